@@ -1,0 +1,1 @@
+"""The agent worker, its conversation and its prompts."""

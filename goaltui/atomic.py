@@ -1,0 +1,28 @@
+"""Replacing a file so that a crash leaves the old content or the new, never a mixture."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes, new_mode: int = 0o666) -> None:
+    """Replaces the file, keeping its mode and owner. A new one gets `new_mode`, less the umask.
+
+    A symbolic link at `path` is itself replaced: resolve it first to write through it.
+    """
+    draft = path.with_name(f".goaltui-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, new_mode), "wb") as file:
+            with suppress(FileNotFoundError):
+                old = path.stat()
+                with suppress(PermissionError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise

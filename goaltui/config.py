@@ -1,0 +1,229 @@
+"""Settings: a flag, then `GOALTUI_<NAME>`, then config.toml, then the default."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from goaltui import limits, paths
+from goaltui.errors import UserError
+from goaltui.goal.state import Budget
+from goaltui.text import decode
+
+PermissionMode = Literal["ask", "sandbox", "full"]
+PRICE_KEYS = ("input", "output", "cache_write", "cache_read")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    model: str = "claude-opus-5-6"
+    judge_model: str = "claude-haiku-5-5"
+    base_url: str | None = None
+    effort: str | None = None
+    max_turns: int = 20
+    max_cost: float | None = 20.0
+    max_time: float | None = None
+    max_steps: int = 100
+    compact_at: int = 200_000
+    retry_for: float = 7200.0
+    command_timeout: float = 600.0
+    check_timeout: float = 3600.0
+    stream_idle_timeout: float = 300.0
+    permission_timeout: float = 600.0
+    permissions: PermissionMode | None = None  # None: the sandbox where it works, else ask
+    allow_network: bool = False
+    allow_test_changes: bool = False
+    sandbox_writable: tuple[Path, ...] = ()
+    unsandboxed_checks: bool = False
+    theme: Literal["dark", "light"] | None = None  # None: the last one picked with /theme
+    bell: bool = True
+    notify_command: str | None = None
+    prices: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.max_turns, self.max_cost, self.max_time)
+
+
+def load(flags: Mapping[str, object]) -> Settings:
+    """`flags` holds values that `parse` has already read."""
+    values = _from_file(paths.config_file())
+    for name in PARSERS:
+        variable = f"GOALTUI_{name.upper()}"
+        if given := os.environ.get(variable, "").strip():
+            values[name] = parse(name, given, variable)
+    return Settings(**(values | dict(flags)))
+
+
+def parse(name: str, value: object, source: str) -> Any:
+    try:
+        return PARSERS[name](value)
+    except ValueError as error:
+        raise UserError(f"{source} must be {error}, not {value!r}.") from None
+
+
+def _from_file(file: Path) -> dict[str, Any]:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(limits.CONFIG_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise UserError(f"{file} cannot be read: {error.strerror}.") from None
+    if len(data) > limits.CONFIG_BYTES:
+        raise UserError(f"{file} is over the limit of {limits.CONFIG_BYTES // 2**20} MB.")
+    values = {}
+    for key, value in _read_toml(file, decode(data)).items():
+        name = key.lower().replace("-", "_")
+        if name not in PARSERS:
+            import difflib
+
+            close = difflib.get_close_matches(name, PARSERS, n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            raise UserError(f"{file}: {key} is not a setting.{hint}")
+        values[name] = parse(name, value, f"{file}: {key}")
+    return values
+
+
+def _read_toml(file: Path, text: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        # Only the key is quoted, since the rest of the line may be a secret.
+        place = re.search(r"line (\d+)", str(error))
+        line = text.rstrip().split("\n")[: int(place[1]) if place else None][-1]
+        key = re.match(r"\s*([\w.-]+)\s*[=:]", line)
+        where = f" at {key[1]}" if key else ""
+        raise UserError(f"{file} is not valid TOML{where}: {error}.") from None
+
+
+# Each parser raises ValueError with what it expected.
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("text that is not empty")
+    return value.strip()
+
+
+def _url(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"https?://[^\s/]+\S*", value.strip()):
+        raise ValueError("a URL such as http://127.0.0.1:8080")
+    return value.strip()
+
+
+def _whole_number(value: object) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", str(value).strip()) or int(str(value)) < 1:
+        raise ValueError("a whole number from 1 to 999999999")
+    return int(str(value))
+
+
+def _dollars(value: object) -> float:
+    try:
+        amount = float(str(value).strip().removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not 0 < amount < math.inf:
+        raise ValueError("an amount of US dollars above 0, or none")
+    return amount
+
+
+_DURATION_PART = re.compile(
+    r"(\d+(?:\.\d+)?|\.\d+) *(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
+)
+_UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+
+def _seconds_or_zero(value: object) -> float:
+    text = str(value).strip().lower()
+    text += "s" if re.fullmatch(r"[\d.]+", text) else ""
+    if not text or len(text) > 40 or _DURATION_PART.sub("", text):
+        raise ValueError("a duration such as 45s, 90m or 1h30m")
+    parts = _DURATION_PART.findall(text)
+    return sum(float(n) * (0.001 if unit == "ms" else _UNIT_SECONDS[unit[0]]) for n, unit in parts)
+
+
+def _seconds(value: object) -> float:
+    if not (seconds := _seconds_or_zero(value)):
+        raise ValueError("a duration above 0")
+    return seconds
+
+
+def _switch(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("true or false")
+    return word in ("true", "yes", "on", "1")
+
+
+def _folders(value: object) -> tuple[Path, ...]:
+    names = value.split(os.pathsep) if isinstance(value, str) else value
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        folders = tuple(Path(os.path.expanduser(name)) for name in names if name)
+        if all(folder.is_absolute() for folder in folders):
+            return folders
+    raise ValueError("a list of absolute paths")
+
+
+def _prices(value: object) -> dict[str, dict[str, float]]:
+    def is_price(price: object) -> bool:
+        return (
+            isinstance(price, dict)
+            and {"input", "output"} <= price.keys() <= set(PRICE_KEYS)
+            and all(type(n) in (int, float) and 0 <= n < math.inf for n in price.values())
+        )
+
+    if isinstance(value, str):
+        import tomllib
+        from contextlib import suppress
+
+        with suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(f"prices = {value}")["prices"]
+    if not isinstance(value, dict) or not all(map(is_price, value.values())):
+        raise ValueError('a table such as { "my-model" = { input = 3, output = 15 } }')
+    return value
+
+
+def _one_of(*words: str) -> Callable[[object], str]:
+    def parser(value: object) -> str:
+        if (word := str(value).strip().lower()) not in words:
+            raise ValueError(f"one of {', '.join(words)}")
+        return word
+
+    return parser
+
+
+def _or_none(parser: Callable[[object], object]) -> Callable[[object], object]:
+    return lambda value: None if str(value).strip().lower() in ("none", "off") else parser(value)
+
+
+PARSERS: dict[str, Callable[[object], object]] = {
+    "model": _text,
+    "judge_model": _text,
+    "base_url": _url,
+    "effort": _one_of("low", "medium", "high", "xhigh", "max"),
+    "max_turns": _whole_number,
+    "max_cost": _or_none(_dollars),
+    "max_time": _or_none(_seconds),
+    "max_steps": _whole_number,
+    "compact_at": _whole_number,
+    "retry_for": _seconds_or_zero,
+    "command_timeout": _seconds,
+    "check_timeout": _seconds,
+    "stream_idle_timeout": _seconds,
+    "permission_timeout": _seconds,
+    "permissions": _one_of("ask", "sandbox", "full"),
+    "allow_network": _switch,
+    "allow_test_changes": _switch,
+    "sandbox_writable": _folders,
+    "unsandboxed_checks": _switch,
+    "theme": _one_of("dark", "light"),
+    "bell": _switch,
+    "notify_command": _text,
+    "prices": _prices,
+}

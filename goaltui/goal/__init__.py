@@ -1,0 +1,1 @@
+"""The goal and its state machine: no I/O and no clock."""

@@ -1,0 +1,148 @@
+"""A goal and the facts about it. These values are stored in journals: add fields with defaults."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+GoalStatus = Literal["active", "paused", "achieved"]
+PauseReason = Literal[
+    "turn_budget",
+    "cost_budget",
+    "time_budget",
+    "judge_unparseable",
+    "judge_error",
+    "agent_error",
+    "refusal",
+    "reload",
+    "interrupted",
+    "user",
+    "blocked",
+    "stalled",
+    "needs_review",
+    "permission",
+]
+TaskStatus = Literal["TODO", "IN_PROGRESS", "DONE", "ESCALATED"]
+Ruling = Literal["done", "continue", "blocked", "wait"]
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    turns: int = 20
+    cost: float | None = 20.0
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Spend:
+    turns: int = 0
+    cost: float = 0.0
+    seconds: float = 0.0
+    unpriced: bool = False  # a model with no known price took part, so `cost` is a lower bound
+
+    @property
+    def known_cost(self) -> float | None:
+        return None if self.unpriced else self.cost
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(
+            self.turns + other.turns,
+            self.cost + other.cost,
+            self.seconds + other.seconds,
+            self.unpriced or other.unpriced,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: str
+    description: str
+    status: TaskStatus = "TODO"
+    note: str = ""
+    commit: str | None = None  # the short hash of HEAD, if HEAD moved during the task
+    began_at: str | None = None  # the short hash of HEAD when the task began
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """The judge's word on one criterion: 0 is the goal, 1 to n are the subgoals."""
+
+    id: int
+    met: bool
+    evidence: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    verdict: Ruling
+    reason: str = ""
+    criteria: tuple[Mark, ...] = ()
+    waiver: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    command: str
+    exit_code: int | None  # None: it timed out or could not start
+    output: str = ""
+    seconds: float = 0.0
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A way in which the tests are weaker than when the goal began."""
+
+    key: str  # the same while this weakening stands, and another for any further one
+    kind: str
+    path: str
+    summary: str
+    line: int | None = None
+    excerpt: str = ""  # the lines concerned, each behind "-" or "+"
+    waivable: bool = True  # False for masked exit codes and a check's own script
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    path: str
+    status: Literal["added", "modified", "deleted"]
+    added: int = 0
+    removed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    """The decision after a turn, with what it rests on."""
+
+    verdict: Verdict  # as it counts: an overruled `done` is `continue`, with the cause added
+    checks: tuple[CheckResult, ...] = ()
+    findings: tuple[Finding, ...] = ()  # these withhold ✓
+    waived: tuple[Finding, ...] = ()  # covered by the verified quote in `verdict.waiver`
+    accepted: tuple[Finding, ...] = ()  # by /accept or --allow-test-changes
+    files: tuple[FileChange, ...] = ()  # since the goal began
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    id: str  # unique, and safe in a file name
+    text: str
+    subgoals: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    status: GoalStatus = "active"
+    reason: PauseReason | None = None
+    detail: str = ""
+    budget: Budget = field(default_factory=Budget)
+    spent: Spend = field(default_factory=Spend)  # since the goal was set or last resumed
+    total: Spend = field(default_factory=Spend)
+    plan: tuple[Task, ...] = ()
+    notes: tuple[str, ...] = ()  # the agent's decisions, for the handoff
+    review: Review | None = None  # the latest
+    signed: bool = False  # the user approved a draft of it
+    marked_done: bool = False  # achieved by /goal done, with nothing verified
+    allow_test_changes: bool = False
+    accepted: tuple[str, ...] = ()  # keys of the findings that the user accepted
+
+    @property
+    def criteria(self) -> tuple[str, ...]:
+        return (self.text, *self.subgoals)

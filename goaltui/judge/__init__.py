@@ -1,0 +1,1 @@
+"""What stands between a claim and ✓: checks, the test guard, evidence and the judge."""

@@ -1,0 +1,294 @@
+"""What passes between a screen and the core: commands in, events out.
+
+Transcript events are stored in journals and printed by `run --json`: add fields with defaults.
+Times named `_at` are readings of `time.monotonic`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from goaltui.goal.state import CheckResult, Finding, Goal, PauseReason, Review
+from goaltui.hermes.view import HermesView
+
+# Commands
+
+
+@dataclass(frozen=True, slots=True)
+class Submit:
+    """A line as the user typed it: a message, a slash command or a `!command`."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class StartGoal:
+    """Sets a goal whose text is never read as a subcommand."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Interrupt:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Resume:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Recall:
+    """Takes back the newest queued message; `InputReturned` brings it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    question: int
+    choice: str
+    text: str = ""  # the edited body, if the question was editable
+
+
+@dataclass(frozen=True, slots=True)
+class Close:
+    """Pauses an active goal, ends every process and makes `Core.run` return."""
+
+
+Command = Submit | StartGoal | Interrupt | Pause | Resume | Recall | Answer | Close
+
+# Events that make up the transcript
+
+
+@dataclass(frozen=True, slots=True)
+class UserSaid:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class AgentReplied:
+    """A whole reply. If its deltas were streamed just before, it only closes them."""
+
+    text: str
+    thinking: str = ""
+    cut_short: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ToolStarted:
+    id: str
+    name: str
+    summary: str  # the command, the path or the pattern
+    by: Literal["agent", "judge", "user"] = "agent"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolFinished:
+    id: str
+    ok: bool
+    output: str
+    seconds: float = 0.0
+    exit_code: int | None = None
+    diff: str = ""  # unified, for `write` and `edit`
+
+
+@dataclass(frozen=True, slots=True)
+class GoalSet:
+    text: str
+    subgoals: tuple[str, ...]
+    checks: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class GoalContinued:
+    turn: int
+    max_turns: int
+    resumed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class CheckTried:
+    """A check's first run, when it is set."""
+
+    result: CheckResult
+
+
+@dataclass(frozen=True, slots=True)
+class VerdictGiven:
+    criteria: tuple[str, ...]
+    review: Review
+
+
+@dataclass(frozen=True, slots=True)
+class GoalPaused:
+    reason: PauseReason
+    detail: str
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class GoalAchieved:
+    goal: Goal
+
+
+@dataclass(frozen=True, slots=True)
+class Noticed:
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    title: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DiffShown:
+    title: str
+    diff: str
+
+
+CardEvent = (
+    GoalSet
+    | GoalContinued
+    | CheckTried
+    | VerdictGiven
+    | GoalPaused
+    | GoalAchieved
+    | Noticed
+    | DiffShown
+)
+TranscriptEvent = UserSaid | AgentReplied | ToolStarted | ToolFinished | CardEvent
+
+# Events of the moment, which are never stored
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyStreamed:
+    text: str
+    thinking: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyDiscarded:
+    """What was streamed since the last `AgentReplied` is void."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolOutputStreamed:
+    id: str
+    text: str
+
+
+StreamEvent = ReplyStreamed | ReplyDiscarded | ToolOutputStreamed
+
+
+@dataclass(frozen=True, slots=True)
+class SessionOpened:
+    """The first event, and again after /new, /resume and /reload: start from this transcript."""
+
+    session: str
+    transcript: tuple[TranscriptEvent, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class StatusChanged:
+    """All that the footer and the sidebar's goal need."""
+
+    goal: Goal | None = None
+    busy: bool = False  # there is something for `Interrupt` to stop
+    activity: str = ""  # what is happening now
+    resumes_at: float | None = None  # the end of a retry's delay or of a wait
+    clocked_at: float | None = None  # when the goal's seconds were true; None if its clock stands
+    session_cost: float | None = 0.0
+    context_used: int = 0  # tokens
+    context_window: int = 0  # 0 until it is known
+    queued: tuple[str, ...] = ()
+    model: str = ""
+    permissions: str = ""
+    resumable: bool = False  # the session is on disk, so `--resume` can open it
+
+
+@dataclass(frozen=True, slots=True)
+class HermesUpdated:
+    view: HermesView
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    id: str
+    key: str  # the letter that picks it
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """The last choice is the safe one: Esc picks it, and so does a run with no screen."""
+
+    title: str
+    body: str
+    choices: tuple[Choice, ...]
+    editable: bool = False  # the user may edit `body`, which comes back in the answer
+    remark: str = ""  # shown above the body, and never editable
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionAsked:
+    """Only one question is open at a time."""
+
+    id: int
+    question: Question
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionClosed:
+    """It was answered, withdrawn or left unanswered for too long."""
+
+    id: int
+
+
+@dataclass(frozen=True, slots=True)
+class InputReturned:
+    """Refused or recalled text, to go back into the prompt."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class SessionSummary:
+    id: str
+    updated: float  # seconds since the epoch
+    title: str
+    status: str  # "paused", "achieved", "active", "chat" or "unreadable"
+
+
+@dataclass(frozen=True, slots=True)
+class SessionsListed:
+    """Newest first, for the picker. It answers with `Submit("/resume ID")`."""
+
+    sessions: tuple[SessionSummary, ...]
+
+
+Event = (
+    TranscriptEvent
+    | StreamEvent
+    | SessionOpened
+    | StatusChanged
+    | HermesUpdated
+    | QuestionAsked
+    | QuestionClosed
+    | InputReturned
+    | SessionsListed
+)
+Emit = Callable[[Event], None]
+
+
+class Core(Protocol):
+    """The core as a screen sees it. Both share one event loop, and neither blocks it."""
+
+    def send(self, command: Command) -> None:
+        """Returns at once, also before `run` has started. Commands are applied in order."""
+
+    async def run(self, emit: Emit) -> None:
+        """Works until `Close`."""

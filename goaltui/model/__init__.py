@@ -1,0 +1,1 @@
+"""Calls to a language model: the protocol, the Anthropic client, retries and prices."""

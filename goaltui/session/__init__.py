@@ -1,0 +1,1 @@
+"""The coordinator, which alone writes state, with its journal and its slash commands."""

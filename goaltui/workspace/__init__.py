@@ -1,0 +1,1 @@
+"""Everything that touches the user's files or runs a command."""

@@ -1,0 +1,73 @@
+"""Keeps every test away from real credentials, real homes and real hosts."""
+
+import ipaddress
+import os
+import socket
+import sys
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.harness import Workspace
+from tests.support.strict_api import StrictApi, scripted
+
+KEPT_VARIABLES = ("PATH", "PYTEST_CURRENT_TEST")
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+def refuse_other_hosts(event, arguments):
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event == "socket.connect" and arguments[0].family != socket.AF_UNIX:
+        host = arguments[1][0]
+    else:
+        return
+    host = host.decode() if isinstance(host, bytes) else host
+    try:
+        allowed = host in (None, "localhost") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        allowed = False
+    if not allowed:
+        pytest.fail(f"tests may reach loopback only, not {host}")
+
+
+sys.addaudithook(refuse_other_hosts)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """A scratch HOME in a bare environment, with a made-up key."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in os.environ.keys() - KEPT_VARIABLES:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-key-for-tests")
+    return folder
+
+
+@pytest.fixture
+def space():
+    workspace = Workspace()
+    yield workspace
+    workspace.close()
+
+
+@pytest.fixture
+def serve():
+    """`serve(agent_replies, judge_replies)` or `serve(function)`. It must refuse no request."""
+    servers = []
+    with ExitStack() as stack:
+
+        def start(agent, judge=None, **options):
+            respond = agent if callable(agent) else scripted(agent, judge)
+            servers.append(stack.enter_context(StrictApi(respond, **options)))
+            return servers[-1]
+
+        yield start
+    assert [problem for server in servers for problem in server.violations] == []
