@@ -48,7 +48,7 @@ class Settings:
         return Budget(self.max_turns, self.max_cost, self.max_time)
 
 
-def load(flags: Mapping[str, object]) -> Settings:
+def load(flags: Mapping[str, Any]) -> Settings:
     """`flags` holds values that `parse` has already read."""
     values = _from_file(paths.config_file())
     for name in PARSERS:
@@ -134,7 +134,8 @@ def _dollars(value: object) -> float:
 
 
 _DURATION_PART = re.compile(
-    r"(\d+(?:\.\d+)?|\.\d+) *(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
+    r"(\d+(?:\.\d+)?|\.\d+) *"
+    r"(ms|d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
 )
 _UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 

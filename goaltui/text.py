@@ -27,7 +27,7 @@ def encodable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Foreign text made safe for a terminal: of all control characters, tabs and line feeds stay."""
+    """Foreign text made safe for a terminal. Only tabs and line feeds stay of its controls."""
     return _UNPRINTABLE.sub("", encodable(text))
 
 
