@@ -1,0 +1,84 @@
+"""The list of entries, as events build it."""
+
+from goaltui import messages
+from goaltui.cards import Card
+from goaltui.ui.transcript.card import CardEntry
+from goaltui.ui.transcript.entries import Entry, Reply, UserMessage
+from goaltui.ui.transcript.tool_call import ToolCall
+
+
+class Document:
+    """Entries are only ever appended, so an index names one for good."""
+
+    def __init__(self, welcome: Card | None = None) -> None:
+        self.entries: list[Entry] = []
+        self.starts: list[int] = []  # the guessed number of rows above each entry
+        self._detailed = False
+        self._streaming: Reply | None = None
+        self._running: dict[str, ToolCall] = {}
+        if welcome:
+            self._add(CardEntry(welcome))
+
+    def guess_height(self) -> int:
+        return self.starts[-1] + self.entries[-1].guess_height() if self.entries else 0
+
+    def apply(self, event: messages.TranscriptEvent | messages.StreamEvent) -> None:
+        match event:
+            case messages.ReplyStreamed():
+                self._open_reply().stream(event)
+            case messages.AgentReplied():
+                self._close_reply(event)
+            case messages.ReplyDiscarded():
+                self._close_reply(messages.AgentReplied(""))
+            case messages.UserSaid():
+                self._add(UserMessage(event.text))
+            case messages.ToolStarted():
+                self._start(event)
+            case messages.ToolOutputStreamed():
+                if call := self._running.get(event.id):
+                    call.stream(event.text)
+            case messages.ToolFinished():
+                if event.id not in self._running:
+                    self._start(messages.ToolStarted(event.id, "tool", ""))
+                self._running.pop(event.id).finish(event)
+            case _:
+                self._add(CardEntry(event))
+
+    def interrupt_calls(self) -> None:
+        while self._running:
+            self._running.popitem()[1].finish(None)
+
+    def toggle_details(self) -> None:
+        self._detailed = not self._detailed
+        for entry in self.entries:
+            if entry.foldable:
+                entry.expand(self._detailed or (isinstance(entry, ToolCall) and entry.by_user))
+
+    def last_reply(self) -> str | None:
+        texts = (entry.text for entry in reversed(self.entries) if isinstance(entry, Reply))
+        return next((text for text in texts if text.strip()), None)
+
+    def _add(self, entry: Entry) -> None:
+        if self._detailed:
+            entry.expand(True)
+        self.starts.append(self.guess_height())
+        self.entries.append(entry)
+
+    def _open_reply(self) -> Reply:
+        if self._streaming is None:
+            self._streaming = Reply()
+            self._add(self._streaming)
+        return self._streaming
+
+    def _close_reply(self, reply: messages.AgentReplied) -> None:
+        if self._streaming or reply.text or reply.thinking or reply.cut_short:
+            self._open_reply().close(reply)
+        self._streaming = None
+
+    def _start(self, event: messages.ToolStarted) -> None:
+        if namesake := self._running.get(event.id):
+            namesake.finish(None)
+        call = self._running[event.id] = ToolCall(event)
+        previous = self.entries[-1] if self.entries else None
+        call.spaced = call.by_user or not isinstance(previous, ToolCall) or previous.by_user
+        self._add(call)

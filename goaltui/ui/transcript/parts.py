@@ -1,0 +1,119 @@
+"""Parts: small immutable pieces of an entry, which is why their rows can be cached by value."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+from goaltui.ui.transcript.foreign import pieces
+from goaltui.ui.transcript.rows import (
+    NARROWEST,
+    Row,
+    Spans,
+    blank,
+    cells,
+    filled,
+    indented,
+    restyled,
+    shortened,
+    wrap,
+)
+
+
+class Part(Protocol):
+    def __hash__(self) -> int: ...
+
+    def rows(self, width: int) -> list[Row]: ...
+
+
+@lru_cache(maxsize=512)
+def laid_out(part: Part, width: int) -> list[Row]:
+    return part.rows(width)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    text: str
+    look: str = ""
+    verbatim: bool = False  # broken and tabbed as in a terminal
+    glue: str = "\n"
+
+    def rows(self, width: int) -> list[Row]:
+        spans = [(self.text, self.look)]
+        first, *rest = wrap(spans, width, words=not self.verbatim, tab=8 if self.verbatim else 4)
+        return [first._replace(glue=self.glue), *rest]
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Lines that get one row each, however long they are."""
+
+    lines: tuple[str, ...]
+    look: str
+
+    def rows(self, width: int) -> list[Row]:
+        lines = (line[: 4 * width].expandtabs() for line in self.lines)
+        return [Row(((shortened(line, width), self.look),)) for line in lines]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A line across the pane, perhaps with corners and a title."""
+
+    look: str
+    left: str = "─"
+    right: str = "─"
+    title: Spans = ()
+
+    def rows(self, width: int) -> list[Row]:
+        head: Spans = ((self.left, self.look),)
+        if cells(self.title) + 5 > width and self.title:
+            return wrap(self.title, width)
+        if self.title:
+            head = ((f"{self.left}─ ", self.look), *self.title, (" ", ""))
+        line = "─" * (width - cells(head) - 1) + self.right
+        margin, edge = (3, len(line) + 1) if self.title else (1, len(line))
+        return [Row((*head, (line, self.look)), margin, edge=edge)]
+
+
+@dataclass(frozen=True, slots=True)
+class Framed:
+    """A part with something beside it or behind it."""
+
+    part: Part
+    first: Spans  # before the first row
+    rest: Spans  # before the others, and as wide
+    right: Spans = ()
+    band: str = ""
+    ink: str = ""  # overrides the part's own looks
+    copied: bool = False
+
+    def rows(self, width: int) -> list[Row]:
+        room = width - cells(self.first + self.right)
+        if room < NARROWEST:
+            lead = wrap(self.first, width) if self.copied and self.first != self.rest else []
+            return lead + self.part.rows(width)
+        rows = self.part.rows(room)
+        if self.ink:
+            rows = [row._replace(spans=restyled(row.spans, over=self.ink)) for row in rows]
+        rows = indented(rows, self.first, self.rest, copied=self.copied)
+        return filled(rows, width, self.band, self.right) if self.band or self.right else rows
+
+
+GAP = Passage("")
+
+
+def passages(text: str, look: str = "", *, verbatim: bool = False) -> list[Part]:
+    return [Passage(piece, look, verbatim, glue) for piece, glue in pieces(text)]
+
+
+def hanging(parts: list[Part], mark: Spans, *, band: str = "", copied: bool = False) -> list[Part]:
+    """The parts indented, with `mark` before the very first row."""
+    space = blank(cells(mark))
+    return [
+        Framed(part, space if number else mark, space, band=band, copied=copied)
+        for number, part in enumerate(parts)
+    ]
+
+
+def beside(parts: list[Part], left: Spans, right: Spans = ()) -> list[Part]:
+    return [Framed(part, left, left, right) for part in parts]

@@ -1,0 +1,137 @@
+"""Rows of styled text, and how text is wrapped and indented into them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from rich.cells import cell_len, split_graphemes
+
+# Text and its look: words such as "bold accent on_surface", which `paint` turns into a style.
+Span = tuple[str, str]
+Spans = tuple[Span, ...]
+
+NARROWEST = 6  # decoration is left out rather than leave text fewer cells than this
+
+
+class Row(NamedTuple):
+    spans: Spans = ()
+    margin: int = 0  # leading characters that are decoration, and so are not copied
+    glue: str = "\n"  # what stood before this row in the unwrapped text
+    edge: int = 0  # trailing characters that are decoration
+
+    @property
+    def text(self) -> str:
+        return plain(self.spans)
+
+    def copied(self, start: int = 0, end: int | None = None) -> str:
+        text = self.text
+        return text[: len(text) - self.edge][max(start, self.margin) : end]
+
+
+def plain(spans: Iterable[Span]) -> str:
+    return "".join([text for text, _ in spans])
+
+
+def cells(spans: Iterable[Span]) -> int:
+    return cell_len(plain(spans))
+
+
+def cut(spans: Iterable[Span], start: int, end: int) -> Spans:
+    """The characters from `start` up to `end`."""
+    kept = []
+    for text, look in spans:
+        if end <= 0:
+            break
+        if start < len(text):
+            kept.append((text[max(start, 0) : end], look))
+        start -= len(text)
+        end -= len(text)
+    return tuple(kept)
+
+
+def restyled(spans: Iterable[Span], under: str = "", over: str = "") -> Spans:
+    return tuple((text, f"{under} {look} {over}".strip()) for text, look in spans)
+
+
+def shortened(text: str, width: int) -> str:
+    if cell_len(text) <= width:
+        return text
+    return text[: next(_breaks(text, width - 1, words=False))[1]] + "…" if width > 1 else ""
+
+
+def wrap(spans: Iterable[Span], width: int, *, words: bool = True, tab: int = 4) -> list[Row]:
+    """At least one row. Without `words`, rows break at the last cell, as in a terminal."""
+    rows = []
+    for line in _lines(spans, tab):
+        text, previous = plain(line), None
+        for start, end in _breaks(text, width, words):
+            glue = "\n" if previous is None else text[previous:start]
+            rows.append(Row(cut(line, start, end), glue=glue))
+            previous = end
+    return rows
+
+
+def indented(rows: Iterable[Row], first: Spans, rest: Spans, *, copied: bool = False) -> list[Row]:
+    """With `copied`, the prefix counts as text (a bullet does) but for where a line wrapped."""
+    result: list[Row] = []
+    for row in rows:
+        prefix = rest if result else first
+        is_text = copied and row.glue == "\n" and not row.margin
+        margin = row.margin + (0 if is_text else len(plain(prefix)))
+        result.append(Row(prefix + row.spans, margin, row.glue, row.edge))
+    return result
+
+
+def filled(rows: Iterable[Row], width: int, look: str = "", right: Spans = ()) -> list[Row]:
+    """Rows padded to `width`, on the background `look`, and closed by `right`."""
+    result = []
+    for row in rows:
+        tail = ((" " * (width - cells(row.spans + right)), ""), *right)
+        spans = restyled(row.spans + tail, under=look)
+        result.append(Row(spans, row.margin, row.glue, row.edge + len(plain(tail))))
+    return result
+
+
+def blank(width: int) -> Spans:
+    return ((" " * width, ""),)
+
+
+def _lines(spans: Iterable[Span], tab: int) -> Iterator[list[Span]]:
+    line: list[Span] = []
+    for text, look in spans:
+        for piece in re.split(r"([\n\t])", text) if "\n" in text or "\t" in text else (text,):
+            if piece == "\n":
+                yield line
+                line = []
+            elif piece == "\t":
+                line.append((" " * (tab - cells(line) % tab), look))
+            elif piece:
+                line.append((piece, look))
+    yield line
+
+
+def _breaks(text: str, width: int, words: bool) -> Iterator[tuple[int, int]]:
+    """Where each row starts and ends. A wide or combined character is never divided."""
+    offsets: Sequence[int] = range(len(text) + 1)
+    columns = offsets
+    if not text.isascii():
+        graphemes, _ = split_graphemes(text)
+        offsets = [0, *(end for _, end, _ in graphemes)]
+        columns = [0, *accumulate(size for _, _, size in graphemes)]
+    start = 0
+    while True:
+        first = bisect_right(offsets, start) - 1
+        last = max(bisect_right(columns, columns[first] + width) - 1, first + 1)
+        if last >= len(offsets) - 1:
+            yield start, len(text)
+            return
+        end = following = offsets[last]
+        if words and (space := text.rfind(" ", start, end + 1)) > start:
+            word = text[space + 1 : space + 2 + width].partition(" ")[0]
+            # A word that is too long for any row may as well begin on this one.
+            if text[start:space].strip() and (space == end or cell_len(word) <= width):
+                end, following = space, space + 1
+        yield start, end
+        start = following

@@ -1,0 +1,226 @@
+"""The widget: paces frames, paints what changed, and takes the mouse."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import zip_longest
+from time import monotonic
+from typing import Any
+
+from textual import events
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.selection import Selection
+from textual.strip import Strip
+
+from goaltui.cards import Card
+from goaltui.messages import StreamEvent, TranscriptEvent
+from goaltui.ui.palette import palette_for
+from goaltui.ui.transcript.document import Document
+from goaltui.ui.transcript.paint import MARGIN, Painter, with_margin
+from goaltui.ui.transcript.rows import Row
+from goaltui.ui.transcript.selection import bounded, packed, selected_text, word_at
+from goaltui.ui.transcript.viewport import Line, Viewport
+
+FRAME_SECONDS = 1 / 30
+WHEEL_ROWS = 3
+PAGE_OVERLAP = 2
+MORE_BELOW = " ↓ more "
+
+
+class Transcript(ScrollView, can_focus=False):
+    ALLOW_MAXIMIZE = False
+    DEFAULT_CSS = """
+    Transcript {
+        background: $background;
+        color: $foreground;
+        overflow: hidden scroll;
+        scrollbar-size-vertical: 1;
+        scrollbar-background: $background;
+        scrollbar-background-hover: $background;
+        scrollbar-background-active: $background;
+        scrollbar-color: $foreground 20%;
+        scrollbar-color-hover: $foreground 40%;
+    }
+    """
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._viewport = Viewport(Document())
+        self._pane = Size(0, 0)
+        self._lines: list[Line] = []
+        self._more_below = False
+        self._frame_due = False
+        self._framed_at = 0.0
+        self._painting: Painter | None = None
+
+    def show(self, event: TranscriptEvent | StreamEvent) -> None:
+        self._viewport.document.apply(event)
+        if self._frame_due:
+            return
+        self._frame_due = True
+        delay = self._framed_at + FRAME_SECONDS - monotonic()
+        if delay > 0:
+            asyncio.get_running_loop().call_later(delay, self.call_later, self._frame)
+        else:
+            self._frame_due = self.call_later(self._frame)
+
+    def reset(self, events: Sequence[TranscriptEvent], welcome: Card | None = None) -> None:
+        document = Document(welcome)
+        for event in events:
+            document.apply(event)
+        document.interrupt_calls()
+        self._viewport.document = document
+        self._drop_selection()
+        self.follow()
+
+    def toggle_details(self) -> None:
+        self._viewport.toggle_details()
+        self._drop_selection()
+        self._update()
+
+    def page(self, direction: int) -> None:
+        """Up for -1, down for 1."""
+        self._scroll_rows(direction * max(self._pane.height - PAGE_OVERLAP, 1))
+
+    def follow(self) -> None:
+        self._viewport.follow()
+        self._update()
+
+    def last_reply(self) -> str | None:
+        return self._viewport.document.last_reply()
+
+    # Painting
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.refresh())
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._fit()
+        self._painting = self._painter()
+        try:
+            return super().render_lines(crop)
+        finally:
+            self._painting = None
+
+    def render_line(self, y: int) -> Strip:
+        if self._painting:
+            return self._strip(y, self._painting)
+        # Textual is asking what lies under the mouse. Offsets would slow every frame down.
+        if not self._lines:
+            return Strip.blank(self._pane.width)
+        place, row = self._lines[min(y, len(self._lines) - 1)]
+        start = 0 if y < len(self._lines) else MARGIN + len(row.text)
+        return self._strip(y, self._painter()).apply_offsets(start, packed(place))
+
+    def _painter(self) -> Painter:
+        palette = palette_for(self.app.current_theme.dark)
+        return Painter(palette, self.app.no_color, self.rich_style)
+
+    def _strip(self, y: int, painter: Painter) -> Strip:
+        width = self._pane.width
+        if y >= len(self._lines):
+            return painter.strip((), width)
+        place, row = self._lines[y]
+        selection = self.text_selection
+        selected = bounded(selection, self._lines).get_span(packed(place)) if selection else None
+        spans = with_margin(row, selected)
+        if self._more_below and y == self._pane.height - 1:
+            badge = painter.strip(((MORE_BELOW, "badge"),), len(MORE_BELOW) + MARGIN)
+            return painter.strip(spans, max(width - badge.cell_length, 0)) + badge
+        return painter.strip(spans, width)
+
+    def _fit(self) -> None:
+        pane = self.scrollable_content_region.size
+        if pane == self._pane or not pane.area:
+            return
+        if pane.width != self._pane.width:
+            self._drop_selection()
+        self._pane = pane
+        self._viewport.resize(max(pane.width - 2 * MARGIN, 4), pane.height)
+        self._update()
+
+    def _frame(self) -> None:
+        self._frame_due, self._framed_at = False, monotonic()
+        self._update()
+
+    def _update(self) -> None:
+        if not self._pane.area:
+            return
+        before, self._lines = self._lines, self._viewport.lines()
+        above, below = self._viewport.hidden(self._lines)
+        changed = [y for y, (old, new) in enumerate(zip_longest(before, self._lines)) if old != new]
+        if self._more_below != bool(below):
+            self._more_below = bool(below)
+            changed.append(self._pane.height - 1)
+        if changed:
+            self.refresh(Region(0, min(changed), self.size.width, max(changed) - min(changed) + 1))
+        self._place_scrollbar(above, below)
+
+    # Scrolling
+
+    def _place_scrollbar(self, above: int, below: int) -> None:
+        # Assigning to `virtual_size` would lay the whole screen out again for each frame.
+        height = above + self._pane.height + below
+        self.set_reactive(Transcript.virtual_size, Size(self._pane.width, height))
+        self.set_reactive(Transcript.scroll_y, above)
+        self.set_reactive(Transcript.scroll_target_y, above)
+        self.vertical_scrollbar.window_virtual_size = height
+        self.vertical_scrollbar.position = above
+
+    def _scroll_rows(self, rows: int) -> None:
+        self._viewport.scroll(rows)
+        self._update()
+
+    def scroll_to(self, x: float | None = None, y: float | None = None, **_: Any) -> None:
+        """The scroll bar's thumb was dragged."""
+        if y is not None and self.max_scroll_y:
+            self._viewport.seek(y / self.max_scroll_y)
+            self._update()
+
+    def scroll_page_up(self, **_: Any) -> None:
+        self.page(-1)
+
+    def scroll_page_down(self, **_: Any) -> None:
+        self.page(1)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        """Textual scrolls by itself while a selection is dragged to the edge."""
+        if self.text_selection and (rows := round(new_value) - round(old_value)):
+            self._scroll_rows(rows)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.prevent_default().stop()
+        self._scroll_rows(-WHEEL_ROWS)
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.prevent_default().stop()
+        self._scroll_rows(WHEEL_ROWS)
+
+    # Clicking and selecting
+
+    def on_click(self, event: events.Click) -> None:
+        event.prevent_default()  # a double click would select the whole session
+        offset = event.get_content_offset(self)
+        if event.widget is not self or offset is None or offset.y >= len(self._lines):
+            return
+        if self.text_selection:  # the end of a drag
+            return
+        line = place, row = self._lines[offset.y]
+        on_badge = offset.x >= self._pane.width - len(MORE_BELOW) - MARGIN
+        if self._more_below and on_badge and offset.y == self._pane.height - 1:
+            self.follow()
+        elif self._viewport.document.entries[place.entry].foldable and row != Row():
+            self._viewport.toggle(place.entry)
+            self._update()
+        elif event.chain > 1 and (word := word_at(line, offset.x)):
+            self.screen.selections = {self: word}
+
+    def get_selection(self, selection: Selection) -> tuple[str, str] | None:
+        if not self._lines:
+            return None
+        return selected_text(bounded(selection, self._lines), self._viewport), "\n"
+
+    def _drop_selection(self) -> None:
+        """Rows are about to mean other text."""
+        if self._lines and self.text_selection:
+            self.screen.clear_selection()
