@@ -1,0 +1,217 @@
+"""Markdown as people save it, edited line by line so that all else stays as it was."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from goaltui.hermes.escaping import is_placeholder, unescape
+
+_HEADING = re.compile(r"(#{1,6})(?:\s+(.*)|([^\W\d].*))")
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_BULLET = re.compile(r"(?:[-*+•–]|\d{1,9}[.)])(?:\s+|$)")
+_RULE = re.compile(r"([-*_])(?: \1){2,}")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)[^`]*")
+_FIELD = re.compile(
+    r"(?P<mark>\*\*|__|\*|_|`)?(?P<name>[^:：*|`>]{1,40}?)"
+    r"(?:(?P=mark)\s?[:：]|[:：](?P=mark)|[:：])(?P<value>.*)"
+)
+
+
+def key(name: str) -> str:
+    """What is left of a name when case, spacing and decoration are ignored."""
+    return re.sub(r"[\W_]+", "", name.casefold().replace("&amp;", "&").replace("&", "and"))
+
+
+@dataclass(eq=False, slots=True)
+class Line:
+    text: str
+    number: int = 0
+    inert: bool = False  # in a code fence or a comment
+
+    @property
+    def item(self) -> str | None:
+        """What follows the bullet, if this is a list item."""
+        text = self.text.strip()
+        bullet = None if self.inert or _RULE.fullmatch(text) else _BULLET.match(text)
+        return text[bullet.end() :] if bullet else None
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    line: Line
+    key: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    lines: list[Line]
+    text: str
+
+
+@dataclass(eq=False, slots=True)
+class Section:
+    level: int = 0  # 0 for what precedes the first heading
+    title: str = ""
+    heading: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+
+    @classmethod
+    def new(cls, level: int, title: str) -> "Section":
+        return cls(level, title, [f"{'#' * level} {title}"], [Line("")])
+
+    def rename(self, title: str) -> None:
+        self.title, self.heading = title, [f"{'#' * self.level} {title}"]
+
+    def fields(self) -> Iterator[Field]:
+        for line in self.lines:
+            if not line.inert and (found := _FIELD.match(line.item or line.text.strip())):
+                yield Field(line, key(found["name"]), found["value"].strip())
+
+    def items(self) -> list[Item]:
+        """The list items, each joined with the indented lines that it was wrapped onto."""
+        groups: list[list[Line]] = []
+        is_open = False
+        for line in self.lines:
+            if line.item is not None:
+                groups.append([line])
+                is_open = True
+            elif is_open and not line.inert and line.text[:1].isspace() and line.text.strip():
+                groups[-1].append(line)
+            else:
+                is_open = False
+        return [
+            Item(lines, " ".join([lines[0].item or "", *(n.text.strip() for n in lines[1:])]))
+            for lines in groups
+        ]
+
+    def replace(self, old: Iterable[Line], new: Iterable[str]) -> None:
+        """Puts the new lines where the first old one stood, or else at the end."""
+        gone = set(old)
+        first = next((n for n, line in enumerate(self.lines) if line in gone), None)
+        self.lines = [line for line in self.lines if line not in gone]
+        if first is None:
+            first = len(self.lines)
+            while first and not self.lines[first - 1].text.strip():
+                first -= 1
+        self.lines[first:first] = map(Line, new)
+
+    def replace_items(self, is_ours: Callable[[str], bool], new: Iterable[str]) -> None:
+        old = [line for item in self.items() if is_ours(item.text) for line in item.lines]
+        self.replace(old, new)
+
+    def set_field(self, name: str, value: str, label: str = "**{}:**") -> None:
+        old = [found.line for found in find_fields([self], [name])]
+        self.replace(old, [f"- {label.format(name)} {value}"])
+
+
+def find_fields(sections: Iterable[Section], names: Iterable[str]) -> list[Field]:
+    """The lines that give a field. Beside a list item, one with no bullet is somebody's prose."""
+    keys = set(map(key, names))
+    found = [entry for section in sections for entry in section.fields() if entry.key in keys]
+    return [entry for entry in found if entry.line.item is not None] or found
+
+
+def field_value(section: Section | None, *names: str) -> str | None:
+    found = find_fields([section] if section else [], names)
+    return found[0].value if found else None
+
+
+def read_list(section: Section | None) -> tuple[str, ...]:
+    items = section.items() if section else []
+    return tuple(unescape(item.text) for item in items if not is_placeholder(item.text))
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        self.sections = [Section()]
+        lines = [Line(line, n) for n, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
+        _mark_inert(lines)
+        for line in lines:
+            self._add(line)
+
+    def _add(self, line: Line) -> None:
+        text, body = line.text.strip(), self.sections[-1].lines
+        if not line.inert and (heading := _HEADING.fullmatch(text)):
+            title = (heading[2] or heading[3]).rstrip("# ")
+            self.sections.append(Section(len(heading[1]), title, [line.text]))
+        elif not line.inert and _UNDERLINE.fullmatch(text) and _ends_in_title(body):
+            title, level = body.pop().text, 1 if text[0] == "=" else 2
+            self.sections.append(Section(level, title.strip(), [title, line.text]))
+        else:
+            body.append(line)
+
+    @property
+    def text(self) -> str:
+        lines = (
+            text
+            for section in self.sections
+            for text in (*section.heading, *(line.text for line in section.lines))
+        )
+        return "\n".join(lines).rstrip("\n") + "\n"
+
+    def find(self, *titles: str) -> Section | None:
+        keys = set(map(key, titles))
+        named = (s for s in self.sections if key(s.title).lstrip("0123456789") in keys)
+        return next(named, None)
+
+    def titled(self, word: str) -> Section | None:
+        """The highest section whose title starts with the word."""
+        named = [s for s in self.sections if key(s.title).startswith(key(word))]
+        return min(named, key=lambda section: section.level, default=None)
+
+    def head(self, word: str) -> Section:
+        """Where the fields under the title are, also if the title was changed or lost."""
+        first = (s for s in self.sections[:2] if any(f.line.item for f in s.fields()))
+        titled = self.titled(word)
+        if titled and (titled.level == 1 or any(titled.fields())):
+            return titled
+        return next(first, self.sections[0])
+
+    def below(self, parent: Section) -> list[Section]:
+        following = self.sections[self.sections.index(parent) + 1 :]
+        return list(takewhile(lambda section: section.level > parent.level, following))
+
+    def require(self, title: str, *aliases: str, before: Section | None = None) -> Section:
+        """The section under its proper title. It is added if it is missing."""
+        if section := self.find(title, *aliases):
+            if key(section.title) in map(key, aliases):
+                section.rename(title)
+            return section
+        index = self.sections.index(before) if before else len(self.sections)
+        return self.insert(index, Section.new(2, title))
+
+    def insert(self, index: int, section: Section) -> Section:
+        previous = self.sections[index - 1].lines
+        if not previous or previous[-1].text.strip():
+            previous.append(Line(""))
+        self.sections.insert(index, section)
+        return section
+
+
+def _ends_in_title(lines: Sequence[Line]) -> bool:
+    if not lines or (len(lines) > 1 and lines[-2].text.strip()):
+        return False
+    last = lines[-1]
+    return last.item is None and bool(re.fullmatch(r"[\w*][^:|]{0,80}", last.text.strip()))
+
+
+def _mark_inert(lines: Sequence[Line]) -> None:
+    """A fence that is never closed hides nothing, and nor does one round the whole file."""
+    filled = [line for line in lines if line.text.strip()]
+    if filled and re.fullmatch(r"`{3,}(markdown|md)?", filled[0].text.strip()):
+        wrapped = len(filled) > 1 and filled[1].text.startswith("# ")
+        filled = filled[1:-1] if wrapped and _FENCE.fullmatch(filled[-1].text.strip()) else filled
+    start, closer = 0, ""
+    for index, line in enumerate(filled):
+        text = line.text.strip()
+        if not closer:
+            fence = _FENCE.fullmatch(text)
+            start, closer = index, fence[1] if fence else "-->" if text.startswith("<!--") else ""
+            if closer != "-->":
+                continue
+        if closer in text and (closer == "-->" or not text.strip(closer[0])):
+            for hidden in filled[start : index + 1]:
+                hidden.inert = True
+            closer = ""

@@ -1,0 +1,97 @@
+"""The Phase History of PROGRESS.md: one dense entry for each phase that has ended."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from goaltui.hermes.document import Document, Section, field_value, find_fields
+from goaltui.hermes.escaping import code, escape, is_placeholder, plain, unescape
+from goaltui.hermes.tasks import Row
+from goaltui.hermes.view import PastPhase
+
+TITLES = ("Phase History", "Compact History")
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """All that is kept of a phase."""
+
+    phase: str
+    name: str
+    status: str
+    started: str | None
+    ended: str | None
+    rows: Sequence[Row]
+    commits: Sequence[str] = ()  # any beside those of the rows
+    notes: Sequence[str] = ()
+
+
+def read_history(document: Document) -> tuple[PastPhase, ...]:
+    phases = []
+    for entry in _entries(document):
+        status = re.search(r"\(([\w ]{1,20})\)$", entry.title)
+        title = entry.title[: status.start() if status else None].strip()
+        tasks = plain(field_value(entry, "Tasks") or "") or ""
+        phases.append(PastPhase(unescape(title), status[1].upper() if status else "", tasks))
+    return tuple(phases)
+
+
+def phase_number(name: str) -> int:
+    """The number in "02-export" or "Phase 2 — Export"; 0 if there is none."""
+    found = re.match(r"(?:phase[\s_-]?)?([0-9]{1,6})(?![0-9])", name, re.IGNORECASE)
+    return int(found[1]) if found else 0
+
+
+def last_number(document: Document) -> int:
+    return max((phase_number(entry.title) for entry in _entries(document)), default=0)
+
+
+def compress(document: Document, ending: Ending) -> None:
+    """Adds the phase's entry. A phase that ends a second time has its entry brought up to date."""
+    number = phase_number(ending.phase) or last_number(document) + 1
+    title = f"Phase {number} — {escape(ending.name)} ({ending.status})"
+    entry = _entry_of(document, ending.phase, title)
+    commits = [row.commit for row in ending.rows if row.commit] + list(ending.commits)
+    commits = re.findall(r"`([^`]+)`", field_value(entry, "Commits") or "") + commits
+    done = sum(row.status == "DONE" for row in ending.rows)
+    notes = [escape(note) for note in (*filter(None, map(_deviation, ending.rows)), *ending.notes)]
+    if not is_placeholder(earlier := field_value(entry, "Notes") or ""):
+        notes = [earlier, *(note for note in notes if note not in earlier)]
+    ended = "Completed" if ending.status == "COMPLETE" else "Stopped"
+    for stopped in find_fields([entry], ["Stopped"]):
+        entry.replace([stopped.line], [f"- {ended}:"])
+    for name, value in {
+        "ID": escape(ending.phase),
+        "Started": escape(ending.started or "not recorded"),
+        ended: escape(ending.ended or "not recorded"),
+        "Tasks": f"{done}/{len(ending.rows)} done",
+        "Commits": ", ".join(map(code, dict.fromkeys(commits))) or "none",
+        "Notes": " · ".join(notes) or "none",
+    }.items():
+        entry.set_field(name, value, label="{}:")
+
+
+def _deviation(row: Row) -> str | None:
+    remarks = [remark for remark in (row.note, *row.extra) if remark]
+    if row.status == "DONE" and not remarks:
+        return None
+    return ": ".join([f"{row.label} ({row.status or 'no status'})", *remarks])
+
+
+def _entries(document: Document) -> list[Section]:
+    history = document.find(*TITLES)
+    below = document.below(history) if history else []
+    return [entry for entry in below if entry.level == below[0].level]
+
+
+def _entry_of(document: Document, phase: str, title: str) -> Section:
+    for entry in _entries(document):
+        if field_value(entry, "ID") == escape(phase):
+            entry.rename(title)
+            return entry
+    history = document.require(*TITLES)
+    below = document.below(history)
+    index = document.sections.index(history) + len(below) + 1
+    return document.insert(
+        index, Section.new(below[0].level if below else history.level + 1, title)
+    )

@@ -1,0 +1,58 @@
+"""memory/LESSONS.md: what later goals should know."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from goaltui.hermes import summary
+from goaltui.hermes.escaping import escape, unescape
+from goaltui.hermes.folder import LESSONS, Folder
+from goaltui.hermes.phase import Phase
+from goaltui.hermes.progress import Progress
+from goaltui.text import count, encodable, one_line
+
+LESSON_CHARACTERS = 2_000
+AGENT_CHARACTERS = 8_000
+_DRAWN_OF_A_KIND = 3
+_ADVICE = {
+    summary.CHECK_FAILED: "Run this check before reporting; it failed {times}: {subject}",
+    summary.TESTS_WEAKENED: "Mend the code, not the tests; flagged {times}: {subject}",
+    summary.TASK_ESCALATED: "Settle this kind of task early; escalated {times}: {subject}",
+    summary.GOAL_ESCALATED: "Raise this early; it stopped a goal {times}: {subject}",
+    summary.VERIFICATION_FAILED: "The judge turned work back {times}: {subject}",
+}
+
+
+def add(folder: Folder, lessons: Sequence[str]) -> list[str]:
+    """Appends, with today's date, those that are new, and gives them."""
+    text = folder.read(LESSONS) or "# LESSONS\n"
+    known = set(re.findall(r"(?m)^- [0-9-]{10}: (.*)", text))
+    new = [lesson for lesson in lessons if escape(lesson) not in known]
+    if new:
+        lines = [f"- {folder.now()[:10]}: {escape(lesson)}" for lesson in new]
+        folder.write(LESSONS, "\n".join([text.rstrip("\n"), *lines, ""]))
+    return new
+
+
+def draw(folder: Folder) -> list[str]:
+    """Lessons from the most frequent failures that the present phase has logged."""
+    phase = Phase.named(folder, Progress.require(folder).phase)
+    logged = summary.subjects(phase) if phase else []
+    lessons = []
+    for kind, advice in _ADVICE.items():
+        failures = Counter(subject for event, subject in reversed(logged) if event == kind)
+        for subject, times in failures.most_common(_DRAWN_OF_A_KIND):
+            lessons.append(
+                advice.format(times=count(times, "time"), subject=one_line(subject, 300))
+            )
+    return lessons
+
+
+def for_agent(folder: Folder) -> str:
+    """The newest lessons that fit the cap."""
+    text = re.sub(r"(?i)\A\s*# lessons\b.*", "", folder.read(LESSONS) or "").strip()
+    if len(text) > AGENT_CHARACTERS:
+        tail = text[-AGENT_CHARACTERS:]
+        whole_lines = tail.partition("\n")[2] or tail
+        text = f"(Older lessons are in .pantheon/{LESSONS}.)\n{whole_lines}"
+    return encodable(unescape(text))

@@ -1,0 +1,260 @@
+"""PROGRESS.md: read in either of Pantheon's shapes, and written in the specification's."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from goaltui.goal.state import Task
+from goaltui.hermes import history
+from goaltui.hermes.document import Document, Field, Section, find_fields, key
+from goaltui.hermes.escaping import code, escape, is_placeholder, literal, plain, unescape
+from goaltui.hermes.folder import PROGRESS, Blocked, Folder
+from goaltui.hermes.tasks import COLUMNS, Row, TaskTable, read_commit, status_key
+from goaltui.hermes.view import PIPELINE
+from goaltui.text import one_line
+
+_STATE_TITLES = ("Current State", "Phase Handoffs & State")
+_TASK_TITLES = ("Task List", "Phase Tasks Progress", "Tasks")
+_HEAD_FIELDS = ("Project", "Phase", "STATUS", "Last updated")
+_OPTIONAL_FIELDS = ("Initialized at", "Started", "Goal ID")
+_STATE_FIELDS = (
+    *("Spec", "Plan", "Contract", "Verification", "Total tasks", "Completed tasks"),
+    *("Current task", "Next pending task", "Last commit"),
+)
+_TEMPLATE_NAMES = {
+    "Phase": "Current Phase",
+    "STATUS": "Phase Status",
+    "Next pending task": "Pending Tasks",
+    "Last commit": "Last Commit Hash",
+}
+_TEMPLATE_ONLY = ("Last Completed Task", "Next Command")
+_TEMPLATE_FIELDS = (*_HEAD_FIELDS, "Current task", *_STATE_FIELDS[-2:], *_TEMPLATE_ONLY)
+_STATUSES = {key(status): status for status in PIPELINE} | {"completed": "COMPLETE"}
+_EXPECTED = f"a line such as '- **STATUS:** IN_PROGRESS', with one of {', '.join(PIPELINE)}"
+_BLANK = """\
+# PROGRESS
+- **Project:** {project}
+- **Phase:** NONE
+- **STATUS:** INITIALIZED
+- **Last updated:** {now}
+- **Initialized at:** {now}
+
+## Current State
+
+## Task List
+
+## Phase History
+> Compressed summaries of completed phases.
+"""
+
+
+class Progress:
+    def __init__(self, text: str, name: str = PROGRESS) -> None:
+        self.document = Document(text)
+        self._head = self.document.head("PROGRESS")
+        self._state = self.document.find(*_STATE_TITLES)
+        self._tasks = self.document.find(*_TASK_TITLES)
+        self.status = self._read_status(name)
+        self.rows = TaskTable(self._tasks).rows if self._tasks else []
+
+    @classmethod
+    def load(cls, folder: Folder, name: str = PROGRESS) -> "Progress | None":
+        text = folder.read(name)
+        return None if text is None else cls(text, name)
+
+    @classmethod
+    def require(cls, folder: Folder) -> "Progress":
+        if progress := cls.load(folder):
+            return progress
+        raise Blocked(
+            PROGRESS,
+            "not found",
+            "If this workspace is new, set a goal or run /pantheon:init. "
+            "Otherwise restore .pantheon/PROGRESS.md by hand.",
+        )
+
+    @classmethod
+    def blank(cls, project: str, now: str) -> "Progress":
+        progress = cls(_BLANK.format(project=literal(project), now=now))
+        progress.reset(None, None)
+        return progress
+
+    # Reading
+
+    def value(self, name: str) -> str | None:
+        """A field's Markdown. None if it is missing, empty, or given twice in different ways."""
+        values = {self._written(found) for found in self._find(name)}
+        return values.pop() or None if len(values) == 1 else None
+
+    def text(self, name: str) -> str | None:
+        return plain(self.value(name) or "")
+
+    @property
+    def project(self) -> str | None:
+        titled = re.fullmatch(r"(?i)\W*progress\s*[-–—:]\s*(.+)", self._head.title)
+        return self.text("Project") or (plain(titled[1]) if titled else None)
+
+    @property
+    def phase(self) -> str | None:
+        return self.text("Phase")
+
+    @property
+    def is_open(self) -> bool:
+        """Whether a phase has begun and has not been completed."""
+        begun = bool(self.rows) or (self.phase is not None and self.status != "INITIALIZED")
+        return begun and self.status != "COMPLETE"
+
+    @property
+    def last_commit(self) -> str | None:
+        return read_commit(self.value("Last commit") or "")
+
+    @property
+    def last_completed(self) -> str | None:
+        if self._find("Last Completed Task"):
+            return self.task_id("Last Completed Task")
+        return next((row.id for row in reversed(self.rows) if row.status == "DONE"), None)
+
+    def task_id(self, name: str) -> str | None:
+        """The first task that a field names."""
+        value = self.value(name) or ""
+        if is_placeholder(value) or re.match(r"(?i)\W*(none|n/a)\b\W{0,2}\s[-–—(]", value):
+            return None
+        whole = unescape(value)
+        known = (r.id for r in self.rows if r.id and whole in (r.id, r.label))
+        return next(known, None) or plain(re.split(r"[\s,;:—–]", value.lstrip("["))[0].rstrip("]"))
+
+    def gaps(self) -> Iterator[str]:
+        template = self._is_template()
+        for name in _TEMPLATE_FIELDS if template else (*_HEAD_FIELDS, *_STATE_FIELDS):
+            if name == "STATUS" or self.value(name) or (name == "Project" and self.project):
+                continue
+            shown = _TEMPLATE_NAMES.get(name, name) if template else name
+            lines = [str(found.line.number) for found in self._find(name)]
+            yield f"{shown} (lines {' and '.join(lines[:4])} disagree)" if lines[1:] else shown
+        columns = TaskTable(self._tasks).columns if self._tasks else []
+        has_loose_tasks = self._tasks is None or bool(self._tasks.items())
+        if not columns and (has_loose_tasks or self.text("Total tasks") not in (None, "0")):
+            yield "Task List"
+        yield from (
+            f"Task List: {name} column" for name in COLUMNS if columns and name not in columns
+        )
+        for row in self.rows:
+            cells = zip(COLUMNS, (row.id, row.description, row.status), strict=False)
+            lacking = (name for name, value in cells if value is None and name in columns)
+            yield from (f"{name} of {row.id or 'the task'} (line {row.line})" for name in lacking)
+
+    def _scope(self) -> list[Section]:
+        return [self._head, self._state] if self._state else [self._head]
+
+    def _find(self, name: str) -> list[Field]:
+        return find_fields(self._scope(), [name, _TEMPLATE_NAMES.get(name, name)])
+
+    def _written(self, found: Field) -> str:
+        """A value may stand in a list indented below its name."""
+        if found.value:
+            return found.value
+        lines = next(s.lines for s in self._scope() if found.line in s.lines)
+        for line in lines[lines.index(found.line) + 1 :][:1]:
+            if _indent(line.text) > _indent(found.line.text):
+                return line.item or line.text.strip()
+        return ""
+
+    def _is_template(self) -> bool:
+        return bool(find_fields(self._scope(), ["Phase Status"]))
+
+    def _read_status(self, name: str) -> str:
+        lines = self._find("STATUS")
+        statuses = {_STATUSES.get(status_key(found.value)) for found in lines} - {None}
+        named = [field for field in (*_HEAD_FIELDS, *_STATE_FIELDS) if self._find(field)]
+        is_progress = key(self._head.title) == "progress" or self._is_template() or named[2:]
+        if len(statuses) == 1 and is_progress:
+            return str(statuses.pop())
+        found = [f"on line {f.line.number}: {one_line(f.line.text, 80)}" for f in lines[:4]]
+        if not lines:
+            filled = (n for section in self.document.sections for n in section.lines if n.text)
+            first = next(filled, None)
+            sample = f"; line {first.number} is: {one_line(first.text, 80)}" if first else ""
+            found = [f"no STATUS line{sample}"]
+        found.append(f"the fields {', '.join(named)}" if named else "none of Hermes's fields")
+        raise Blocked.corrupt(name, found, f"the title '# PROGRESS' and {_EXPECTED}")
+
+    # Writing
+
+    def set(self, values: Mapping[str, str]) -> None:
+        """Gives fields new Markdown, each where it stands."""
+        state, _ = self._reshape()
+        for name, value in values.items():
+            old = [found.line for found in self._find(name)]
+            home = self._head if name in (*_HEAD_FIELDS, *_OPTIONAL_FIELDS) else state
+            home = next((s for s in self._scope() if old and old[0] in s.lines), home)
+            for section in self._scope():
+                section.replace(old, [f"- **{name}:** {value}"] if section is home else [])
+        self.status = values.get("STATUS", self.status)
+
+    def set_tasks(self, tasks: Sequence[Task], ours: Collection[str]) -> None:
+        self.rows = TaskTable(self._reshape()[1]).update(tasks, ours)
+        self._count()
+
+    def clear_tasks(self) -> None:
+        """Empties the table. The counts stay, as the record of the phase."""
+        TaskTable(self._reshape()[1]).clear()
+        self.rows = []
+        self.set({"Current task": "NONE", "Next pending task": "NONE"})
+
+    def reset(self, phase: str | None, started: str | None) -> None:
+        """Turns to another phase, or to none."""
+        self.set({"Phase": literal(phase) if phase else "NONE", "STATUS": "INITIALIZED"})
+        self.set({"Spec": "PENDING", "Plan": "N/A", "Contract": "N/A", "Verification": "PENDING"})
+        self.set({"Total tasks": "0", "Completed tasks": "0"})
+        self.clear_tasks()
+        self.set({"Last commit": "N/A"})
+        if phase or self._find("Started"):
+            self.set({"Started": escape(started or "N/A"), "Goal ID": "N/A"})
+
+    def set_commit(self, commit: str) -> None:
+        self.set({"Last commit": code(commit)})
+
+    def save(self, folder: Folder) -> None:
+        self.set({"Last updated": folder.now()})
+        folder.write(PROGRESS, self.document.text)
+
+    def _count(self) -> None:
+        self.set(
+            {
+                "Total tasks": str(len(self.rows)),
+                "Completed tasks": str(sum(row.status == "DONE" for row in self.rows)),
+                "Current task": _first(self.rows, "IN_PROGRESS", "ESCALATED"),
+                "Next pending task": _first(self.rows, "TODO"),
+            }
+        )
+
+    def _reshape(self) -> tuple[Section, Section]:
+        """Brings the file into the specification's shape; gives its state and task sections."""
+        if self._is_template():
+            self._leave_template()
+        if not (self._state and self._tasks):
+            past = self.document.require(*history.TITLES)
+            self._tasks = self._tasks or self.document.require(*_TASK_TITLES, before=past)
+            self._state = self._state or self.document.require(*_STATE_TITLES, before=self._tasks)
+        return self._state, self._tasks
+
+    def _leave_template(self) -> None:
+        if (project := self.project) and not self._find("Project"):
+            self._head.rename("PROGRESS")
+            self._head.lines[:0] = Document(f"- **Project:** {literal(project)}").sections[0].lines
+        for name in _TEMPLATE_NAMES:
+            for found in self._find(name):
+                found.line.text = f"- **{name}:** {found.value}"
+        for section in self._scope():
+            section.replace([found.line for found in find_fields([section], _TEMPLATE_ONLY)], [])
+        for titles in (_STATE_TITLES, _TASK_TITLES, history.TITLES):
+            if self.document.find(*titles):
+                self.document.require(*titles)
+
+
+def _first(rows: Sequence[Row], *statuses: str) -> str:
+    labels = (row.label for status in statuses for row in rows if row.status == status)
+    return escape(next(labels, "")) or "NONE"
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
