@@ -1,0 +1,136 @@
+"""What the agent may do without asking, and what the user has allowed."""
+
+import asyncio
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from goaltui import paths
+from goaltui.config import PermissionMode
+from goaltui.workspace.repository import resolved
+from goaltui.workspace.sandbox import is_credential, is_hermes_file, is_protected
+from goaltui.workspace.secrets import redact
+from goaltui.workspace.tool import Caller, PermissionRequest, ToolError
+
+Action = Literal["run", "read", "write"]
+Approval = tuple[str, str]  # an action, and the command or path
+
+
+class Permissions:
+    def __init__(
+        self, workspace: Path, mode: PermissionMode, writable: tuple[Path, ...] = ()
+    ) -> None:
+        self.mode = mode
+        self.allow_everything = False
+        self._workspace = workspace
+        self._writable = writable
+        self._file = paths.workspace_state(workspace) / "approvals.jsonl"
+        self._for_session: set[Approval] = set()
+
+    async def require_command(
+        self, command: str, caller: Caller, *, unsandboxed: bool = False
+    ) -> None:
+        if self._unrestricted or (self.mode == "sandbox" and not unsandboxed):
+            return
+        # Only the very same text is covered, so nothing can be chained to an allowed command.
+        command = command.strip(" \t\n")
+        where = " outside the sandbox" if self.mode == "sandbox" else ""
+        request = PermissionRequest(f"Run this command{where}?", command, "exactly this command")
+        if await self._allowed("run", [command], request, caller):
+            return
+        if self.mode == "sandbox":
+            raise ToolError(
+                "Permission denied: the command may not run outside the sandbox, and did not run. "
+                "Do the work inside it, or say that you are blocked and that the user can use "
+                "--allow-network, the sandbox_writable setting or --permissions full."
+            )
+        raise ToolError(
+            "Permission denied: the user did not allow this command, and it did not run. "
+            "Do not try it in another form. Find another way, or say what you need it for."
+        )
+
+    async def require_path(self, path: Path, caller: Caller, *, write: bool) -> None:
+        """`path` is already resolved."""
+        workspace = resolved(self._workspace)
+        if write and is_hermes_file(workspace, path):
+            raise ToolError(
+                f"{path} is read-only: Hermes keeps .pantheon/. "
+                "Use the plan tool to change the tasks or leave notes."
+            )
+        if self._unrestricted:
+            return
+        verb: Action = "write" if write else "read"
+        guarded = await asyncio.to_thread(_why_guarded, workspace, path, write)
+        if guarded and self.mode == "sandbox":
+            raise ToolError(
+                f"Permission denied: {path} {guarded}, so the sandbox does not let you {verb} it. "
+                "If the work needs that, say so and leave it to the user."
+            )
+        open_folders = (workspace, *map(resolved, self._writable))
+        if not guarded and any(path.is_relative_to(folder) for folder in open_folders):
+            return
+        reason = guarded or "is outside the workspace"
+        scope = f"{'writing' if write else 'reading'} this path and what is under it"
+        request = PermissionRequest(f"{verb.title()} a path that {reason}?", str(path), scope)
+        covering = [path] if guarded else [path, *path.parents]
+        if not await self._allowed(verb, [str(each) for each in covering], request, caller):
+            raise ToolError(
+                f"Permission denied: {path} {reason}, and the user did not allow you to {verb} it. "
+                f"Work inside {workspace}.{self._mend(write)}"
+            )
+
+    @property
+    def _unrestricted(self) -> bool:
+        return self.mode == "full" or (self.mode == "ask" and self.allow_everything)
+
+    def _mend(self, write: bool) -> str:
+        if self.mode != "sandbox":
+            return ""
+        if write:
+            return " The user can open other folders with the sandbox_writable setting."
+        return " In the sandbox, bash can read most other files, and its own /tmp."
+
+    async def _allowed(
+        self, action: Action, covering: list[str], request: PermissionRequest, caller: Caller
+    ) -> bool:
+        """Asks the user, unless an approval of any subject in `covering` stands."""
+        approvals = self._for_session | await asyncio.to_thread(self._load)
+        if any((action, subject) in approvals for subject in covering):
+            return True
+        consent = await caller.consent(request)
+        if consent in ("session", "always"):
+            self._for_session.add((action, request.subject))
+        if consent == "always":
+            try:
+                await asyncio.to_thread(self._save, (action, redact(request.subject)))
+            except OSError as error:
+                caller.stream(f"Allowed for this session only: {self._file}: {error.strerror}\n")
+        return consent != "deny"
+
+    def _load(self) -> set[Approval]:
+        """A line that cannot be read allows nothing."""
+        approvals = set()
+        with suppress(OSError):
+            for line in self._file.read_bytes().splitlines():
+                with suppress(ValueError):
+                    match json.loads(line):
+                        case [str(action), str(subject)]:
+                            approvals.add((action, subject))
+        return approvals
+
+    def _save(self, approval: Approval) -> None:
+        paths.make_private(self._file.parent)
+        with open(os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "a") as file:
+            # The line feed comes first, so that a torn line cannot spoil this one.
+            file.write("\n" + json.dumps(approval))
+
+
+def _why_guarded(workspace: Path, path: Path, write: bool) -> str:
+    chosen_by_user = path.is_relative_to(workspace) and is_credential(workspace)
+    if is_credential(path) and not chosen_by_user:
+        return "holds credentials or goaltui's own files"
+    if write and is_protected(workspace, path):
+        return "can make git run programs"
+    return ""

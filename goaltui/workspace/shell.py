@@ -1,0 +1,135 @@
+"""Running commands in the workspace, in the foreground or as background jobs."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from goaltui.text import duration
+from goaltui.workspace.jobs import Job, Jobs
+from goaltui.workspace.launcher import Launcher, LaunchError
+from goaltui.workspace.process import Process, happens
+from goaltui.workspace.sandbox import Sandbox
+from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError
+
+OUTPUT_CHARACTERS = RESULT_CHARACTERS - 2_000  # the rest is for notes
+LINGER_SECONDS = 0.1  # for what ends just after the shell, as `>(tee log)` does
+RUNNING_JOBS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class CommandResult:
+    exit_code: int | None  # None: it timed out, was stopped or could not start, as `output` says
+    output: str
+    seconds: float
+
+
+class Shell:
+    def __init__(self, workspace: Path, sandbox: Sandbox | None) -> None:
+        self.sandbox = sandbox
+        self.jobs = Jobs()
+        self._outside = Launcher(workspace, None)
+        self._usual = Launcher(workspace, sandbox) if sandbox else self._outside
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        on_output: Callable[[str], None] | None = None,
+        unsandboxed: bool = False,
+        is_check: bool = False,
+    ) -> CommandResult:
+        """Returns when the shell exits. What lingers becomes a job or, after a check, is ended."""
+        began = time.monotonic()
+        launcher = self._outside if unsandboxed else self._usual
+        try:
+            process = await launcher.launch(command, on_output)
+        except LaunchError as error:
+            return CommandResult(None, _not_started(str(error)), time.monotonic() - began)
+        try:
+            in_time = await happens(process.exited, timeout)
+            lingers = in_time and not await happens(process.ended, LINGER_SECONDS)
+            if not in_time or (lingers and is_check):
+                await process.stop()
+        except asyncio.CancelledError:
+            await process.stop()
+            raise
+        finally:
+            process.detach()
+        exit_code = process.exit_code if in_time else None
+        output = process.take_output().text(OUTPUT_CHARACTERS)
+        notes = launcher.take_notes()
+        if not in_time:
+            notes.append(_timed_out(timeout, is_check))
+        elif exit_code is None:
+            notes.append(_cut_short(process))
+        if not process.ended.is_set():
+            job = self.jobs.add(command, process, launcher.sandbox, left_behind=True)
+            notes.append(f"[What it left running is job {job.id}.]")
+        if launcher.sandbox:
+            notes.append(launcher.sandbox.explain(output, failed=exit_code != 0, is_check=is_check))
+        return CommandResult(exit_code, _with_notes(output, notes), time.monotonic() - began)
+
+    async def start_job(
+        self, command: str, *, timeout: float | None = None, unsandboxed: bool = False
+    ) -> Job:
+        if len(self.running_jobs()) >= RUNNING_JOBS:
+            raise ToolError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one first.")
+        launcher = self._outside if unsandboxed else self._usual
+        try:
+            process = await launcher.launch(command, None)
+        except LaunchError as error:
+            raise ToolError(_not_started(str(error))) from None
+        if timeout is not None:
+            asyncio.get_running_loop().call_later(timeout, process.request_stop)
+        return self.jobs.add(command, process, launcher.sandbox, left_behind=False)
+
+    def running_jobs(self) -> tuple[str, ...]:
+        return tuple(job.command for job in self.jobs.all() if job.running)
+
+    @property
+    def jobs_ended(self) -> int:
+        return self.jobs.ended
+
+    async def wait_for_job_end(self, seen: int) -> None:
+        await self.jobs.wait_for_end(seen)
+
+    def job_news(self) -> str:
+        """For the agent: the jobs that have ended since it last heard, with their output."""
+        return self.jobs.news()
+
+    async def stop_all(self) -> None:
+        await asyncio.gather(*(launcher.stop_all() for launcher in {self._usual, self._outside}))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(launcher.close() for launcher in {self._usual, self._outside}))
+
+
+def _with_notes(output: str, notes: list[str]) -> str:
+    if not any(notes):
+        return output
+    return "\n".join(filter(None, [output.rstrip("\n"), *notes]))[-RESULT_CHARACTERS:]
+
+
+def _not_started(reason: str) -> str:
+    return f"[The command could not start: {reason}.]"
+
+
+def _timed_out(timeout: float, is_check: bool) -> str:
+    mend = (
+        "The check_timeout setting allows longer."
+        if is_check
+        else "If it needs longer, give a larger timeout or run it in the background."
+    )
+    waited = f"{timeout:g}s" if timeout < 60 else duration(timeout)
+    return f"[The command timed out after {waited} and was stopped. {mend}]"
+
+
+def _cut_short(process: Process) -> str:
+    if process.failure:
+        return _not_started(process.failure)
+    if process.stopped:
+        return "[The command was stopped before it finished.]"
+    return "[The process that watched this command was killed, so the command was stopped.]"
