@@ -1,0 +1,163 @@
+"""Searching files' content. Ripgrep and its stand-in get the same files and print the same way."""
+
+import asyncio
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from goaltui.workspace.files import read_start, shown_from
+from goaltui.workspace.globs import spell_out_classes
+from goaltui.workspace.listing import SKIPPED, walk
+from goaltui.workspace.reading import PAGE_CHARACTERS, require_file
+from goaltui.workspace.text_files import SNIFFED_BYTES, is_binary
+from goaltui.workspace.tool import ToolError
+
+MOST_MATCHES = 200
+LINE_CHARACTERS = 400
+PATTERN_CHARACTERS = 10_000
+SEARCH_SECONDS = 30.0
+_PRINTED_BYTES = 4 * LINE_CHARACTERS + 4
+_ARGUMENT_BYTES = 100_000
+_LARGE_FILE = 2**20
+
+
+class _PatternRefusedError(Exception):
+    pass
+
+
+def searchable_files(root: Path, workspace: Path, stop: threading.Event) -> list[str]:
+    if not root.is_dir():
+        name = shown_from(workspace, root)
+        require_file(root, name)
+        if _is_binary_file(str(root)):
+            raise ToolError(f"{name} is a binary file. Search it with a command.")
+        return [str(root)]
+    files = []
+    for _, entry in walk(root, workspace, stop):
+        with suppress(OSError):
+            # Searching a small binary file costs less than opening every file to find out.
+            if entry.is_file(follow_symlinks=False) and not (
+                entry.stat().st_size > _LARGE_FILE and _is_binary_file(entry.path)
+            ):
+                files.append(entry.path)
+    return files
+
+
+async def grep(pattern: str, files: list[str], workspace: Path) -> str:
+    if "\0" in pattern or len(pattern) > PATTERN_CHARACTERS:
+        raise ToolError(f"A pattern has at most {PATTERN_CHARACTERS:,} characters, and no NUL.")
+    if "\n" in pattern:
+        raise ToolError("Lines are searched one at a time. Search for one line of the text.")
+    refusal = ""
+    for command in _commands(pattern):
+        search = _Search(command, workspace)
+        try:
+            async with asyncio.timeout(SEARCH_SECONDS):
+                await search.run(files)
+        except _PatternRefusedError as error:
+            refusal = str(error)  # Python knows look-around, which ripgrep refuses
+        except TimeoutError:
+            raise ToolError(
+                f"The search was stopped after {SEARCH_SECONDS:g} s. Simplify the pattern (nested "
+                "repeats are slow) or narrow `path`.\n" + "\n".join(search.rows)
+            ) from None
+        else:
+            return search.report()
+    raise ToolError(
+        f"The pattern is not a valid regular expression: {refusal}. "
+        "Put a backslash before any of ( ) [ ] { } . * + ? | ^ $ \\ that is meant as text."
+    )
+
+
+def _commands(pattern: str) -> Iterator[list[str]]:
+    most, width = str(MOST_MATCHES + 1), str(_PRINTED_BYTES)
+    if ripgrep := shutil.which("rg"):
+        yield [
+            ripgrep,
+            *("--no-config", "--no-messages", "--threads=1", "--text", "--crlf"),
+            *("--null", "--with-filename", "--line-number", "--no-heading"),
+            *(f"--max-count={most}", f"--max-columns={width}", "--max-columns-preview"),
+            *("--regexp", pattern, "--"),
+        ]
+    script = str(Path(__file__).with_name("grep_fallback.py"))
+    parent = str(os.getpid())
+    yield [sys.executable, "-I", "-S", script, parent, most, width, spell_out_classes(pattern)]
+
+
+class _Search:
+    def __init__(self, command: list[str], workspace: Path) -> None:
+        self._command = command
+        self._workspace = workspace
+        self._room = PAGE_CHARACTERS
+        self._is_full = False
+        self._binary: dict[str, bool] = {}
+        self.rows: list[str] = []
+
+    async def run(self, files: list[str]) -> None:
+        for batch in _batches(files):
+            await self._search(batch)
+            if self._is_full:
+                return
+
+    def report(self) -> str:
+        more = ["[There are more matches. Narrow the pattern or `path`.]"] if self._is_full else []
+        return "\n".join(self.rows + more) or f"No matches. {SKIPPED}"
+
+    async def _search(self, files: list[str]) -> None:
+        process = await asyncio.create_subprocess_exec(
+            *self._command,
+            *files,
+            env={"LC_ALL": "C.UTF-8"},
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert process.stdout
+        try:
+            with suppress(asyncio.IncompleteReadError):
+                while not self._is_full:
+                    path = await process.stdout.readuntil(b"\0")
+                    await self._add(os.fsdecode(path[:-1]), await process.stdout.readline())
+        finally:
+            if not process.stdout.at_eof():
+                with suppress(ProcessLookupError):
+                    process.kill()
+            _, complaint = await process.communicate()
+        if complaint and not self._is_full:
+            raise _PatternRefusedError(complaint.decode(errors="replace").strip())
+
+    async def _add(self, path: str, match: bytes) -> None:
+        if path not in self._binary:
+            self._binary[path] = await asyncio.to_thread(_is_binary_file, path)
+        if self._binary[path]:
+            return
+        number, _, line = match.decode(errors="replace").rstrip("\r\n").partition(":")
+        if len(line) > LINE_CHARACTERS:
+            line = f"{line[:LINE_CHARACTERS]}[… the line goes on]"
+        row = f"{shown_from(self._workspace, Path(path))}:{number}:{line}"
+        self._room -= len(row) + 1
+        self._is_full = len(self.rows) == MOST_MATCHES or self._room < 0
+        if not self._is_full:
+            self.rows.append(row)
+
+
+def _batches(files: list[str]) -> Iterator[list[str]]:
+    """As many as fit on a command line. With no files, the empty one still checks the pattern."""
+    batch: list[str] = []
+    size = 0
+    for file in files:
+        if size > _ARGUMENT_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += len(file) + 9
+    yield batch or [os.devnull]
+
+
+def _is_binary_file(path: str) -> bool:
+    return is_binary(read_start(path, SNIFFED_BYTES))

@@ -1,0 +1,57 @@
+"""A script that stands in for ripgrep: `grep_fallback.py PARENT MOST WIDTH PATTERN FILE...`.
+
+It is a process of its own because a Python expression can run for hours and holds the
+interpreter meanwhile. It imports only the standard library, so that it starts quickly.
+"""
+
+import codecs
+import io
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+_LONGEST_LINE = 2**26
+
+
+def main(parent: str, most: str, width: str, pattern: str, *paths: str) -> int:
+    _end_with(int(parent))
+    warnings.simplefilter("error")  # a pattern that Python may misread is refused
+    try:
+        search = re.compile(pattern).search
+    except (re.error, Warning, OverflowError, RecursionError) as error:
+        print(error, file=sys.stderr)
+        return 2
+    for path in paths:
+        with suppress(OSError, UnicodeError):
+            found = ((number, line) for number, line in enumerate(_lines(path), 1) if search(line))
+            for number, line in islice(found, int(most)):
+                row = f"\0{number}:{line[: int(width)]}\n"
+                sys.stdout.buffer.write(os.fsencode(path) + row.encode())
+            sys.stdout.buffer.flush()
+    return 0
+
+
+def _lines(path: str) -> Iterator[str]:
+    with open(path, "rb") as file:
+        is_wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        with io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", "replace", "\n") as text:
+            while line := text.readline(_LONGEST_LINE):
+                yield line.rstrip("\r\n")
+
+
+def _end_with(parent: int) -> None:
+    def check(*_: object) -> None:
+        if os.getppid() != parent:
+            os._exit(1)
+
+    signal.signal(signal.SIGALRM, check)
+    signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

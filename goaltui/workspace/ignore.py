@@ -1,0 +1,127 @@
+"""Git's ignore rules, held as values so that those of an earlier moment can still be asked."""
+
+import codecs
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+
+from goaltui.workspace.files import folders_of, read_start
+from goaltui.workspace.git import repository_root
+from goaltui.workspace.globs import translate
+
+_RULE_FILE_BYTES = 2**20
+_TRAILING_SPACES = re.compile(r"(?<!\\) +$")
+
+
+@dataclass(frozen=True, slots=True)
+class RuleFile:
+    """One file's rules. Paths are relative to the root of a walk, and folders end in a slash."""
+
+    text: bytes
+    folder: bytes = b""  # where it lies, if that is inside the root
+    lead: bytes = b""  # the way from its folder down to the root, if it lies outside
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Consecutive rules that are alike enough to be tried as one expression."""
+
+    ignores: bool
+    whole_path: bool
+    matches: re.Pattern[str]
+
+
+class Rules:
+    def __init__(self, files: Iterable[RuleFile] = ()) -> None:
+        self.files: list[RuleFile] = []
+        self._own: dict[str, list[tuple[str, tuple[_Run, ...]]]] = {}
+        self._chains: dict[str, list[tuple[str, _Run]]] = {}
+        for file in files:
+            self.add(file)
+
+    def add(self, file: RuleFile) -> None:
+        """Later files overrule earlier ones. Add a folder's before asking about its content."""
+        if file.text:
+            self.files.append(file)
+            own = self._own.setdefault(os.fsdecode(file.folder), [])
+            own.insert(0, (os.fsdecode(file.lead), _parse(file.text)))
+
+    def read(self, root: Path, folder: str, name: str = ".gitignore") -> None:
+        self.add(RuleFile(read_start(root / folder / name, _RULE_FILE_BYTES), os.fsencode(folder)))
+
+    def names(self, folder: str, name: str) -> bool:
+        """Whether the rules ignore this entry of the folder, whatever they say of the folder."""
+        for way, run in self._chain(folder):
+            if run.matches.fullmatch(way + name if run.whole_path else name):
+                return run.ignores
+        return False
+
+    def ignores(self, path: str) -> bool:
+        folders = folders_of(path)
+        steps = zip(["", *folders], [*folders, path], strict=True)
+        return any(
+            self.names(folder, entry[len(folder) :]) for folder, entry in steps if entry != folder
+        )
+
+    def _chain(self, folder: str) -> list[tuple[str, _Run]]:
+        """The rules in force in a folder, strongest first, each with the way from its file."""
+        if folder not in self._chains:
+            self._chains[folder] = [
+                (lead + folder[len(place) :], run)
+                for place in reversed(["", *folders_of(folder)])
+                for lead, runs in self._own.get(place, ())
+                for run in runs
+            ]
+        return self._chains[folder]
+
+
+def rules_above(root: Path, workspace: Path) -> Rules:
+    """The rules that reach `root` from its repository and from the folders above it."""
+    top = repository_root(root) or (workspace if root.is_relative_to(workspace) else root)
+    way = "".join(f"{part}/" for part in root.relative_to(top).parts)
+    outer = Rules([RuleFile(read_start(_exclude_file(top), _RULE_FILE_BYTES))])
+    for folder in ["", *folders_of(way)][:-1]:
+        outer.read(top, folder)
+    # Whoever points at an ignored folder means to see what is in it.
+    if way and outer.ignores(way):
+        return Rules()
+    lead = os.fsencode(way)
+    return Rules(RuleFile(file.text, lead=lead[len(file.folder) :]) for file in outer.files)
+
+
+def _exclude_file(top: Path) -> Path:
+    folder = top / ".git"
+    if pointer := read_start(folder, 4096):  # a worktree or a submodule
+        folder = top / _path_in(pointer.removeprefix(b"gitdir:"))
+        folder /= _path_in(read_start(folder / "commondir", 4096))
+    return folder / "info" / "exclude"
+
+
+def _path_in(text: bytes) -> str:
+    return os.fsdecode(text.partition(b"\0")[0].strip())
+
+
+@lru_cache(maxsize=1024)
+def _parse(text: bytes) -> tuple[_Run, ...]:
+    lines = os.fsdecode(text.removeprefix(codecs.BOM_UTF8)).split("\n")
+    trimmed = (_TRAILING_SPACES.sub("", line.removesuffix("\r")) for line in reversed(lines))
+    rules = (_rule(line) for line in trimmed if line and not line.startswith("#"))
+    runs = []
+    for ignores, alike in groupby(rules, key=lambda rule: rule[0]):
+        expressions: dict[bool, list[str]] = {}
+        for _, whole_path, expression in alike:
+            expressions.setdefault(whole_path, []).append(expression)
+        for whole_path, choices in expressions.items():
+            runs.append(_Run(ignores, whole_path, re.compile("|".join(choices))))
+    return tuple(runs)
+
+
+def _rule(line: str) -> tuple[bool, bool, str]:
+    """Whether the line ignores, whether it is about the whole path, and its expression."""
+    pattern = line.removeprefix("!").removesuffix("/")
+    ending = "(?<!/)/" if line.endswith("/") else "(?<!/)/?"
+    return not line.startswith("!"), "/" in pattern, translate(pattern.removeprefix("/")) + ending

@@ -1,0 +1,85 @@
+"""The files that `grep` and `glob` see: not ignored, not generated, and never through a link."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from goaltui.workspace import generated
+from goaltui.workspace.files import shown_from
+from goaltui.workspace.globs import expand_braces, translate
+from goaltui.workspace.ignore import rules_above
+from goaltui.workspace.tool import ToolError
+
+MOST_ENTRIES = 500_000
+MOST_PATHS = 300
+SKIPPED = "Ignored and generated files are skipped unless `path` names them or their folder."
+_RULE_FILES = (".gitignore", ".ignore", ".rgignore")
+_WILDCARD = re.compile(r"[*?\[{\\]")
+
+
+def walk(
+    root: Path, workspace: Path, stop: threading.Event
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """All but the folders under `root`, by name and a folder's own first, with relative paths."""
+    rules = rules_above(root, workspace)
+    private = generated.Private(root)
+    pending, seen = [""], 0
+    while pending and not stop.is_set():
+        folder = pending.pop()
+        try:
+            with os.scandir(f"{root}/{folder}") as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError:
+            if not folder:
+                raise
+            continue
+        if folder and generated.marker_among(entries):
+            continue
+        if (seen := seen + len(entries)) > MOST_ENTRIES:
+            raise ToolError(f"There are over {MOST_ENTRIES:,} files to search. Narrow `path`.")
+        for name in _RULE_FILES:
+            if name in entries:
+                rules.read(root, folder, name)
+        inner = []
+        for name, entry in sorted(entries.items()):
+            if private.holds(folder, name):
+                continue
+            if not entry.is_dir(follow_symlinks=False):
+                if not rules.names(folder, name) and not generated.is_generated_file(name):
+                    yield folder + name, entry
+            elif not (
+                rules.names(folder, f"{name}/")
+                or generated.is_generated_folder(name, entries, ignored=False)
+            ):
+                inner.append(f"{folder}{name}/")
+        pending += reversed(inner)
+
+
+def split_glob(pattern: str) -> tuple[str, str]:
+    """The folder that a pattern starts in, and the pattern for the paths inside that folder."""
+    if "/" not in pattern:
+        return "", f"**/{pattern}"
+    wildcard = _WILDCARD.search(pattern)
+    cut = pattern.rfind("/", 0, wildcard.start() if wildcard else None) + 1
+    rest = pattern[cut:]
+    return pattern[:cut], f"{rest}**" if pattern.endswith("/") else rest
+
+
+def glob(root: Path, pattern: str, workspace: Path, stop: threading.Event) -> str:
+    if not root.is_dir():
+        raise ToolError(f"{shown_from(workspace, root)} is not a folder. Start from one that is.")
+    try:
+        choices = expand_braces(re.sub(r"(\*\*/)+", "**/", pattern))
+    except ValueError as error:
+        raise ToolError(f"The pattern is too broad: {error}.") from None
+    # Brackets are common in the names of web routes, so a pattern also matches itself.
+    matches = re.compile("|".join([*map(translate, choices), re.escape(pattern)])).fullmatch
+    found = sorted(path for path, _ in walk(root, workspace, stop) if matches(path))
+    if not found:
+        return f"No files match. {SKIPPED}"
+    rows = [shown_from(workspace, root / path) for path in found[:MOST_PATHS]]
+    if len(found) > MOST_PATHS:
+        rows.append(f"[{len(found) - MOST_PATHS:,} more are left out. Narrow the pattern.]")
+    return "\n".join(rows)

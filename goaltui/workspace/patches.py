@@ -1,0 +1,54 @@
+"""Cutting git's patch into one bounded piece for each file."""
+
+from collections.abc import Iterator
+from typing import IO
+
+from goaltui.text import count
+
+_HEADER = b"diff --git "
+_LONGEST_HEADER = 40_000  # two paths, fully quoted
+
+
+def split_patch(patch: IO[bytes], limit: int) -> Iterator[str]:
+    """Each file's diff in turn: its first `limit` characters or so, and how much is left out."""
+    header = b""
+    piece = _Piece(limit)
+    for line in _lines(patch, max(4 * limit, _LONGEST_HEADER)):
+        # A file that became a link has two parts under the same header.
+        if line.startswith(_HEADER) and line != header:
+            if header:
+                yield piece.text()
+            header, piece = line, _Piece(limit)
+        if not line.startswith(b"index "):
+            piece.add(line)
+    if header:
+        yield piece.text()
+
+
+class _Piece:
+    def __init__(self, limit: int) -> None:
+        self._room = limit
+        self._lines: list[str] = []
+        self._left_out = 0
+
+    def add(self, raw: bytes) -> None:
+        if self._room <= 0 and self._lines:
+            self._left_out += 1
+            return
+        line = raw.decode(errors="replace").rstrip("\r\n")
+        if len(line) > self._room and self._lines:
+            line = line[: self._room] + "…"
+        self._room -= len(line) + 1
+        self._lines.append(f"{line}\n")
+
+    def text(self) -> str:
+        note = f"[… {count(self._left_out, 'more line')} left out …]\n" if self._left_out else ""
+        return "".join(self._lines) + note
+
+
+def _lines(stream: IO[bytes], longest: int) -> Iterator[bytes]:
+    """The start of each line."""
+    while line := stream.readline(longest):
+        yield line
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(longest)
