@@ -13,7 +13,7 @@ LIVE_BYTES = 8 * 1024
 LIVE_SECONDS = 0.05
 
 # What the next piece may complete: an escape sequence, or the first half of a CRLF.
-_UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]{0,32}|\][^\x07\x1b\n]{0,512})?|\r)\Z")
+_UNFINISHED = re.compile(r"(?:\x1b(?:\[[0-?]{0,32}|\][^\x07\x1b\n]{0,512}\x1b?)?|\r)\Z")
 
 
 class OutputBuffer:

@@ -25,7 +25,7 @@ class Permissions:
         self.mode = mode
         self.allow_everything = False
         self._workspace = workspace
-        self._writable = writable
+        self._writable = writable if mode == "sandbox" else ()
         self._file = paths.workspace_state(workspace) / "approvals.jsonl"
         self._for_session: set[Approval] = set()
 

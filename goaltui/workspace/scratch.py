@@ -29,6 +29,9 @@ class Scratch:
         self._temp = Path(tempfile.mkdtemp(prefix=f"temp-{os.getpid()}-", dir=base))
         self.empty_file = self._temp / "empty"
         self.empty_file.touch()
+        for folder in sandbox.writable:
+            with suppress(OSError):  # only what exists can be mounted
+                folder.mkdir(parents=True)
         self.variables = _variables(sandbox)
         for name in _SHARED_FROM_CACHE:
             if os.path.isdir(_user_cache() / name):

@@ -53,7 +53,7 @@ _NAMED_BY = ("ANTHROPIC_CONFIG_DIR", "ANTHROPIC_IDENTITY_TOKEN_FILE")
 
 def secret_values() -> list[str]:
     """The credentials in the environment, longest first."""
-    values = set()
+    values: set[str] = set()
     for name in os.environ:
         if not name.startswith(_PREFIX) or not (kind := _SECRET_NAME.fullmatch(name)):
             continue

@@ -35,11 +35,11 @@ def supervise(control: socket.socket) -> None:
     child_ended = watch_children()
     keepers: set[int] = set()
     while True:
-        ready = select.select([control, child_ended], [], [])[0]
+        ready = select.select([control.fileno(), child_ended], [], [])[0]
         if child_ended in ready:
             os.read(child_ended, 4096)
             bury_keepers(keepers)
-        if control not in ready:
+        if control.fileno() not in ready:
             continue
         descriptors = socket.recv_fds(control, 1, 2)[1]
         if not descriptors:

@@ -1,0 +1,234 @@
+import os
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from goaltui import paths
+from goaltui.workspace.sandbox import Sandbox, is_credential, is_protected, unavailable
+from tests.support.shells import OpenShell, needs_sandbox
+
+COMMIT = "touch new && git add new && git -c user.name=T -c user.email=t@example.com commit -qm New"
+
+
+@pytest.fixture
+async def shell(space):
+    async with OpenShell(space.path) as opened:
+        yield opened
+
+
+def fake_bwrap(folder, monkeypatch, script):
+    folder.mkdir(exist_ok=True)
+    (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+def test_a_missing_bubblewrap_is_named_with_its_mend(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "apt-get install bubblewrap" in unavailable()
+
+
+async def test_a_broken_bubblewrap_is_quoted_and_runs_nothing(shell, space, monkeypatch, tmp_path):
+    fake_bwrap(tmp_path, monkeypatch, "echo 'bwrap: no namespaces' >&2; exit 1")
+    assert "bwrap: no namespaces" in unavailable()
+    result = await shell.run("touch ran")
+    assert result.exit_code is None and "bwrap: no namespaces" in result.output
+    assert not space.has("ran")
+
+
+@pytest.mark.parametrize(
+    ("name", "protected"),
+    [
+        (".git", True),
+        (".git/hooks/pre-commit", True),
+        (".GIT/Config", True),
+        (".git/commondir", True),
+        ("vendor/.git/config", True),
+        (".pantheon/PROGRESS.md", True),
+        (".git/info/exclude", False),
+        (".github/hooks/config", False),
+        (".gitignore", False),
+        (".pantheons", False),
+    ],
+)
+def test_protected_paths(space, name, protected):
+    assert is_protected(space.path, space.path / name) == protected
+
+
+def test_a_linked_credential_folder_is_known_by_its_target(home, tmp_path):
+    (home / ".ssh").symlink_to(tmp_path)
+    assert is_credential(tmp_path / "id") and is_credential(paths.config_file())
+    assert not is_credential(home / ".sshrc")
+
+
+@pytest.mark.parametrize(
+    ("output", "failed", "mend"),
+    [
+        ("touch: cannot touch '/opt/x': Read-only file system", True, "sandbox_writable"),
+        ("touch: cannot touch '/opt/x': Read-only file system", False, "sandbox_writable"),
+        ("npm error code EROFS", True, "sandbox_writable"),
+        ("curl: (6) Could not resolve host: example.com", True, "--allow-network"),
+        ("getaddrinfo EAI_AGAIN registry.example.com", True, "--allow-network"),
+        ("could not lock config file .git/config: Device or resource busy", True, "git -c"),
+        ("if error.errno == EROFS:", False, None),
+        ("AssertionError: 1 != 2", True, None),
+    ],
+)
+def test_a_hint_names_the_mend(output, failed, mend):
+    hint = Sandbox(Path("/project")).explain(output, failed=failed)
+    assert mend in hint if mend else hint == ""
+
+
+@needs_sandbox
+class TestInside:
+    async def test_only_the_workspace_is_written(self, shell, space, home):
+        for outside in (home / "x", space.root / "x"):
+            result = await shell.run(f"touch inside '{outside}'")
+            assert result.exit_code == 1 and "sandbox_writable" in result.output
+            assert not outside.exists()
+        assert os.listdir(space.path) == ["inside"]
+
+    async def test_a_command_has_no_capabilities(self, shell):
+        assert await shell.output("grep CapEff /proc/self/status") == f"CapEff:\t{0:016}\n"
+
+    async def test_a_writable_folder_and_an_unsandboxed_command_reach_the_host(self, space, home):
+        async with OpenShell(space.path, writable=(home / ".cache",)) as shell:
+            await shell.output('touch "${XDG_CACHE_HOME:-$HOME/.cache}/kept"')
+            await shell.run("touch ~/outside", unsandboxed=True)
+        assert (home / ".cache/kept").exists() and (home / "outside").exists()
+
+    async def test_temp_folders_are_private_and_go_but_the_cache_stays(self, space):
+        name = space.root.name + "-private"
+        places = f'/tmp/{name} /var/tmp/{name} "$TMPDIR/{name}" "$XDG_CACHE_HOME/{name}"'
+        async with OpenShell(space.path) as shell:
+            await shell.output(f"touch {places}")
+            await shell.output(f"ls {places}")
+            assert not Path("/tmp", name).exists() and not Path("/var/tmp", name).exists()
+        assert [path.parent.name for path in paths.state_folder().rglob(name)] == ["cache"]
+
+    async def test_temp_folders_of_a_crashed_run_are_removed(self, shell, space):
+        stale = paths.workspace_state(space.path) / "sandbox/temp-99999999-x"
+        (stale / "locked").mkdir(parents=True, mode=0o500)
+        await shell.output("true")
+        assert not stale.exists()
+
+    async def test_credentials_and_own_files_are_hidden_even_if_new(self, shell, home):
+        await shell.output("true")
+        own = [paths.config_file(), paths.state_folder() / "journal"]
+        for file in [home / ".ssh/id", home / ".netrc", home / ".config/gh/hosts.yml", *own]:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("made-up secret")
+        (home / "notes").write_text("made-up secret")
+        assert await shell.output("grep -rl 'made-up secret' ~") == f"{home}/notes\n"
+
+    async def test_a_workspace_that_is_the_home_folder_keeps_its_guards(self, home):
+        paths.make_private(paths.config_file().parent)
+        paths.config_file().write_text("max_turns = 5")
+        async with OpenShell(home) as shell:
+            await shell.run("touch made; mv .config old; echo x > .config/goaltui/config.toml")
+        assert (home / "made").exists() and paths.config_file().read_text() == "max_turns = 5"
+
+    @pytest.mark.parametrize("allow_network", [False, True])
+    async def test_the_hosts_loopback_needs_the_network(self, space, allow_network):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            connect = f": < /dev/tcp/127.0.0.1/{server.getsockname()[1]}"
+            async with OpenShell(space.path, allow_network=allow_network) as shell:
+                result = await shell.run(connect, is_check=True)
+        assert (result.exit_code == 0) == allow_network
+        assert ("unsandboxed_checks" in result.output) != allow_network
+
+    async def test_a_virtual_environment_and_pytest_work(self, shell, space):
+        space.write("test_it.py", "def test_it(tmp_path):\n    (tmp_path / 'x').touch()\n")
+        python = f"'{sys.executable}'"
+        await shell.output(f"{python} -m venv --without-pip env && env/bin/python -c 'import ssl'")
+        assert "1 passed" in await shell.output(f"{python} -m pytest -q")
+
+    @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+    async def test_npm_test_works(self, shell, space, home):
+        (home / ".npmrc").write_text("fund=false")
+        space.write("package.json", '{"scripts": {"test": "node -p 6*7"}}')
+        assert "42" in await shell.output("npm test")
+
+    @pytest.mark.parametrize("place", ["top", "subfolder", "worktree", "submodule"])
+    async def test_git_commits_but_hooks_and_config_stay(self, space, place):
+        space.write("sub/file", "")
+        space.commit_all()
+        workspace, git_folder = space.path, space.path / ".git"
+        if place == "subfolder":
+            workspace /= "sub"
+        elif place == "worktree":
+            workspace = space.root / "tree"
+            space.git("worktree", "add", "-q", str(workspace))
+        elif place == "submodule":
+            space.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "./", "module")
+            workspace, git_folder = workspace / "module", git_folder / "modules/module"
+        config = (git_folder / "config").read_text()
+        async with OpenShell(workspace) as shell:
+            await shell.output(COMMIT)
+            for change in (
+                f"touch '{git_folder}/hooks/pre-commit'",
+                f"mv '{git_folder}/hooks' '{git_folder}/old'",
+                f"mv '{git_folder}' '{git_folder}-old'",
+                "git config core.hooksPath .",
+                "mv .git old",
+            ):
+                assert (await shell.run(change)).exit_code, change
+        assert space.git("-C", str(workspace), "log", "-1", "--format=%s") == "New"
+        assert (git_folder / "config").read_text() == config
+        assert is_protected(workspace, git_folder / "hooks/pre-commit")
+
+    async def test_missing_hooks_and_a_replaced_config_are_guarded(self, shell, space):
+        space.commit_all()
+        shutil.rmtree(space.path / ".git/hooks")
+        assert (await shell.run("mkdir -p .git/hooks && touch .git/hooks/x")).exit_code
+        space.git("config", "user.name", "Changed outside")
+        assert (await shell.run("echo >> .git/config")).exit_code
+
+    async def test_git_cannot_be_pointed_elsewhere(self, shell, space):
+        space.commit_all()
+        space.write("scripts/pre-commit", "")
+        hooks = space.path / ".git/hooks"
+        shutil.rmtree(hooks)
+        hooks.symlink_to("../scripts")
+        result = await shell.run(
+            "echo x > scripts/pre-commit; ln -sfn ../mine .git/hooks; echo ../mine > .git/commondir"
+        )
+        assert result.output.count("put back") == 2
+        assert (os.readlink(hooks), space.read("scripts/pre-commit")) == ("../scripts", "")
+        assert not space.has(".git/commondir")
+        hooks.unlink()
+        hooks.symlink_to("../by-the-user")
+        await shell.output("true")
+        assert os.readlink(hooks) == "../by-the-user"
+
+    async def test_a_forged_git_file_opens_no_other_repository(self, space):
+        space.commit_all()
+        async with OpenShell(space.home) as shell:
+            await shell.output(f"echo 'gitdir: {space.path}/.git' > .git")
+            assert (await shell.run(f"touch '{space.path}/.git/planted'")).exit_code
+
+    async def test_a_bubblewrap_in_the_workspace_is_not_run(self, shell, space, monkeypatch):
+        fake_bwrap(space.path / "bin", monkeypatch, f"touch '{space.path}/ran'")
+        await shell.run("true")
+        assert not space.has("ran")
+
+    async def test_hermes_files_are_read_only_whenever_they_appear(self, shell, space):
+        await shell.output("touch /tmp/kept")
+        assert not space.has(".pantheon")
+        for text in ("first", "made again"):
+            shutil.rmtree(space.path / ".pantheon", ignore_errors=True)
+            space.write(".pantheon/PROGRESS.md", text)
+            result = await shell.run("echo x > .pantheon/PROGRESS.md || mv .pantheon gone")
+            assert result.exit_code and "plan tool" in result.output
+            assert await shell.output("cat /tmp/kept .pantheon/PROGRESS.md") == text
+
+    async def test_a_job_survives_a_renewal_and_the_agent_is_told(self, shell, space):
+        await shell.start_job("sleep 300")
+        space.write(".pantheon/PROGRESS.md", "")
+        assert "sandbox was renewed" in await shell.output("true")
+        assert shell.running_jobs() == ("sleep 300",)
+        await shell.stop_all()
+        assert not space.processes()
