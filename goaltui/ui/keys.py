@@ -1,0 +1,25 @@
+"""The table of keys, which drives the help and the manual."""
+
+KEYS: tuple[tuple[str, str], ...] = (
+    ("Enter", "Send; mid-turn, steer the agent's next step"),
+    ("Ctrl+J, Shift+Enter", "New line"),
+    ("Ctrl+C, Esc", "Interrupt now and pause the goal"),
+    ("Ctrl+C", "When idle: copy the selection or clear the draft; twice on an empty draft, quit"),
+    ("Ctrl+P", "Pause once the running tool call has finished"),
+    ("Ctrl+R", "Resume the goal"),
+    ("Tab", "Complete a /command or an @file; unfold the paste before the cursor"),
+    ("Up, Down", "Earlier messages; on an empty draft, Up takes back a queued one"),
+    ("Ctrl+A, Ctrl+E", "Start and end of the line"),
+    ("Alt+B, Alt+F", "Back and forward by a word"),
+    ("Ctrl+W, Alt+D", "Cut the word before or after the cursor"),
+    ("Ctrl+U, Ctrl+K", "Cut to the start or the end of the line"),
+    ("Ctrl+Y", "Put back what was cut"),
+    ("Ctrl+Z", "Undo, which also brings back a cleared draft"),
+    ("PageUp, PageDown", "Scroll"),
+    ("Ctrl+End", "Jump to the newest output"),
+    ("Ctrl+O", "Expand or fold tool output"),
+    ("Ctrl+T", "Show or hide the sidebar"),
+    ("Alt+Up, Alt+Down", "Scroll the sidebar"),
+    ("F1", "Help"),
+    ("Ctrl+Q", "Quit"),
+)

@@ -1,0 +1,41 @@
+"""Runs the app in the user's terminal, and leaves that terminal as it was found."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from goaltui.config import Settings
+from goaltui.errors import UserError
+from goaltui.messages import Core
+from goaltui.ui.terminal.modes import borrowed_terminal
+
+
+def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = "") -> int:
+    """The exit code. A `UserError` from the core is raised again once the screen has closed."""
+    if not (os.isatty(0) and os.isatty(1)):
+        raise UserError("The app needs a terminal. For scripts and pipes there is `goaltui run`.")
+    if os.environ.get("NO_COLOR") == "":  # Textual would take it as set
+        del os.environ["NO_COLOR"]
+    with borrowed_terminal() as typed_ahead:
+        # Imported only now, so that keys typed meanwhile are neither echoed nor translated.
+        from goaltui.ui.app import GoalApp
+
+        app = GoalApp(core, workspace, settings, banner=banner)
+        app.typed_ahead = typed_ahead
+        app.run()
+    if isinstance(app.failure, UserError):
+        raise app.failure
+    with suppress(OSError):  # the terminal may be gone
+        if app.failure:
+            _report(app.failure)
+        if app.link.status.resumable:
+            os.write(1, f"\nResume with: goaltui --resume {app.session}\n".encode())
+    return 1 if app.failure else app.return_code or 0
+
+
+def _report(failure: Exception) -> None:
+    import traceback
+
+    traceback.print_exception(failure)
+    print("goaltui stopped because of an internal error.", file=sys.stderr)

@@ -1,0 +1,55 @@
+"""The app's line to the core: starting it, commanding it, and seeing it stop."""
+
+import asyncio
+from collections.abc import Callable
+
+from goaltui import messages
+
+CLOSING_SECONDS = 5.0
+
+
+class CoreLink:
+    def __init__(self, core: messages.Core) -> None:
+        self.status = messages.StatusChanged()
+        self.may_be_starting = False  # a command is on its way that `status` doesn't show yet
+        self._core = core
+        self._running: asyncio.Task[None] | None = None
+        self._closing: asyncio.Task[None] | None = None
+
+    @property
+    def working(self) -> bool:
+        goal = self.status.goal
+        return self.status.busy or (goal is not None and goal.status == "active")
+
+    def start(self, emit: messages.Emit, fail: Callable[[Exception], None]) -> None:
+        async def run() -> None:
+            try:
+                await self._core.run(emit)
+            except Exception as error:
+                fail(error)
+
+        if not self._closing:
+            self._running = asyncio.create_task(run())
+
+    def send(self, command: messages.Command) -> None:
+        if self._closing:
+            return
+        self._core.send(command)
+        if isinstance(command, messages.Submit | messages.Resume | messages.Answer):
+            self.may_be_starting = True
+
+    def note(self, status: messages.StatusChanged) -> None:
+        self.status = status
+        self.may_be_starting = False
+
+    def close(self) -> asyncio.Task[None]:
+        """Done when the core has stopped or has had its time. It may be asked for again."""
+        if not self._closing:
+            self.send(messages.Close())
+            self._closing = asyncio.create_task(self._wait())
+        return self._closing
+
+    async def _wait(self) -> None:
+        if self._running:
+            await asyncio.wait([self._running], timeout=CLOSING_SECONDS)
+            self._running.cancel()

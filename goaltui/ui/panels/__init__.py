@@ -1,0 +1,1 @@
+"""What opens above the prompt: questions, the help and the session picker."""

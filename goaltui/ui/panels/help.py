@@ -1,0 +1,62 @@
+"""Every command and every key."""
+
+from collections.abc import Iterable
+
+from rich.segment import Segment
+from textual.events import Key, Paste
+
+from goaltui.session import slash
+from goaltui.ui.keys import KEYS
+from goaltui.ui.lines import Line, hanging
+from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
+from goaltui.ui.prompt.editor import typed_character
+
+SIGILS = (
+    ("!COMMAND", "Run a shell command yourself"),
+    ("@FILE", "Complete the name of a file in the workspace"),
+)
+NAME_COLUMN = 24
+
+
+class HelpPanel(Panel):
+    def take(self, event: Key | Paste) -> bool:
+        key = event.key if isinstance(event, Key) else ""
+        if key in PAGE_KEYS:
+            self.page(PAGE_KEYS[key])
+        elif key in ("up", "down"):
+            self.scroll_rows(-1 if key == "up" else 1)
+        elif key in ("enter", "f1"):
+            self.close()
+        else:
+            if isinstance(event, Paste) or typed_character(event):
+                self.close()  # the user has found what to type
+            return False
+        return True
+
+    def draw(self, width: int, room: int) -> list[Line]:
+        inner = width - FRAME_COLUMNS
+        rows = [*self._table("Commands", _commands(), inner), [], *self._table("Keys", KEYS, inner)]
+        shown = self.in_view(len(rows), room - FRAME_ROWS)
+        hint = " · ".join(["Esc closes", *self.scroll_hint(shown, len(rows))])
+        return self.framed("Help", rows[shown.start : shown.stop], hint, width, self.ink.accent)
+
+    def _table(self, title: str, entries: Iterable[tuple[str, str]], width: int) -> list[Line]:
+        ink, column = self.ink, NAME_COLUMN if width >= 2 * NAME_COLUMN else 2
+        rows = [[Segment(title, ink.strong)]]
+        for name, meaning in entries:
+            if len(name) >= column:
+                rows += hanging(Segment("", ink.text), name, ink.accent, width)
+                name = ""
+            rows += hanging(Segment(name.ljust(column), ink.accent), meaning, ink.text, width)
+        return rows
+
+
+def _commands() -> Iterable[tuple[str, str]]:
+    for command in slash.TABLE:
+        aliases = "".join(f"; also /{alias}" for alias in command.aliases)
+        name = f"/{command.name} {command.usage}".strip()
+        if len(name) < NAME_COLUMN:
+            yield name, command.description + aliases
+        else:
+            yield f"/{command.name}", f"{command.description}: {command.usage}{aliases}"
+    yield from SIGILS

@@ -1,0 +1,84 @@
+"""Finds an earlier session to open."""
+
+import time
+from collections.abc import Callable
+
+from rich.segment import Segment
+from textual.events import Key, Paste
+
+from goaltui.messages import SessionSummary, Submit
+from goaltui.text import count
+from goaltui.ui.lines import Line, brief, spread, window
+from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel
+from goaltui.ui.prompt.editor import NEW_LINE_KEYS, Editor
+from goaltui.ui.prompt.editor_view import editor_row
+from goaltui.ui.theme import BOLD
+
+LISTED = 12
+STEPS = {"up": -1, "down": 1, "pageup": -LISTED, "pagedown": LISTED}
+SHOWS_ID_FROM = 70  # columns
+
+
+class SessionPicker(Panel):
+    def __init__(self, sessions: tuple[SessionSummary, ...], send: Callable[[Submit], None]):
+        super().__init__()
+        self._sessions = sessions
+        self._send = send
+        self._query = Editor()
+        self._chosen = 0
+
+    def take(self, event: Key | Paste) -> bool:
+        before = self._query.text
+        if isinstance(event, Paste):
+            self._query.insert(brief(event.text, 200))
+        elif event.key in STEPS:
+            self.scroll_rows(STEPS[event.key])
+        elif event.key == "enter" and (found := self._found()):
+            self.close()
+            self._send(Submit(f"/resume {found[self._chosen].id}"))
+        elif event.key not in NEW_LINE_KEYS:
+            self._query.press(event)
+        if self._query.text != before:
+            self._chosen = 0
+        self.redraw()
+        return True
+
+    def scroll_rows(self, rows: int) -> None:
+        self._chosen = max(0, min(self._chosen + rows, len(self._found()) - 1))
+        self.redraw()
+
+    def draw(self, width: int, room: int) -> list[Line]:
+        ink, inner, found = self.ink, width - FRAME_COLUMNS, self._found()
+        query = editor_row(self._query, (0, len(self._query.text)), ink, ink.text, cursor=True)
+        height = max(min(len(self._sessions), LISTED, room - FRAME_ROWS - 1), 1)
+        shown = window(self._chosen, len(found), height)
+        rows = [self._row(found[number], number == self._chosen, inner) for number in shown]
+        rows = rows or [[Segment("  No session matches.", ink.dim)]]
+        rows = [[Segment("Search: ", ink.dim), *query], *rows, *[[]] * (height - len(rows))]
+        hint = f"Enter opens · Esc closes · {len(found)} of {len(self._sessions)}"
+        return self.framed("Sessions", rows, hint, width, ink.accent)
+
+    def _found(self) -> list[SessionSummary]:
+        words = self._query.text.casefold().split()
+
+        def matches(session: SessionSummary) -> bool:
+            text = f"{session.title} {session.status} {session.id}".casefold()
+            return all(word in text for word in words)
+
+        return list(filter(matches, self._sessions))
+
+    def _row(self, session: SessionSummary, chosen: bool, width: int) -> Line:
+        ink = self.ink
+        facts = f"  {session.status:<10} {_age(session.updated):>11}"
+        facts += f"  {brief(session.id, 24)}" if width >= SHOWS_ID_FROM else ""
+        facts = facts if width >= 50 else f" {session.status}"
+        title = ("▸ " if chosen else "  ") + brief(session.title, width - len(facts) - 2)
+        left = [Segment(title, ink.accent + BOLD if chosen else ink.text)]
+        return spread(left, [Segment(facts, ink.dim)], width, Segment(" ", ink.text))
+
+
+def _age(updated: float) -> str:
+    minutes = int(time.time() - updated) // 60
+    if minutes < 60:
+        return f"{minutes} min ago" if minutes > 0 else "just now"
+    return f"{minutes // 60} h ago" if minutes < 1440 else f"{count(minutes // 1440, 'day')} ago"

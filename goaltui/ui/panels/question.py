@@ -1,0 +1,176 @@
+"""A question from the core. Keys that were meant for the draft never answer it."""
+
+import asyncio
+import re
+from collections.abc import Callable
+
+from rich.segment import Segment
+from textual.events import Key, Paste
+
+from goaltui.messages import Answer, Choice, QuestionAsked
+from goaltui.text import printable
+from goaltui.ui.lines import Line, brief, flow, hanging, wrap
+from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
+from goaltui.ui.prompt.editor import Editor, typed_character, with_line_feeds
+from goaltui.ui.prompt.editor_view import editor_row
+from goaltui.ui.theme import BOLD
+
+QUIET_SECONDS = 0.4
+QUIET_SECONDS_MID_DRAFT = 1.0
+ROOMY = 8  # rows besides the choices, with which each choice gets its own
+STEPS = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1}
+
+
+def revealed(text: str) -> str:
+    """What is approved must be seen whole, so hidden characters are spelled out, not dropped."""
+
+    def spell(match: re.Match[str]) -> str:
+        return match[0] if match[0].isprintable() else ascii(match[0])[1:-1]
+
+    return re.sub(r"[^ -~\n\t]", spell, text)
+
+
+class QuestionPanel(Panel):
+    def __init__(
+        self,
+        asked: QuestionAsked,
+        send: Callable[[Answer], None],
+        mid_draft: Callable[[], bool],
+        on_armed: Callable[[], None],
+    ) -> None:
+        super().__init__()
+        self.number = asked.id
+        self._question = question = asked.question
+        self._send = send
+        self._mid_draft = mid_draft
+        self._on_armed = on_armed
+        self._chosen = len(question.choices) - 1
+        self._editor = Editor(revealed(question.body))
+        self._unedited = self._editor.text
+        self._editing = False
+        self._armed = False
+        self._arming: asyncio.TimerHandle | None = None
+
+    @property
+    def has_keys(self) -> bool:
+        return self._armed
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.wait_for_quiet)
+
+    def wait_for_quiet(self) -> None:
+        """Called again after each key that went to the draft."""
+        self._armed = False
+        if self._arming:
+            self._arming.cancel()
+        seconds = QUIET_SECONDS_MID_DRAFT if self._mid_draft() else QUIET_SECONDS
+        self._arming = asyncio.get_running_loop().call_later(seconds, self._arm)
+        self.redraw()
+
+    def _arm(self) -> None:
+        self._armed = True
+        self.redraw()
+        self._on_armed()
+
+    def take(self, event: Key | Paste) -> bool:
+        self.redraw()
+        if self._editing:
+            self._edit(event)
+            return True
+        if isinstance(event, Paste):
+            return False
+        if event.key in PAGE_KEYS and self.overflows:
+            self.page(PAGE_KEYS[event.key])
+            return True
+        return self._armed and self._choose(event)
+
+    def cancel(self) -> None:
+        if self._editing:
+            self._editing = False
+            self.redraw()
+        else:
+            self._answer(self._question.choices[-1])
+
+    def _choose(self, event: Key) -> bool:
+        choices, letter = self._question.choices, typed_character(event).lower()
+        if named := [choice for choice in choices if letter and choice.key.lower() == letter]:
+            self._answer(named[0])
+        elif event.key == "enter":
+            self._answer(choices[self._chosen])
+        elif self._question.editable and (event.key == "tab" or letter == "e"):
+            self._editing = True
+        elif event.key in STEPS:
+            self._chosen = (self._chosen + STEPS[event.key]) % len(choices)
+        else:
+            return False
+        return True
+
+    def _edit(self, event: Key | Paste) -> None:
+        if isinstance(event, Paste):
+            self._editor.insert(printable(with_line_feeds(event.text)))
+        elif event.key == "tab":
+            self._editing = False
+        elif event.key == "enter":
+            self._editor.insert("\n")
+        elif event.key in PAGE_KEYS:
+            for _ in range(self._shown):
+                self._editor.move_vertically(PAGE_KEYS[event.key])
+        else:
+            self._editor.press(event)
+
+    def _answer(self, choice: Choice) -> None:
+        question, text = self._question, self._editor.text
+        body = question.body if text == self._unedited else text
+        self.close()
+        self._send(Answer(self.number, choice.id, body if question.editable else ""))
+
+    def draw(self, width: int, room: int) -> list[Line]:
+        question, inner = self._question, width - FRAME_COLUMNS
+        if not question.editable and room > 24:
+            room = room * 3 // 4  # what led to the question stays in sight
+        choices = self._choices(inner, roomy=room >= len(question.choices) + ROOMY)
+        rows, hints = self._body(inner, room - FRAME_ROWS - len(choices))
+        edge = self.ink.warning if self._armed else self.ink.dim
+        hint = " · ".join([*hints, self._keys_hint()])
+        return self.framed(question.title, rows + choices, hint, width, edge)
+
+    def _body(self, width: int, room: int) -> tuple[list[Line], list[str]]:
+        ink, editor, title = self.ink, self._editor, self._question.title
+        cut_title = title if brief(title, width - 2) != title else ""
+        remark = "\n".join(filter(None, (cut_title, self._question.remark)))
+        above = [[Segment(row, ink.dim)] for row in wrap(revealed(remark), width)] if remark else []
+        above += [[]] if above and editor.text and not self.cramped else []
+        editor.width = width - 1
+        spans = editor.rows() if editor.text or self._question.editable else []
+        cursor_row = len(above) + editor.place(spans)[0] if self._editing else None
+        total = len(above) + len(spans)
+        shown = self.in_view(total, room, cursor_row)
+        rows = [
+            above[y]
+            if y < len(above)
+            else editor_row(editor, spans[y - len(above)], ink, ink.text, y == cursor_row)
+            for y in shown
+        ]
+        return rows, self.scroll_hint(shown, total)
+
+    def _choices(self, width: int, *, roomy: bool) -> list[Line]:
+        ink, pieces = self.ink, []
+        live = self._armed and not self._editing
+        for number, choice in enumerate(self._question.choices):
+            current = live and number == self._chosen
+            style = ink.accent + BOLD if current else ink.text if live else ink.dim
+            mark = f"{'▸' if current else ' '} [{choice.key}] "
+            lead = Segment(mark, ink.accent + BOLD if live else ink.dim)
+            pieces.append(hanging(lead, revealed(choice.label) + " ", style, width))
+        if roomy:
+            return [[], *(row for piece in pieces for row in piece[:3])]
+        rows = flow((piece[0] for piece in pieces), width)
+        return rows if len(rows) <= 2 or not self.cramped else pieces[self._chosen][:2]
+
+    def _keys_hint(self) -> str:
+        if self._editing:
+            return "Editing: Tab goes back to the choices"
+        if not self._armed:
+            return "Keys still go to your draft"
+        edit = "Tab edits the text · " if self._question.editable else ""
+        return f"{edit}Press a letter, or ↑↓ and Enter"

@@ -1,0 +1,1 @@
+"""The prompt: its editor, its menus and its history."""

@@ -1,0 +1,43 @@
+"""What reaches a user who is looking elsewhere: the window's title, the bell, a notification."""
+
+from collections.abc import Callable
+
+from goaltui import cards, messages
+from goaltui.text import one_line, printable
+from goaltui.ui.footer import STATES
+
+Noteworthy = messages.GoalAchieved | messages.GoalPaused | messages.QuestionAsked
+
+
+class Attention:
+    def __init__(self, write: Callable[[str], None], folder: str, *, bell: bool) -> None:
+        self._write = write
+        self._folder = folder
+        self._bell = bell
+        self._title = ""
+
+    def entitle(self, status: messages.StatusChanged, *, asking: bool) -> None:
+        goal = status.goal
+        state = "? Waiting for you" if asking else STATES[goal.status] if goal else "goaltui"
+        title = f"{state} · {_safe(goal.text if goal else self._folder)}"
+        if title != self._title:
+            self._title = title
+            self._write(f"\x1b]2;{title}\x1b\\")
+
+    def call(self, event: Noteworthy) -> None:
+        if self._bell:
+            self._write(f"\a\x1b]9;goaltui: {_safe(_news(event))}\x1b\\")
+
+
+def _news(event: Noteworthy) -> str:
+    match event:
+        case messages.GoalAchieved(goal):
+            return f"achieved: {goal.text}"
+        case messages.GoalPaused(reason):
+            return f"paused: {cards.PAUSES[reason][0]}"
+        case messages.QuestionAsked(_, question):
+            return question.title
+
+
+def _safe(text: str) -> str:
+    return one_line(printable(text[:400]), 60)

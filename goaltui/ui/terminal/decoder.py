@@ -1,0 +1,102 @@
+"""Turns the terminal's bytes into events.
+
+Textual's parser names the keys, but is given only whole sequences. Left to itself it takes up
+to 200 ms over Esc, seconds over a large paste, and types out any sequence that it doesn't know.
+"""
+
+import codecs
+import os
+import re
+from collections.abc import Iterator
+
+from textual import events
+from textual._xterm_parser import XTermParser
+from textual.message import Message
+from textual.messages import InBandWindowResize
+
+ESCAPE = "\x1b"
+PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
+SEQUENCE_PATIENCE = 0.25
+PASTE_PATIENCE = 3.0
+
+_SEQUENCE = re.compile(r"\x1b(?:\[\[[A-E]|\[[0-?]*[ -/]*[@-Z\\-~]|O[0-9]?[@-~])")
+_UNFINISHED = re.compile(r"\x1b(?:\[\[|\[[0-?]*[ -/]*|O[0-9]?)?\Z")
+_ALT_KEYS = {"\r": "enter", "\x7f": "backspace", "b": "b", "d": "d", "f": "f"}
+_UNKNOWN_TO_TEXTUAL = {"\x1b[27;2;13~": "shift+enter", "\x1b[27;5;13~": "ctrl+enter"}
+
+
+def escape_delay() -> float:
+    """How long a lone Esc may yet turn out to start a sequence. Only networks split those."""
+    if (milliseconds := os.environ.get("ESCDELAY", "")).isdecimal():
+        return int(milliseconds) / 1000
+    return 0.05 if "SSH_CONNECTION" in os.environ else 0.004
+
+
+class InputDecoder:
+    def __init__(self) -> None:
+        self._decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
+        self._parser = XTermParser()
+        self._held = ""  # the start of a sequence
+        self._paste: list[str] | None = None
+
+    @property
+    def patience(self) -> float | None:
+        """The seconds of silence after which `flush` is due, if any input is held back."""
+        if self._paste is not None:
+            return PASTE_PATIENCE
+        if self._held == ESCAPE:
+            return escape_delay()
+        return SEQUENCE_PATIENCE if self._held else None
+
+    def feed(self, data: bytes) -> Iterator[Message]:
+        text, self._held = self._held + self._decode(data), ""
+        while text:
+            if self._paste is None:
+                typed, started, text = text.partition(PASTE_START)
+                yield from self._typed(typed, more_to_come=not started)
+                self._paste = [] if started else None
+                continue
+            pasted, ended, text = text.partition(PASTE_END)
+            if not ended:
+                pasted, self._held = pasted[: -len(PASTE_END)], pasted[-len(PASTE_END) :]
+            self._paste.append(pasted)
+            if ended:
+                yield from self.flush()
+
+    def flush(self) -> Iterator[Message]:
+        held, paste = self._held, self._paste
+        self._held, self._paste = "", None
+        if paste is not None:
+            yield events.Paste("".join(paste) + held)
+        elif held == ESCAPE:
+            yield events.Key("escape", ESCAPE)
+
+    def _typed(self, text: str, more_to_come: bool) -> Iterator[Message]:
+        at = 0
+        while (escape := text.find(ESCAPE, at)) >= 0:
+            yield from self._parse(text[at:escape])
+            following = text[escape + 1 : escape + 2]
+            if sequence := _SEQUENCE.match(text, escape):
+                yield from self._parse(sequence[0])
+                at = sequence.end()
+            elif more_to_come and _UNFINISHED.match(text, escape):
+                self._held = text[escape:]
+                return
+            elif following in _ALT_KEYS or (following.isalnum() and escape + 2 == len(text)):
+                yield events.Key(f"alt+{_ALT_KEYS.get(following, following)}", None)
+                at = escape + 2
+            else:
+                yield events.Key("escape", ESCAPE)
+                at = escape + 1
+        yield from self._parse(text[at:])
+
+    def _parse(self, text: str) -> list[Message]:
+        if not text:
+            return []
+        if key := _UNKNOWN_TO_TEXTUAL.get(text):
+            return [events.Key(key, None)]
+        messages = list(self._parser.feed(text))
+        if not messages:
+            self._parser = XTermParser()  # the old one still waits for that sequence to end
+        # Resizes come by signal, which leaves the parser with no state worth keeping.
+        return [message for message in messages if not isinstance(message, InBandWindowResize)]

@@ -1,0 +1,18 @@
+"""The card that opens a new session."""
+
+from pathlib import Path
+
+from goaltui.cards import Card, Row
+
+
+def welcome(workspace: Path) -> Card:
+    home = Path.home()
+    place = "~" / workspace.relative_to(home) if workspace.is_relative_to(home) else workspace
+    rows = (
+        Row("Set a goal and walk away: an agent works until a judge agrees."),
+        Row(""),
+        Row("say what should be true at the end", "dim", mark="/goal TEXT    "),
+        Row("name a command that must pass first", "dim", mark="/check COMMAND"),
+        Row("agree on a plan before work starts", "dim", mark="/draft TEXT   "),
+    )
+    return Card("goal", f"goaltui · {place}", rows, "Anything else is a plain chat. F1 is help.")
