@@ -84,9 +84,18 @@ class Sandbox:
                 "it has a loopback of its own, so a server that runs outside it is out of reach. "
                 "If this needed one, the user can pass --allow-network."
             )
+        if "Permission denied" in output and _is_root_in_anothers(self.workspace):
+            return (
+                "root has no special rights in it, and the workspace is another user's. "
+                "The user can run goaltui as that user, or with --permissions full."
+            )
         if _NO_CREDENTIALS.search(output):
             return "credential folders such as ~/.ssh and ~/.gnupg are hidden."
         return ""
+
+
+def _is_root_in_anothers(workspace: Path) -> bool:
+    return os.geteuid() == 0 and os.path.exists(workspace) and workspace.stat().st_uid != 0
 
 
 def find_program(name: str, workspace: Path) -> str | None:

@@ -110,6 +110,7 @@ def start(channel: int, output: int) -> int | None:
         return None
     finally:
         os.close(output)
+        os.chdir("/")
 
 
 def follow(shell: int, channel: int, child_ended: int) -> None:

@@ -94,6 +94,11 @@ class TestInside:
     async def test_a_command_has_no_capabilities(self, shell):
         assert await shell.output("grep CapEff /proc/self/status") == f"CapEff:\t{0:016}\n"
 
+    @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+    async def test_root_is_told_why_it_cannot_write_anothers_workspace(self, shell, space):
+        os.chown(space.path, 1000, 1000)
+        assert "another user's" in (await shell.run("touch x")).output
+
     async def test_a_writable_folder_and_an_unsandboxed_command_reach_the_host(self, space, home):
         async with OpenShell(space.path, writable=(home / ".cache",)) as shell:
             await shell.output('touch "${XDG_CACHE_HOME:-$HOME/.cache}/kept"')
