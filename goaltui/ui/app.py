@@ -1,13 +1,8 @@
-"""The app: it hands the core's events to the widgets, and keys to whatever they are meant for.
-
-No widget ever has Textual's focus. Every key and paste passes through `on_event`, and has had its
-whole effect before the next is looked at, so no burst can be reordered.
-"""
+"""The app: it hands the core's events to the widgets, and the user's keys to `Controls`."""
 
 import asyncio
 import os
 import signal
-import time
 from pathlib import Path
 
 from textual import events
@@ -17,10 +12,9 @@ from textual.widget import Widget
 from goaltui import messages
 from goaltui.config import Settings
 from goaltui.hermes.view import HermesView
-from goaltui.session import slash
-from goaltui.text import count, printable
 from goaltui.ui import theme
 from goaltui.ui.banner import Banner
+from goaltui.ui.controls import Controls
 from goaltui.ui.footer import Footer
 from goaltui.ui.link import CLOSING_SECONDS, CoreLink
 from goaltui.ui.panels.stage import Stage
@@ -32,7 +26,6 @@ from goaltui.ui.transcript import Transcript
 from goaltui.ui.welcome import welcome
 
 STATUS_SECONDS = 0.1  # status changes within this time are painted as one
-QUIT_SECONDS = 2.0  # for the second Ctrl+C
 
 
 class GoalApp(App[None]):
@@ -52,9 +45,10 @@ class GoalApp(App[None]):
         self.link = CoreLink(core)
         self.session = ""
         self.typed_ahead = b""
+        self._controls = Controls(self)
         self.transcript = Transcript()
         self.sidebar = Sidebar()
-        self.prompt = Prompt(workspace, self._send, self._complain)
+        self.prompt = Prompt(workspace, self._controls.send, self._controls.complain)
         self.footer = Footer()
         body = Widget(self.transcript, self.sidebar, id="body")
         self.stage = Stage(body, self.prompt, self.link.send)
@@ -63,7 +57,6 @@ class GoalApp(App[None]):
         self._attention = Attention(self._write, workspace.name, bell=settings.bell)
         self._hermes = HermesView()
         self._status_due: asyncio.TimerHandle | None = None
-        self._quit_until = 0.0
 
     @property
     def failure(self) -> Exception | None:
@@ -73,6 +66,19 @@ class GoalApp(App[None]):
         if self._banner:
             yield Banner(self._banner)
         yield from (self.stage, self.prompt, self.footer)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste):
+            self._controls.take(event)
+        else:
+            await super().on_event(event)
+
+    def on_text_selected(self) -> None:
+        if self.link.working:  # when Ctrl+C interrupts, it can't be the way to copy
+            self._controls.copy_selection()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.sidebar.fit(event.size.width)
 
     # Starting and stopping
 
@@ -86,15 +92,13 @@ class GoalApp(App[None]):
     def on_ready(self) -> None:
         self.call_after_refresh(self.link.start, self._emit, self._handle_exception)
 
-    def on_resize(self) -> None:
-        self.call_next(self.sidebar.fit)
-
     def leave(self, signalled: signal.Signals | None = None) -> None:
         if signalled and self.link.working:
             self.link.send(messages.Interrupt())
         self.footer.flash("Closing…", CLOSING_SECONDS)
         code = 128 + signalled if signalled else 0
-        self.link.close().add_done_callback(lambda _: self.exit(return_code=code))
+        if not self.link.closing:
+            self.link.close().add_done_callback(lambda _: self.exit(return_code=code))
 
     async def on_unmount(self) -> None:
         await self.link.close()
@@ -108,13 +112,13 @@ class GoalApp(App[None]):
     # From the core
 
     def _emit(self, event: messages.Event) -> None:
-        if isinstance(event, messages.StatusChanged):
-            self._note_status(event)
-        elif self.is_running:
-            try:
+        try:
+            if isinstance(event, messages.StatusChanged):
+                self._note_status(event)
+            elif self.is_running:
                 self._show(event)
-            except Exception as error:  # the core must not take the screen's fault for its own
-                self._handle_exception(error)
+        except Exception as error:  # the core must not take the screen's fault for its own
+            self._handle_exception(error)
 
     def _show(self, event: messages.Event) -> None:
         match event:
@@ -169,114 +173,6 @@ class GoalApp(App[None]):
     def _write(self, sequence: str) -> None:
         if self._driver:
             self._driver.write(sequence)
-
-    # From the user
-
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste):
-            self._take(event)
-        else:
-            await super().on_event(event)
-
-    def _take(self, event: events.Key | events.Paste) -> None:
-        key = event.key if isinstance(event, events.Key) else "paste"
-        if self._control(key) or self.stage.take(event) or self._navigate(key):
-            return
-        self.prompt.take(event, queued=bool(self.link.status.queued))
-        self.stage.note_typing()
-        self._quit_until = 0.0
-
-    def _control(self, key: str) -> bool:
-        """The keys that work whatever is open."""
-        match key:
-            case "ctrl+c":
-                if not self._interrupt() and not self.stage.cancel():
-                    self._copy_clear_or_quit()
-            case "escape":
-                if not (self.stage.cancel() or self.prompt.close_menu() or self._interrupt()):
-                    self.screen.clear_selection()
-            case "ctrl+p":
-                self.link.send(messages.Pause())
-            case "ctrl+r":
-                self.link.send(messages.Resume())
-            case "ctrl+t":
-                self.sidebar.toggle()
-            case "ctrl+o":
-                self.transcript.toggle_details()
-            case "ctrl+l":
-                self.screen.refresh()
-            case "ctrl+q":
-                self.leave()
-            case _:
-                return False
-        return True
-
-    def _navigate(self, key: str) -> bool:
-        match key:
-            case "pageup" | "pagedown":
-                self.transcript.page(-1 if key == "pageup" else 1)
-            case "alt+up" | "alt+down":
-                self.sidebar.page(-1 if key == "alt+up" else 1)
-            case "ctrl+end":
-                self.transcript.follow()
-            case "f1":
-                self.stage.open_help()
-            case _:
-                return False
-        return True
-
-    def _interrupt(self) -> bool:
-        if self.link.working or self.link.may_be_starting:
-            self.link.send(messages.Interrupt())
-        return self.link.working
-
-    def _copy_clear_or_quit(self) -> None:
-        if selection := self.screen.get_selected_text():
-            self._copy(selection)
-            self.screen.clear_selection()
-        elif not self.prompt.empty:
-            self.prompt.clear()
-            self.footer.flash("Draft cleared. Up or Ctrl+Z brings it back.")
-        elif time.monotonic() < self._quit_until:
-            self.leave()
-        else:
-            self._quit_until = time.monotonic() + QUIT_SECONDS
-            self.footer.flash("Press Ctrl+C again to quit.", QUIT_SECONDS)
-
-    def on_text_selected(self) -> None:
-        # While the agent works Ctrl+C interrupts, so it can't be the way to copy.
-        if self.link.working and (selection := self.screen.get_selected_text()):
-            self._copy(selection)
-
-    def _send(self, command: messages.Submit | messages.Recall) -> None:
-        words = slash.split(command.text) if isinstance(command, messages.Submit) else None
-        if words and (known := slash.find(words[0])) and known.on_screen:
-            self._carry_out(known.name, words[1].lower())
-        else:
-            self.link.send(command)
-        self.transcript.follow()
-
-    def _carry_out(self, name: str, argument: str) -> None:
-        match name:
-            case "help":
-                self.stage.open_help()
-            case "quit":
-                self.leave()
-            case "copy":
-                self._copy(self.transcript.last_reply() or "")
-            case "theme" if argument in ("", *theme.NAMES):
-                self.theme = argument or ("light" if self.current_theme.dark else "dark")
-                asyncio.get_running_loop().run_in_executor(None, theme.remember, self.theme)
-            case "theme":
-                self._complain(f"There is no theme {argument!r}. Choose dark or light.")
-
-    def _copy(self, text: str) -> None:
-        if text:
-            self.copy_to_clipboard(printable(text))
-        self.footer.flash(f"Copied {count(len(text), 'character')}." if text else "No reply yet.")
-
-    def _complain(self, text: str) -> None:
-        self.transcript.show(messages.Noticed(text, "error"))
 
 
 def _headline(status: messages.StatusChanged) -> object:

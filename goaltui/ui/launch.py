@@ -1,8 +1,10 @@
 """Runs the app in the user's terminal, and leaves that terminal as it was found."""
 
+import gc
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goaltui.config import Settings
@@ -19,9 +21,10 @@ def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = ""
         del os.environ["NO_COLOR"]
     with borrowed_terminal() as typed_ahead:
         # Imported only now, so that keys typed meanwhile are neither echoed nor translated.
-        from goaltui.ui.app import GoalApp
+        with _uncollected():
+            from goaltui.ui.app import GoalApp
 
-        app = GoalApp(core, workspace, settings, banner=banner)
+            app = GoalApp(core, workspace, settings, banner=banner)
         app.typed_ahead = typed_ahead
         app.run()
     if isinstance(app.failure, UserError):
@@ -32,6 +35,17 @@ def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = ""
         if app.link.status.resumable:
             os.write(1, f"\nResume with: goaltui --resume {app.session}\n".encode())
     return 1 if app.failure else app.return_code or 0
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """For making objects that last as long as the process, which no collection need walk."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _report(failure: Exception) -> None:

@@ -21,6 +21,10 @@ class CoreLink:
         goal = self.status.goal
         return self.status.busy or (goal is not None and goal.status == "active")
 
+    @property
+    def closing(self) -> bool:
+        return self._closing is not None
+
     def start(self, emit: messages.Emit, fail: Callable[[Exception], None]) -> None:
         async def run() -> None:
             try:

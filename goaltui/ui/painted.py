@@ -68,7 +68,7 @@ class Painted(Widget):
     def _draw_for(self, space: Size) -> None:
         wanted = (space, self.app.current_theme.dark)
         if wanted != self._drawn_for:
-            self._drawn_for = wanted
+            self._drawn_for, self._stale = wanted, False
             self._rows = self.draw(*space)
             self.refresh()
 

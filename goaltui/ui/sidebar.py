@@ -17,6 +17,7 @@ class Sidebar(Scrolled):
         super().__init__()
         self._goal: Goal | None = None
         self._view = HermesView()
+        self._columns = 0  # of the screen
         self._wanted = {"wide": True, "narrow": False}  # Ctrl+T is remembered for each
         self._content: list[Line] = []
         self._content_of: object = None
@@ -29,15 +30,22 @@ class Sidebar(Scrolled):
 
     def toggle(self) -> None:
         self._wanted[self._screen_kind] = not self._wanted[self._screen_kind]
-        self.fit()
+        self.fit(self._columns)
 
-    def fit(self) -> None:
+    def fit(self, columns: int) -> None:
+        self._columns = columns
         self.display = self._wanted[self._screen_kind]
-        self.set_class(self.app.size.width < COVERS_BELOW, "covering")
+        self.set_class(self.covering, "covering")
+        self.redraw()
+
+    @property
+    def covering(self) -> bool:
+        """Whether it is open on a screen that has no room for the transcript too."""
+        return self.display and self._columns < COVERS_BELOW
 
     @property
     def _screen_kind(self) -> str:
-        return "wide" if self.app.size.width >= OPEN_FROM else "narrow"
+        return "wide" if self._columns >= OPEN_FROM else "narrow"
 
     def draw(self, width: int, room: int) -> list[Line]:
         ink = self.ink
@@ -54,7 +62,7 @@ class Sidebar(Scrolled):
 
 def _shown_of(goal: Goal | None) -> object:
     """A goal's spend changes at every step, and is not shown here."""
-    return goal and (goal.criteria, goal.checks, goal.review, goal.plan, goal.status, goal.detail)
+    return goal and (goal.criteria, goal.checks, goal.review, goal.plan)
 
 
 def _thumb(shown: range, total: int) -> range:

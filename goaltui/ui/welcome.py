@@ -11,8 +11,9 @@ def welcome(workspace: Path) -> Card:
     rows = (
         Row("Set a goal and walk away: an agent works until a judge agrees."),
         Row(""),
-        Row("say what should be true at the end", "dim", mark="/goal TEXT    "),
-        Row("name a command that must pass first", "dim", mark="/check COMMAND"),
-        Row("agree on a plan before work starts", "dim", mark="/draft TEXT   "),
+        Row("say what should be true at the end", mark="/goal TEXT     "),
+        Row("name a command that must pass first", mark="/check COMMAND "),
+        Row("agree on a plan before work starts", mark="/draft TEXT    "),
+        Row(""),
     )
     return Card("goal", f"goaltui · {place}", rows, "Anything else is a plain chat. F1 is help.")

@@ -1,13 +1,14 @@
 """Every command and every key."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 
 from rich.segment import Segment
 from textual.events import Key, Paste
 
 from goaltui.session import slash
 from goaltui.ui.keys import KEYS
-from goaltui.ui.lines import Line, hanging
+from goaltui.ui.lines import Line, hanging, spread
 from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
 from goaltui.ui.prompt.editor import typed_character
 
@@ -15,7 +16,9 @@ SIGILS = (
     ("!COMMAND", "Run a shell command yourself"),
     ("@FILE", "Complete the name of a file in the workspace"),
 )
-NAME_COLUMN = 24
+NAME_COLUMN = 21
+SIDE_BY_SIDE_FROM = 110  # columns
+GAP = 3
 
 
 class HelpPanel(Panel):
@@ -34,11 +37,21 @@ class HelpPanel(Panel):
         return True
 
     def draw(self, width: int, room: int) -> list[Line]:
-        inner = width - FRAME_COLUMNS
-        rows = [*self._table("Commands", _commands(), inner), [], *self._table("Keys", KEYS, inner)]
+        rows = self._tables(width - FRAME_COLUMNS)
         shown = self.in_view(len(rows), room - FRAME_ROWS)
         hint = " · ".join(["Esc closes", *self.scroll_hint(shown, len(rows))])
         return self.framed("Help", rows[shown.start : shown.stop], hint, width, self.ink.accent)
+
+    def _tables(self, width: int) -> list[Line]:
+        beside = width >= SIDE_BY_SIDE_FROM
+        left = width * 6 // 11 if beside else width
+        commands = self._table("Commands", _commands(), left - GAP if beside else width)
+        keys = self._table("Keys", KEYS, width - left if beside else width)
+        if not beside:
+            return [*commands, [], *keys]
+        blank = Segment(" ", self.ink.text)
+        pairs = zip_longest(commands, keys, fillvalue=[blank])
+        return [spread(command, [], left, blank) + key for command, key in pairs]
 
     def _table(self, title: str, entries: Iterable[tuple[str, str]], width: int) -> list[Line]:
         ink, column = self.ink, NAME_COLUMN if width >= 2 * NAME_COLUMN else 2

@@ -49,4 +49,4 @@ class Panel(Scrolled):
     def scroll_hint(self, shown: range, total: int) -> list[str]:
         if not self.overflows:
             return []
-        return [f"lines {shown.start + 1}-{shown.stop} of {total:,}: PageUp, PageDown"]
+        return [f"PgUp/PgDn {shown.start + 1}-{shown.stop} of {total:,}"]

@@ -26,6 +26,7 @@ class SessionPicker(Panel):
         self._send = send
         self._query = Editor()
         self._chosen = 0
+        self._id_width = min(max((len(session.id) for session in sessions), default=0), 24)
 
     def take(self, event: Key | Paste) -> bool:
         before = self._query.text
@@ -70,7 +71,7 @@ class SessionPicker(Panel):
     def _row(self, session: SessionSummary, chosen: bool, width: int) -> Line:
         ink = self.ink
         facts = f"  {session.status:<10} {_age(session.updated):>11}"
-        facts += f"  {brief(session.id, 24)}" if width >= SHOWS_ID_FROM else ""
+        facts += f"  {brief(session.id, 24):<{self._id_width}}" if width >= SHOWS_ID_FROM else ""
         facts = facts if width >= 50 else f" {session.status}"
         title = ("▸ " if chosen else "  ") + brief(session.title, width - len(facts) - 2)
         left = [Segment(title, ink.accent + BOLD if chosen else ink.text)]

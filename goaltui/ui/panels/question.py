@@ -8,12 +8,12 @@ from rich.segment import Segment
 from textual.events import Key, Paste
 
 from goaltui.messages import Answer, Choice, QuestionAsked
-from goaltui.text import printable
-from goaltui.ui.lines import Line, brief, flow, hanging, wrap
+from goaltui.ui.lines import Line, brief, flow, hanging, spread, wrap
 from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
-from goaltui.ui.prompt.editor import Editor, typed_character, with_line_feeds
+from goaltui.ui.prompt.editor import Editor, typed_character
 from goaltui.ui.prompt.editor_view import editor_row
 from goaltui.ui.theme import BOLD
+from goaltui.ui.transcript.foreign import as_typed
 
 QUIET_SECONDS = 0.4
 QUIET_SECONDS_MID_DRAFT = 1.0
@@ -107,7 +107,7 @@ class QuestionPanel(Panel):
 
     def _edit(self, event: Key | Paste) -> None:
         if isinstance(event, Paste):
-            self._editor.insert(printable(with_line_feeds(event.text)))
+            self._editor.insert(as_typed(event.text))
         elif event.key == "tab":
             self._editing = False
         elif event.key == "enter":
@@ -165,12 +165,15 @@ class QuestionPanel(Panel):
         if roomy:
             return [[], *(row for piece in pieces for row in piece[:3])]
         rows = flow((piece[0] for piece in pieces), width)
-        return rows if len(rows) <= 2 or not self.cramped else pieces[self._chosen][:2]
+        if len(rows) <= 2 or not self.cramped:
+            return rows
+        others = Segment(f"←→ {self._chosen + 1}/{len(pieces)}", ink.dim)
+        return [spread(pieces[self._chosen][0], [others], width, Segment(" ", ink.text))]
 
     def _keys_hint(self) -> str:
         if self._editing:
-            return "Editing: Tab goes back to the choices"
+            return "Tab ends editing"
         if not self._armed:
             return "Keys still go to your draft"
-        edit = "Tab edits the text · " if self._question.editable else ""
+        edit = "Tab edits · " if self._question.editable else ""
         return f"{edit}Press a letter, or ↑↓ and Enter"

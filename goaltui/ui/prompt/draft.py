@@ -1,5 +1,6 @@
 """What each key does to the text being written, with its menu and its history."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from textual.events import Key
 from goaltui import limits, paths
 from goaltui.text import printable
 from goaltui.ui.prompt.completion import Completer, Offer
-from goaltui.ui.prompt.editor import Editor, typed_character, with_line_feeds
+from goaltui.ui.prompt.editor import Editor, typed_character
 from goaltui.ui.prompt.history import History
 
 PASTE_LINES, PASTE_CHARACTERS = 8, 1000  # a longer paste is folded
@@ -56,7 +57,7 @@ class Draft:
         return None
 
     def paste(self, text: str) -> None:
-        text = with_line_feeds(text)
+        text = re.sub("\r\n?", "\n", text)
         if len(text) > limits.MESSAGE_CHARACTERS:
             limits.require_text(text, "paste", limits.MESSAGE_CHARACTERS)
         if self.selected:

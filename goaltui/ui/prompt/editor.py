@@ -7,7 +7,7 @@ from collections import deque
 from rich.cells import cell_len
 from textual.events import Key
 
-from goaltui.text import count, encodable, printable
+from goaltui.text import count, printable
 from goaltui.ui.lines import continues_glyph, fitting, row_spans
 
 UNDO_STEPS = 200
@@ -25,10 +25,6 @@ def typed_character(event: Key) -> str:
     if event.key.startswith(("ctrl+", "alt+", "super+")) or character in "\t\n":
         return ""
     return printable(character)
-
-
-def with_line_feeds(text: str) -> str:
-    return encodable(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Editor:

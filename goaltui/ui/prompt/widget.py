@@ -96,12 +96,13 @@ class Prompt(Painted):
     def _row(self, spans: list[tuple[int, int]], number: int, cursor_row: int, width: int) -> Line:
         ink, editor = self.ink, self.draft.editor
         shell = editor.text.startswith("!")
-        mark = ("$ ", ink.warning) if shell else ("❯ ", ink.accent if self._has_keys else ink.dim)
-        style = ink.text if self._has_keys else ink.dim
+        mark, style = (ink.warning, ink.warning) if shell else (ink.accent, ink.text)
+        if not self._has_keys:
+            mark = style = ink.dim
         if self.draft.selected:
             style += REVERSE
         cursor = self._has_keys and number == cursor_row
-        line = [Segment(mark[0] if number == 0 else " " * MARGIN, mark[1] + BOLD)]
+        line = [Segment("❯ " if number == 0 else " " * MARGIN, mark + BOLD)]
         line += editor_row(editor, spans[number], ink, style, cursor)
         ghost = usage(editor.text) if editor.text else self._placeholder
         if ghost and cursor and editor.cursor == len(editor.text):

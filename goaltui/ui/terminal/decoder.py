@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 
 from textual import events
+from textual._keyboard_protocol import MODIFIER_FUNCTIONAL_KEYS
 from textual._xterm_parser import XTermParser
 from textual.message import Message
 from textual.messages import InBandWindowResize
@@ -98,5 +99,11 @@ class InputDecoder:
         messages = list(self._parser.feed(text))
         if not messages:
             self._parser = XTermParser()  # the old one still waits for that sequence to end
-        # Resizes come by signal, which leaves the parser with no state worth keeping.
-        return [message for message in messages if not isinstance(message, InBandWindowResize)]
+        return list(filter(_matters, messages))
+
+
+def _matters(message: Message) -> bool:
+    if isinstance(message, events.Key):  # the kitty protocol reports Shift and Ctrl themselves
+        return message.key not in MODIFIER_FUNCTIONAL_KEYS
+    # Resizes come by signal, which leaves the parser with no state worth keeping.
+    return not isinstance(message, InBandWindowResize)
