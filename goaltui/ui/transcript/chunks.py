@@ -48,7 +48,7 @@ class _Scanner:
     fence: str = ""  # its backticks or tildes
     fence_indent: int = 0
     in_table: bool = False
-    context: str = ""
+    context: str = ""  # of the open fence or table
 
     def read(self, line: str, glue: str) -> list[Chunk]:
         """Returns the chunk that this line closes, if any."""
@@ -88,9 +88,6 @@ class _Scanner:
         closed = replace(self.open_chunk(), continues=self.in_table)
         if self.fence:
             indent = self.fence_indent
-        elif self.in_table and not self.context:
-            rule = max(n for n, line in enumerate(self.lines) if _TABLE_RULE.match(line))
-            self.context = "".join(f"{line.lstrip()}\n" for line in self.lines[rule - 1 :])
         self.chunk = Chunk(
             gap=self.after_blank and not self.fence,
             context=self.context if self.fence or self.in_table else "",
@@ -112,8 +109,11 @@ class _Scanner:
         if (opening := _FENCE.match(line)) and (self.in_list or indent < 4):
             self.fence, self.fence_indent = opening[2], len(opening[1])
             self.context = line[self.fence_indent :] + "\n"
-        elif not self.in_table and self.lines and "|" in self.lines[-1] and _TABLE_RULE.match(line):
-            self.in_table, self.context = True, ""
+        elif self.in_table:
+            if len(self.context) < LONG_CHARACTERS:  # enough rows to set the columns' widths
+                self.context += f"{line.lstrip()}\n"
+        elif self.lines and "|" in self.lines[-1] and _TABLE_RULE.match(line):
+            self.in_table, self.context = True, f"{self.lines[-1].lstrip()}\n{line.lstrip()}\n"
 
     def _closes_fence(self, line: str, indent: int) -> bool:
         if not self.fence or indent >= self.fence_indent + 4:
@@ -127,7 +127,7 @@ class MarkdownStream:
 
     def __init__(self, text: str = "") -> None:
         self._deltas = [text]
-        self._read = 0  # deltas
+        self._read = ""
         self._unfinished = ""  # the last line
         self._glue = "\n"
         self._scanner = _Scanner()
@@ -135,7 +135,7 @@ class MarkdownStream:
 
     @property
     def source(self) -> str:
-        return "".join(self._deltas)
+        return self._read + "".join(self._deltas)
 
     def append(self, text: str) -> None:
         self._deltas.append(text)
@@ -149,8 +149,9 @@ class MarkdownStream:
         return self._closed + closed + ([scanner.open_chunk()] if scanner.lines else [])
 
     def _read_lines(self) -> None:
-        text = self._unfinished + "".join(self._deltas[self._read :])
-        self._read = len(self._deltas)
+        new, self._deltas = "".join(self._deltas), []
+        self._read += new
+        text = self._unfinished + new
         known = len(text) - text.endswith("\r")  # a line feed may follow
         start = 0
         while True:

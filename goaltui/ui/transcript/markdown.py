@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -30,6 +30,8 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 def chunk_rows(chunk: Chunk, width: int) -> list[Row]:
     source = chunk.context + chunk.source
     tokens = PARSER.parse(source)
+    if chunk.context and not _goes_on(tokens[0], chunk.context):
+        return chunk_rows(replace(chunk, context=""), width)
     indent = chunk.indent if width - chunk.indent >= NARROWEST else 0
     if any(token.level >= DEEPEST - 2 for token in tokens):
         rows = wrap([(chunk.source.rstrip("\n"), "")], width - indent)
@@ -127,6 +129,12 @@ class _Layout:
 
     def _follows_blank(self, node: Node) -> bool:
         return not self.lines[_first_line(node) - 1].strip("> \t")
+
+
+def _goes_on(first: Token, context: str) -> bool:
+    """Whether the context is the one block that it was taken for. If not, it would show twice."""
+    end = first.map[1] if first.map else 0
+    return first.type in ("fence", "table_open") and end >= context.count("\n")
 
 
 def _first_line(node: Node) -> int:

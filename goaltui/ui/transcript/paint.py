@@ -1,6 +1,5 @@
 """Turns rows and their looks into Textual's strips."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 from rich.segment import Segment
@@ -17,15 +16,30 @@ _IN_COLOUR = {"code": "type", "selected": "text on_selection", "badge": "accent 
 _WITHOUT_COLOUR = {"code": "bold", "selected": "reverse", "badge": "reverse"}
 
 
-@dataclass(frozen=True, slots=True)
 class Painter:
-    palette: Palette
-    colourless: bool
-    base: Style
+    def __init__(self, palette: Palette, colourless: bool, base: Style) -> None:
+        self._palette, self._base = palette, base
+        self._aliases = _WITHOUT_COLOUR if colourless else _IN_COLOUR
+        self._style = lru_cache(maxsize=256)(self._resolve)
 
     def strip(self, spans: Spans, width: int) -> Strip:
-        segments = [Segment(text, _style(self, look)) for text, look in spans if text]
-        return Strip(segments).adjust_cell_length(width, _style(self, ""))
+        segments = [Segment(text, self._style(look)) for text, look in spans if text]
+        return Strip(segments).adjust_cell_length(width, self._base)
+
+    def _resolve(self, look: str) -> Style:
+        """Later words win. A word is an attribute, a palette colour, or `on_` and a colour."""
+        style = self._base
+        for word in " ".join(self._aliases.get(word, word) for word in look.split()).split():
+            if word in _ATTRIBUTES:
+                style += Style.parse(word)
+            elif word.startswith("on_"):
+                style += Style(bgcolor=getattr(self._palette, word.removeprefix("on_")))
+            else:
+                style += Style(color=getattr(self._palette, word))
+        return style
+
+
+painter_for = lru_cache(maxsize=4)(Painter)
 
 
 def with_margin(row: Row, selected: tuple[int, int] | None) -> Spans:
@@ -40,18 +54,3 @@ def with_margin(row: Row, selected: tuple[int, int] | None) -> Spans:
         return spans
     marked = restyled(cut(spans, start, end), over="selected")
     return cut(spans, 0, start) + marked + cut(spans, end, length)
-
-
-@lru_cache(maxsize=512)
-def _style(painter: Painter, look: str) -> Style:
-    """Later words win. A word is an attribute, a palette colour, or `on_` and a colour."""
-    aliases = _WITHOUT_COLOUR if painter.colourless else _IN_COLOUR
-    style = painter.base
-    for word in " ".join(aliases.get(word, word) for word in look.split()).split():
-        if word in _ATTRIBUTES:
-            style += Style.parse(word)
-        elif word.startswith("on_"):
-            style += Style(bgcolor=getattr(painter.palette, word.removeprefix("on_")))
-        else:
-            style += Style(color=getattr(painter.palette, word))
-    return style

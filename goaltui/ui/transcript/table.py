@@ -66,5 +66,5 @@ class Table:
 
 
 def _rule(joints: str, widths: list[int]) -> Row:
-    left, middle, right = joints
+    left, middle, right = tuple(joints)
     return Row(((left + middle.join("─" * (width + 2) for width in widths) + right, "border"),))

@@ -1,6 +1,5 @@
 """The widget: paces frames, paints what changed, and takes the mouse."""
 
-import asyncio
 from collections.abc import Sequence
 from itertools import zip_longest
 from time import monotonic
@@ -16,12 +15,12 @@ from goaltui.cards import Card
 from goaltui.messages import StreamEvent, TranscriptEvent
 from goaltui.ui.palette import palette_for
 from goaltui.ui.transcript.document import Document
-from goaltui.ui.transcript.paint import MARGIN, Painter, with_margin
+from goaltui.ui.transcript.pacer import Pacer
+from goaltui.ui.transcript.paint import MARGIN, Painter, painter_for, with_margin
 from goaltui.ui.transcript.rows import Row
 from goaltui.ui.transcript.selection import bounded, packed, selected_text, word_at
 from goaltui.ui.transcript.viewport import Line, Viewport
 
-FRAME_SECONDS = 1 / 30
 WHEEL_ROWS = 3
 PAGE_OVERLAP = 2
 MORE_BELOW = " ↓ more "
@@ -49,20 +48,13 @@ class Transcript(ScrollView, can_focus=False):
         self._pane = Size(0, 0)
         self._lines: list[Line] = []
         self._more_below = False
-        self._frame_due = False
-        self._framed_at = 0.0
+        self._pacer = Pacer(lambda: self.call_later(self._frame))
+        self._framed_height = 0
         self._painting: Painter | None = None
 
     def show(self, event: TranscriptEvent | StreamEvent) -> None:
         self._viewport.document.apply(event)
-        if self._frame_due:
-            return
-        self._frame_due = True
-        delay = self._framed_at + FRAME_SECONDS - monotonic()
-        if delay > 0:
-            asyncio.get_running_loop().call_later(delay, self.call_later, self._frame)
-        else:
-            self._frame_due = self.call_later(self._frame)
+        self._pacer.ask(urgent=not isinstance(event, StreamEvent))
 
     def reset(self, events: Sequence[TranscriptEvent], welcome: Card | None = None) -> None:
         document = Document(welcome)
@@ -70,6 +62,7 @@ class Transcript(ScrollView, can_focus=False):
             document.apply(event)
         document.interrupt_calls()
         self._viewport.document = document
+        self._framed_height = document.guess_height()
         self._drop_selection()
         self.follow()
 
@@ -114,7 +107,7 @@ class Transcript(ScrollView, can_focus=False):
 
     def _painter(self) -> Painter:
         palette = palette_for(self.app.current_theme.dark)
-        return Painter(palette, self.app.no_color, self.rich_style)
+        return painter_for(palette, self.app.no_color, self.rich_style)
 
     def _strip(self, y: int, painter: Painter) -> Strip:
         width = self._pane.width
@@ -140,8 +133,10 @@ class Transcript(ScrollView, can_focus=False):
         self._update()
 
     def _frame(self) -> None:
-        self._frame_due, self._framed_at = False, monotonic()
+        started, height = monotonic(), self._viewport.document.guess_height()
         self._update()
+        self._pacer.drew(started, flooded=height - self._framed_height > self._pane.height)
+        self._framed_height = height
 
     def _update(self) -> None:
         if not self._pane.area:

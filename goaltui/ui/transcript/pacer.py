@@ -1,0 +1,32 @@
+"""Decides when the next frame is drawn. No timer runs while nothing changes."""
+
+from asyncio import TimerHandle, get_running_loop
+from collections.abc import Callable
+from time import monotonic
+
+FRAME_SECONDS = 1 / 30
+FLOOD_FRAME_SECONDS = 1 / 6  # text that goes by faster than anyone reads needs few frames
+
+
+class Pacer:
+    def __init__(self, draw: Callable[[], object]) -> None:
+        self._draw = draw
+        self._drawn_at = 0.0
+        self._pause = FRAME_SECONDS
+        self._timer: TimerHandle | None = None
+        self._due_at: float | None = None
+
+    def ask(self, *, urgent: bool) -> None:
+        due_at = self._drawn_at + (FRAME_SECONDS if urgent else self._pause)
+        if self._due_at is not None and self._due_at <= due_at:
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._due_at = due_at
+        self._timer = get_running_loop().call_later(due_at - monotonic(), self._draw)
+
+    def drew(self, started: float, *, flooded: bool) -> None:
+        """After a slow frame, too, the loop is left longer to the keyboard and the core."""
+        pause = min(max(4 * (monotonic() - started), FRAME_SECONDS), FLOOD_FRAME_SECONDS)
+        self._pause = FLOOD_FRAME_SECONDS if flooded else pause
+        self._drawn_at, self._due_at = started, None
