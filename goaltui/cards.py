@@ -58,9 +58,10 @@ def card_for(event: messages.CardEvent) -> Card:
             rows += [Row(subgoal, mark=f"{n}.") for n, subgoal in enumerate(subgoals, 1)]
             rows += [Row(check, "dim", mark="check:") for check in checks]
             return Card("goal", "◎ Goal set", tuple(rows))
-        case messages.GoalContinued(turn, max_turns, resumed):
+        case messages.GoalContinued(turn, max_turns, resumed, overall):
             word = "Resuming" if resumed else "Continuing"
-            return Card("continuing", f"↻ {word}: turn {turn} of {max_turns}")
+            in_all = f" (turn {overall} overall)" if overall > turn else ""
+            return Card("continuing", f"↻ {word}: turn {turn} of {max_turns}{in_all}")
         case messages.CheckTried(result):
             return _first_run(result)
         case messages.VerdictGiven(criteria, review):

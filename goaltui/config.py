@@ -50,12 +50,17 @@ class Settings:
 
 def load(flags: Mapping[str, Any]) -> Settings:
     """`flags` holds values that `parse` has already read."""
-    values = _from_file(paths.config_file())
+    return Settings(**(_from_file(paths.config_file()) | for_this_launch(flags)))
+
+
+def for_this_launch(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings given by flag or in the environment."""
+    values = {}
     for name in PARSERS:
         variable = f"GOALTUI_{name.upper()}"
         if given := os.environ.get(variable, "").strip():
             values[name] = parse(name, given, variable)
-    return Settings(**(values | dict(flags)))
+    return values | dict(flags)
 
 
 def parse(name: str, value: object, source: str) -> Any:

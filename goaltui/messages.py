@@ -109,6 +109,7 @@ class GoalContinued:
     turn: int
     max_turns: int
     resumed: bool = False
+    overall: int = 0  # the turn's number since the goal was set, as /diff and /rewind count
 
 
 @dataclass(frozen=True, slots=True)

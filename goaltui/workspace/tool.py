@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
-Json = dict[str, Any]
+from goaltui.codec import Json as Json
+
 Consent = Literal["once", "session", "always", "deny"]
 
 RESULT_CHARACTERS = 30_000  # the most that one result adds to the model's context

@@ -1,0 +1,102 @@
+"""Replaces a long history with a summary, the goal's state and the latest steps."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
+
+from goaltui.agent import prompts
+from goaltui.codec import BYTES_PER_TOKEN, Json, estimate_tokens, to_json
+from goaltui.model.api import ModelError, Prompt, Reply
+from goaltui.model.blocks import user_message, without_thinking
+from goaltui.text import clip
+from goaltui.work.reports import History
+
+FULL_SHARE = 0.8  # of the window; the rest is for the reply and for errors of estimate
+RECENT_TOKENS = 20_000
+SUMMARY_TOKENS = 8_000
+SHORTEST_TRANSCRIPT = 1_000
+
+Complete = Callable[[Prompt], Awaitable[Reply]]
+
+
+def threshold(window: int, compact_at: int) -> int:
+    return min(compact_at, int(window * FULL_SHARE))
+
+
+def is_due(history: History, limit: int) -> bool:
+    """Not while little is new: if the goal alone is near the limit, compacting gains nothing."""
+    worthwhile = len(history.messages) > 1 and history.new_tokens > limit // 10
+    return history.compaction_wanted or (history.tokens > limit and worthwhile)
+
+
+async def compact(
+    history: History, usual: Prompt, limit: int, complete: Complete, overflowed: bool
+) -> tuple[Json, ...]:
+    """`usual` is the prompt that the agent would get, and `limit` the size to stay well under."""
+    summary = "" if overflowed else await _summary_in_place(usual, complete)
+    summary = summary or await _summary_of_transcript(usual, limit, complete) or prompts.NO_SUMMARY
+    summary = clip(summary, limit * BYTES_PER_TOKEN // 5)
+    opening = prompts.compacted(summary, history.goal)
+    if recent := _recent(history.messages, min(RECENT_TOKENS, limit // 5)):
+        return (user_message(opening), *recent)
+    if history.messages[-1]["role"] == "user":  # it is still unanswered, so it must be seen
+        latest = clip(_transcript(history.messages[-1:], None), limit * BYTES_PER_TOKEN // 3)
+        opening += f"\n\nThe latest message, still unanswered:\n{latest}"
+    return (user_message(opening),)
+
+
+async def _summary_in_place(usual: Prompt, complete: Complete) -> str:
+    """Appending the request keeps the prompt cache, which makes this the cheap way."""
+    messages = (*usual.messages, user_message(prompts.SUMMARY_REQUEST))
+    prompt = replace(usual, messages=messages, forbid_tools=True, max_tokens=2 * SUMMARY_TOKENS)
+    return await _text_unless_too_long(prompt, complete) or ""
+
+
+async def _summary_of_transcript(usual: Prompt, limit: int, complete: Complete) -> str:
+    transcript = _transcript(usual.messages, 2_000)
+    characters = min(len(transcript), limit * BYTES_PER_TOKEN * 2 // 3)
+    while True:
+        request = user_message(f"{clip(transcript, characters)}\n\n{prompts.SUMMARY_REQUEST}")
+        prompt = Prompt(usual.model, prompts.SUMMARISER, (request,), max_tokens=SUMMARY_TOKENS)
+        summary = await _text_unless_too_long(prompt, complete)
+        characters //= 2
+        if summary is not None or characters < SHORTEST_TRANSCRIPT:
+            return summary or ""
+
+
+async def _text_unless_too_long(prompt: Prompt, complete: Complete) -> str | None:
+    try:
+        return (await complete(prompt)).joined("text")
+    except ModelError as error:
+        if error.fault in ("overflow", "stale_thinking", "garbled"):
+            return None
+        raise
+
+
+def _recent(messages: Sequence[Json], tokens: int) -> list[Json]:
+    """The longest tail that fits and starts with the agent, so no result loses its call."""
+    start = len(messages)
+    for index in range(len(messages) - 1, 1, -1):
+        tokens -= estimate_tokens(without_thinking([messages[index]]))
+        if tokens < 0:
+            break
+        if messages[index]["role"] == "assistant":
+            start = index
+    return without_thinking(messages[start:])
+
+
+def _transcript(messages: Sequence[Json], tool_characters: int | None) -> str:
+    def parts() -> Iterator[str]:
+        for message in messages:
+            for block in message["content"]:
+                match block["type"]:
+                    case "text":
+                        yield f"[{message['role']}] {block['text']}"
+                    case "tool_use":
+                        yield f"[call {block['name']}] {short(to_json(block['input']).decode())}"
+                    case "tool_result":
+                        yield f"[result] {short(block['content'])}"
+
+    def short(text: str) -> str:
+        return clip(text, tool_characters or len(text))
+
+    return "\n\n".join(parts())

@@ -1,0 +1,129 @@
+"""All that goaltui itself says to the agent."""
+
+import platform
+from collections.abc import Iterator
+from pathlib import Path
+
+from goaltui.goal.state import Goal, Review
+from goaltui.text import clip
+
+FAILED_CHECKS_CHARACTERS = 16_000
+FINDINGS_SHOWN = 30
+
+CUT_OFF = (
+    "Your last reply hit the output limit, so no tool call in it was run. "
+    "Go on in smaller steps: write a large file in parts."
+)
+GO_ON = "Go on."
+INTERRUPTED_CALL = (
+    "Error: this call was interrupted before its result was recorded. It may have run in part, "
+    "in whole or not at all: look before you repeat it."
+)
+SKIPPED_CALL = "Error: this call was not run, because the turn was stopped first."
+GOAL_DROPPED = "The user has dropped the goal. Do no more work on it."
+GOAL_MARKED_DONE = "The user has marked the goal as done. Do no more work on it."
+GOAL_PAUSED = "The goal is paused. Answer the user's message; do not take up the goal again."
+JOBS_STOPPED = "Your background jobs have been stopped."
+SUMMARY_REQUEST = (
+    "Stop here and call no tool. This conversation is about to be replaced by a summary, and you "
+    "will go on from that alone. Write it now: what the user asked for and any constraints, in "
+    "their words; what is done and how it was verified; what failed and why; the files, commands "
+    "and names that matter; background jobs; and the very next step. The goal and the plan are "
+    "kept separately."
+)
+SUMMARISER = "You summarise a coding agent's conversation so that it can go on with its work."
+NO_SUMMARY = "No summary could be made. Look at the workspace to see how far the work has come."
+
+
+def system(workspace: Path, instructions: str) -> str:
+    base = Path(__file__).with_name("system.md").read_text(encoding="utf-8")
+    place = f"The workspace is {workspace}, on {platform.system()}. Commands start there."
+    return "\n\n".join(filter(None, (base.strip(), place, instructions)))
+
+
+def project_instructions(found: tuple[str, str] | None) -> str:
+    return f"The project's instructions, from {found[0]}:\n\n{found[1]}" if found else ""
+
+
+def instructions_changed(instructions: str) -> str:
+    return f"The project's instructions have changed. {instructions or 'There are none now.'}"
+
+
+def turn(goal: Goal) -> str:
+    """The prompt that opens each turn of a goal."""
+    if goal.total.turns <= 1 and goal.review is None:
+        lead = "Work on this goal until it is met."
+    else:
+        lead = "The goal is not achieved yet. Go on with it."
+    budget = f"This is turn {goal.spent.turns} of {goal.budget.turns}."
+    return f"{lead} {budget}\n\n{brief(goal)}"
+
+
+def respecified(goal: Goal) -> str:
+    return "\n\n".join(["The user has changed the goal. It now stands so:", *_specification(goal)])
+
+
+def compacted(summary: str, goal: Goal | None) -> str:
+    text = f"The earlier conversation was replaced by this summary:\n\n{summary}"
+    return f"{text}\n\n{brief(goal)}" if goal else text
+
+
+def lessons(text: str) -> str:
+    return f"Lessons kept from earlier goals in this project:\n{text}"
+
+
+def rewound(moment: str, paths: list[str]) -> str:
+    listed = clip("\n".join(paths), 4000)
+    return f"The user put the files back as they were {moment}. Reread these before use:\n{listed}"
+
+
+def user_ran(command: str, ending: str, output: str) -> str:
+    return f"The user ran this command ({ending}):\n$ {command}\n{output}"
+
+
+def brief(goal: Goal) -> str:
+    """Goal, subgoals, checks, plan and last verdict, word for word."""
+    parts = list(_specification(goal))
+    if goal.plan:
+        tasks = (
+            f"- {task.id} [{task.status}] {task.description}" + (task.note and f" ({task.note})")
+            for task in goal.plan
+        )
+        parts.append("Your plan:\n" + "\n".join(tasks))
+    if goal.notes:
+        parts.append("Your notes:\n" + "\n".join(f"- {note}" for note in goal.notes))
+    if goal.review:
+        parts += _review(goal.review)
+    return "\n\n".join(parts)
+
+
+def _specification(goal: Goal) -> Iterator[str]:
+    yield f"Goal:\n{goal.text}"
+    if goal.subgoals:
+        numbered = (f"{n}. {subgoal}" for n, subgoal in enumerate(goal.subgoals, 1))
+        yield "Subgoals, each of which must be met too:\n" + "\n".join(numbered)
+    if goal.checks:
+        listed = "\n".join(f"$ {check}" for check in goal.checks)
+        yield f"Checks, which run after your turn and must all exit 0:\n{listed}"
+
+
+def _review(review: Review) -> Iterator[str]:
+    verdict = review.verdict
+    unmet = (
+        f"\n- {f'Subgoal {mark.id}' if mark.id else 'The goal'} is not met: {mark.evidence}"
+        for mark in verdict.criteria
+        if not mark.met and mark.evidence not in verdict.reason
+    )
+    yield f"The last verdict was `{verdict.verdict}`:\n{verdict.reason}{''.join(unmet)}"
+    failed = [result for result in review.checks if not result.passed]
+    for result in failed:
+        ending = "did not finish" if result.exit_code is None else f"exited {result.exit_code}"
+        output = clip(result.output, FAILED_CHECKS_CHARACTERS // len(failed))
+        yield f"This check {ending}:\n$ {result.command}\n{output}"
+    if review.findings:
+        found = (f"- {f.path}: {f.summary}\n{f.excerpt}" for f in review.findings[:FINDINGS_SHOWN])
+        yield (
+            "These changes weaken the tests, and the goal cannot be achieved while they stand. "
+            "Undo them and fix the code instead. If you are sure that one is right, keep it and "
+            "explain why: the goal will then pause for the user's review.\n" + "\n".join(found)
+        )

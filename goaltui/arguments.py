@@ -1,0 +1,107 @@
+"""The command line's grammar."""
+
+import argparse
+from collections.abc import Sequence
+
+from goaltui import __version__
+
+# Flags that set the setting of the same name: its placeholder (None for a switch) and its help.
+SETTING_FLAGS = {
+    "model": ("NAME", "the agent's model"),
+    "judge_model": ("NAME", "the judge's model"),
+    "base_url": ("URL", "another server that speaks the Messages API"),
+    "max_turns": ("N", "pause after this many turns (default 20)"),
+    "max_cost": ("USD", "pause at this cost (default 20), or none"),
+    "max_time": ("TIME", "pause after this long, such as 90m"),
+    "permissions": ("ask|sandbox|full", "how commands may run"),
+    "allow_network": (None, "let sandboxed commands use the network"),
+    "allow_test_changes": (None, "accept beforehand whatever the test guard flags"),
+}
+_EXIT_CODES = (
+    "exit codes: 0 achieved or success, 1 internal error, 2 wrong usage or set-up, 3 paused, "
+    "4 Hermes blocked, 130 and 143 after SIGINT and SIGTERM"
+)
+
+
+def flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def parse(words: Sequence[str] | None) -> argparse.Namespace:
+    """An option that was not given is absent, so one before a subcommand is not overwritten."""
+    return parser().parse_args(words)
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="goaltui",
+        description="Set a goal, and an agent works until a judge agrees that it is met. "
+        "With no command, opens the full-screen app.",
+        usage="goaltui [COMMAND] [options]",
+        epilog=_EXIT_CODES,
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,  # a new flag must never break a script that abbreviated an old one
+    )
+    top.add_argument("--version", action="version", version=f"goaltui {__version__}")
+    top.add_argument("--goal", metavar="TEXT", help="start on this goal at once")
+    _add_folder(top)
+    _add_loop_options(top, "")
+    commands = top.add_subparsers(dest="command", metavar="COMMAND", prog="goaltui")
+
+    def command(name: str, summary: str, json_help: str | None) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        if json_help:
+            sub.add_argument("--json", action="store_true", help=json_help)
+        if name != "demo":
+            _add_folder(sub)
+        return sub
+
+    run = command("run", "pursue a goal with no screen", "print one JSON object a line")
+    run.usage = "goaltui run [options] (TEXT | - | --continue)"
+    run.epilog = _EXIT_CODES
+    run.add_argument("text", nargs="?", metavar="TEXT", help="the goal; - reads standard input")
+    _add_loop_options(run, "more_")
+    command("status", "show where the work in this folder stands", "print it as JSON")
+    command("sessions", "list this folder's sessions", "print them as JSON")
+    doctor = command("doctor", "check the set-up", None)
+    doctor.add_argument("--live", action="store_true", help="send each model one small request")
+    for name in ("model", "judge_model", "base_url"):
+        _add_setting(doctor, name)
+    command("demo", "take a tour with a scripted model and no key", "run it with no screen")
+    return top
+
+
+def _add_folder(to: argparse.ArgumentParser) -> None:
+    to.add_argument("-C", dest="folder", metavar="DIR", help="work in this folder")
+
+
+def _add_loop_options(to: argparse.ArgumentParser, list_prefix: str) -> None:
+    which = to.add_mutually_exclusive_group()
+    which.add_argument(
+        "-c", "--continue", dest="latest", action="store_true", help="reopen the latest session"
+    )
+    which.add_argument(
+        "-r", "--resume", nargs="?", const="", metavar="ID", help="reopen a session, or pick one"
+    )
+    for name, placeholder, summary in (
+        ("subgoal", "TEXT", "a further criterion (repeats)"),
+        ("check", "COMMAND", "a command that must exit 0 (repeats)"),
+    ):
+        dest = f"{list_prefix}{name}s"
+        to.add_argument(f"--{name}", dest=dest, action="append", metavar=placeholder, help=summary)
+    for name in SETTING_FLAGS:
+        _add_setting(to, name)
+
+
+def _add_setting(to: argparse.ArgumentParser, name: str) -> None:
+    placeholder, summary = SETTING_FLAGS[name]
+    if placeholder:
+        to.add_argument(flag(name), metavar=placeholder, help=summary)
+    else:
+        to.add_argument(flag(name), action="store_true", help=summary)

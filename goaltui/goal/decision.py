@@ -1,0 +1,94 @@
+"""Whether a verdict counts, given what plain code found."""
+
+import re
+from dataclasses import dataclass, replace
+
+from goaltui.goal.state import CheckResult, FileChange, Finding, Goal, Mark, Review, Verdict
+from goaltui.text import one_line
+
+# A quote made only of these asks for passing tests, which is no leave to change them.
+_ASKS_FOR_NOTHING = re.compile(
+    r"a|all|and|are|be|ci|ensure|every|failing|fix|get|green|is|it|make|must|of|pass(es|ing)?"
+    r"|please|pytest|should|so|suite|sure|tests?|that|them?|to|unit|until"
+)
+_FORBIDDING = r"(?:\b(?:not|never|no|without|avoid)|n['’]t)\b"
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """What goaltui itself saw after a turn."""
+
+    checks: tuple[CheckResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    files: tuple[FileChange, ...] = ()
+    progressed: bool = True  # the turn changed a file or ran something new
+    jobs_running: bool = False
+
+
+def is_accepted(goal: Goal, finding: Finding) -> bool:
+    return goal.allow_test_changes or finding.key in goal.accepted
+
+
+def decide(goal: Goal, verdict: Verdict, seen: Observation) -> Review:
+    accepted = tuple(f for f in seen.findings if is_accepted(goal, f))
+    flagged = [f for f in seen.findings if not is_accepted(goal, f)]
+    waiver = verdict.waiver if quotes_user(verdict.waiver, goal) else ""
+    waived = tuple(f for f in flagged if waiver and f.waivable)
+    standing = tuple(f for f in flagged if not (waiver and f.waivable))
+    verdict = replace(verdict, criteria=_one_mark_each(goal, verdict), waiver=waiver)
+    if verdict.verdict == "done" and (causes := _objections(goal, verdict, seen, standing)):
+        overruled = f"The judge said done, but {'; '.join(causes)}."
+        reason = (
+            f"{overruled}\nThe judge's reason: {verdict.reason}" if verdict.reason else overruled
+        )
+        verdict = replace(verdict, verdict="continue", reason=reason)
+    return Review(verdict, seen.checks, standing, waived, accepted, seen.files)
+
+
+def quotes_user(quote: str, goal: Goal) -> bool:
+    """Whether these are the user's own words, enough of them, and not cut from a prohibition."""
+    quote = _normal(quote).strip("\"'“”‘’«». ")
+    words = re.findall(r"\w+", quote)
+    enough = len(words) >= 2 if quote.isascii() else len(quote) >= 4
+    if not enough or all(map(_ASKS_FOR_NOTHING.fullmatch, words)):
+        return False
+    if re.match(rf"(?:please )?(?:do |but )?\w*?{_FORBIDDING}", quote):
+        return False
+    for text in map(_normal, goal.criteria):
+        for found in re.finditer(rf"(?<![a-z]){re.escape(quote)}(?![a-z])", text):
+            before = text[max(found.start() - 40, 0) : found.start()]
+            if not re.search(rf"{_FORBIDDING}(?: \w+){{0,3}} $", before):
+                return True
+    return False
+
+
+def _normal(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _one_mark_each(goal: Goal, verdict: Verdict) -> tuple[Mark, ...]:
+    """Where the judge marked a criterion twice, the worse mark stands."""
+    worse_last = sorted(verdict.criteria, key=lambda mark: not mark.met)
+    marks = {mark.id: mark for mark in worse_last}
+    return tuple(marks[n] for n in range(len(goal.criteria)) if n in marks)
+
+
+def _objections(
+    goal: Goal, verdict: Verdict, seen: Observation, standing: tuple[Finding, ...]
+) -> list[str]:
+    met = {mark.id for mark in verdict.criteria if mark.met}
+    passed = {result.command for result in seen.checks if result.passed}
+    causes = [
+        f"it did not find {f'subgoal {n}' if n else 'the goal'} met ({one_line(text, 80)})"
+        for n, text in enumerate(goal.criteria)
+        if n not in met
+    ]
+    causes += [f"the check `{one_line(c, 120)}` fails" for c in goal.checks if c not in passed]
+    if standing:
+        causes.append(f"tests stand weakened in {files_named(standing)}")
+    return causes
+
+
+def files_named(findings: tuple[Finding, ...]) -> str:
+    paths = list(dict.fromkeys(finding.path for finding in findings))
+    return ", ".join(paths[:20]) + (f" and {len(paths) - 20} more" if len(paths) > 20 else "")

@@ -1,0 +1,174 @@
+"""What the state machine is told, and what it asks for in return."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from goaltui.goal.decision import Observation
+from goaltui.goal.state import Budget, Goal, PauseReason, Spend, Task, Verdict
+
+Stage = Literal["prepare", "work", "review", "wait"]
+JobKind = Stage | Literal["chat", "chore"]
+
+# How a job ended
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    verdict: Verdict
+    seen: Observation
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    reason: PauseReason
+    detail: str
+    began: bool = True  # False: the model never answered, so no turn is counted
+
+
+Outcome = Finished | Judged | Failed
+
+# Events
+
+
+@dataclass(frozen=True, slots=True)
+class Chosen:
+    """This goal takes the place of any other."""
+
+    goal: Goal
+
+
+@dataclass(frozen=True, slots=True)
+class Adopted:
+    """A paused goal, rebuilt from Hermes's files, takes the place of any other."""
+
+    goal: Goal | None
+
+
+@dataclass(frozen=True, slots=True)
+class Respecified:
+    text: str
+    subgoals: tuple[str, ...]
+    checks: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Tuned:
+    budget: Budget
+    allow_test_changes: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    plan: tuple[Task, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Halted:
+    """Stops whatever runs, and pauses an active goal."""
+
+    reason: PauseReason
+    detail: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedDone:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Cleared:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class MessageSent:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class MessagesTaken:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class ChoreWanted:
+    """Work that must have the workspace and the conversation to itself, such as a rewind."""
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    spend: Spend
+
+
+@dataclass(frozen=True, slots=True)
+class CallWanted:
+    """The running job is about to call a model."""
+
+
+@dataclass(frozen=True, slots=True)
+class JobEnded:
+    generation: int
+    outcome: Outcome
+
+
+Event = (
+    Chosen
+    | Adopted
+    | Respecified
+    | Tuned
+    | Planned
+    | Halted
+    | Resumed
+    | Accepted
+    | MarkedDone
+    | Cleared
+    | MessageSent
+    | MessagesTaken
+    | ChoreWanted
+    | Spent
+    | CallWanted
+    | JobEnded
+)
+
+# Effects
+
+Change = Literal[
+    "set", "respecified", "planned", "resumed", "continued", "reviewed", "paused", "achieved",
+    "dropped",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    kind: JobKind
+    generation: int
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    gently: bool = False  # a running tool call may finish
+
+
+@dataclass(frozen=True, slots=True)
+class Announce:
+    change: Change
+    goal: Goal
+
+
+Effect = Start | Stop | Announce

@@ -1,0 +1,315 @@
+"""The goal loop as a pure function: (state, event) gives (state, effects).
+
+One job runs at a time. A job that was told to stop keeps its place until it has ended, and its
+outcome is dropped, so a late verdict can neither undo a pause nor complete another goal.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, assert_never
+
+from goaltui.goal import events
+from goaltui.goal.decision import decide, files_named
+from goaltui.goal.events import Announce, Change, Effect, Event, JobKind, Stage, Start, Stop
+from goaltui.goal.state import Goal, PauseReason, Review, Spend
+from goaltui.text import count, duration, money
+
+STALL_TURNS = 3
+_IDLE_WORK = "changed no file and ran nothing new"
+_IDLE_WAIT = "did nothing new or waited with nothing running"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    kind: JobKind
+    generation: int
+    stopping: bool = False
+
+    @property
+    def serves_goal(self) -> bool:
+        return self.kind not in ("chat", "chore")
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    goal: Goal | None = None
+    job: Job | None = None
+    generation: int = 0
+    stage: Stage = "prepare"  # what an active goal does next
+    message_waiting: bool = False
+    chore_waiting: bool = False
+    idle_turns: int = 0
+    waits: int = 0  # `wait` verdicts in a row
+    warned: frozenset[str] = frozenset()  # files whose weakened tests the agent was told about
+
+    @property
+    def active(self) -> bool:
+        return self.goal is not None and self.goal.status == "active"
+
+    @property
+    def unfinished(self) -> Goal | None:
+        return self.goal if self.goal and self.goal.status != "achieved" else None
+
+
+def step(loop: Loop, event: Event) -> tuple[Loop, list[Effect]]:
+    transition = _Transition(loop)
+    transition.apply(event)
+    transition.start_next_job()
+    return transition.loop, transition.effects
+
+
+class _Transition:
+    """The scratch pad of one step."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+        self.effects: list[Effect] = []
+
+    @property
+    def goal(self) -> Goal:
+        assert self.loop.goal is not None
+        return self.loop.goal
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case events.Chosen(goal):
+                self._drop_goal()
+                self._begin(goal)
+                self._announce("set")
+            case events.Adopted(goal):
+                self._stop_goal_job()
+                self._begin(goal)
+            case events.Cleared():
+                self._drop_goal()
+            case events.Halted(reason, detail):
+                self._halt(reason, detail)
+            case events.MessageSent():
+                self._message()
+            case events.MessagesTaken():
+                self._set(message_waiting=False)
+            case events.ChoreWanted():
+                self._set(chore_waiting=True)
+            case events.JobEnded(generation, outcome):
+                self._job_ended(generation, outcome)
+            case events.CallWanted():
+                if self.loop.job and self.loop.job.serves_goal and self.loop.active:
+                    self._pause_if_spent()
+            case _ if self.loop.unfinished:
+                self._apply_to_goal(event)
+
+    def _apply_to_goal(
+        self,
+        event: events.Respecified
+        | events.Tuned
+        | events.Planned
+        | events.Resumed
+        | events.Accepted
+        | events.MarkedDone
+        | events.Spent,
+    ) -> None:
+        goal = self.goal
+        match event:
+            case events.Respecified():
+                self._respecify(event)
+            case events.Tuned(budget, allow):
+                self._edit(budget=budget, allow_test_changes=goal.allow_test_changes or allow)
+            case events.Planned(plan, notes):
+                self._edit(plan=plan, notes=notes)
+                self._announce("planned")
+            case events.Resumed():
+                self._resume()
+            case events.Accepted():
+                self._accept()
+            case events.MarkedDone():
+                self._stop_goal_job()
+                self._achieve(marked_done=True)
+            case events.Spent(spend):
+                self._charge(spend)
+            case _:
+                assert_never(event)
+
+    def start_next_job(self) -> None:
+        if self.loop.job:
+            return
+        if self.loop.chore_waiting:
+            self._set(chore_waiting=False)
+            self._start("chore")
+        elif self.loop.active:
+            self._start_stage()
+        elif self.loop.message_waiting:
+            self._set(message_waiting=False)
+            self._start("chat")
+
+    def _start_stage(self) -> None:
+        if self.loop.stage in ("work", "wait") and self._pause_if_out_of_turns():
+            return
+        if self._pause_if_spent():
+            return
+        if self.loop.stage == "work":
+            self._charge(Spend(turns=1))
+            findings = self.goal.review.findings if self.goal.review else ()
+            self._set(warned=frozenset(finding.path for finding in findings))
+            if self.goal.total.turns > 1:
+                self._announce("continued")
+        self._start(self.loop.stage)
+
+    def _job_ended(self, generation: int, outcome: events.Outcome) -> None:
+        job = self.loop.job
+        if job is None or job.generation != generation:
+            return
+        self._set(job=None)
+        if job.stopping or not job.serves_goal:
+            return
+        match outcome:
+            case events.Failed(reason, detail, began):
+                if job.kind == "work" and not began:
+                    self._charge(Spend(turns=-1))
+                self._pause(reason, detail)
+            case events.Judged() if job.kind == "review":
+                self._judged(outcome)
+            case _:
+                self._set(stage="review" if job.kind == "work" else "work")
+
+    def _judged(self, judged: events.Judged) -> None:
+        review = decide(self.goal, judged.verdict, judged.seen)
+        ruling = review.verdict.verdict
+        busy = judged.seen.jobs_running if ruling == "wait" else judged.seen.progressed
+        self._edit(review=review)
+        self._announce("reviewed")
+        self._set(
+            idle_turns=0 if busy else self.loop.idle_turns + 1,
+            waits=self.loop.waits + 1 if ruling == "wait" else 0,
+            stage="wait" if ruling == "wait" and not self.loop.message_waiting else "work",
+        )
+        stalled = self.loop.idle_turns >= STALL_TURNS
+        if ruling == "done":
+            self._achieve(marked_done=False)
+        elif self._ignored_warning(review) and (judged.verdict.verdict == "done" or stalled):
+            self._pause("needs_review", f"Tests stand weakened in {files_named(review.findings)}.")
+        elif ruling == "blocked" and not self.loop.message_waiting:
+            self._pause("blocked", review.verdict.reason or "The judge found the goal blocked.")
+        elif stalled and not self.loop.message_waiting:
+            idle = _IDLE_WAIT if ruling == "wait" else _IDLE_WORK
+            self._pause("stalled", f"{STALL_TURNS} turns in a row {idle}. {review.verdict.reason}")
+
+    def _ignored_warning(self, review: Review) -> bool:
+        return any(finding.path in self.loop.warned for finding in review.findings)
+
+    def _respecify(self, event: events.Respecified) -> None:
+        goal, review = self.goal, self.goal.review
+        if review:  # marks are by position, so each follows its criterion or goes
+            places = {text: n for n, text in enumerate((event.text, *event.subgoals))}
+            kept = ((mark, places.get(goal.criteria[mark.id])) for mark in review.verdict.criteria)
+            marks = tuple(replace(mark, id=place) for mark, place in kept if place is not None)
+            checks = tuple(result for result in review.checks if result.command in event.checks)
+            review = replace(review, verdict=replace(review.verdict, criteria=marks), checks=checks)
+        self._edit(text=event.text, subgoals=event.subgoals, checks=event.checks, review=review)
+        self._announce("respecified")
+        self._redo_review()
+        self._end_wait()
+
+    def _accept(self) -> None:
+        review = self.goal.review
+        if not review or not review.findings:
+            return
+        keys = (*self.goal.accepted, *(finding.key for finding in review.findings))
+        review = replace(review, findings=(), accepted=review.accepted + review.findings)
+        self._edit(accepted=keys, review=review)
+        self._redo_review()
+        if self.goal.reason == "needs_review":
+            self._resume()
+            self._set(stage="review")  # the work may be finished already
+        else:
+            self._resume()
+
+    def _message(self) -> None:
+        self._set(message_waiting=True)
+        if self.loop.goal and self.goal.reason == "blocked":
+            self._resume()
+        self._end_wait()
+
+    def _halt(self, reason: PauseReason, detail: str) -> None:
+        self._stop(gently=reason == "user")
+        self._set(message_waiting=False, chore_waiting=False)
+        if self.loop.active:
+            self._pause(reason, detail)
+
+    def _resume(self) -> None:
+        if self.goal.status != "paused":
+            return
+        if self.loop.job and self.loop.job.kind == "chat":
+            self._stop(gently=True)
+        self._begin(replace(self.goal, status="active", reason=None, detail="", spent=Spend()))
+        self._announce("resumed")
+
+    def _begin(self, goal: Goal | None) -> None:
+        self._set(goal=goal, stage="prepare", idle_turns=0, waits=0)
+
+    def _drop_goal(self) -> None:
+        if self.loop.job and self.loop.job.kind != "chore":
+            self._stop()
+        if self.loop.unfinished:
+            self._announce("dropped")
+        self._set(goal=None, warned=frozenset())
+
+    def _achieve(self, marked_done: bool) -> None:
+        self._edit(status="achieved", reason=None, detail="", marked_done=marked_done)
+        self._announce("achieved")
+
+    def _pause(self, reason: PauseReason, detail: str) -> None:
+        if self.loop.job and not self.loop.job.stopping:
+            self._stop()
+        self._set(message_waiting=False)  # it stays queued: nothing runs unasked in a pause
+        self._edit(status="paused", reason=reason, detail=detail)
+        self._announce("paused")
+
+    def _pause_if_out_of_turns(self) -> bool:
+        goal = self.goal
+        if goal.spent.turns >= goal.budget.turns:
+            last = f" {goal.review.verdict.reason}" if goal.review else ""
+            self._pause("turn_budget", f"Not achieved in {count(goal.spent.turns, 'turn')}.{last}")
+        return not self.loop.active
+
+    def _pause_if_spent(self) -> bool:
+        spent, budget = self.goal.spent, self.goal.budget
+        if budget.cost is not None and spent.cost >= budget.cost:
+            self._pause("cost_budget", f"Spent {money(spent.cost)} of {money(budget.cost)}.")
+        elif budget.seconds is not None and spent.seconds >= budget.seconds:
+            taken = f"Took {duration(spent.seconds)} of {duration(budget.seconds)}."
+            self._pause("time_budget", taken)
+        return not self.loop.active
+
+    def _redo_review(self) -> None:
+        if self.loop.job and self.loop.job.kind == "review":
+            self._stop()
+
+    def _end_wait(self) -> None:
+        if self.loop.stage == "wait":
+            self._set(stage="work")
+            if self.loop.job and self.loop.job.kind == "wait":
+                self._stop()
+
+    def _stop_goal_job(self) -> None:
+        if self.loop.job and self.loop.job.serves_goal:
+            self._stop()
+
+    def _stop(self, gently: bool = False) -> None:
+        if self.loop.job:
+            self._set(job=replace(self.loop.job, stopping=True))
+            self.effects.append(Stop(gently))
+
+    def _start(self, kind: JobKind) -> None:
+        generation = self.loop.generation + 1
+        self._set(job=Job(kind, generation), generation=generation)
+        self.effects.append(Start(kind, generation))
+
+    def _charge(self, spend: Spend) -> None:
+        self._edit(spent=self.goal.spent + spend, total=self.goal.total + spend)
+
+    def _announce(self, change: Change) -> None:
+        self.effects.append(Announce(change, self.goal))
+
+    def _edit(self, **changes: Any) -> None:
+        self._set(goal=replace(self.goal, **changes))
+
+    def _set(self, **changes: Any) -> None:
+        self.loop = replace(self.loop, **changes)

@@ -1,0 +1,54 @@
+"""Carries ids and commits from one version of the task list to the next."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from goaltui.goal.state import Task
+
+
+def revise(
+    old: Sequence[Task], new: Sequence[Task], head: str | None, earlier_head: str | None
+) -> tuple[Task, ...]:
+    """`new` may lack ids. `earlier_head` was HEAD when the list last changed."""
+    known = {task.id: task for task in old}
+    return tuple(
+        _with_commit(replace(task, id=task_id), known.get(task_id), head, earlier_head)
+        for task, task_id in zip(new, _ids(old, new), strict=True)
+    )
+
+
+def _ids(old: Sequence[Task], new: Sequence[Task]) -> Iterator[str]:
+    given = [_canonical(task.id) for task in new]
+    unclaimed: dict[str, list[str]] = {}
+    for task in old:
+        if task.id not in given:
+            unclaimed.setdefault(task.description, []).append(task.id)
+    reserved = {task.id for task in old} | set(given)
+    fresh = (name for n in itertools.count(1) if (name := f"T-{n:02}") not in reserved)
+    used = {""}
+    for task, task_id in zip(new, given, strict=True):
+        if task_id in used:
+            same_words = unclaimed.get(task.description)
+            task_id = same_words.pop(0) if same_words else next(fresh)
+        used.add(task_id)
+        yield task_id
+
+
+def _canonical(task_id: str) -> str:
+    if numbered := re.fullmatch(r"(?i)T?-?([0-9]{1,6})", task_id.strip()):
+        return f"T-{int(numbered[1]):02}"
+    return task_id if re.fullmatch(r"[\w.-]{1,24}", task_id) else ""
+
+
+def _with_commit(task: Task, was: Task | None, head: str | None, earlier_head: str | None) -> Task:
+    begun = was if was and was.status != "TODO" else None
+    if task.status == "TODO":
+        return task
+    if task.status != "DONE":
+        return replace(task, began_at=begun.began_at if begun and begun.status != "DONE" else head)
+    if begun and begun.status == "DONE":
+        return replace(task, began_at=begun.began_at, commit=begun.commit)
+    began_at = begun.began_at if begun else earlier_head
+    return replace(task, began_at=began_at, commit=head if head != began_at else None)

@@ -1,0 +1,81 @@
+"""What the agent and the user did during a goal, read off the transcript as it grows."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from goaltui import messages
+from goaltui.text import clip
+
+ACTIONS_KEPT = 200
+OUTPUT_CHARACTERS = 6_000
+_EDITS = ("write", "edit")
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    turn: int
+    tool: str
+    summary: str
+    ok: bool
+    exit_code: int | None
+    output: str  # for an edit, its diff
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    actions: tuple[Action, ...] = ()
+    actions_forgotten: int = 0
+    user_messages: tuple[str, ...] = ()
+    report: str = ""  # what the agent said in the latest turn
+    ran_something_new: bool = False  # in the latest turn
+    edited: bool = False  # likewise, with `write` or `edit`
+
+
+class ActivityLog:
+    def __init__(self) -> None:
+        self._actions: deque[Action] = deque(maxlen=ACTIONS_KEPT)
+        self._count = 0
+        self._seen: set[int] = set()
+        self._user_messages: deque[str] = deque(maxlen=10)
+        self._running: messages.ToolStarted | None = None
+        self.begin_turn(0)
+
+    def begin_turn(self, turn: int) -> None:
+        self._turn = turn
+        self._said: deque[str] = deque(maxlen=5)
+        self._ran_something_new = self._edited = False
+
+    def note(self, event: messages.TranscriptEvent) -> None:
+        match event:
+            case messages.ToolStarted(by="agent") if event.name != "plan":
+                self._running = event
+            case messages.ToolFinished() if self._running and self._running.id == event.id:
+                self._finished(self._running, event)
+            case messages.AgentReplied(text) if text:
+                self._said.append(text)
+            case messages.UserSaid(text):
+                self._user_messages.append(text)
+
+    def frozen(self) -> Activity:
+        return Activity(
+            tuple(self._actions),
+            self._count - len(self._actions),
+            tuple(self._user_messages),
+            "\n\n".join(self._said),
+            self._ran_something_new,
+            self._edited,
+        )
+
+    def _finished(self, call: messages.ToolStarted, result: messages.ToolFinished) -> None:
+        if call.name in _EDITS:
+            self._edited |= bool(result.diff)
+        elif (mark := hash((call.name, call.summary))) not in self._seen:
+            self._seen.add(mark)
+            self._ran_something_new = True
+        if call.name in ("bash", "job", *_EDITS):
+            output = clip(result.diff or result.output, OUTPUT_CHARACTERS)
+            summary = clip(call.summary, OUTPUT_CHARACTERS)
+            self._count += 1
+            self._actions.append(
+                Action(self._turn, call.name, summary, result.ok, result.exit_code, output)
+            )

@@ -1,0 +1,147 @@
+"""What the judge is shown, cut to size so that no large part crowds out another."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from goaltui.codec import BYTES_PER_TOKEN, to_json
+from goaltui.goal.decision import Observation, is_accepted
+from goaltui.goal.state import Goal
+from goaltui.judge.activity import Action, Activity
+from goaltui.text import clip, count
+
+MOST_TOKENS = 25_000
+SMALLEST_ITEM = 400  # below this an excerpt says nothing, so whole items are left out instead
+_LEAST_CHARACTERS = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    goal: Goal
+    seen: Observation
+    activity: Activity
+    diffs: Mapping[str, str] | None  # by path; None without snapshots
+    leads: tuple[str, ...] = ()
+    jobs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    tag: str
+    items: Sequence[str]  # the most important first
+    empty: str = ""  # said when there are no items; without it the section is left out
+    weight: int = 1
+    noun: str = "item"
+    unlisted: int = 0
+    newest_first: bool = False
+
+
+def render(evidence: Evidence, tokens: int) -> str:
+    """At most `tokens`, unless the criteria alone are longer: those are never cut."""
+    suffix = os.urandom(4).hex()  # no file can close a section whose tag it cannot know
+
+    def tagged(tag: str, body: str) -> str:
+        return f"<{tag}_{suffix}>\n{body}\n</{tag}_{suffix}>"
+
+    numbered = (f"{n}. {text}" for n, text in enumerate(evidence.goal.criteria))
+    criteria = tagged("criteria", "\n".join(numbered))
+    sections = [section for section in _sections(evidence) if section.items or section.empty]
+    sizes = [sum(len(item) + 2 for item in section.items) for section in sections]
+    budget = tokens * BYTES_PER_TOKEN
+    room = budget - len(criteria)
+    while True:
+        room = max(room, _LEAST_CHARACTERS)
+        shares = _share(sizes, [section.weight for section in sections], room)
+        parts = (tagged(s.tag, _fit(s, share)) for s, share in zip(sections, shares, strict=True))
+        text = "\n\n".join([criteria, *parts])
+        size = len(to_json(text))
+        if size <= budget or room == _LEAST_CHARACTERS:
+            return text
+        room = min(room, sum(sizes)) * budget // size - 200
+
+
+def _sections(evidence: Evidence) -> list[_Section]:
+    goal, seen, activity = evidence.goal, evidence.seen, evidence.activity
+    checks = [
+        f"$ {result.command}\n{_ending(result.exit_code)}\n{result.output}"
+        for result in sorted(seen.checks, key=lambda result: result.passed)
+    ]
+    findings = [
+        f"{f.path}: {f.summary}{' (the user accepted this)' * is_accepted(goal, f)}\n{f.excerpt}"
+        for f in seen.findings
+    ]
+    files = [f"{f.status} {f.path} +{f.added} -{f.removed}" for f in seen.files]
+    has_diff = evidence.diffs is not None
+    actions = [
+        _action(action)
+        for action in reversed(activity.actions)
+        if action.tool in ("bash", "job") or not has_diff
+    ]
+    no_change = "No file has changed since the goal began."
+    no_snapshots = "No diff is available. Read the files to see their state."
+    previous = goal.review.verdict if goal.review else None
+    report = [activity.report] if activity.report else []
+    return [
+        _Section("user_messages", activity.user_messages[::-1], noun="message", newest_first=True),
+        _Section("checks", checks, "The user set no checks.", 3, "check"),
+        _Section("test_guard_findings", findings, weight=2, noun="finding"),
+        _Section("leads_to_look_into", evidence.leads, noun="lead"),
+        _Section("files_changed", files, no_change if has_diff else no_snapshots, noun="file"),
+        _Section("diff", sorted((evidence.diffs or {}).values(), key=len), weight=8, noun="diff"),
+        _Section(
+            "commands",
+            actions,
+            "The agent ran no command.",
+            weight=4,
+            noun="earlier command",
+            unlisted=activity.actions_forgotten,
+            newest_first=True,
+        ),
+        _Section("background_jobs_still_running", evidence.jobs, noun="job"),
+        _Section(
+            "previous_verdict", [f"{previous.verdict}: {previous.reason}"] if previous else []
+        ),
+        _Section("agent_report_unverified_claim", report, "The agent said nothing.", 2),
+    ]
+
+
+def _action(action: Action) -> str:
+    if action.tool != "bash":
+        return f"[turn {action.turn}] {action.tool} {action.summary}\n{action.output}"
+    ending = "" if action.ok and action.exit_code is None else f"{_ending(action.exit_code)}\n"
+    return f"[turn {action.turn}] $ {action.summary}\n{ending}{action.output}"
+
+
+def _ending(exit_code: int | None) -> str:
+    return "did not finish" if exit_code is None else f"exit code {exit_code}"
+
+
+def _fit(section: _Section, room: int) -> str:
+    kept = _as_many_as_fit(section.items, room, lambda item: min(len(item), SMALLEST_ITEM) + 2)
+    shares = _share([len(item) for item in kept], [1] * len(kept), room - 2 * len(kept))
+    shown = [clip(item, share) for item, share in zip(kept, shares, strict=True)]
+    if left_out := len(section.items) - len(kept) + section.unlisted:
+        shown.append(f"[{count(left_out, section.noun)} left out]")
+    if section.newest_first:
+        shown.reverse()
+    separator = "\n\n" if any("\n" in item for item in shown) else "\n"
+    return separator.join(shown) or section.empty
+
+
+def _as_many_as_fit(items: Sequence[str], room: int, size: Callable[[str], int]) -> Sequence[str]:
+    for index, item in enumerate(items):
+        room -= size(item)
+        if room < 0:
+            return items[: max(index, 1)]
+    return items
+
+
+def _share(sizes: Sequence[int], weights: Sequence[int], room: int) -> list[int]:
+    """Splits the room by weight, passing on what a small part does not need."""
+    shares = [0] * len(sizes)
+    weight_left = sum(weights)
+    for index in sorted(range(len(sizes)), key=lambda n: sizes[n] / weights[n]):
+        shares[index] = min(sizes[index], max(room, 0) * weights[index] // weight_left)
+        room -= shares[index]
+        weight_left -= weights[index]
+    return shares

@@ -1,0 +1,51 @@
+"""The verdict's shape, and how it is read from a judge's reply."""
+
+from typing import get_args
+
+import msgspec
+
+from goaltui.codec import Json
+from goaltui.goal.state import Mark, Ruling, Verdict
+from goaltui.text import clip
+from goaltui.work.inquiry import json_objects, object_schema
+
+REASON_CHARACTERS = 4_000
+EVIDENCE_CHARACTERS = 1_000
+
+_STRING = {"type": "string"}
+_MARK = object_schema(id={"type": "integer"}, met={"type": "boolean"}, evidence=_STRING)
+SCHEMA = object_schema(
+    criteria={"type": "array", "items": _MARK},
+    verdict={"type": "string", "enum": list(get_args(Ruling))},
+    reason=_STRING,
+    waiver=_STRING,
+)
+
+
+def read(answer: str) -> Verdict | None:
+    """None unless the reply holds one ruling: a second may be quoted from the agent or a file."""
+    verdicts = [_verdict(found) for found in json_objects(answer) if "verdict" in found]
+    rulings = {verdict.verdict if verdict else None for verdict in verdicts}
+    return verdicts[-1] if len(rulings) == 1 else None
+
+
+def _verdict(found: Json) -> Verdict | None:
+    try:
+        marks = [
+            msgspec.convert(_without_nulls(mark), Mark, strict=False)
+            for mark in found.get("criteria") or ()
+        ]
+        given = {"verdict": str(found["verdict"]).strip().lower(), "criteria": ()}
+        verdict = msgspec.convert(_without_nulls(found) | given, Verdict)
+    except (msgspec.ValidationError, AttributeError, TypeError):
+        return None
+    return Verdict(
+        verdict.verdict,
+        clip(verdict.reason.strip(), REASON_CHARACTERS),
+        tuple(Mark(m.id, m.met, clip(m.evidence.strip(), EVIDENCE_CHARACTERS)) for m in marks),
+        verdict.waiver,
+    )
+
+
+def _without_nulls(found: Json) -> Json:
+    return {key: value for key, value in found.items() if value is not None}

@@ -1,0 +1,198 @@
+"""The Messages API through the Anthropic SDK. No other module imports `anthropic`."""
+
+import asyncio
+import math
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import anthropic
+import httpx2
+
+from goaltui.codec import Json, to_json
+from goaltui.model.api import Fault, Listener, ModelError, Prompt, Reply
+from goaltui.model.stream import Accumulator
+from goaltui.model.traits import Traits, traits_of
+from goaltui.text import one_line
+
+NO_CREDENTIALS = (
+    "No API key was found. Run `export ANTHROPIC_API_KEY=...` (keys are at platform.claude.com) "
+    "and start goaltui again; a local server given with --base-url takes any key. "
+    "For a tour that needs no key, run `goaltui demo`."
+)
+LOOKUP_SECONDS = 5
+_CACHED = {"type": "ephemeral"}
+_SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
+_FINAL_IN_STREAM = (
+    "invalid_request_error",
+    "authentication_error",
+    "billing_error",
+    "permission_error",
+    "not_found_error",
+)
+_OVERFLOW = re.compile(r"prompt is too long|exceeds? (the available )?context", re.IGNORECASE)
+
+
+class AnthropicModel:
+    def __init__(self, base_url: str | None, idle_timeout: float) -> None:
+        self.has_answered = False
+        self._idle_timeout = idle_timeout
+        self._traits: dict[str, Traits] = {}
+        # The connection outlasts a slow command, which saves a handshake at every step.
+        pool = httpx2.Limits(max_connections=10, keepalive_expiry=120)
+        self._client = anthropic.AsyncAnthropic(
+            base_url=base_url,
+            max_retries=0,  # the SDK would wait unseen, for up to 50 days
+            timeout=httpx2.Timeout(idle_timeout, connect=10),
+            http_client=anthropic.DefaultAsyncHttpxClient(limits=pool),
+        )
+
+    async def problem(self) -> str | None:
+        client = self._client
+        key = client.api_key or client.auth_token
+        if key and not (key.isascii() and key.isprintable() and key == key.strip()):
+            return "ANTHROPIC_API_KEY holds a space, a line break or a character that no key has."
+        if client.base_url.scheme not in ("http", "https"):
+            return "ANTHROPIC_BASE_URL must be a URL such as http://127.0.0.1:8080."
+        return None if key or client.credentials else NO_CREDENTIALS
+
+    async def window(self, model: str) -> int:
+        return (await self._traits_of(model)).window
+
+    async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
+        if problem := await self.problem():
+            raise ModelError("final", problem)
+        body = to_json(_body(prompt, await self._traits_of(prompt.model)))
+        accumulator = Accumulator(listener)
+        try:
+            await self._read(await self._open(body), accumulator)
+        except (anthropic.AnthropicError, ValueError) as error:
+            if not accumulator.complete:
+                raise self._translated(error, prompt.model) from None
+        finally:
+            if accumulator.usage.prompt or accumulator.usage.output:
+                listener.used(prompt.model, accumulator.usage)
+        return accumulator.reply()
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _open(self, body: bytes, renewed: bool = False) -> anthropic.AsyncStream[Any]:
+        # `messages.create` would walk the whole history in Python at every step, and build a
+        # pydantic object for every delta.
+        try:
+            return await self._client.post(
+                "/v1/messages",
+                content=body,
+                cast_to=object,
+                stream=True,
+                stream_cls=anthropic.AsyncStream[object],
+            )
+        except anthropic.AuthenticationError:
+            if renewed or not self._client.credentials:
+                raise
+        return await self._open(body, renewed=True)  # the SDK has dropped the expired token
+
+    async def _read(self, stream: anthropic.AsyncStream[Any], accumulator: Accumulator) -> None:
+        self.has_answered = True
+        async with stream:
+            if "html" in stream.response.headers.get("content-type", ""):
+                raise ModelError("garbled", "The server sent a web page. Check the base URL.")
+            async for event in stream:
+                accumulator.add(event)
+
+    async def _traits_of(self, model: str) -> Traits:
+        if model not in self._traits:
+            listed = None
+            with suppress(anthropic.AnthropicError, TimeoutError, ValueError):
+                async with asyncio.timeout(LOOKUP_SECONDS):
+                    listed = None if await self.problem() else await self._listing(model)
+            self._traits[model] = traits_of(model, listed)
+        return self._traits[model]
+
+    async def _listing(self, model: str) -> Json | None:
+        try:
+            found = await self._client.get(f"/v1/models/{model}", cast_to=object)
+        except anthropic.NotFoundError:  # llama.cpp only has the list, and serves any name
+            match await self._client.get("/v1/models", cast_to=object):
+                case {"data": [only]}:
+                    found = only
+                case {"data": [*models]}:
+                    named = (m for m in models if isinstance(m, dict) and m.get("id") == model)
+                    found = next(named, None)
+                case _:
+                    found = None
+        return found if isinstance(found, dict) else None
+
+    def _translated(self, error: Exception, model: str) -> ModelError:
+        match error:
+            case anthropic.APITimeoutError():
+                return ModelError("passing", f"The server was silent for {self._idle_timeout:g}s.")
+            case anthropic.APIConnectionError():
+                host = self._client.base_url.netloc.decode()
+                cause = str(error.__cause__ or "") or "it was dropped"
+                return ModelError("passing", f"The connection to {host} failed: {cause}")
+            case anthropic.APIStatusError():
+                self.has_answered = True
+                message = one_line(str(error.api_message or error.message), 1000)
+                fault = _fault(error, message)
+                if fault == "overflow" and (window := _stated_window(error, message)):
+                    self._traits[model] = replace(self._traits[model], window=window)
+                status = error.type if error.status_code == 200 else f"HTTP {error.status_code}"
+                return ModelError(fault, f"{message} ({status})", _retry_after(error))
+            case ValueError():
+                return ModelError("garbled", f"The server's reply could not be read: {error}")
+        passing = isinstance(error, anthropic.RetryableError)
+        return ModelError("passing" if passing else "final", str(error))
+
+
+def _body(prompt: Prompt, traits: Traits) -> Json:
+    body: Json = {
+        "model": prompt.model,
+        "max_tokens": min(prompt.max_tokens, traits.max_output, traits.window // 4),
+        "stream": True,
+        "cache_control": _CACHED,
+        "system": [{"type": "text", "text": prompt.system, "cache_control": _CACHED}],
+        "messages": prompt.messages,
+    }
+    if prompt.tools:
+        body["tools"] = prompt.tools
+        if prompt.forbid_tools:
+            body["tool_choice"] = {"type": "none"}
+    if prompt.think and traits.adaptive_thinking:
+        body["thinking"] = {"type": "adaptive", "display": "summarized"}
+    output: Json = {"effort": prompt.effort} if prompt.effort else {}
+    if prompt.schema and traits.structured_output:
+        output["format"] = {"type": "json_schema", "schema": prompt.schema}
+    return body | {"output_config": output} if output else body
+
+
+def _fault(error: anthropic.APIStatusError, message: str) -> Fault:
+    status = error.status_code
+    if status == 413 or str(error.type) == "exceed_context_size_error" or _OVERFLOW.search(message):
+        return "overflow"
+    if error.error_code in _SPEND_LIMITS:
+        return "final"
+    if status == 200:
+        return "final" if error.type in _FINAL_IN_STREAM else "passing"
+    if status == 400 and re.search(r"different conversation|signature.*thinking", message):
+        return "stale_thinking"
+    if status == 500 and re.search(r"(?i)failed to parse|tool call", message):
+        return "garbled"
+    return "passing" if status in (408, 409, 429) or status >= 500 else "final"
+
+
+def _stated_window(error: anthropic.APIStatusError, message: str) -> int | None:
+    match error.body:
+        case {"error": {"n_ctx": int(window)}} if window > 0:
+            return window
+    stated = re.search(r"> (\d+) maximum", message)
+    return int(stated[1]) if stated else None
+
+
+def _retry_after(error: anthropic.APIStatusError) -> float | None:
+    with suppress(KeyError, ValueError):
+        seconds = float(error.response.headers["retry-after"])
+        return seconds if 0 <= seconds < math.inf else None
+    return None

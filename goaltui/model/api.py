@@ -1,0 +1,88 @@
+"""A language model, as the rest of goaltui sees one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from goaltui.codec import Json
+
+Fault = Literal[
+    "passing",  # worth retrying for as long as the settings allow
+    "garbled",  # the model's own output was unusable: worth a few more tries
+    "overflow",  # the prompt does not fit the window
+    "stale_thinking",  # the API no longer accepts the thinking blocks in the history
+    "refusal",
+    "final",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    model: str
+    system: str
+    messages: Sequence[Json]
+    tools: Sequence[Json] = ()
+    forbid_tools: bool = False
+    schema: Json | None = None  # the shape that the answer must have
+    max_tokens: int = 64_000  # lowered to what the model allows
+    think: bool = False
+    effort: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_write + self.cache_read
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A reply that arrived whole. A `tool_use` block whose input was not JSON has `input` None."""
+
+    content: Sequence[Json]
+    stop_reason: str
+    usage: Usage = Usage()
+
+    def joined(self, kind: Literal["text", "thinking"]) -> str:
+        parts = (block[kind] for block in self.content if block["type"] == kind)
+        return "\n\n".join(part for part in parts if part.strip())
+
+
+class ModelError(Exception):
+    def __init__(self, fault: Fault, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after
+
+
+class Listener(Protocol):
+    def streamed(self, text: str, thinking: bool) -> None: ...
+
+    def composing(self, tool: str) -> None:
+        """The model has begun to write a tool call, which can take minutes."""
+
+    def used(self, model: str, usage: Usage) -> None:
+        """Called once for each request that was billed, even if it then failed."""
+
+
+class Model(Protocol):
+    @property
+    def has_answered(self) -> bool:
+        """Whether the server has ever sent a response, an error included."""
+
+    async def problem(self) -> str | None:
+        """Why no request can be made (no credentials), with the mend."""
+
+    async def window(self, model: str) -> int:
+        """The context window, in tokens."""
+
+    async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
+        """One attempt. Raises ModelError."""
+
+    async def close(self) -> None: ...

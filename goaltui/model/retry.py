@@ -1,0 +1,66 @@
+"""The one retry loop. It shows every wait, and cancelling its task ends it."""
+
+import random
+import time
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
+from goaltui.text import duration
+
+SHORT_PATIENCE = 30.0  # for a user who is watching, or a server that may not exist
+FIRST_DELAY = 0.5
+LONGEST_DELAY = 60.0
+GARBLED_TRIES = 5
+
+
+class Watcher(Listener, Protocol):
+    def discarded(self) -> None:
+        """What the last attempt streamed is void."""
+
+    async def wait_to_retry(self, cause: str, attempt: int, seconds: float) -> None: ...
+
+
+async def complete_patiently(
+    model: Model,
+    next_prompt: Callable[[], Awaitable[Prompt]],
+    watcher: Watcher,
+    patience: float,
+    clock: Callable[[], float] = time.monotonic,
+) -> Reply:
+    """A whole, usable reply. `next_prompt` is asked before each attempt, so budgets hold."""
+    failing_since: float | None = None
+    attempt = garbled = 0
+    while True:
+        prompt = await next_prompt()
+        try:
+            return _usable(await model.complete(prompt, watcher))
+        except ModelError as caught:
+            error = caught
+        watcher.discarded()
+        attempt += 1
+        garbled += error.fault == "garbled"
+        if error.fault not in ("passing", "garbled") or garbled == GARBLED_TRIES:
+            raise error
+        failing_since = clock() if failing_since is None else failing_since
+        limit = patience if model.has_answered else min(patience, SHORT_PATIENCE)
+        left = failing_since + limit - clock()
+        if left <= 0:
+            raise ModelError("final", f"{error} Retried for {duration(limit)}.")
+        if error.retry_after is not None and error.retry_after > left:
+            wait = f"The server asks for a wait of {duration(error.retry_after)}"
+            raise ModelError("final", f"{error} {wait}, which is longer than retries last.")
+        delay = min(FIRST_DELAY * 2 ** min(attempt - 1, 10), LONGEST_DELAY)
+        delay = max(delay * random.uniform(0.8, 1), error.retry_after or 0)
+        await watcher.wait_to_retry(str(error), attempt, min(delay, left))
+
+
+def _usable(reply: Reply) -> Reply:
+    match reply.stop_reason:
+        case "refusal":
+            raise ModelError("refusal", "The model refused to go on.")
+        case "model_context_window_exceeded":
+            raise ModelError("overflow", "The reply ran past the context window.")
+        case "schema_enforcement_failed":
+            raise ModelError("garbled", "The reply did not fit its schema.")
+    return reply

@@ -1,0 +1,1 @@
+"""What each command does. A handler returns at once: anything slow becomes an errand or a chore."""

@@ -1,0 +1,69 @@
+"""/diff and /rewind."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+from goaltui.errors import UserError
+from goaltui.goal import events
+from goaltui.goal.state import Goal
+from goaltui.messages import DiffShown, Noticed
+from goaltui.session.commands.goal import NO_GOAL
+from goaltui.session.coordinator import Coordinator
+from goaltui.session.steward.inspection import BASELINE, PRESENT
+from goaltui.session.steward.rewind import UNDO, Rewound
+from goaltui.session.steward.worker import Rewind
+from goaltui.text import clip, count
+from goaltui.workspace.snapshots import Snapshots
+
+FILE_CHARACTERS = 40_000
+DIFF_CHARACTERS = 400_000
+
+
+def diff(session: Coordinator, argument: str) -> None:
+    async def show() -> None:
+        session.emit(await asyncio.to_thread(_diff, session.parts.snapshots, goal, turn))
+
+    goal = _any_goal(session)
+    turn = _turn(argument, goal, first=1) if argument else None
+    session.errands.start(show(), "comparing snapshots")
+
+
+def rewind(session: Coordinator, argument: str) -> None:
+    def rewound(result: object) -> None:
+        now = session.loop.goal
+        if now and result == Rewound(now.id) and now.status == "achieved":  # ✓ no longer holds
+            detail = "The files were rewound after the goal was achieved."
+            reopened = replace(now, status="paused", reason="user", detail=detail, review=None)
+            session.dispatch(events.Adopted(replace(reopened, marked_done=False)))
+
+    goal = _any_goal(session)
+    label = UNDO if argument.lower() == UNDO else str(_turn(argument, goal, first=0))
+    session.interrupt("user")
+    session.add_chore(Rewind(goal, label), rewound)
+
+
+def _any_goal(session: Coordinator) -> Goal:
+    if session.loop.goal is None:
+        raise UserError(f"Snapshots belong to a goal. {NO_GOAL}")
+    return session.loop.goal
+
+
+def _turn(argument: str, goal: Goal, first: int) -> int:
+    if re.fullmatch(r"[0-9]{1,9}", argument) and first <= int(argument) <= goal.total.turns:
+        return int(argument)
+    if goal.total.turns < first:
+        raise UserError("The goal has had no turn yet.")
+    start = " (0 is the goal's start)" if first == 0 else ""
+    raise UserError(f"Give a turn from {first} to {goal.total.turns}{start}.")
+
+
+def _diff(snapshots: Snapshots, goal: Goal, turn: int | None) -> DiffShown | Noticed:
+    when = f"in turn {turn}" if turn else "since the goal began"
+    if not (before := snapshots.find(goal.id, str(turn - 1) if turn else BASELINE)):
+        raise UserError(f"There is no snapshot to show what changed {when}.")
+    after = (turn and snapshots.find(goal.id, str(turn))) or snapshots.take(goal.id, PRESENT)
+    if not (diffs := snapshots.diffs(before, after, FILE_CHARACTERS)):
+        return Noticed(f"No file changed {when}.")
+    text = "\n".join(part.rstrip("\n") for part in diffs.values())
+    return DiffShown(f"{count(len(diffs), 'file')} changed {when}", clip(text, DIFF_CHARACTERS))

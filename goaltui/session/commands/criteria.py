@@ -1,0 +1,88 @@
+"""/subgoal and /check: two lists that belong to the goal, or wait for the next one."""
+
+import re
+from collections.abc import Sequence
+
+from goaltui import limits
+from goaltui.errors import UserError
+from goaltui.goal import events
+from goaltui.messages import CheckTried, Noticed
+from goaltui.session import entries
+from goaltui.session.coordinator import Coordinator
+from goaltui.text import count, one_line
+
+Items = tuple[str, ...]
+
+
+def subgoal(session: Coordinator, argument: str) -> None:
+    subgoals, checks = current(session)
+    if edit := _edit(session, "subgoal", subgoals, argument):
+        store(session, edit[0], checks)
+        _confirm(session, edit[1])
+
+
+def check(session: Coordinator, argument: str) -> None:
+    subgoals, checks = current(session)
+    if edit := _edit(session, "check", checks, argument):
+        store(session, subgoals, edit[0])
+        _confirm(session, edit[1])
+        try_new_checks(session, checks)
+
+
+def current(session: Coordinator) -> tuple[Items, Items]:
+    holder = session.loop.unfinished or session.record.upcoming
+    return holder.subgoals, holder.checks
+
+
+def store(session: Coordinator, subgoals: Sequence[str], checks: Sequence[str]) -> None:
+    """These are the user's own, so the checks count as confirmed."""
+    goal = session.loop.unfinished
+    subgoals, checks = limits.require_criteria(goal.text if goal else "", subgoals, checks)
+    if (subgoals, checks) == current(session):
+        return
+    for command in checks:
+        session.parts.checks.confirm(command)
+    if goal:
+        session.dispatch(events.Respecified(goal.text, subgoals, checks))
+    else:
+        session.write(entries.UpcomingStored(subgoals, checks))
+
+
+def try_new_checks(session: Coordinator, known: Items) -> None:
+    async def try_out(command: str) -> None:
+        session.emit(CheckTried(await session.parts.checks.run(command)))
+
+    for command in current(session)[1]:
+        if command not in known:
+            session.parts.checks.tried.add(command)
+            session.errands.start(try_out(command), f"trying the check: {one_line(command, 80)}")
+
+
+def numbered(items: Items) -> str:
+    return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))
+
+
+def _edit(session: Coordinator, noun: str, items: Items, argument: str) -> tuple[Items, str] | None:
+    """The new list and a word on it; None if the list was only shown."""
+    word = argument.lower()
+    if word in ("", "list"):
+        session.emit(Noticed(numbered(items) or f"There are no {noun}s.", title=f"{noun.title()}s"))
+        return None
+    if word == "clear":
+        return (), f"Cleared {count(len(items), noun)}."
+    if removal := re.fullmatch(r"remove(?:\s+#?([-+]?[\d.,]+))?", word):
+        place = removal[1] or ""
+        if not re.fullmatch(r"[0-9]{1,9}", place) or not 1 <= int(place) <= len(items):
+            choices = f"Give a number from 1 to {len(items)}." if items else "The list is empty."
+            raise UserError(f"There is no {noun} {place or 'number'}. {choices}")
+        index = int(place) - 1
+        return items[:index] + items[index + 1 :], f"Removed {noun} {place}: {items[index]}"
+    if argument in items:
+        raise UserError(f"That is {noun} {items.index(argument) + 1} already.")
+    return (*items, argument), f"Added {noun} {len(items) + 1}: {argument}"
+
+
+def _confirm(session: Coordinator, text: str) -> None:
+    waiting = not session.loop.unfinished and any(current(session))
+    later = "\nNo goal is open, so this waits for your next /goal." if waiting else ""
+    session.emit(Noticed(text + later))

@@ -1,0 +1,101 @@
+"""The lines of a journal. A released format must open for ever: add fields with defaults only."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from goaltui import messages
+from goaltui.codec import Json
+from goaltui.goal.state import Goal, Spend
+from goaltui.work.reports import Setup
+
+FORMAT = 1
+
+
+class Header(Struct, frozen=True, tag="header"):
+    format: int
+    session: str = ""
+    workspace: str = ""
+    created: str = ""
+
+
+class GoalStored(Struct, frozen=True, tag="goal"):
+    goal: Goal | None
+
+
+class UpcomingStored(Struct, frozen=True, tag="upcoming"):
+    """Subgoals and checks that wait for the next goal."""
+
+    subgoals: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+
+
+class Charged(Struct, frozen=True, tag="charge"):
+    """A model call's cost. The goal's counters ride along, which saves storing the whole goal."""
+
+    spend: Spend
+    counters: tuple[Spend, Spend] | None = None  # `spent` and `total`
+
+
+class SetupStored(Struct, frozen=True, tag="setup"):
+    setup: Setup
+
+
+class Queued(Struct, frozen=True, tag="queued"):
+    text: str
+    from_user: bool
+
+
+class Recalled(Struct, frozen=True, tag="recalled"):
+    """The newest queued message from the user was taken back."""
+
+
+class Delivered(Struct, frozen=True, tag="delivered"):
+    """The whole queue went into the conversation, with this prompt if it opens a turn."""
+
+    prompt: str = ""
+
+
+class MessageStored(Struct, frozen=True, tag="message"):
+    role: str
+    content: tuple[Json, ...]
+
+
+class HistoryStored(Struct, frozen=True, tag="history"):
+    messages: tuple[Json, ...]
+
+
+class Shown(Struct, frozen=True, tag="shown"):
+    event: str
+    data: Any
+
+
+Entry = (
+    GoalStored
+    | UpcomingStored
+    | Charged
+    | SetupStored
+    | Queued
+    | Recalled
+    | Delivered
+    | MessageStored
+    | HistoryStored
+    | Shown
+)
+
+# These names are also the `type` of each line of `run --json`.
+EVENT_TYPES: dict[str, type[messages.TranscriptEvent]] = {
+    "user_message": messages.UserSaid,
+    "agent_message": messages.AgentReplied,
+    "tool_started": messages.ToolStarted,
+    "tool_finished": messages.ToolFinished,
+    "goal_set": messages.GoalSet,
+    "goal_continued": messages.GoalContinued,
+    "check_tried": messages.CheckTried,
+    "verdict": messages.VerdictGiven,
+    "goal_paused": messages.GoalPaused,
+    "goal_achieved": messages.GoalAchieved,
+    "notice": messages.Noticed,
+    "diff": messages.DiffShown,
+}
+EVENT_NAMES: dict[type, str] = {kind: name for name, kind in EVENT_TYPES.items()}

@@ -1,0 +1,53 @@
+"""Small tasks that run beside the loop, such as /diff or a `!command`."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from goaltui.messages import Noticed
+from goaltui.work.worker import failure_of
+
+
+class Errands:
+    def __init__(self, show: Callable[[Noticed], None], changed: Callable[[], None]) -> None:
+        self._show = show
+        self._changed = changed
+        self._interruptible: dict[asyncio.Task[None], str] = {}
+        self._lasting: set[asyncio.Task[None]] = set()
+
+    @property
+    def activity(self) -> str:
+        return next(iter(self._interruptible.values()), "")
+
+    def start(self, work: Coroutine[Any, Any, None], activity: str) -> None:
+        """The footer names it, and an interrupt cancels it."""
+        self._interruptible[self._task(work)] = activity
+        self._changed()
+
+    def start_quietly(self, work: Coroutine[Any, Any, None]) -> None:
+        """It ends by itself in a few seconds, and closing waits for it."""
+        self._lasting.add(self._task(work))
+
+    def interrupt(self) -> None:
+        for task in self._interruptible:
+            task.cancel()
+
+    async def close(self, seconds: float) -> None:
+        self.interrupt()
+        if tasks := {*self._interruptible, *self._lasting}:
+            _, late = await asyncio.wait(tasks, timeout=seconds)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+
+    def _task(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        task.add_done_callback(self._ended)
+        return task
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._interruptible.pop(task, None)
+        self._lasting.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._show(Noticed(failure_of(error, "agent_error").detail, "error"))
+        self._changed()

@@ -1,0 +1,42 @@
+"""The core as a screen sees it. This module is light, so that the first frame need not wait."""
+
+import asyncio
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from goaltui.config import Settings
+from goaltui.messages import Command, Emit
+
+if TYPE_CHECKING:
+    from goaltui.model.api import Model
+    from goaltui.session.record import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    workspace: Path
+    settings: Settings
+    flags: Mapping[str, Any] = field(default_factory=dict)  # they outlast /reload
+    record: "Record | None" = None  # a reopened session
+    subgoals: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    unattended: bool = False  # a refusal is then raised from `run`, since no one would read it
+    model: "Callable[[], Model] | None" = None  # instead of the API
+
+
+class Host:
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._commands: asyncio.Queue[Command] = asyncio.Queue()
+
+    def send(self, command: Command) -> None:
+        self._commands.put_nowait(command)
+
+    async def run(self, emit: Emit) -> None:
+        await asyncio.to_thread(importlib.import_module, "goaltui.session.serving")
+        from goaltui.session.serving import serve
+
+        await serve(self._launch, self._commands, emit)

@@ -1,0 +1,142 @@
+"""A session's append-only JSONL file, locked for as long as it is open."""
+
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from goaltui import paths
+from goaltui.atomic import write_atomically
+from goaltui.codec import to_json
+from goaltui.errors import UserError
+from goaltui.session import entries
+from goaltui.session.entries import FORMAT, Entry, Header
+from goaltui.workspace.secrets import REDACTED, secret_values
+
+decode_entry: Callable[[bytes], Entry] = msgspec.json.Decoder(Entry).decode
+
+# The user's own input. It brings a new journal into being, and is pushed on to the disk.
+_PRECIOUS = (entries.GoalStored, entries.UpcomingStored, entries.Queued)
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problem: str | None = None  # why lines are waiting to be written
+        self._file: int | None = None
+        self._backlog = bytearray()
+        self._wanted = False
+        self._secrets = [to_json(value)[1:-1] for value in secret_values()]
+
+    @classmethod
+    def new(cls, path: Path, workspace: Path) -> "Journal":
+        """The file appears with the first input, so that merely opening the app leaves none."""
+        journal = cls(path)
+        created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        journal._backlog += to_json(Header(FORMAT, path.stem, str(workspace), created)) + b"\n"
+        return journal
+
+    @property
+    def on_disk(self) -> bool:
+        return self._file is not None
+
+    def reopen(self, apply: Callable[[Entry], None]) -> str | None:
+        """Locks the file and replays it. Returns a warning if part of it was damaged."""
+        try:
+            self._file = _open_locked(self.path, os.O_RDWR)
+            self._wanted = True
+            data = self.path.read_bytes()
+            good, damaged_line = replay(self.path, data, apply)
+            warning = self._set_aside(data, damaged_line) if damaged_line else None
+            if good < len(data):
+                os.ftruncate(self._file, good)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError):
+                raise UserError(f"{self.path} cannot be opened: {error.strerror}.") from None
+            raise
+        return warning
+
+    def append(self, entry: Entry) -> None:
+        """Never raises. What cannot be written waits in memory, and `problem` says why."""
+        line = to_json(entry)
+        for secret in self._secrets:
+            line = line.replace(secret, REDACTED.encode())
+        self._backlog += line + b"\n"
+        self._wanted |= isinstance(entry, _PRECIOUS)
+        if self._wanted:
+            self._flush()
+        if self._file is not None and isinstance(entry, _PRECIOUS):
+            threading.Thread(target=_sync, args=(self.path,), daemon=True).start()
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+        self._file, self._wanted = None, False
+
+    def _flush(self) -> None:
+        try:
+            if self._file is None:
+                paths.make_private(self.path.parent)
+                self._file = _open_locked(self.path, os.O_WRONLY | os.O_CREAT)
+            while self._backlog:  # a short write is taken up where it stopped
+                del self._backlog[: os.write(self._file, self._backlog)]
+            self.problem = None
+        except OSError as error:
+            self.problem = f"The session cannot be saved to {self.path.parent}: {error.strerror}."
+
+    def _set_aside(self, data: bytes, line: int) -> str:
+        copy = self.path.with_suffix(f".damaged-{int(time.time())}")
+        write_atomically(copy, data, new_mode=0o600)
+        return (
+            f"Line {line} of this session's journal is damaged. What precedes it was opened, "
+            f"and the whole file was kept as {copy}."
+        )
+
+
+def replay(path: Path, data: bytes, apply: Callable[[Entry], None]) -> tuple[int, int | None]:
+    """Returns how many bytes are good, and the number of the first damaged line, if any."""
+    header, *lines = data.split(b"\n")[:-1] or [b""]  # a last line with no end is torn
+    check_header(path, header)
+    good = len(header) + 1
+    for number, line in enumerate(lines, 2):
+        try:
+            if line.strip():
+                apply(decode_entry(line))
+        except (ValueError, LookupError, TypeError):
+            return good, number
+        good += len(line) + 1
+    return good, None
+
+
+def check_header(path: Path, line: bytes) -> None:
+    try:
+        found = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))["format"]
+        newer = found > FORMAT
+    except (ValueError, LookupError, TypeError):
+        raise UserError(f"Line 1 of {path} is not a journal's header.") from None
+    if newer:
+        raise UserError(
+            f"{path} has format {found}, and this goaltui reads up to {FORMAT}. "
+            "It was left untouched: upgrade goaltui to open it."
+        )
+
+
+def _open_locked(path: Path, flags: int) -> int:
+    file = os.open(path, flags | os.O_APPEND, 0o600)
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the kernel frees it after any death
+    except BlockingIOError:
+        os.close(file)
+        raise UserError(f"Session {path.stem} is open in another goaltui.") from None
+    return file
+
+
+def _sync(path: Path) -> None:
+    with suppress(OSError), path.open("rb") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,59 @@
+"""Questions for the user, put one at a time."""
+
+import asyncio
+import itertools
+
+from goaltui.messages import Answer, Choice, Emit, Question, QuestionAsked, QuestionClosed
+
+
+def yes_or_no(title: str, body: str, yes: str, no: str, remark: str = "") -> Question:
+    return Question(title, body, (Choice("yes", "y", yes), Choice("no", "n", no)), remark=remark)
+
+
+class Questions:
+    def __init__(self, emit: Emit, unattended: bool) -> None:
+        self._emit = emit
+        self._unattended = unattended
+        self._ids = itertools.count(1)
+        self._waiting: dict[int, tuple[Question, asyncio.Future[Answer]]] = {}
+        self._open: int | None = None
+
+    @property
+    def any_open(self) -> bool:
+        return self._open is not None
+
+    def ask(self, question: Question) -> asyncio.Future[Answer]:
+        """Cancelling the future withdraws the question."""
+        number = next(self._ids)
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        if self._unattended:
+            answer.set_result(Answer(number, question.choices[-1].id))
+            return answer
+        self._waiting[number] = question, answer
+        answer.add_done_callback(lambda _: self._close(number))
+        self._open_next()
+        return answer
+
+    def answer(self, answer: Answer) -> None:
+        if answer.question != self._open:
+            return
+        question, future = self._waiting[answer.question]
+        if not future.done() and any(choice.id == answer.choice for choice in question.choices):
+            future.set_result(answer)
+
+    def withdraw_all(self) -> None:
+        for _, future in self._waiting.values():
+            future.cancel()
+
+    def _close(self, number: int) -> None:
+        del self._waiting[number]
+        if self._open == number:
+            self._open = None
+            self._emit(QuestionClosed(number))
+        self._open_next()
+
+    def _open_next(self) -> None:
+        for number, (question, future) in self._waiting.items():
+            if self._open is None and not future.done():
+                self._open = number
+                self._emit(QuestionAsked(number, question))

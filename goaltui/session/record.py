@@ -1,0 +1,125 @@
+"""A session's state, which is nothing but its journal's entries applied in order."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from goaltui.agent import prompts
+from goaltui.agent.conversation import Conversation
+from goaltui.codec import estimate_tokens
+from goaltui.goal.state import Goal, Spend
+from goaltui.judge.activity import ActivityLog
+from goaltui.messages import Noticed, TranscriptEvent, UserSaid
+from goaltui.model.blocks import result_block, text_block
+from goaltui.session import catalog, entries
+from goaltui.session.entries import Entry
+from goaltui.session.journal import Journal, replay
+from goaltui.work.reports import Setup
+
+
+class Record:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.goal: Goal | None = None
+        self.upcoming = entries.UpcomingStored()
+        self.spend = Spend()
+        self.setup: Setup | None = None
+        self.conversation = Conversation()
+        self.queue: list[entries.Queued] = []
+        self.activity = ActivityLog()
+        self._fresh: list[TranscriptEvent] = []
+
+    @classmethod
+    def new(cls, workspace: Path) -> "Record":
+        return cls(Journal.new(catalog.new_path(workspace), workspace))
+
+    @classmethod
+    def reopen(cls, path: Path) -> "Record":
+        record = cls(Journal(path))
+        if warning := record.journal.reopen(record._apply):
+            record.show(Noticed(warning, "warning"))
+        record.close_open_calls(first_may_have_run=True)
+        return record
+
+    @classmethod
+    def read_transcript(cls, path: Path) -> list[TranscriptEvent]:
+        record = cls(Journal(path))
+        replay(path, path.read_bytes(), record._apply)
+        return record.take_fresh()
+
+    @property
+    def id(self) -> str:
+        return self.journal.path.stem
+
+    @property
+    def queued_messages(self) -> tuple[str, ...]:
+        return tuple(item.text for item in self.queue if item.from_user)
+
+    def write(self, entry: Entry) -> None:
+        self.journal.append(entry)
+        self._apply(entry)
+
+    def show(self, event: TranscriptEvent) -> None:
+        self.journal.append(entries.Shown(entries.EVENT_NAMES[type(event)], event))
+        self._add_to_transcript(event)
+
+    def take_fresh(self) -> list[TranscriptEvent]:
+        """The transcript's events since the last call. The screen keeps them; the core does not."""
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+    def close_open_calls(self, first_may_have_run: bool) -> None:
+        """Calls run in order, and each result is recorded before the next call starts."""
+        texts = iter([prompts.INTERRUPTED_CALL] * first_may_have_run)
+        if results := tuple(
+            result_block(call, next(texts, prompts.SKIPPED_CALL), ok=False)
+            for call in self.conversation.open_calls()
+        ):
+            self.write(entries.MessageStored("user", results))
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case entries.Shown(name, data):
+                self._add_to_transcript(msgspec.convert(data, entries.EVENT_TYPES[name]))
+            case entries.MessageStored(role, content):
+                self.conversation.add(role, content)
+            case entries.Charged(spend, counters):
+                self.spend += spend
+                if self.goal and counters:
+                    self.goal = replace(self.goal, spent=counters[0], total=counters[1])
+            case entries.GoalStored(goal):
+                self._store_goal(goal)
+            case entries.Queued():
+                self.queue.append(entry)
+            case entries.Recalled():
+                del self.queue[max(n for n, item in enumerate(self.queue) if item.from_user)]
+            case entries.Delivered(prompt):
+                self._deliver(prompt)
+            case entries.HistoryStored(messages):
+                self.conversation = Conversation(messages)
+                self.conversation.tokens += estimate_tokens(self.setup)
+            case entries.SetupStored(setup):
+                self.conversation.tokens += 0 if self.setup else estimate_tokens(setup)
+                self.setup = setup
+            case entries.UpcomingStored():
+                self.upcoming = entry
+
+    def _store_goal(self, goal: Goal | None) -> None:
+        before, self.goal = self.goal, goal
+        if goal is None or before is None or goal.id != before.id:
+            self.activity = ActivityLog()
+        if goal and (before is None or goal.total.turns != before.total.turns):
+            self.activity.begin_turn(goal.total.turns)
+
+    def _deliver(self, prompt: str) -> None:
+        notes = [item.text for item in self.queue if not item.from_user]
+        said = self.queued_messages
+        self.queue = []
+        self.conversation.add("user", [text_block(t) for t in (*notes, prompt, *said) if t.strip()])
+        for text in said:
+            self._add_to_transcript(UserSaid(text))
+
+    def _add_to_transcript(self, event: TranscriptEvent) -> None:
+        self.activity.note(event)
+        self._fresh.append(event)
