@@ -5,7 +5,7 @@ from goaltui.messages import CardEvent
 from goaltui.ui.transcript.diff import diff_parts, parse_diff
 from goaltui.ui.transcript.entries import Entry
 from goaltui.ui.transcript.foreign import as_terminal_shows, as_typed
-from goaltui.ui.transcript.parts import GAP, Part, Rule, beside, hanging, passages
+from goaltui.ui.transcript.parts import GAP, Part, Rule, beside, boxed, hanging, passages
 
 _COLOURS: dict[cards.Tone, str] = {
     "goal": "accent",
@@ -16,6 +16,14 @@ _COLOURS: dict[cards.Tone, str] = {
     "info": "border",
     "warning": "warning",
     "error": "bad",
+}
+_LOOKS: dict[cards.Look, str] = {
+    "plain": "",
+    "dim": "dim",
+    "heading": "bold",
+    "good": "good",
+    "bad": "bad",
+    "diff": "",
 }
 _SIGNS: dict[cards.Tone, str] = {"warning": "! ", "error": "✗ "}  # so that colour is not needed
 _BOXED = ("goal", "paused", "achieved")
@@ -36,11 +44,10 @@ class CardEntry(Entry):
         title_look = "bold" if card.tone == "info" else f"bold {colour}"
         body = _body(card)
         if card.tone == "continuing":
-            return [Rule("border", title=((title, colour),)), *body]
+            return [Rule("border", title=title, title_look=colour), *body]
         if card.tone in _BOXED:
-            top = Rule(colour, "╭", "╮", ((title, title_look),) if title else ())
-            sides = beside(body, (("│ ", colour),), ((" │", colour),))
-            return [top, *sides, Rule(colour, "╰", "╯")]
+            top = Rule(colour, "╭", "╮", title, title_look)
+            return [top, *boxed(body, colour), Rule(colour, "╰", "╯")]
         parts = passages(title, title_look) + body if title else body
         if sign := _SIGNS.get(card.tone):
             parts = hanging(parts, ((sign, title_look),))
@@ -59,7 +66,7 @@ def _body(card: cards.Card) -> list[Part]:
 def _row(row: cards.Row) -> list[Part]:
     if not (row.text or row.mark):
         return [GAP]
-    look = {"plain": "", "heading": "bold"}.get(row.look, row.look)
+    look = _LOOKS[row.look]
     if row.look == "diff":
         parts = diff_parts(list(parse_diff(row.text)))
     else:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from goaltui.ui.transcript.foreign import LONGEST_LINE, as_typed, piece_end, settled
 from goaltui.ui.transcript.rows import Row
 
-# A block of this size is cut at the next good place, and anywhere at three times the size.
+# A block of this size is cut at the next good place, and anywhere at twice the size.
 LONG_LINES, LONG_CHARACTERS = 30, 1_300
 
 _MARKER = r"(?:[-*+]|\d{1,9}[.)]) +"
@@ -74,7 +74,7 @@ class _Scanner:
         if not self.lines or self._closes_fence(line, indent):
             return False
         length = max(len(self.lines) // LONG_LINES, self.size // LONG_CHARACTERS)
-        if length >= 3 or not glue:
+        if length >= 2 or not glue:
             return True
         if self.fence:
             # Highlighting starts afresh in each chunk, so keep out of Python's long strings.

@@ -1,8 +1,10 @@
 """Parts: small immutable pieces of an entry, which is why their rows can be cached by value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Protocol
+
+from rich.cells import cell_len
 
 from goaltui.ui.transcript.foreign import pieces
 from goaltui.ui.transcript.rows import (
@@ -62,17 +64,24 @@ class Rule:
     look: str
     left: str = "─"
     right: str = "─"
-    title: Spans = ()
+    title: str = ""
+    title_look: str = ""
 
     def rows(self, width: int) -> list[Row]:
         head: Spans = ((self.left, self.look),)
-        if cells(self.title) + 5 > width and self.title:
-            return wrap(self.title, width)
+        if self.title and cell_len(self.title) + 5 > width:
+            return self._above_title(width)
         if self.title:
-            head = ((f"{self.left}─ ", self.look), *self.title, (" ", ""))
+            head = ((f"{self.left}─ ", self.look), (self.title, self.title_look), (" ", ""))
         line = "─" * (width - cells(head) - 1) + self.right
         margin, edge = (3, len(line) + 1) if self.title else (1, len(line))
         return [Row((*head, (line, self.look)), margin, edge=edge)]
+
+    def _above_title(self, width: int) -> list[Row]:
+        title: Part = Passage(self.title, self.title_look)
+        if self.left != "─":
+            [title] = boxed([title], self.look)
+        return replace(self, title="").rows(width) + title.rows(width)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +122,10 @@ def hanging(parts: list[Part], mark: Spans, *, band: str = "", copied: bool = Fa
         Framed(part, space if number else mark, space, band=band, copied=copied)
         for number, part in enumerate(parts)
     ]
+
+
+def boxed(parts: list[Part], look: str) -> list[Part]:
+    return beside(parts, (("│ ", look),), ((" │", look),))
 
 
 def beside(parts: list[Part], left: Spans, right: Spans = ()) -> list[Part]:

@@ -5,15 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from rich.style import Style
 
 from goaltui import messages as m
-from goaltui.cards import Card, Row, Tone
+from goaltui.cards import Card, Look, Row, Tone
+from goaltui.ui.palette import DARK
 from goaltui.ui.transcript.document import Document
 from goaltui.ui.transcript.foreign import pieces
+from goaltui.ui.transcript.paint import Painter
 from goaltui.ui.transcript.parts import laid_out
 from goaltui.ui.transcript.tool_call import LIVE_CHARACTERS
 from goaltui.ui.transcript.viewport import Place, Viewport
 
+PAINTER = Painter(DARK, False, Style())
 BASH = m.ToolStarted("1", "bash", "make")
 TWENTY_LINES = "\n".join(f"line {n}" for n in range(20))
 DIFF = "--- a/f.sql\n+++ b/f.sql\n@@ -9,2 +9,2 @@\n same\n--- old\n+++ new\n"
@@ -36,7 +40,9 @@ def viewport(*events, width=60, detailed=False, welcome=None):
 
 
 def lines(*events, **options):
-    return [row.text.rstrip() for _, row in viewport(*events, **options).onward(Place())][1:]
+    """Painted, so that a look with no style fails here."""
+    rows = [row for _, row in viewport(*events, **options).onward(Place())]
+    return [PAINTER.strip(row.spans, 1000).text.rstrip() for row in rows[1:]]
 
 
 def test_calls_take_one_line_each():
@@ -141,6 +147,14 @@ def test_a_card_hangs_its_marks():
     ]
 
 
+def test_a_title_too_long_for_the_border_moves_inside():
+    assert lines(welcome=Card("goal", "one two three"), width=12)[:3] == [
+        "╭──────────╮",
+        "│ one two  │",
+        "│ three    │",
+    ]
+
+
 def test_notices_differ_without_colour():
     notices = [lines(m.Noticed("x", level)) for level in ("info", "warning", "error")]
     assert notices == [["▎ x"], ["▎ ! x"], ["▎ ✗ x"]]
@@ -148,7 +162,8 @@ def test_notices_differ_without_colour():
 
 @given(foreign, st.sampled_from(get_args(Tone)), st.integers(4, 50), st.booleans())
 def test_foreign_text_fits_and_holds_no_controls(text, tone, width, detailed):
-    card = Card(tone, text, (Row(text, mark="check:"), Row(text, "diff", indent=2)), text)
+    rows = [Row(text, look, mark, 2) for look in get_args(Look) for mark in ("", "check:")]
+    card = Card(tone, text, tuple(rows), text)
     events = [
         m.UserSaid(text),
         m.AgentReplied(text, text),

@@ -1,4 +1,5 @@
 import re
+from dataclasses import fields
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,8 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from goaltui.text import printable
+from goaltui.ui.palette import Palette
+from goaltui.ui.transcript import highlight
 from goaltui.ui.transcript.chunks import LONG_LINES, MarkdownStream
 from goaltui.ui.transcript.foreign import LONGEST_LINE
 
@@ -118,6 +121,11 @@ def test_code_is_highlighted_and_keeps_its_blank_lines():
     assert lines("```no-such-language\n*x*\n```") == [" no-such-language", " *x*"]
 
 
+def test_every_look_of_code_is_in_the_palette():
+    words = {word for look in highlight._LOOKS.values() for word in look.split()}
+    assert words - {"bold", "italic"} <= {field.name for field in fields(Palette)}
+
+
 def test_half_a_closing_fence_is_not_shown():
     assert lines("```\ncode\n``") == [" code"]
 
@@ -154,7 +162,7 @@ def test_a_table_wraps_its_cells_then_becomes_a_list():
 def test_a_long_block_is_cut_without_a_seam(head, line, shown):
     numbers = range(1000, 1400)
     text = head + "\n".join(map(line.format, numbers))
-    assert max(c.source.count("\n") for c in MarkdownStream(text).chunks()) <= 3 * LONG_LINES
+    assert max(c.source.count("\n") for c in MarkdownStream(text).chunks()) <= 2 * LONG_LINES
     assert "\n".join(map(shown.format, numbers)) in "\n".join(lines(text))
 
 

@@ -166,7 +166,9 @@ async def test_dragging_to_the_edge_scrolls_and_selects_on():
     async with opened(HISTORY) as pane:
         await pane.pilot.mouse_down(pane.widget, (20, 7))
         pane.pilot.app.post_message(events.MouseMove(None, 0, 0, 0, -7, 1, False, False, False))
-        await pane.until(lambda: "message 90" in (pane.selected() or ""))
+        await pane.until(lambda: pane.widget.scroll_y < pane.widget.max_scroll_y - 20)
+        await pane.pilot.hover(pane.widget, (0, 4))
+        assert "message 90" in pane.selected()
         assert pane.selected().endswith("message 96\n\nmessage 97")
 
 
