@@ -6,7 +6,7 @@ from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 
-from goaltui.ui.transcript.rows import Span, plain
+from goaltui.ui.transcript.rows import Span, cut, plain
 
 LONGEST_LEXED_LINE = 500  # some lexers take quadratic time over a line
 
@@ -50,7 +50,7 @@ def highlighted(code: str, language: str) -> list[Span]:
             spans.append((text, look))
     if plain(spans) != code + "\n":  # a few lexers drop or rewrite text
         return [(code, "")]
-    return [*spans[:-1], (spans[-1][0][:-1], spans[-1][1])]
+    return list(cut(spans, 0, len(code)))
 
 
 @lru_cache(maxsize=64)
