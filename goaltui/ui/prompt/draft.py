@@ -68,6 +68,7 @@ class Draft:
 
     def take_back(self, text: str, *, asked_for: bool) -> bool:
         """False if the user is writing something else, which leaves the text in the history."""
+        self._stop_browsing()
         self._history.add(text)
         if self.editor.text and not self.selected:
             return False
@@ -77,10 +78,11 @@ class Draft:
         return True
 
     def clear(self) -> None:
-        if text := self.editor.expanded.strip():
-            self._history.add(text)
+        text = self.editor.expanded.strip()
         self.editor.set("")
         self._edited()
+        if text:
+            self._history.add(text)
 
     def close_menu(self) -> bool:
         was_open = bool(self.offers)
@@ -93,9 +95,9 @@ class Draft:
             return None
         limits.require_text(text, "message", limits.MESSAGE_CHARACTERS)
         text = text.lstrip("\n").rstrip()  # the first line keeps its indentation
-        self._history.add(text)
         self.editor = Editor()
         self._edited()
+        self._history.add(text)
         return text
 
     def _complete(self) -> None:
@@ -111,7 +113,7 @@ class Draft:
             self._picked = self.highlighted + direction
         elif not self.editor.move_vertically(direction):
             if not self._history.browsing:
-                self._set_aside = self.editor.text
+                self._set_aside = self.editor.expanded
             if (entry := self._history.step(direction)) is not None:
                 self._load(entry or self._set_aside)
 
@@ -120,15 +122,19 @@ class Draft:
         self._offers, self._picked = [], None
 
     def _inline_or_folded(self, text: str, lines: int, characters: int) -> str:
-        if text != self._set_aside and (len(text) > characters or text.count("\n") > lines):
+        if len(text) > characters or text.count("\n") > lines:
             return self.editor.fold(text)
         return printable(text)
 
     def _edited(self, *, text: bool = True) -> None:
         self._offers, self._picked, self.selected = None if text else [], None, False
         if text:
-            self._history.stop_browsing()
-            self._set_aside = ""
+            self._stop_browsing()
+
+    def _stop_browsing(self) -> None:
+        if self._history.browsing and self._set_aside:
+            self._history.add(self._set_aside)  # an entry has taken the draft's place
+        self._history.stop_browsing()
 
     def _reoffer(self) -> None:
         if not self._history.browsing:

@@ -24,8 +24,8 @@ class FileIndex:
     def search(self, query: str, limit: int) -> list[str]:
         """Names that start so, then paths that hold it, else paths with its letters in order."""
         query = query.lower().removeprefix("./")
-        literal = re.escape(query)
-        found = self._first(limit, f"/{literal}(?!\n)" if query[-1:] == "/" else f"/{literal}")
+        literal = re.escape(query) + ("(?!\n)" if query.endswith("/") else "")  # not the folder
+        found = self._first(limit, f"/{literal}")
         if len(found) < limit:
             found += self._first(limit, literal)
         if not found:

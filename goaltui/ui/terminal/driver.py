@@ -1,7 +1,6 @@
 """Textual's driver, reading on the event loop and outliving its terminal."""
 
 import asyncio
-import io
 import os
 import select
 import signal
@@ -14,41 +13,34 @@ from textual.message import Message
 
 from goaltui.ui.terminal.decoder import InputDecoder
 from goaltui.ui.terminal.modes import ENDING_SIGNALS
+from goaltui.ui.terminal.output import Output
 
 if TYPE_CHECKING:
     from goaltui.ui.app import GoalApp
 
-
-class _Output(io.RawIOBase):
-    """Standard output. Were a write to fail, Textual's writer would die and the app would hang."""
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: memoryview) -> int:  # type: ignore[override]
-        try:
-            return os.write(1, data)
-        except BlockingIOError:
-            select.select([], [1], [])
-            return 0
-        except OSError:
-            return len(data)
+LONGEST_BACKLOG = 2**17  # bytes, beyond which no frame is drawn until the terminal has caught up
+CATCH_UP_SECONDS = 0.1
 
 
 class LoopDriver(LinuxDriver):
     """With no thread that polls for input, a key is handled at once and idling costs nothing."""
 
     _flush_due: asyncio.TimerHandle | None = None
+    _catching_up: asyncio.Task[None] | None = None
 
     def start_application_mode(self) -> None:
         for number in ENDING_SIGNALS:
             self._loop.add_signal_handler(number, self._goal_app.leave, number)
-        self._file = io.TextIOWrapper(io.BufferedWriter(_Output()), "utf-8", errors="replace")
+        self._output = Output(1)
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self._decoder = InputDecoder()
         self._loop.add_reader(self.fileno, self._read)
         self._deliver(self._decoder.feed(self._goal_app.typed_ahead))
         self._goal_app.typed_ahead = b""
+
+    def resume_application_mode(self) -> None:
+        super().resume_application_mode()
+        self._loop.call_soon_threadsafe(self._repaint)
 
     def run_input_thread(self) -> None:
         """Does nothing, since `_read` has the job."""
@@ -57,12 +49,32 @@ class LoopDriver(LinuxDriver):
         self._loop.remove_reader(self.fileno)
         super().disable_input()
 
+    def write(self, data: str) -> None:
+        self._output.write(data)
+        if self._output.backlog > LONGEST_BACKLOG and not self._catching_up:
+            self._catching_up = self._loop.create_task(self._catch_up())
+
+    def close(self) -> None:
+        super().close()
+        self._output.close()
+
     def send_message(self, message: Message) -> None:
         self._app.post_message(message)
 
     @property
     def _goal_app(self) -> "GoalApp":
         return cast("GoalApp", self._app)
+
+    async def _catch_up(self) -> None:
+        with self._app.batch_update():
+            while self._output.backlog:
+                await asyncio.sleep(CATCH_UP_SECONDS)
+        self._catching_up = None
+        self._repaint()
+
+    def _repaint(self) -> None:
+        for screen in self._app.screen_stack:
+            screen.refresh()
 
     def _read(self) -> None:
         data = b""

@@ -1,0 +1,47 @@
+"""Writing to a terminal that may stall, as over a dropped connection, or be gone altogether."""
+
+import os
+import select
+from queue import SimpleQueue
+from threading import Thread
+
+
+class Output:
+    """`write` never waits and never fails, since the core runs on the same loop as the screen."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._queue: SimpleQueue[bytes | None] = SimpleQueue()
+        self._queued = self._sent = 0  # each is changed by one thread only
+        self._thread = Thread(target=self._drain, name="terminal-output", daemon=True)
+        self._thread.start()
+
+    @property
+    def backlog(self) -> int:
+        """In bytes."""
+        return self._queued - self._sent
+
+    def write(self, text: str) -> None:
+        data = text.encode(errors="replace")
+        self._queued += len(data)
+        self._queue.put(data)
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._thread.join()
+
+    def _drain(self) -> None:
+        while (data := self._queue.get()) is not None:
+            rest = data
+            while rest:
+                rest = rest[self._send(rest) :]
+            self._sent += len(data)
+
+    def _send(self, data: bytes) -> int:
+        try:
+            return os.write(self._descriptor, data)
+        except BlockingIOError:
+            select.select([], [self._descriptor], [])
+            return 0
+        except OSError:
+            return len(data)

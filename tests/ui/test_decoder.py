@@ -1,0 +1,59 @@
+import pytest
+from textual import events
+
+from goaltui.ui.terminal.decoder import InputDecoder, escape_delay
+from tests.ui.seat import decoded, pasted
+
+
+def named(messages):
+    return [m.key if isinstance(m, events.Key) else ("paste", m.text) for m in messages]
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [
+        ("ab\x7f\r\n", ["a", "b", "backspace", "enter", "ctrl+j"]),
+        ("\x1b[A\x1bOP\x1b[1;5D", ["up", "f1", "ctrl+left"]),
+        ("\x1b[13;2u\x1b[27;2;13~\x1b\r", ["shift+enter", "shift+enter", "alt+enter"]),
+        ("\x1b", ["escape"]),
+        ("\x1b\x1b[A", ["escape", "up"]),
+        ("\x1bhi", ["escape", "h", "i"]),
+        ("\x1b\x12", ["escape", "ctrl+r"]),
+        ("\x1bbx", ["alt+b", "x"]),
+        ("\x1bx", ["alt+x"]),
+        ("\x1b[?62;4cok", ["o", "k"]),
+        ("\x1b[57442;5u\x1b[99;5u", ["ctrl+c"]),
+        ("a" + pasted("x\r\x1b[31my") + "b", ["a", ("paste", "x\r\x1b[31my"), "b"]),
+    ],
+)
+def test_input_is_named(sent, expected):
+    assert named(decoded(sent)) == expected
+
+
+def test_it_makes_no_difference_where_the_input_is_split():
+    sent = ("é\x1b[1;5D" + pasted("日本\r語" * 3) + "\r" + pasted("") + "z").encode()
+    whole = named(InputDecoder().feed(sent))
+    assert len(whole) == 6
+    for cut in range(len(sent)):
+        decoder = InputDecoder()
+        assert named([*decoder.feed(sent[:cut]), *decoder.feed(sent[cut:])]) == whole, cut
+
+
+def test_bytes_that_are_not_utf8_do_not_stop_the_keyboard():
+    assert [key.character for key in InputDecoder().feed(b"\xffa")] == ["\ufffd", "a"]
+
+
+def test_a_paste_that_never_ends_is_given_up_on():
+    decoder = InputDecoder()
+    assert list(decoder.feed(b"\x1b[200~half a paste")) == []
+    assert decoder.patience is not None
+    assert named([*decoder.flush(), *decoder.feed(b"x")]) == [("paste", "half a paste"), "x"]
+    assert decoder.patience is None
+
+
+def test_escape_waits_longer_over_ssh_and_as_long_as_asked(monkeypatch):
+    local = escape_delay()
+    monkeypatch.setenv("SSH_CONNECTION", "127.0.0.1 1 127.0.0.1 22")
+    assert escape_delay() > local
+    monkeypatch.setenv("ESCDELAY", "300")
+    assert escape_delay() == 0.3
