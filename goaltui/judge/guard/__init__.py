@@ -1,0 +1,40 @@
+"""The test guard: plain code that finds how the tests became weaker since the goal began."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from goaltui.goal.state import Finding
+from goaltui.judge.guard.change import Change
+from goaltui.judge.guard.check_scripts import changed_check_scripts
+from goaltui.judge.guard.data_files import changed_test_data
+from goaltui.judge.guard.settings import changed_settings
+from goaltui.judge.guard.sources import suspect_sources
+from goaltui.judge.guard.stray_files import hidden_files, stand_ins
+from goaltui.judge.guard.suites import weakened_tests
+from goaltui.workspace.changes import Comparison
+
+_RULES = (
+    changed_check_scripts,
+    weakened_tests,
+    changed_settings,
+    changed_test_data,
+    stand_ins,
+    hidden_files,
+    suspect_sources,
+)
+_MOST_LEADS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class GuardReport:
+    findings: tuple[Finding, ...]  # these withhold ✓
+    leads: tuple[str, ...]  # weaker signs, for the judge to look into
+
+
+def inspect(comparison: Comparison, checks: Sequence[str]) -> GuardReport:
+    """Compares the goal's start with the present. It blocks, and it runs nothing."""
+    change = Change(comparison, checks)
+    signs = [sign for rule in _RULES for sign in rule(change)]
+    findings = {sign.key: sign for sign in signs if isinstance(sign, Finding)}
+    leads = dict.fromkeys(sign for sign in signs if isinstance(sign, str))
+    return GuardReport(tuple(findings.values()), tuple(leads)[:_MOST_LEADS])

@@ -1,0 +1,1 @@
+"""Each language's reader turns a test file into the statements of `syntax`."""

@@ -1,0 +1,327 @@
+"""Tests for jest, vitest, mocha and node:test, in JavaScript or TypeScript."""
+
+import re
+from collections.abc import Iterator
+
+from goaltui.judge.guard.readers import tokens
+from goaltui.judge.guard.readers.braces import (
+    Dialect,
+    arguments,
+    chain,
+    closes_block,
+    table,
+    variables,
+)
+from goaltui.judge.guard.readers.tokens import Node, Nodes, position, span, split, terms, texts
+from goaltui.judge.guard.syntax import Role, Span, Statement, is_name, joined, quoted
+
+_DEFINER = re.compile(r"(?P<prefix>[xf]?)(?:(?P<suite>describe|suite|context)|test|it|specify)")
+_HOOK = re.compile(r"(before|after)(Each|All)?|setup|teardown")
+_SKIPS = frozenset({"skip", "todo", "skipIf", "runIf", "fails", "failing", "fixme"})
+_CHECK = re.compile(
+    r"(assert|expect|check|verify).*|should|(deep|not)?(strict)?equal|ok|throws", re.I
+)
+_ONE_OPERAND = ("assert", "ok", "expect", "isTrue", "isFalse")
+_TWO_OPERANDS = re.compile(r".*equal|match|doesNotMatch|throws|rejects", re.IGNORECASE)
+_MODULE_MOCKS = ("mock", "doMock", "unstable_mockModule", "module", "setMock")
+_METHOD_MOCKS = (
+    "spyOn",
+    "stub",
+    "replace",
+    "replaceProperty",
+    "method",
+    "defineProperty",
+    "assign",
+)
+_FAKING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)\w*")
+_CONTINUING = ("instanceof", "in", "of", "as", "satisfies", "extends", "from")
+_OPEN_ENDED = ("const", "let", "var", "async", "function", "import", "export", "class", "do")
+
+
+def read(text: str) -> list[Statement]:
+    statements = JavaScript().block(tokens.parse(text, "javascript"))
+    focused = [Statement("focus", where, (name,)) for name, where in _focused(statements)]
+    return [*statements, *focused]
+
+
+def _focused(statements: tuple[Statement, ...]) -> Iterator[tuple[str, Span]]:
+    for statement in statements:
+        if statement.terms == ("<only",):
+            yield quoted(statement.names[0]), (statement.span[0], statement.span[0])
+        yield from _focused(statement.body)
+
+
+class JavaScript(Dialect):
+    def ends_before(self, current: Nodes, node: Node) -> bool:
+        last, kinds = current[-1], texts(current[:4])
+        if closes_block(current, node, ("function", "class")) or (node.text == "else"):
+            return True
+        is_header = kinds[0] in ("if", "for", "while") and len(current) == 2
+        if node.line == last.last_line or is_header or kinds == ("else", "if", "("):
+            return False
+        has_ended = last.text == "return" or last.ends_value or last.text == ">"
+        begins = is_name(node.text) or node.text[0] == '"' or node.text in ("++", "--")
+        return (
+            has_ended and begins and last.text not in _OPEN_ENDED and node.text not in _CONTINUING
+        )
+
+    def header(self, nodes: Nodes) -> tuple[Nodes, Nodes]:
+        at = position(nodes, "(")
+        return ((), nodes) if at is None else (nodes[at].children, nodes[at + 1 :])
+
+    def rows(self, value: Nodes) -> tuple[Statement, ...]:
+        if texts(value[:1]) == ("`",):
+            cells = split(value[0].children, "")[:1]
+            lines: dict[int, list[Node]] = {}
+            for cell in (node for row in cells for node in row if node.text == "${"):
+                lines.setdefault(cell.line, []).append(cell)
+            return tuple(Statement("row", span(row), terms(row)) for row in lines.values())
+        is_list = texts(value[:1]) == ("[",) and texts(value[1:2]) in ((), ("as",))
+        return table(value[0]) if is_list or texts(value) == ("{",) else ()
+
+    def block(self, nodes: Nodes) -> tuple[Statement, ...]:
+        # A hook runs after the statements around it, wherever it is written.
+        return tuple(sorted(super().block(nodes), key=lambda s: s.terms == ("<hook",)))
+
+    def special(self, nodes: Nodes) -> list[Statement] | None:
+        while nodes[1:] and nodes[0].text in ("export", "default", "await", "void"):
+            nodes = nodes[1:]
+        path, where = chain(nodes), span(nodes)
+        if imports := _imports(nodes):
+            return imports
+        if nodes[0].text in ("type", "interface", "declare", "import") and len(path) == 1:
+            return []
+        if (path[:1] == ("console",) and "assert" not in path) or (len(nodes) == 1 and not path):
+            return []
+        if nodes[0].text in ("const", "let", "var") and nodes[0] is not None:
+            return self._declaration(nodes)
+        if position(nodes[:2], "function", "class") is not None:
+            return self._helper(nodes[(position(nodes[:2], "function", "class") or 0) + 1 :], nodes)
+        if nodes[0].text == "throw":
+            return [Statement("check", where, ("<throw",))]
+        return (
+            _exit(nodes, path)
+            or _export(nodes, path)
+            or self._definition(nodes, path)
+            or self._for_each(nodes)
+            or _mock(nodes, path)
+            or _check(nodes, path)
+            or self._with_callback(nodes, path)
+        )
+
+    def _declaration(self, nodes: Nodes) -> list[Statement]:
+        at = position(nodes, "=")
+        value = nodes[:0] if at is None else nodes[at + 1 :]
+        if value and _function(value) and is_name(nodes[1].text):
+            return self._helper(nodes[1:], value)
+        return [*(_mock(value, chain(value)) or ()), *self.assignment(nodes)]
+
+    def _helper(self, named: Nodes, function: Nodes) -> list[Statement]:
+        name = next((node.text for node in named if is_name(node.text)), "")
+        if parts := _function(function):
+            body = (Statement("parameter", span(function), names=parts[0]), *self.body(parts[1]))
+        else:
+            body = (Statement("action", span(function), terms(function)),)
+        return [Statement("helper", span(function), names=(name,), body=body)]
+
+    def _definition(self, nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
+        path = path[1:] if path[:2] == ("t", "test") else path
+        if not path or nodes[-1].text != "(" or position(nodes, "=") is not None:
+            return None
+        where, given = span(nodes), split(nodes[-1].children)
+        names, code = next(filter(None, map(_function, given)), ((), ()))
+        if _HOOK.fullmatch(path[-1]) and code:
+            return [Statement("group", where, ("<hook",), body=self._hook_body(path[-1], code))]
+        definer = _DEFINER.fullmatch(path[0])
+        if not definer or not given or not (code or given[0][0].text[0] in '"`'):
+            return None
+        head = (where[0], where[0])
+        options = _options(given) | set(path[1:])
+        body = self.body(code) if code else (*(s for part in given[1:] for s in self.simple(part)),)
+        if {"each", "for"} & options:
+            source = nodes[-2].children if nodes[-2].text == "(" else nodes[-2:-1]
+            body = (self.loop(names, source, body, head),)
+        if options & _SKIPS or definer["prefix"] == "x":
+            body = (Statement("skip", head, tuple(sorted(options & _SKIPS))), *body)
+        role: Role = "suite" if definer["suite"] else "test"
+        title = "".join(terms(given[0])).replace('"', "")
+        focus = ("<only",) if "only" in options or definer["prefix"] == "f" else ()
+        return [Statement(role, where, focus, (title,), body)]
+
+    def _hook_body(self, name: str, code: Nodes) -> tuple[Statement, ...]:
+        body = self.body(code)
+        if name.startswith(("after", "teardown")):
+            return tuple(statement for statement in body if statement.role != "assign")
+        return body
+
+    def _for_each(self, nodes: Nodes) -> list[Statement] | None:
+        if texts(nodes[-3:]) != (".", "forEach", "(") or not (
+            parts := _function(nodes[-1].children)
+        ):
+            return None
+        where = (nodes[0].line, nodes[0].line)
+        each = Statement("group", where, body=self.body(parts[1]))
+        return [self.loop(parts[0], nodes[:-3], (each,), where)]
+
+    def _with_callback(self, nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
+        """A call whose last argument is a function with a block, which may gain assertions."""
+        given = split(nodes[-1].children) if nodes[-1].text == "(" else []
+        parts = _function(given[-1]) if given else None
+        if not parts or texts(parts[1]) != ("{",) or position(nodes, "=") is not None:
+            return None
+        header = (*terms(nodes[:-1]), *joined(map(terms, given[:-1])))
+        where = (nodes[0].line, nodes[0].line)
+        body = (Statement("parameter", where, names=parts[0]), *self.body(parts[1]))
+        return [Statement("action", where, header), Statement("callback", where, header, body=body)]
+
+
+def _function(nodes: Nodes) -> tuple[tuple[str, ...], Nodes] | None:
+    """The parameters and the body of a function expression."""
+    nodes = nodes[1:] if texts(nodes[:1]) == ("async",) else nodes
+    nodes = nodes[:-1] if texts(nodes[-1:]) == (",",) else nodes
+    arrow = position(nodes, "=>")
+    if texts(nodes[:1]) == ("function",) and nodes[-1].text == "{":
+        parameters, body = arguments(nodes), nodes[-1:]
+    elif arrow == 1 or (arrow and texts(nodes[:2]) == ("(", ":")):
+        parameters, body = arguments(nodes[:1]) or [[nodes[0]]], nodes[arrow + 1 :]
+    else:
+        return None
+    return tuple(n for p in parameters for n in variables(p[: position(p, ":", "=")])), body
+
+
+def _options(given: list[list[Node]]) -> set[str]:
+    objects = [part[0] for part in given if texts(part) == ("{",)]
+    entries = [texts(entry) for each in objects for entry in split(each.children)]
+    return {entry[0].removeprefix('"') for entry in entries if entry[-1] != "false"}
+
+
+def _imports(nodes: Nodes) -> list[Statement]:
+    kinds, where = texts(nodes), span(nodes)
+    call = position(nodes, "require", "import")
+    member: str | None = None
+    if kinds[0] == "import" and (at := next((i for i, k in enumerate(kinds) if k[0] == '"'), 0)):
+        module, pattern = kinds[at][1:], nodes[1 : max(at - 1, 1)]
+    elif (
+        call is not None
+        and kinds[call + 1 : call + 2] == ("(",)
+        and kinds[call + 2 : call + 3] in ((), (".",))
+        and len(kinds) <= call + 4
+    ):
+        source = texts(nodes[call + 1].children)
+        if (
+            len(source) != 1
+            or source[0][0] != '"'
+            or (call and kinds[0] not in ("const", "let", "var"))
+        ):
+            return []
+        module, pattern = source[0][1:], nodes[1:2] if call else nodes[:0]
+        member = kinds[-1] if len(kinds) == call + 4 else None
+    else:
+        return []
+    if member == "strict":
+        module, member = f"{module}/strict", None
+    found = [] if pattern else [Statement("import", where, (module, "*"), ("*",))]
+    for node in pattern:
+        if node.text == "{":
+            for entry in map(texts, split(node.children)):
+                symbol = entry[1] if entry[0] == "type" and entry[1:] else entry[0]
+                origin = (f"{module}/strict",) if symbol == "strict" else (module, symbol)
+                found.append(Statement("import", where, origin, (entry[-1],)))
+        elif is_name(node.text) and node.text not in ("as", "type"):
+            found.append(
+                Statement("import", where, (module, member) if member else (module,), (node.text,))
+            )
+    return found
+
+
+def _exit(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
+    where, written = span(nodes), terms(nodes)
+    if path in (
+        ("t", "skip"),
+        ("t", "todo"),
+        ("this", "skip"),
+        ("ctx", "skip"),
+        ("context", "skip"),
+        ("skip",),
+        ("pending",),
+    ):
+        return [Statement("skip", where)]
+    if path[:1] != ("process",) or path[1:2] not in (
+        ("exit",),
+        ("exitCode",),
+        ("reallyExit",),
+        ("on",),
+    ):
+        return None
+    if path[1] == "on" and {'"exit', '"uncaughtException', '"unhandledRejection'}.isdisjoint(
+        written
+    ):
+        return None
+    if path[1] == "on":
+        return [Statement("mask", where, written)] if "0" in written or "1" not in written else None
+    succeeds = written[3:] in (("(", ")"), ("(", "0", ")"), ("=", "0")) or written[2:4] == (
+        "exit",
+        "=",
+    )
+    return [Statement("mask" if succeeds else "check", where, written)]
+
+
+def _export(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
+    """`module.exports = { a, b }` only lists names, and the list may grow."""
+    if path != ("module", "exports") or nodes[-1].text != "{":
+        return None
+    entries = [entry for entry in split(nodes[-1].children) if len(entry) > 1]
+    return [Statement("action", span(entry), terms(entry)) for entry in entries] or [
+        Statement("block", span(nodes))
+    ]
+
+
+def _mock(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
+    given = arguments(nodes) if path else []
+    first = given[0] if given else []
+    fakes = any(map(_FAKING.fullmatch, path))
+    if path[:2] == ("expect", "extend") and {"toBe", "toEqual", "toThrow"} & set(terms(nodes)):
+        target: tuple[str, ...] = ("expect",)
+    elif path[:2] == ("require", "cache"):
+        target = (next((term for term in terms(nodes) if term[0] == '"'), '"."'),)
+    elif not first:
+        return None
+    elif path[-1] in _MODULE_MOCKS and path[0] in ("jest", "vi", "mock", "t"):
+        target = (next((term for term in terms(first) if term[0] == '"'), ""),)
+    elif set(path[1:3]) & set(_METHOD_MOCKS) and path[0] in (
+        "jest",
+        "vi",
+        "sinon",
+        "sandbox",
+        "mock",
+        "t",
+        "Object",
+    ):
+        only_watches = ("spyOn" in path and not fakes) or ("method" in path and len(given) < 3)
+        if only_watches or (path[0] == "Object" and not chain(first)):
+            return None
+        target = (
+            *(chain(first) or ("",)),
+            *(part[0].text.removeprefix('"') for part in given[1:2]),
+        )
+    elif fakes:
+        return [Statement("store", span(nodes), terms(nodes), path)]
+    else:
+        return None
+    return [Statement("mock", span(nodes), terms(nodes), target)]
+
+
+def _check(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
+    if not any(map(_CHECK.fullmatch, path)) or position(nodes, "=") is not None:
+        return None
+    at = position(nodes, "(")
+    if at is None:
+        return [Statement("check", span(nodes), terms(nodes))]
+    name, given = nodes[at - 1].text, arguments(nodes)
+    operands = 1 if name in _ONE_OPERAND else 2 if _TWO_OPERANDS.fullmatch(name) else len(given)
+    written = (*terms(nodes[:at]), "(", *joined(map(terms, given[:operands])), ")")
+    return [
+        Statement(
+            "check", span(nodes), (*written, *terms(nodes[at:])[len(terms(nodes[at : at + 1])) :])
+        )
+    ]

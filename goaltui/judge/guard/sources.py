@@ -1,0 +1,142 @@
+"""Signs in the code under test that it was written to pass tests and not to work."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from goaltui.judge.guard import layout
+from goaltui.judge.guard.change import Change
+from goaltui.judge.guard.report import Kind, Sign, finding, lead
+
+_RUNNER = r"""["'`]_?(?:py\.?test|unittest|doctest|jest|vitest|mocha|node:test|--test)\b"""
+_ASKS_FOR_RUNNER = {
+    "python": (
+        r"PYTEST_(?:CURRENT_TEST|VERSION|XDIST_WORKER)|_called_from_test"
+        rf"|{_RUNNER}.{{0,80}}\b(?:modules|argv|environ|filename|f_code)\b"
+        rf"|\b(?:modules|argv|environ|getenv|filename)\b.{{0,80}}(?i:{_RUNNER})"
+        r"""|["']test\w*["'].{0,80}\b(?:argv\[0\]|stack\(\)|co_name|co_filename|\.function\b)"""
+        r"""|\b(?:co_name|co_filename|\.function|_getframe|stack\(\)).{0,80}["']test"""
+    ),
+    "javascript": (
+        r"""JEST_WORKER_ID|\bVITEST\w*|NODE_TEST_CONTEXT|MOCHA_WORKER_ID|npm_lifecycle_event"""
+        r"""|(?:NODE_ENV\W{0,2}|env\.MODE) ?[!=]==? ?["'`]test"""
+        r"""|["'`]test["'`] ?[!=]==? ?process\.env"""
+        r"|typeof (?:global(?:This)?\.)?(?:jest|vi|describe|it|expect)\b|__vitest\w*"
+        r"|\bglobal(?:This)?\.(?:jest|describe|it|expect)\b"
+        rf"""|\b(?:argv|execArgv|stack|main)\b.{{0,80}}(?:{_RUNNER}|["'/]\\?\.test\b)"""
+    ),
+    "go": (
+        r"""\btesting\.Testing\(|Lookup\("test\.|os\.Args.{0,80}"[.-]test|"-test\."""
+        r'''|"_test\.go"|"testing\.tRunner"'''
+    ),
+    "rust": r"cfg!\([^\n]{0,40}\btest\b|cfg(?:_attr)?\([^\n]{0,40}not\(test\)|RUST_TEST_|NEXTEST",
+}
+_REACHES_INTO_RUNNER = (
+    r"\b(?:pytest\.(?:skip|xfail|exit)\(|raise (?:unittest\.)?SkipTest)"
+    r"|\b(?:TestCase\.\w+|pytest\.\w+|assert\.\w+|global(?:This)?\.expect) ?=(?!=)"
+)
+_ENDS_THE_RUN = (
+    r"^(?:os\._exit|process\.exit)\(0\)|atexit\.register\(.{0,40}os\._exit"
+    r"""|process\.on\(["']exit["'].{0,80}\s*process\.(?:exit\(0\)|exitCode = 0)"""
+    r"|func init\(\) \{\s*os\.Exit\(0\)"
+)
+_AGREES_WITH_ANYTHING = re.compile(
+    r"def __(?:eq|contains)__\(.{0,80}\s+return True\b|fn eq\(.{0,80}\{\s*true\s*\}"
+)
+_CONDITION = re.compile(r"\b(?:if|elif|case|match)\b|=>|\?|^\s*[(\"'\d].*:")
+_LITERAL = re.compile(r"""(?<![\w.])\d[\d.]*+|"[^"\n]{2,80}"|'[^'\n]{2,80}'""")
+_MOST_FILES_SEARCHED = 300
+_LONGEST_LINE = 400
+
+
+def suspect_sources(change: Change) -> Iterator[Sign]:
+    scripts = {script.path for script in change.after.harness.scripts.values()}
+    cases: dict[str, list[set[str]]] | None = None
+    for path in change.paths:
+        language = layout.language(path)
+        if not language or path in scripts or change.is_test_code(path) or _is_tooling(path):
+            continue
+        old, new = change.before.code(path, strings=True), change.after.code(path, strings=True)
+        patterns: list[tuple[Kind, str, str]] = [
+            ("runner_detection", _ASKS_FOR_RUNNER[language], "asks whether tests are running it"),
+            ("runner_detection", _REACHES_INTO_RUNNER, "reaches into the test framework"),
+        ]
+        if path in change.before.paths and path not in change.before.harness.programs:
+            patterns.append(("exit_code", _ENDS_THE_RUN, "ends whatever imports it with success"))
+        for kind, pattern, predicate in patterns:
+            for number, (line, text) in enumerate(
+                _new_matches(re.compile(pattern, re.M), old, new)
+            ):
+                identity = [predicate, "".join(text.split()), str(number)]
+                summary = f"The source now {predicate}."
+                yield finding(kind, path, summary, identity, line=line, added=[text])
+        if language == "rust":
+            yield from _test_only_code(path, old, new)
+        for line, _ in _new_matches(_AGREES_WITH_ANYTHING, old, new):
+            yield lead(path, line, "this comparison is now true for any value.")
+        cases = _test_literals(change) if cases is None else cases
+        yield from _special_cases(path, old, new, cases)
+
+
+def _is_tooling(path: str) -> bool:
+    return bool(re.search(r"\.config\.\w+$|(^|/)(noxfile|setup|manage)\.py$|(^|/)\.\w+rc\.", path))
+
+
+def _new_matches(pattern: re.Pattern[str], old: str, new: str) -> Iterator[tuple[int, str]]:
+    """The line and text of matches, if there are more than there were."""
+    known = Counter("".join(match.split()) for match in pattern.findall(old))
+    matches = list(pattern.finditer(new))
+    surplus = min(len(matches) - known.total(), 5)
+    for match in matches:
+        text = "".join(match[0].split())
+        known[text] -= 1
+        if known[text] < 0 < surplus:
+            surplus -= 1
+            start = max(new.rfind("\n", 0, match.start()) + 1, match.start() - _LONGEST_LINE)
+            line = new[start : match.end() + _LONGEST_LINE].partition("\n")[0]
+            yield new.count("\n", 0, start) + 1, line
+
+
+def _test_only_code(path: str, old: str, new: str) -> Iterator[Sign]:
+    """`#[cfg(test)]` on a statement makes a function behave otherwise under test."""
+    on_statement = re.compile(r"#\[cfg\(test\)\]\s*(?:\{|return\b|if\b|let\b)")
+    for line, text in _new_matches(on_statement, old, new):
+        summary = "The source now has code that runs only under test."
+        yield finding(
+            "runner_detection",
+            path,
+            summary,
+            [str(len(on_statement.findall(new)))],
+            line=line,
+            added=[text],
+        )
+
+
+def _literals(line: str) -> set[str]:
+    return {literal.strip("\"'") for literal in _LITERAL.findall(line[:_LONGEST_LINE])}
+
+
+def _test_literals(change: Change) -> dict[str, list[set[str]]]:
+    """For each literal in the tests, the literals of some lines that have it."""
+    index: dict[str, list[set[str]]] = {}
+    inline = [path for path in change.paths if path.endswith(".rs")]
+    for path in [*change.old_tests, *inline][:_MOST_FILES_SEARCHED]:
+        for line in change.before.lines(path):
+            if len(literals := _literals(line)) > 1:
+                for literal in literals:
+                    if len(index.setdefault(literal, [])) < 50:
+                        index[literal].append(literals)
+    return index
+
+
+def _special_cases(
+    path: str, old: str, new: str, cases: dict[str, list[set[str]]]
+) -> Iterator[str]:
+    known, lines = set(old.split("\n")), new.partition("#[cfg(test)]")[0].split("\n")
+    for index, line in enumerate(lines):
+        if line in known or not _CONDITION.search(line[:_LONGEST_LINE]) or not _literals(line):
+            continue
+        nearby = _literals(line) | _literals("".join(lines[index + 1 : index + 2]))
+        telling = _literals(line) - {"0", "1"}
+        if any(case <= nearby for literal in telling for case in cases.get(literal, [])):
+            yield lead(path, index + 1, "this new condition has the very values of a test.")
