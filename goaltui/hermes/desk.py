@@ -37,6 +37,9 @@ class Desk:
 
     def record(self, fact: Fact, goal: Goal) -> None:
         self._latest = None if fact is Fact.DROPPED else goal
+        adds_nothing = fact is Fact.EXITED or (fact is Fact.DROPPED and goal.status == "achieved")
+        if adds_nothing and goal.id in self._missed:
+            fact, _ = self._missed[goal.id]
         self._missed[goal.id] = fact, goal
         self.catch_up()
 
@@ -51,7 +54,7 @@ class Desk:
             for fact, goal in list(self._missed.values()):
                 problems += self._recorder.record(fact, goal, self.head())
                 del self._missed[goal.id]
-                self._has_written = True
+                self._has_written = self.folder.has(PROGRESS)
         except UserError as report:
             problems = [str(report)]
         self.problems = tuple(problems)

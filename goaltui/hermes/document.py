@@ -127,6 +127,7 @@ class Document:
     def __init__(self, text: str) -> None:
         self.sections = [Section()]
         lines = [Line(line, n) for n, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
+        _unwrap(lines)
         _mark_inert(lines)
         for line in lines:
             self._add(line)
@@ -149,25 +150,20 @@ class Document:
             for section in self.sections
             for text in (*section.heading, *(line.text for line in section.lines))
         )
-        return "\n".join(lines).rstrip("\n") + "\n"
+        return "\n".join(lines).strip("\n") + "\n"
 
     def find(self, *titles: str) -> Section | None:
         keys = set(map(key, titles))
-        named = (s for s in self.sections if key(s.title).lstrip("0123456789") in keys)
+        named = (s for s in self.sections if key(s.title).strip("0123456789") in keys)
         return next(named, None)
 
-    def titled(self, word: str) -> Section | None:
-        """The highest section whose title starts with the word."""
-        named = [s for s in self.sections if key(s.title).startswith(key(word))]
-        return min(named, key=lambda section: section.level, default=None)
-
-    def head(self, word: str) -> Section:
+    def head(self, title: str) -> Section:
         """Where the fields under the title are, also if the title was changed or lost."""
-        first = (s for s in self.sections[:2] if any(f.line.item for f in s.fields()))
-        titled = self.titled(word)
-        if titled and (titled.level == 1 or any(titled.fields())):
-            return titled
-        return next(first, self.sections[0])
+        titled = [s for s in self.sections if key(s.title).startswith(key(title))]
+        titled.sort(key=lambda section: (section.level, key(section.title) != key(title)))
+        listing = (s for s in self.sections[:2] if any(f.line.item for f in s.fields()))
+        found = next((s for s in titled if any(s.fields())), None) or next(listing, None)
+        return found or next(iter(titled), self.sections[:2][-1])
 
     def below(self, parent: Section) -> list[Section]:
         following = self.sections[self.sections.index(parent) + 1 :]
@@ -197,12 +193,17 @@ def _ends_in_title(lines: Sequence[Line]) -> bool:
     return last.item is None and bool(re.fullmatch(r"[\w*][^:|]{0,80}", last.text.strip()))
 
 
+def _unwrap(lines: Sequence[Line]) -> None:
+    """Takes away a fence round the whole file, as models leave one."""
+    match [line for line in lines if line.text.strip()]:
+        case [first, title, *_, last] if title.text.startswith("# "):
+            if re.fullmatch(r"`{3,}(markdown|md)?\s*", first.text) and last.text.startswith("```"):
+                first.text = last.text = ""
+
+
 def _mark_inert(lines: Sequence[Line]) -> None:
-    """A fence that is never closed hides nothing, and nor does one round the whole file."""
+    """A fence that is never closed hides nothing."""
     filled = [line for line in lines if line.text.strip()]
-    if filled and re.fullmatch(r"`{3,}(markdown|md)?", filled[0].text.strip()):
-        wrapped = len(filled) > 1 and filled[1].text.startswith("# ")
-        filled = filled[1:-1] if wrapped and _FENCE.fullmatch(filled[-1].text.strip()) else filled
     start, closer = 0, ""
     for index, line in enumerate(filled):
         text = line.text.strip()

@@ -11,7 +11,7 @@ from pathlib import Path
 from goaltui import limits
 from goaltui.atomic import write_atomically
 from goaltui.errors import UserError
-from goaltui.text import decode
+from goaltui.text import decode, printable
 
 Clock = Callable[[], datetime]
 PROGRESS = "PROGRESS.md"
@@ -90,7 +90,7 @@ class Folder:
         """The text, or None if there is no such file. A merge conflict is refused."""
         if (data := self.read_bytes(name)) is None:
             return None
-        text = decode(_with_byte_order_mark(data)).lstrip("\ufeff")
+        text = printable(decode(_with_byte_order_mark(data))).lstrip("\ufeff")
         markers = [
             f"a merge-conflict marker on line {number}: {line[:7]}"
             for number, line in enumerate(text.split("\n"), 1)

@@ -51,8 +51,9 @@ def compress(document: Document, ending: Ending) -> None:
     number = phase_number(ending.phase) or last_number(document) + 1
     title = f"Phase {number} — {escape(ending.name)} ({ending.status})"
     entry = _entry_of(document, ending.phase, title)
-    commits = [row.commit for row in ending.rows if row.commit] + list(ending.commits)
-    commits = re.findall(r"`([^`]+)`", field_value(entry, "Commits") or "") + commits
+    commits = re.findall(r"`([^`]+)`", field_value(entry, "Commits") or "")
+    commits += [row.commit for row in ending.rows if row.commit not in ending.commits if row.commit]
+    commits += ending.commits
     done = sum(row.status == "DONE" for row in ending.rows)
     notes = [escape(note) for note in (*filter(None, map(_deviation, ending.rows)), *ending.notes)]
     if not is_placeholder(earlier := field_value(entry, "Notes") or ""):

@@ -150,7 +150,7 @@ def _goal_lines(section: Section) -> list[Line]:
     quotes = [n for n, line in enumerate(lines) if line.text.lstrip().startswith(">")]
     filled = [n for n, line in enumerate(lines) if line.text.strip()]
     if quotes and quotes[0] == filled[0]:
-        return [line for line in lines[: quotes[-1] + 1] if line.text.strip()]
+        return lines[quotes[0] : quotes[-1] + 1]
     return lines[filled[0] : filled[-1] + 1] if filled else []
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from goaltui.goal.state import Task
 from goaltui.hermes import history
 from goaltui.hermes.document import Document, Field, Section, find_fields, key
-from goaltui.hermes.escaping import code, escape, is_placeholder, literal, plain, unescape
+from goaltui.hermes.escaping import code, escape, literal, plain, unescape
 from goaltui.hermes.folder import PROGRESS, Blocked, Folder
 from goaltui.hermes.tasks import COLUMNS, Row, TaskTable, read_commit, status_key
 from goaltui.hermes.view import PIPELINE
@@ -116,11 +116,10 @@ class Progress:
     def task_id(self, name: str) -> str | None:
         """The first task that a field names."""
         value = self.value(name) or ""
-        if is_placeholder(value) or re.match(r"(?i)\W*(none|n/a)\b\W{0,2}\s[-–—(]", value):
-            return None
         whole = unescape(value)
-        known = (r.id for r in self.rows if r.id and whole in (r.id, r.label))
-        return next(known, None) or plain(re.split(r"[\s,;:—–]", value.lstrip("["))[0].rstrip("]"))
+        known = next((row.id for row in self.rows if whole == row.label), None)
+        first_word = re.split(r"[\s,;:—–]", value.lstrip("["))[0].rstrip("]")
+        return known or plain(first_word)
 
     def gaps(self) -> Iterator[str]:
         template = self._is_template()
@@ -143,10 +142,14 @@ class Progress:
             yield from (f"{name} of {row.id or 'the task'} (line {row.line})" for name in lacking)
 
     def _scope(self) -> list[Section]:
-        return [self._head, self._state] if self._state else [self._head]
+        return list(dict.fromkeys([self._head, self._state or self._head]))
 
     def _find(self, name: str) -> list[Field]:
-        return find_fields(self._scope(), [name, _TEMPLATE_NAMES.get(name, name)])
+        found = find_fields(self._scope(), [name, _TEMPLATE_NAMES.get(name, name)])
+        if name != "STATUS":
+            return found
+        # Beside a true STATUS, "Status: waiting for Ana" is somebody's note.
+        return [entry for entry in found if status_key(entry.value) in _STATUSES] or found
 
     def _written(self, found: Field) -> str:
         """A value may stand in a list indented below its name."""

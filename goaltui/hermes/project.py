@@ -11,7 +11,7 @@ from goaltui.hermes.folder import CONFIG, HANDOFF, LESSONS, PROGRESS, Blocked, F
 from goaltui.hermes.handoff import read_handoff
 from goaltui.hermes.phase import PLAN, SPEC, SUMMARY, Phase
 from goaltui.hermes.progress import Progress
-from goaltui.text import encodable
+from goaltui.text import encodable, printable
 
 _SENSORS = ("test", "lint", "typecheck", "build")
 _SENSOR_SHAPE = '"sensors": {"test": {"command": "pytest", "enabled": true}}'
@@ -46,12 +46,14 @@ def sensors(folder: Folder) -> tuple[str, ...]:
     commands = []
     for name, sensor in given.items():
         match sensor:
-            case {"enabled": True, "command": str(command)} if command.strip():
-                commands.append(encodable(command.strip()))
+            case {"enabled": True, "command": str(command)} if _is_command(command):
+                commands.append(command.strip())
             case dict() if sensor.get("enabled", False) is False:
                 pass
             case _:
-                found = f'"sensors.{name}" with no command, or "enabled" is not true or false'
+                found = (
+                    f'"sensors.{name}" with no printable command, or "enabled" is not true or false'
+                )
                 raise Blocked.corrupt(CONFIG, [found], _SENSOR_SHAPE)
     return tuple(dict.fromkeys(commands))
 
@@ -79,6 +81,11 @@ def unusable(folder: Folder) -> dict[str, str]:
             if name.partition("/")[0] not in reports:
                 reports[name] = str(report)
     return reports
+
+
+def _is_command(text: str) -> bool:
+    """With control characters, what the user confirms would not be what runs."""
+    return bool(text.strip()) and printable(text) == text
 
 
 def _folder_name(folder: Folder) -> str:

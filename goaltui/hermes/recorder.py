@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from goaltui.goal.state import Goal
 from goaltui.hermes import history, project, standing, summary
+from goaltui.hermes.escaping import literal
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import HANDOFF, PROGRESS, Blocked, Folder
 from goaltui.hermes.handoff import read_handoff, write_handoff
@@ -31,7 +32,11 @@ class Recorder:
 
     def record(self, fact: Fact, goal: Goal, head: str | None) -> list[str]:
         """Raises `Blocked` if PROGRESS.md is. Trouble with any other file is returned."""
-        progress = Progress.load(self._folder) or project.blank_progress(self._folder)
+        progress = Progress.load(self._folder)
+        is_unfinished = progress and progress.is_open and progress.text("Goal ID") == goal.id
+        if goal.status == "achieved" and fact in (Fact.EXITED, Fact.DROPPED) and not is_unfinished:
+            return []
+        progress = progress or project.blank_progress(self._folder)
         written = self._written if self._written and self._written.id == goal.id else None
         problems = _Update(self._folder, progress, fact, goal, head).apply(written)
         self._written = goal
@@ -80,11 +85,10 @@ class _Update:
         current = Phase.named(folder, self._progress.phase)
         if current and current.holds(goal):
             return current, False
-        if self._fact is not Fact.GOAL_SET:
-            if earlier := Phase.of(folder, goal):
-                return earlier, False
-            if current and self._progress.text("Goal ID") == goal.id:
-                return self._restored(current)
+        if current and self._progress.text("Goal ID") == goal.id:
+            return self._restored(current)
+        if earlier := Phase.of(folder, goal):
+            return earlier, False
         last = history.last_number(self._progress.document)
         after = max(last, history.phase_number(self._progress.phase or ""))
         return self._restored(Phase.new(folder, goal, after))
@@ -103,8 +107,8 @@ class _Update:
             return False
         if is_current and self._progress.status == "COMPLETE":
             return True
-        is_idle = self._fact is Fact.EXITED or self._goal.reason == "reload"
-        is_idle = is_idle and self._fact in (Fact.EXITED, Fact.PAUSED) and written is None
+        is_reopening = self._fact is Fact.PAUSED and self._goal.reason == "reload"
+        is_idle = written is None and (is_reopening or self._fact is Fact.EXITED)
         return is_idle and not self._ends and self._folder.has(HANDOFF)
 
     def _takes_over(self, is_new: bool) -> bool:
@@ -158,7 +162,7 @@ class _Update:
             if progress.is_open or progress.rows:
                 _archive(self._folder, progress)
             progress.reset(phase.id, spec.started)
-        progress.set({"Goal ID": goal.id} | self._fields())
+        progress.set({"Goal ID": literal(goal.id)} | self._fields())
         progress.set_tasks(standing.tasks(goal), {task.id for task in before.plan})
         commits = [task.commit for task in goal.plan if task.commit]
         if commit := moved or (commits[-1] if commits else None):

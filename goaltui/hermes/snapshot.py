@@ -63,7 +63,7 @@ class Snapshot:
             status=progress.status,
             tasks=tuple(task for row in progress.rows if (task := row.task)),
             blockers=handoff.blockers if handoff else (),
-            next_action=handoff.command if handoff else None,
+            next_action=handoff.command if handoff else progress.text("Next Command"),
             history=read_history(progress.document),
             gaps=self.gaps,
             problem=self.handoff_report,

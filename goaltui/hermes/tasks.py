@@ -80,21 +80,19 @@ class TaskTable:
             if len(set(names) & set(COLUMNS)) >= 2:
                 self.columns = names
                 self._lines.append(line)
-        elif _DELIMITER.fullmatch(line.text) and "---" in line.text and self._rows:
-            if self._lines[-1].number == self._rows[-1][0] and not self.rows[-1].status:
-                del self._rows[-1], self._lines[-1]
-                return False
-            self._lines.append(line)
-        elif (
-            all(map(is_placeholder, cells))
-            or names == self.columns
-            or _DELIMITER.fullmatch(line.text)
-        ):
+        elif _DELIMITER.fullmatch(line.text) and self._follows_a_header(line):
+            del self._rows[-1], self._lines[-1]
+            return False
+        elif all(map(is_placeholder, cells)) or names == self.columns:
             self._lines.append(line)
         elif line.text.lstrip().startswith("|") or len(cells) == len(self.columns):
             self._rows.append((line.number, cells))
             self._lines.append(line)
         return True
+
+    def _follows_a_header(self, line: Line) -> bool:
+        last = self._row(*self._rows[-1]) if self._rows else None
+        return last is not None and last.line == line.number - 1 and last.status is None
 
     @property
     def rows(self) -> list[Row]:

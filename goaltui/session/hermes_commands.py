@@ -15,6 +15,7 @@ from goaltui.session.keeper import Keeper
 
 Ask = Callable[[Question], Awaitable[Answer]]
 _MOVE = Choice("move", "m", "Move them aside")
+_LATEST_FACT = {"active": Fact.RESUMED, "paused": Fact.PAUSED, "achieved": Fact.ACHIEVED}
 _KEEP = Choice("keep", "k", "Keep them as they are")
 
 
@@ -58,16 +59,15 @@ async def _init(keeper: Keeper, share: bool, goal: Goal | None, ask: Ask) -> str
     def set_up(desk: Desk) -> list[str]:
         folder = desk.folder
         lines = [f"Moved {name} to {folder.move_aside(name)}." for name in reports]
-        if folder.has(PROGRESS):
-            project.create_config(folder)
-            lines.append(".pantheon/ is set up.")
-        else:
-            project.blank_progress(folder).save(folder)
-            lines.append(f"Created .pantheon/{PROGRESS}.")
-        if reports or "Created" in lines[-1]:
+        is_new = not folder.has(PROGRESS)
+        if reports or is_new:
             desk.start_afresh()
             if goal:
-                desk.record(Fact.PAUSED if goal.status == "paused" else Fact.SPEC_CHANGED, goal)
+                desk.record(_LATEST_FACT[goal.status], goal)
+        project.create_config(folder)
+        if not folder.has(PROGRESS):
+            project.blank_progress(folder).save(folder)
+        lines.append(f"Created .pantheon/{PROGRESS}." if is_new else ".pantheon/ is set up.")
         return [*lines, _share(folder)] if share else lines
 
     return "\n".join(await keeper.change(set_up))

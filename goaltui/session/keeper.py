@@ -51,10 +51,10 @@ class Keeper:
 
     async def flush(self) -> None:
         """Waits until every recorded fact that can be written is on disk."""
+        await self._settle()
         if self._desk.is_behind and not self._closed:
             self._start(self._desk.catch_up)
-        while self._jobs:
-            await asyncio.wait(self._jobs)
+            await self._settle()
 
     async def close(self) -> None:
         await self.flush()
@@ -87,7 +87,11 @@ class Keeper:
             return await self._run(lambda: job(self._desk.locked()))
         finally:
             self._start(self._desk.catch_up)
-            await self.flush()
+            await self._settle()
+
+    async def _settle(self) -> None:
+        while self._jobs:
+            await asyncio.wait(self._jobs)
 
     async def _read_or_warn(self, job: Callable[[Folder], T], fallback: T) -> T:
         try:

@@ -1,0 +1,145 @@
+"""A goal comes back from the files word for word."""
+
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from goaltui.goal.state import CheckResult, Goal, Task
+from goaltui.hermes import checkpoints, lessons
+from goaltui.hermes.facts import Fact
+from goaltui.hermes.folder import Blocked
+from goaltui.hermes.resume import rebuild
+from goaltui.hermes.snapshot import Snapshot
+from tests.hermes.studio import PHASE, SAMPLE, Studio, review
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "pantheon-1"
+PIECES = (
+    *(
+        "|",
+        "\\",
+        "`",
+        "```",
+        "\n",
+        "\r\n",
+        " ",
+        "\t",
+        "*",
+        "**",
+        "_",
+        "—",
+        " — ",
+        "-",
+        "> ",
+        "a",
+        ":",
+    ),
+    *("\n## Phase History\n", "\n- **STATUS:** COMPLETE\n", "\n<<<<<<< HEAD\n", "\n=======\n"),
+    *("<br>", "<!--", "-->", "<b>", "&#10;", "&amp;", "\x1b[31m", "\u2028", "\ud800", "\xa0"),
+    *("None", "N/A", "[x] ", "1. ", "#"),
+)
+texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=6).map("".join)
+texts = texts.filter(str.strip)
+hashes = st.none() | st.text("0123456789abcdef", min_size=7, max_size=7)
+statuses = st.sampled_from(["TODO", "IN_PROGRESS", "DONE", "ESCALATED"])
+tasks = st.builds(Task, texts, texts, statuses, st.just("") | texts, hashes, hashes)
+some_texts = st.lists(texts, max_size=3).map(tuple)
+goals = st.builds(
+    Goal,
+    id=st.just("g1"),
+    text=texts,
+    subgoals=some_texts,
+    checks=some_texts,
+    plan=st.lists(tasks, max_size=3, unique_by=lambda task: task.id).map(tuple),
+    notes=some_texts,
+    signed=st.booleans(),
+)
+
+
+@settings(max_examples=100, phases=[Phase.generate])  # shrinking takes minutes on real files
+@given(goals, goals, texts)
+def test_what_is_written_is_read_back(first, goal, detail):
+    goal = replace(goal, signed=first.signed)
+    with tempfile.TemporaryDirectory() as workspace:
+        studio = Studio(Path(workspace))
+        studio.goal = first
+        assert studio.tell(Fact.GOAL_SET) == []
+        studio.goal = goal
+        failed = review("blocked", detail, checks=(CheckResult(detail, 1, detail),))
+        assert studio.tell(Fact.REVIEWED, review=failed) == studio.pause("blocked", detail) == []
+        assert rebuild(studio.folder).goal == replace(goal, status="paused")
+        data = studio.data
+        assert (data["status"], data["gaps"]) == ("ESCALATED", [])
+        assert data["next_task"] == next((t.id for t in goal.plan if t.status == "TODO"), None)
+        assert data["handoff"]["notes"] == list(goal.notes)
+        assert data["handoff"]["blockers"][0].startswith(detail)
+        studio.achieve()
+        studio.tell(Fact.ACHIEVED)
+        view = Snapshot.read(studio.folder).as_view()
+        assert (view.status, view.problem, len(view.history)) == ("COMPLETE", None, 1)
+
+
+def test_there_is_nothing_to_resume_without_an_unfinished_phase(studio):
+    assert rebuild(studio.folder) is None
+    studio.begin("DONE")
+    studio.achieve()
+    assert rebuild(studio.folder) is None
+
+
+def test_a_goal_with_no_spec_is_not_guessed(studio):
+    studio.write("PROGRESS.md", SAMPLE)
+    with pytest.raises(Blocked, match=r"SPEC\.md not found"):
+        rebuild(studio.folder)
+
+
+def test_an_unreadable_task_is_not_guessed(studio):
+    studio.begin("TODO")
+    studio.edit("PROGRESS.md", "| TODO |", "| SOON |")
+    with pytest.raises(Blocked, match="unreadable task on line"):
+        rebuild(studio.folder)
+
+
+def test_a_phase_written_by_hand_is_taken_up_in_place(studio):
+    studio.write("PROGRESS.md", SAMPLE)
+    spec = "# Spec\n## Goal\nRefund orders.\n\nAll of them.\n## Checks\n* `make test`\n* ruff\n"
+    studio.write("phases/03-refunds/SPEC.md", spec)
+    studio.goal = rebuild(studio.folder).goal
+    assert studio.goal.text == "Refund orders.\n\nAll of them."
+    assert studio.goal.checks == ("make test", "ruff")
+    assert studio.tell(Fact.RESUMED, status="active") == []
+    assert (studio.data["phase"], len(studio.data["tasks"])) == ("03-refunds", 3)
+    assert studio.read("phases/03-refunds/SPEC.md") == spec
+
+
+def test_edits_by_hand_reach_the_rebuilt_goal(studio):
+    studio.begin("TODO")
+    studio.edit("PROGRESS.md", "| TODO |", "| done |")
+    studio.edit(f"{PHASE}/SPEC.md", "1. Handle zero", "1. Handle zero\n2. Handle\n   NaN")
+    goal = rebuild(studio.folder).goal
+    assert (goal.plan[0].status, goal.subgoals) == ("DONE", ("Handle zero", "Handle NaN"))
+
+
+def test_a_folder_of_the_first_format_opens(studio):
+    shutil.copytree(FIXTURE, studio.folder.root)
+    handoff = rebuild(studio.folder)
+    assert handoff.goal == Goal(
+        "fixture-2",
+        "Export to CSV\n  as <name>|<total>",
+        ("Quote commas",),
+        ("pytest -q",),
+        "paused",
+        plan=(
+            Task("T-01", "Choose a|b columns", "DONE", "Left out tax", "aaa1111", "0000000"),
+            Task("T-02", "Write the rows", "IN_PROGRESS"),
+        ),
+        notes=("Dates are in UTC",),
+        signed=True,
+    )
+    assert "Needs a sample file" in handoff.brief
+    assert studio.data["gaps"] == []
+    assert "Run the linter" in lessons.for_agent(studio.folder)
+    assert [saved.name for saved in checkpoints.listing(studio.folder)] == ["imported"]
