@@ -10,13 +10,12 @@ from pathlib import Path
 from goaltui.config import Settings
 from goaltui.errors import UserError
 from goaltui.messages import Core
+from goaltui.text import printable
 from goaltui.ui.terminal.modes import borrowed_terminal
 
 
 def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = "") -> int:
     """The exit code. A `UserError` from the core is raised again once the screen has closed."""
-    if not (os.isatty(0) and os.isatty(1)):
-        raise UserError("The app needs a terminal. For scripts and pipes there is `goaltui run`.")
     if os.environ.get("NO_COLOR") == "":  # Textual would take it as set
         del os.environ["NO_COLOR"]
     with borrowed_terminal() as typed_ahead:
@@ -51,5 +50,7 @@ def _uncollected() -> Iterator[None]:
 def _report(failure: Exception) -> None:
     import traceback
 
-    traceback.print_exception(failure)
-    print("goaltui stopped because of an internal error.", file=sys.stderr)
+    from goaltui.workspace.secrets import redact
+
+    report = redact(printable("".join(traceback.format_exception(failure))))
+    print(f"{report}goaltui stopped because of an internal error.", file=sys.stderr)

@@ -142,6 +142,14 @@ async def test_refused_text_can_be_mended_or_typed_over(sit):
         assert seat.sent == [Submit("/subgoal remove 1"), Submit("hello")]
 
 
+async def test_a_command_that_the_core_filled_in_is_typed_on(sit):
+    async with sit() as seat:
+        await seat.type("/amend", ENTER)
+        seat.emit(InputReturned("/amend Fix it"))
+        await seat.type(" well")
+        assert seat.draft == "/amend Fix it well"
+
+
 async def test_refused_text_never_replaces_a_draft(sit):
     async with sit() as seat:
         await seat.type("mine")

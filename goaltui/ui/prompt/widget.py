@@ -35,6 +35,7 @@ class Prompt(Painted):
         self._queued: tuple[str, ...] = ()
         self._placeholder = _placeholder(messages.StatusChanged())
         self._recalling = False
+        self._last_sent = ""
         self._has_keys = True
 
     @property
@@ -59,14 +60,15 @@ class Prompt(Painted):
                 self._recalling = True
                 self._send(messages.Recall())
             elif (text := self.draft.press(event)) is not None:
-                self._recalling = False
+                self._recalling, self._last_sent = False, text
                 self._send(messages.Submit(text))
         except UserError as error:
             self._refuse(str(error))
 
     def take_back(self, text: str) -> bool:
         self.redraw()
-        asked_for, self._recalling = self._recalling, False
+        filled_in = bool(self._last_sent) and text.startswith(f"{self._last_sent} ")  # bare /amend
+        asked_for, self._recalling = self._recalling or filled_in, False
         return self.draft.take_back(text, asked_for=asked_for)
 
     def clear(self) -> None:
