@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 
 from goaltui.hermes.escaping import is_placeholder, unescape
@@ -23,18 +24,23 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold().replace("&amp;", "&").replace("&", "and"))
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Line:
     text: str
     number: int = 0
     inert: bool = False  # in a code fence or a comment
 
-    @property
+    @cached_property
     def item(self) -> str | None:
         """What follows the bullet, if this is a list item."""
         text = self.text.strip()
         bullet = None if self.inert or _RULE.fullmatch(text) else _BULLET.match(text)
         return text[bullet.end() :] if bullet else None
+
+    @cached_property
+    def field(self) -> "Field | None":
+        found = None if self.inert else _FIELD.match(self.item or self.text.strip())
+        return Field(self, key(found["name"]), found["value"].strip()) if found else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +71,7 @@ class Section:
         self.title, self.heading = title, [f"{'#' * self.level} {title}"]
 
     def fields(self) -> Iterator[Field]:
-        for line in self.lines:
-            if not line.inert and (found := _FIELD.match(line.item or line.text.strip())):
-                yield Field(line, key(found["name"]), found["value"].strip())
+        return (line.field for line in self.lines if line.field)
 
     def items(self) -> list[Item]:
         """The list items, each joined with the indented lines that it was wrapped onto."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from goaltui.goal.state import Task
 from goaltui.hermes import history
-from goaltui.hermes.document import Document, Field, Section, find_fields, key
+from goaltui.hermes.document import Document, Field, Line, Section, find_fields, key
 from goaltui.hermes.escaping import code, escape, literal, plain, unescape
 from goaltui.hermes.folder import PROGRESS, Blocked, Folder
 from goaltui.hermes.tasks import COLUMNS, Row, TaskTable, read_commit, status_key
@@ -243,11 +243,11 @@ class Progress:
     def _leave_template(self) -> None:
         if (project := self.project) and not self._find("Project"):
             self._head.rename("PROGRESS")
-            self._head.lines[:0] = Document(f"- **Project:** {literal(project)}").sections[0].lines
-        for name in _TEMPLATE_NAMES:
-            for found in self._find(name):
-                found.line.text = f"- **{name}:** {found.value}"
+            self._head.lines.insert(0, Line(f"- **Project:** {literal(project)}"))
         for section in self._scope():
+            for name, template_name in _TEMPLATE_NAMES.items():
+                for found in find_fields([section], [template_name]):
+                    section.replace([found.line], [f"- **{name}:** {found.value}"])
             section.replace([found.line for found in find_fields([section], _TEMPLATE_ONLY)], [])
         for titles in (_STATE_TITLES, _TASK_TITLES, history.TITLES):
             if self.document.find(*titles):
