@@ -8,7 +8,8 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from itertools import islice
+from heapq import nsmallest
+from itertools import islice, pairwise
 
 from goaltui.text import clip, encodable
 from goaltui.workspace.line_diff import common_ends
@@ -18,6 +19,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ENDING = re.compile(r"\r\n?|\n")
 _BARE_LINE_FEED = re.compile(r"(?<!\r)\n")
 _LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
+_NEARBY_CHARACTERS = 500
 _LISTED_MATCHES = 10
 _COMPARED_LINES = 20_000
 _COMPARED_CHARACTERS = 200
@@ -42,7 +44,7 @@ def replace(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, in
     pieces, done = [], 0
     for start in starts:
         first, last = (at + bisect_left(pairs, at) for at in (start, start + len(old)))
-        nearest = _ENDING.search(text, first, first + 10_000)
+        nearest = _ENDING.search(text, first, first + _NEARBY_CHARACTERS)
         ending = nearest[0] if nearest else usual
         pieces += [text[done:first], _in_place_of(text[first:last], new, ending)]
         done = last
@@ -65,11 +67,25 @@ def _in_place_of(old: str, new: str, ending: str) -> str:
     originals: dict[str, deque[str]] = defaultdict(deque)
     for index in range(head, len(seen) - tail):
         originals[seen[index]].append(old_lines[index])
-    middle = [
-        originals[line].popleft() if originals.get(line) else _BARE_LINE_FEED.sub(ending, line)
-        for line in new_lines[head : len(new_lines) - tail]
-    ]
+    middle = []
+    for index, line in enumerate(new_lines[head : len(new_lines) - tail], head):
+        if originals.get(line):
+            middle.append(originals[line].popleft())
+        else:
+            former = old_lines[index] if index < len(seen) - tail else ""
+            middle.append(_reworded(former, line, ending))
     return "".join(old_lines[:head] + middle + old_lines[len(seen) - tail :])
+
+
+def _reworded(old: str, new: str, ending: str) -> str:
+    """A changed line, which keeps the old one's ending and the bytes on each side of the change."""
+    old_text, new_text = old.rstrip("\r\n"), new.rstrip("\r\n")
+    head, tail = common_ends(encodable(old_text), new_text)
+    text = (
+        old_text[:head] + new_text[head : len(new_text) - tail] + old_text[len(old_text) - tail :]
+    )
+    new_ending = new[len(new_text) :]
+    return text + ((old[len(old_text) :] or ending) if new_ending == "\n" else new_ending)
 
 
 def _find(seen: str, old: str, *, everywhere: bool) -> list[int]:
@@ -121,14 +137,19 @@ def _closest_start(lines: list[str], wanted: list[str]) -> int | None:
     if not places:
         return None
     longest = max(places, key=len)
-    index = next((index for index, line in enumerate(lines) if longest in line), -1)
-    if index < 0:
-        starts = [line[:_COMPARED_CHARACTERS] for line in lines[:_COMPARED_LINES]]
-        similar = difflib.get_close_matches(longest[:_COMPARED_CHARACTERS], set(starts), 1, 0.7)
-        if not similar:
-            return None
-        index = starts.index(similar[0])
-    return max(index - places[longest], 0)
+    nearest = _most_like(longest[:_COMPARED_CHARACTERS], lines)
+    return None if nearest is None else max(nearest - places[longest], 0)
+
+
+def _most_like(wanted: str, lines: list[str]) -> int | None:
+    if holding := [index for index, line in enumerate(lines) if wanted in line]:
+        return holding[0]
+    starts = [line[:_COMPARED_CHARACTERS] for line in lines[:_COMPARED_LINES]]
+    # A cheap measure picks the few lines that the slow one is asked about.
+    pairs = set(pairwise(wanted))
+    likely = nsmallest(20, starts, key=lambda line: len(pairs ^ set(pairwise(line))))
+    similar = difflib.get_close_matches(wanted, likely, n=1, cutoff=0.7)
+    return starts.index(similar[0]) if similar else None
 
 
 def _squeezed(text: str) -> str:

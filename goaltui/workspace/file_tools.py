@@ -15,6 +15,7 @@ from goaltui.workspace.grep import grep, searchable_files
 from goaltui.workspace.listing import glob, split_glob
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.reading import LINE_CHARACTERS, PAGE_LINES, read_page
+from goaltui.workspace.repository import resolved
 from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
 from goaltui.workspace.writing import Draft, draft_edit, draft_write
 
@@ -92,7 +93,7 @@ def _tool(
 
 class _Files:
     def __init__(self, workspace: Path, permissions: Permissions) -> None:
-        self._workspace = Path(os.path.realpath(workspace))
+        self._workspace = resolved(workspace)
         self._permissions = permissions
         self._writing = asyncio.Lock()
 
@@ -155,11 +156,11 @@ def _resolve(workspace: Path, given: str) -> Path:
     path = workspace / given
     if not os.path.lexists(path) and os.path.lexists(workspace / unshown(given)):
         path = workspace / unshown(given)
-    resolved = Path(os.path.realpath(path))
-    # At a loop, `realpath` gives up and leaves the links after it unresolved.
-    if any(os.path.islink(place) for place in (resolved, *resolved.parents)):
+    path = resolved(path)
+    # At a loop, resolving gives up and leaves the links after it unresolved.
+    if any(os.path.islink(place) for place in (path, *path.parents)):
         raise ToolError(f"The symbolic links in {given} form a loop. Use the real path.")
-    return resolved
+    return path
 
 
 async def _stoppable(work: Callable[[threading.Event], T]) -> T:

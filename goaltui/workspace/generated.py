@@ -1,9 +1,9 @@
 """Telling what tools leave behind from what people write."""
 
-import os
 from collections.abc import Collection
 from pathlib import Path
 
+from goaltui.workspace.repository import resolved
 from goaltui.workspace.secrets import credential_paths
 
 _FOLDERS = frozenset(
@@ -31,7 +31,7 @@ class Private:
     """What is never part of the work: git's own, goaltui's own, and the user's credentials."""
 
     def __init__(self, root: Path) -> None:
-        root = Path(os.path.realpath(root))
+        root = resolved(root)
         inside = (path for path in credential_paths() if path.is_relative_to(root))
         self._paths = {str(path.relative_to(root)) for path in inside}
 

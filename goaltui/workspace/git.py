@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from goaltui.workspace.repository import find_repository
+
 QUESTION_SECONDS = 60
 _ISOLATION = {
     "GIT_ALLOW_PROTOCOL": "none",  # a partial clone must not fetch
@@ -23,10 +25,6 @@ class GitError(Exception):
     """Git is missing, or it failed."""
 
 
-def repository_root(folder: Path) -> Path | None:
-    return next((top for top in (folder, *folder.parents) if os.path.exists(top / ".git")), None)
-
-
 def head(workspace: Path) -> str | None:
     """The first seven characters of the user's HEAD, if there is one."""
     return _ask_repository(workspace, "rev-parse", "-q", "--verify", "HEAD")[:7].decode() or None
@@ -39,9 +37,9 @@ def tracked_files(workspace: Path) -> set[str]:
 
 def _ask_repository(workspace: Path, *arguments: str) -> bytes:
     """Git's output, or nothing if it has no answer."""
-    top = repository_root(workspace)
-    if top is None:
+    if (repository := find_repository(workspace)) is None:
         return b""
+    top = repository.top
     # Naming the repository skips the ownership check, so its one hook on reading is turned off.
     place = (f"--git-dir={top / '.git'}", f"--work-tree={top}", "-c", "core.fsmonitor=")
     with suppress(GitError, OSError), start(workspace, *place, *arguments) as process:

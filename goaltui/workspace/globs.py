@@ -16,6 +16,7 @@ _POSIX_CLASSES = {
 _POSIX_CLASS = re.compile(rf"\[:({'|'.join(_POSIX_CLASSES)}):\]")
 _TOKEN = re.compile(r"\\.|\*+|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|.", re.DOTALL)
 _MEMBER = re.compile(r"(\[:\w+:\])|\\?(.)(?:-\\?(.))?", re.DOTALL)
+_ANY_DEPTH = re.compile(r"\*\*+")
 _BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
 _MOST_ALTERNATIVES = 1_000
 
@@ -23,8 +24,14 @@ _MOST_ALTERNATIVES = 1_000
 def translate(pattern: str) -> str:
     """An expression, with no capturing group, for the whole of a relative path."""
     *folders, name = pattern.split("/")
-    parts = ["(?:[^/]+/)*" if part == "**" else _segment(part) + "/" for part in folders]
-    return "".join(parts) + ("(?s:.+)" if name == "**" else _segment(name))
+    runs = [""]
+    for folder in folders:
+        if _ANY_DEPTH.fullmatch(folder):
+            runs.append("")
+        else:
+            runs[-1] += f"{_segment(folder)}/"
+    runs[-1] += "(?s:.+)" if _ANY_DEPTH.fullmatch(name) else _segment(name)
+    return _join(runs, gap="(?:[^/]+/)*")
 
 
 def expand_braces(pattern: str) -> list[str]:
@@ -49,16 +56,20 @@ def spell_out_classes(expression: str) -> str:
 
 
 def _segment(pattern: str) -> str:
-    runs = [""]  # what stands between the stars
+    runs = [""]
     for token in _TOKEN.findall(pattern):
         if token.startswith("*"):
             runs.append("")
         else:
             runs[-1] += _character(token)
+    return _join(runs, gap="[^/]*")
+
+
+def _join(runs: list[str], gap: str) -> str:
     if len(runs) == 1:
         return runs[0]
     # Atomic groups keep `*a*a*a*a*b` from backtracking for hours.
-    return runs[0] + "".join(f"(?>[^/]*?{run})" for run in runs[1:-1]) + f"[^/]*{runs[-1]}"
+    return runs[0] + "".join(f"(?>{gap}?{run})" for run in runs[1:-1]) + gap + runs[-1]
 
 
 def _character(token: str) -> str:

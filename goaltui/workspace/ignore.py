@@ -10,8 +10,8 @@ from itertools import groupby
 from pathlib import Path
 
 from goaltui.workspace.files import folders_of, read_start
-from goaltui.workspace.git import repository_root
 from goaltui.workspace.globs import translate
+from goaltui.workspace.repository import find_repository
 
 _RULE_FILE_BYTES = 2**20
 _TRAILING_SPACES = re.compile(r"(?<!\\) +$")
@@ -81,9 +81,12 @@ class Rules:
 
 def rules_above(root: Path, workspace: Path) -> Rules:
     """The rules that reach `root` from its repository and from the folders above it."""
-    top = repository_root(root) or (workspace if root.is_relative_to(workspace) else root)
+    outer = Rules()
+    top = workspace if root.is_relative_to(workspace) else root
+    if repository := find_repository(root):
+        top = repository.top
+        outer.read(repository.folder / "info", "", "exclude")
     way = "".join(f"{part}/" for part in root.relative_to(top).parts)
-    outer = Rules([RuleFile(read_start(_exclude_file(top), _RULE_FILE_BYTES))])
     for folder in ["", *folders_of(way)][:-1]:
         outer.read(top, folder)
     # Whoever points at an ignored folder means to see what is in it.
@@ -91,18 +94,6 @@ def rules_above(root: Path, workspace: Path) -> Rules:
         return Rules()
     lead = os.fsencode(way)
     return Rules(RuleFile(file.text, lead=lead[len(file.folder) :]) for file in outer.files)
-
-
-def _exclude_file(top: Path) -> Path:
-    folder = top / ".git"
-    if pointer := read_start(folder, 4096):  # a worktree or a submodule
-        folder = top / _path_in(pointer.removeprefix(b"gitdir:"))
-        folder /= _path_in(read_start(folder / "commondir", 4096))
-    return folder / "info" / "exclude"
-
-
-def _path_in(text: bytes) -> str:
-    return os.fsdecode(text.partition(b"\0")[0].strip())
 
 
 @lru_cache(maxsize=1024)

@@ -71,11 +71,12 @@ def glob(root: Path, pattern: str, workspace: Path, stop: threading.Event) -> st
     if not root.is_dir():
         raise ToolError(f"{shown_from(workspace, root)} is not a folder. Start from one that is.")
     try:
-        choices = expand_braces(re.sub(r"(\*\*/)+", "**/", pattern))
+        choices = expand_braces(pattern)
     except ValueError as error:
         raise ToolError(f"The pattern is too broad: {error}.") from None
-    # Brackets are common in the names of web routes, so a pattern also matches itself.
-    matches = re.compile("|".join([*map(translate, choices), re.escape(pattern)])).fullmatch
+    # Brackets are common in the names of web routes, so they also stand for themselves.
+    choices += [choice.replace("[", r"\[") for choice in choices if "[" in choice]
+    matches = re.compile("|".join(map(translate, choices))).fullmatch
     found = sorted(path for path, _ in walk(root, workspace, stop) if matches(path))
     if not found:
         return f"No files match. {SKIPPED}"

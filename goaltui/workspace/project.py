@@ -5,8 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from goaltui.text import clip, decode
+from goaltui.text import clip
+from goaltui.workspace.editing import as_seen
 from goaltui.workspace.files import read_start
+from goaltui.workspace.repository import resolved
+from goaltui.workspace.text_files import detect
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 INSTRUCTION_CHARACTERS = 60_000
@@ -89,7 +92,10 @@ def _python_command(workspace: Path, names: set[str]) -> str | None:
 
 
 def _text(workspace: Path, name: str) -> str:
-    path = Path(os.path.realpath(workspace / name))
-    if not path.is_relative_to(os.path.realpath(workspace)):
+    path = resolved(workspace / name)
+    if not path.is_relative_to(resolved(workspace)):
         return ""
-    return decode(read_start(path, _READ_BYTES)).replace("\0", "")
+    data = read_start(path, _READ_BYTES)
+    if (encoding := detect(data)) is None:
+        return ""
+    return as_seen(data.removeprefix(encoding.mark).decode(encoding.codec, "replace"))

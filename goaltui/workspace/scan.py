@@ -142,8 +142,12 @@ class _Scanner:
     def _is_wanted(self, place: _Place) -> bool:
         if place.standing is _Standing.PLAIN or place.path in self._kept:
             return True
-        has_room = self._hidden_files < MOST_HIDDEN_FILES and self._hidden_bytes < MOST_HIDDEN_BYTES
-        return place.standing is _Standing.HIDDEN and has_room
+        if place.standing is _Standing.EXCLUDED:
+            return False
+        folder = place.path[: place.path.rfind("/") + 1]
+        if not folder or folder in self._first_folders:
+            return True  # so that filling the allowance hides nothing among the sources
+        return self._hidden_files < MOST_HIDDEN_FILES and self._hidden_bytes < MOST_HIDDEN_BYTES
 
     def _add(self, place: _Place, entry: os.DirEntry[str]) -> bool:
         try:

@@ -71,7 +71,8 @@ def _declared(data: bytes) -> Encoding | None:
     for line in data[:500].splitlines()[:2]:
         if line.lstrip().startswith((b"#", b"<")) and (declaration := _DECLARATION.search(line)):
             codec = declaration[1].decode()
-            if _round_trip(line, codec) == line.decode("latin-1") and _round_trip(data, codec):
+            reads_itself = _round_trip(declaration[0], codec) == declaration[0].decode()
+            if reads_itself and _round_trip(data, codec):
                 return Encoding(codecs.lookup(codec).name)
     return None
 

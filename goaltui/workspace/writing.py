@@ -10,6 +10,7 @@ from goaltui.workspace.editing import as_seen, replace, rewrite
 from goaltui.workspace.files import open_regular, save
 from goaltui.workspace.line_diff import unified_diff
 from goaltui.workspace.reading import require_file, require_text
+from goaltui.workspace.repository import resolved
 from goaltui.workspace.text_files import Encoding
 from goaltui.workspace.tool import ToolError, ToolResult
 
@@ -23,7 +24,7 @@ class Draft:
     result: ToolResult
 
     def commit(self) -> ToolResult:
-        if os.path.realpath(self.path) != str(self.path):
+        if resolved(self.path) != self.path:
             raise ToolError("A link appeared in the path meanwhile, so nothing was written.")
         if self.data is not None:
             save(self.path, self.data)
