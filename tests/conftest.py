@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.driver import Driver
 from tests.support.harness import Workspace
 from tests.support.strict_api import StrictApi, scripted
 
@@ -71,3 +72,17 @@ def serve():
 
         yield start
     assert [problem for server in servers for problem in server.violations] == []
+
+
+@pytest.fixture
+async def drive(space):
+    """`drive(api, **settings)` opens a session in `space`, in this process."""
+    drivers = []
+
+    def start(api, **options):
+        drivers.append(Driver(space.path, api.url, **options))
+        return drivers[-1]
+
+    yield start
+    for driver in drivers:
+        await driver.close()

@@ -12,6 +12,8 @@ _ASKS_FOR_NOTHING = re.compile(
     r"|please|pytest|should|so|suite|sure|tests?|that|them?|to|unit|until"
 )
 _FORBIDDING = r"(?:\b(?:not|never|no|without|avoid)|n['’]t)\b"
+_CHANGING = r"(?:alter|chang|delet|edit|modif|remov|rewrit|skip|touch|updat|weaken)"
+_LEFT_ALONE = r"\btests? (?:alone|unchanged|untouched|as they are)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,7 @@ def quotes_user(quote: str, goal: Goal) -> bool:
     enough = len(words) >= 2 if quote.isascii() else len(quote) >= 4
     if not enough or all(map(_ASKS_FOR_NOTHING.fullmatch, words)):
         return False
-    if re.match(rf"(?:please )?(?:do |but )?\w*?{_FORBIDDING}", quote):
+    if re.search(rf"{_FORBIDDING}(?: \w+){{0,2}} {_CHANGING}|{_LEFT_ALONE}", quote):
         return False
     for text in map(_normal, goal.criteria):
         for found in re.finditer(rf"(?<![a-z]){re.escape(quote)}(?![a-z])", text):

@@ -12,6 +12,7 @@ from goaltui.text import clip, count
 
 MOST_TOKENS = 25_000
 SMALLEST_ITEM = 400  # below this an excerpt says nothing, so whole items are left out instead
+NO_SNAPSHOTS = "No diff is available. Read the files to see their state."
 _LEAST_CHARACTERS = 1_000
 
 
@@ -78,7 +79,6 @@ def _sections(evidence: Evidence) -> list[_Section]:
         if action.tool in ("bash", "job") or not has_diff
     ]
     no_change = "No file has changed since the goal began."
-    no_snapshots = "No diff is available. Read the files to see their state."
     previous = goal.review.verdict if goal.review else None
     report = [activity.report] if activity.report else []
     return [
@@ -86,7 +86,7 @@ def _sections(evidence: Evidence) -> list[_Section]:
         _Section("checks", checks, "The user set no checks.", 3, "check"),
         _Section("test_guard_findings", findings, weight=2, noun="finding"),
         _Section("leads_to_look_into", evidence.leads, noun="lead"),
-        _Section("files_changed", files, no_change if has_diff else no_snapshots, noun="file"),
+        _Section("files_changed", files, no_change if has_diff else NO_SNAPSHOTS, noun="file"),
         _Section("diff", sorted((evidence.diffs or {}).values(), key=len), weight=8, noun="diff"),
         _Section(
             "commands",

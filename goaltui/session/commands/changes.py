@@ -10,11 +10,11 @@ from goaltui.goal.state import Goal
 from goaltui.messages import DiffShown, Noticed
 from goaltui.session.commands.goal import NO_GOAL
 from goaltui.session.coordinator import Coordinator
-from goaltui.session.steward.inspection import BASELINE, PRESENT
+from goaltui.session.steward.inspection import PRESENT
 from goaltui.session.steward.rewind import UNDO, Rewound
 from goaltui.session.steward.worker import Rewind
 from goaltui.text import clip, count
-from goaltui.workspace.snapshots import Snapshots
+from goaltui.workspace.snapshots import BASELINE, Snapshots
 
 FILE_CHARACTERS = 40_000
 DIFF_CHARACTERS = 400_000

@@ -12,9 +12,8 @@ from goaltui.session.parts import Parts
 from goaltui.text import one_line
 from goaltui.work.line import Line
 from goaltui.work.reports import Busy
-from goaltui.workspace.snapshots import SnapshotError
+from goaltui.workspace.snapshots import BASELINE, SnapshotError
 
-BASELINE = "0"
 PRESENT = "now"
 DIFF_CHARACTERS = 60_000  # for one file; the evidence cuts further
 _WITHOUT_SNAPSHOTS = "The goal goes on without the test guard, the judge's diff, /diff and /rewind."

@@ -9,11 +9,11 @@ from goaltui.goal.events import Finished
 from goaltui.goal.state import FileChange, Goal
 from goaltui.messages import Noticed
 from goaltui.session.questions import yes_or_no
-from goaltui.session.steward.inspection import BASELINE, PRESENT
+from goaltui.session.steward.inspection import PRESENT
 from goaltui.text import count
 from goaltui.work.line import Line
 from goaltui.work.reports import Busy, NoteLeft
-from goaltui.workspace.snapshots import Snapshots
+from goaltui.workspace.snapshots import BASELINE, Snapshots
 
 UNDO = "undo"
 _VERBS = {"added": "restore", "modified": "change ", "deleted": "delete "}

@@ -1,0 +1,78 @@
+import pytest
+
+from goaltui.model.api import ModelError, Prompt, Reply
+from goaltui.model.retry import complete_patiently
+
+GOOD = Reply([], "end_turn")
+
+
+class FakeOutage:
+    """The model, the watcher and the clock in one, so that an hour takes no time."""
+
+    def __init__(self, seconds, failure=None, has_answered=True):
+        self.ends, self.has_answered = seconds, has_answered
+        self.failure = failure or ModelError("passing", "Overloaded.")
+        self.now, self.waits, self.prompts = 0.0, [], 0
+
+    async def complete(self, prompt, listener):
+        if self.now >= self.ends:
+            return GOOD
+        if isinstance(self.failure, Reply):
+            return self.failure
+        raise self.failure
+
+    def discarded(self):
+        pass
+
+    async def wait_to_retry(self, cause, attempt, seconds):
+        self.waits.append(seconds)
+        self.now += seconds
+
+    async def next_prompt(self):
+        self.prompts += 1
+        return Prompt("model", "", ())
+
+    async def sit_out(self):
+        return await complete_patiently(self, self.next_prompt, self, 7200, lambda: self.now)
+
+
+async def test_an_hours_outage_is_outlasted_with_budgets_checked_at_each_try():
+    outage = FakeOutage(3600)
+    assert await outage.sit_out() is GOOD
+    assert max(outage.waits) <= 60 and outage.prompts == len(outage.waits) + 1 < 100
+
+
+@pytest.mark.parametrize(("has_answered", "patience"), [(True, 7200), (False, 30)])
+async def test_retries_run_out_with_the_apis_message(has_answered, patience):
+    outage = FakeOutage(1e9, has_answered=has_answered)
+    with pytest.raises(ModelError, match="Overloaded"):
+        await outage.sit_out()
+    assert outage.now == pytest.approx(patience)
+
+
+async def test_retry_after_is_obeyed():
+    outage = FakeOutage(1, ModelError("passing", "Slow down.", retry_after=90))
+    await outage.sit_out()
+    assert outage.waits == [90]
+
+
+async def test_a_wait_of_days_is_reported_at_once():
+    outage = FakeOutage(1e9, ModelError("passing", "Slow down.", retry_after=4e6))
+    with pytest.raises(ModelError, match="asks for a wait of 1111h"):
+        await outage.sit_out()
+    assert not outage.waits
+
+
+@pytest.mark.parametrize(
+    ("stop_reason", "fault", "tries"),
+    [
+        ("refusal", "refusal", 1),
+        ("model_context_window_exceeded", "overflow", 1),
+        ("schema_enforcement_failed", "garbled", 5),
+    ],
+)
+async def test_an_unusable_reply_is_never_returned(stop_reason, fault, tries):
+    outage = FakeOutage(1e9, Reply([], stop_reason))
+    with pytest.raises(ModelError) as raised:
+        await outage.sit_out()
+    assert (raised.value.fault, outage.prompts) == (fault, tries)
