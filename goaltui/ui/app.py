@@ -1,7 +1,6 @@
 """The app: it hands the core's events to the widgets, and the user's keys to `Controls`."""
 
 import asyncio
-import os
 import signal
 from pathlib import Path
 
@@ -36,8 +35,8 @@ class GoalApp(App[None]):
     def __init__(
         self, core: messages.Core, workspace: Path, settings: Settings, banner: str = ""
     ) -> None:
-        # Without `ansi_color`, Textual answers NO_COLOR with shades of grey.
-        super().__init__(LoopDriver, ansi_color="NO_COLOR" in os.environ)
+        # `ansi_color` spares each row a filter, and makes NO_COLOR mean none rather than greys.
+        super().__init__(LoopDriver, ansi_color=True)
         self.animation_level = "none"
         for name in theme.NAMES:
             self.register_theme(theme.textual_theme(name))

@@ -20,6 +20,7 @@ KEYS: tuple[tuple[str, str], ...] = (
     ("Ctrl+O", "Expand or fold tool output"),
     ("Ctrl+T", "Show or hide the sidebar"),
     ("Alt+Up, Alt+Down", "Scroll the sidebar"),
+    ("Ctrl+L", "Repaint the screen"),
     ("F1", "Help"),
     ("Ctrl+Q", "Quit"),
 )
