@@ -121,10 +121,15 @@ class _Update:
         """The goal before this fact, which tells Hermes's own lines from those of others."""
         if self._fact is Fact.SPEC_CHANGED:
             return replace(spec.goal, plan=self._goal.plan, notes=self._goal.notes)
+        goal = replace(
+            self._goal,
+            subgoals=tuple(text for text in self._goal.subgoals if text in spec.goal.subgoals),
+            checks=tuple(text for text in self._goal.checks if text in spec.goal.checks),
+        )
         if self._fact is Fact.PLAN_CHANGED and plan:
             tasks = tuple(task for row in plan.rows if (task := row.task))
-            return replace(self._goal, plan=tasks, notes=plan.notes)
-        return self._goal
+            return replace(goal, plan=tasks, notes=plan.notes)
+        return goal
 
     def _write_phase(
         self, phase: Phase, before: Goal, plan: Plan | None, written: Goal | None

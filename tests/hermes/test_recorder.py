@@ -44,6 +44,13 @@ def test_spec_rewritten(studio):
     assert spec.endswith("## Goal\n> Add all\n\n## Subgoals\n1. Be quick\n\n## Checks\n")
 
 
+def test_criteria_gained_between_sessions_reach_the_spec(studio):
+    studio.tell(Fact.GOAL_SET)
+    studio.restart()
+    studio.tell(Fact.RESUMED, checks=("pytest -q", "ruff"))
+    assert studio.read(f"{PHASE}/SPEC.md").endswith("## Checks\n- `pytest -q`\n- `ruff`\n")
+
+
 def test_plan_created(studio):
     studio.begin("TODO", "TODO")
     assert studio.fields("Total tasks", "Next pending task") == ["2", "T-01 — Step 1"]
