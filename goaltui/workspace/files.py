@@ -62,7 +62,7 @@ def save(path: Path, data: bytes) -> None:
         write_atomically(path, data)
     except OSError as error:
         if error.errno != errno.EBUSY:  # a file that is mounted into a container
-            raise
+            raise OSError(error.errno, error.strerror, str(path)) from None  # not the draft's name
         _overwrite(path, data)
 
 

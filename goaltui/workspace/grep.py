@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.workspace.files import read_start, shown_from
+from goaltui.workspace.files import open_regular, read_start, shown_from
 from goaltui.workspace.globs import spell_out_classes
 from goaltui.workspace.listing import SKIPPED, walk
 from goaltui.workspace.reading import PAGE_CHARACTERS, require_file
@@ -33,8 +33,9 @@ def searchable_files(root: Path, workspace: Path, stop: threading.Event) -> list
     if not root.is_dir():
         name = shown_from(workspace, root)
         require_file(root, name)
-        if _is_binary_file(str(root)):
-            raise ToolError(f"{name} is a binary file. Search it with a command.")
+        with open_regular(root) as file:
+            if is_binary(file.read(SNIFFED_BYTES)):
+                raise ToolError(f"{name} is a binary file. Search it with a command.")
         return [str(root)]
     files = []
     for _, entry in walk(root, workspace, stop):

@@ -72,6 +72,6 @@ def _explain(error: Exception) -> str:
         case ToolError():
             return str(error)
         case OSError(strerror=str(reason)):
-            subject = f": {error.filename2 or error.filename}" if error.filename else ""
+            subject = f": {error.filename}" if error.filename else ""
             return f"{reason}{subject}. Mend the cause or take another way; repeating won't help."
     return f"The tool failed unexpectedly ({type(error).__name__}: {error}). Take another way."

@@ -241,7 +241,7 @@ async def test_a_full_disk_loses_nothing(tools, tmp_path, monkeypatch):
 
     lay_out(tmp_path, {"f": "old"})
     monkeypatch.setattr(os, "fsync", fail)
-    assert "No space left" in await failed_edit(tools, "old", "new")
+    assert f"No space left on device: {tmp_path}/f." in await failed_edit(tools, "old", "new")
     assert os.listdir(tmp_path) == ["f"] and (tmp_path / "f").read_text() == "old"
 
 
