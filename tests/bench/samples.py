@@ -1,0 +1,68 @@
+"""What the scripted model says, and the long sessions that are reopened."""
+
+import os
+from unittest.mock import patch
+
+from goaltui import messages
+from goaltui.model.blocks import result_block, text_block
+from goaltui.session import entries
+from goaltui.session.record import Record
+from tests.support.harness import Workspace
+
+LAST_WORD = "Finis"
+COMPACTED_AT = 150_000  # tokens; under the default, so that no timed message sets one off
+
+_SECTION = """\
+## Step {n}: the parser
+
+The **reader** splits record {n} at each `,` and hands the *fields* to the checker, which
+compares them with [the schema](https://example.com/{n}) and reports the first that differs.
+
+- Quoted fields keep their commas, as in case {n}.
+- An empty line ends the record.
+
+```python
+def parse_{n}(line: str) -> list[str]:
+    fields = [field.strip() for field in line.split(",")]
+    return fields[:{n}]  # the rest is padding
+```
+
+| Field | Type | Limit |
+|---|---|---|
+| name | text | {n} |
+| size | number | none |
+
+"""
+
+
+def markdown(size: int) -> str:
+    """Whole sections, each different from the others, then `LAST_WORD`."""
+    text = ""
+    while len(text) < size:
+        text += _SECTION.format(n=len(text))
+    return text + LAST_WORD
+
+
+def write_session(space: Workspace, count: int) -> None:
+    """A journal of `count` messages, compacted as it grew. Its last reply ends in `LAST_WORD`."""
+    with patch.dict(os.environ, space.env, clear=True):
+        record = Record.new(space.path)
+    for n in reversed(range(count // 4)):
+        if record.conversation.tokens > COMPACTED_AT:
+            summary = {"role": "user", "content": [text_block("A summary of the work so far.")]}
+            record.write(entries.HistoryStored((summary,)))
+        _add_four_messages(record, n, _SECTION.format(n=n) + ("" if n else LAST_WORD))
+    record.journal.close()
+
+
+def _add_four_messages(record: Record, n: int, reply: str) -> None:
+    call, command, output = f"toolu_{n}", f"pytest -q -k step_{n}", "14 passed in 0.31s"
+    use = {"type": "tool_use", "id": call, "name": "bash", "input": {"command": command}}
+    record.write(entries.Queued(f"Explain step {n}, and run its tests.", from_user=True))
+    record.write(entries.Delivered())
+    record.write(entries.MessageStored("assistant", (use,)))
+    record.show(messages.ToolStarted(call, "bash", command))
+    record.show(messages.ToolFinished(call, True, output, 0.4, 0))
+    record.write(entries.MessageStored("user", (result_block(call, output, ok=True),)))
+    record.show(messages.AgentReplied(reply))
+    record.write(entries.MessageStored("assistant", (text_block(reply),)))

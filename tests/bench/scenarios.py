@@ -1,0 +1,177 @@
+"""One run of each measurement. Times are in seconds, and sizes in bytes."""
+
+import itertools
+import re
+import shutil
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from tests.bench.programs import Goaltui, Program, staged
+from tests.bench.samples import LAST_WORD, markdown, write_session
+from tests.bench.terminal import PATIENCE, Terminal
+from tests.support.harness import finish, until
+from tests.support.strict_api import Reply, Request, call, say, scripted
+
+Readings = dict[str, float]
+
+IDLE_SECONDS = 10
+REPLY_BYTES = 100_000
+STEPS, TIMED_STEPS = 210, 20
+SHORT_SESSION, LONG_SESSION = 100, 10_000
+ANSWER = "Understood"
+REPEATS = 5  # of an interrupt or a message, within one run
+ESCAPE, CTRL_C = "\x1b", "\x03"
+RARE_KEYS = "абвгдежзиклмнопрстуфхцчшщ"  # nothing else on the screen can pass for their echo
+
+# With no thinking blocks, both programs are sent the same events and keep the same history.
+BRIEF = say(ANSWER, thinking=None)
+
+
+def launch(program: Program) -> Readings:
+    """The keys are typed at launch, so they show as soon as the program can show any."""
+    with staged(program, scripted([BRIEF])) as (space, api), closing(Terminal(space)) as terminal:
+        echoed = terminal.type(RARE_KEYS[0])
+        terminal.press("\r")
+        terminal.see(ANSWER)
+        return {
+            "launch": echoed - terminal.launched,
+            "first request": api.requests[0].arrived - terminal.launched,
+        }
+
+
+def rest(program: Program) -> Readings:
+    with staged(program, scripted([BRIEF])) as (space, _), closing(Terminal(space)) as terminal:
+        before = _greet(terminal)
+        memory = terminal.resident_bytes()
+        time.sleep(IDLE_SECONDS)
+        idle = (terminal.cpu_seconds() - before) / IDLE_SECONDS
+        return {"memory": sum(memory), "main memory": memory[0], "idle": idle}
+
+
+def stream(program: Program) -> Readings:
+    replies = scripted([BRIEF, say(markdown(REPLY_BYTES), thinking=None)])
+    with staged(program, replies) as (space, _), closing(Terminal(space)) as terminal:
+        _greet(terminal)
+        terminal.type("Explain")
+        before = terminal.settle()
+        terminal.press("\r")
+        terminal.see(LAST_WORD)
+        return {"stream": terminal.settle() - before}
+
+
+def interrupt(program: Program) -> Readings:
+    """pi's Ctrl+C only clears its prompt, so both of goaltui's keys are set against its Esc."""
+    keys = {"escape": ESCAPE, "ctrl+c": CTRL_C if isinstance(program, Goaltui) else ESCAPE}
+    replies = scripted([BRIEF, say(markdown(REPLY_BYTES), thinking=None, delay=0.02)])
+    with staged(program, replies) as (space, api), closing(Terminal(space)) as terminal:
+
+        def seconds_to_close(key: str, nth: int) -> float:
+            earlier = len(api.requests)
+            terminal.send("Explain")
+            request = until(lambda: api.requests[earlier:], "the request", PATIENCE)[0]
+            time.sleep(0.5 + nth * 0.007)  # so that the keys fall at different points of a frame
+            pressed = terminal.press(key)
+            closed = until(lambda: request.hung_up, "the stream to close", PATIENCE)
+            terminal.settle()
+            return closed - pressed
+
+        _greet(terminal)
+        return {
+            name: median(seconds_to_close(key, nth) for nth in range(REPEATS))
+            for name, key in keys.items()
+        }
+
+
+def steps(program: Program, mode: str) -> Readings:
+    """A goal in goaltui, and a plain task in pi, which has one mode and no sandbox."""
+    echoes = [replace(call("bash", command=f"echo {n}"), thinking=None) for n in range(STEPS)]
+    with staged(program, scripted([*echoes, BRIEF])) as (space, api):
+        space.env["GOALTUI_PERMISSIONS"] = mode
+        with closing(Terminal(space)) as terminal:
+            terminal.type(f"{program.task_prefix}Count to {STEPS} aloud")
+            terminal.settle()
+            terminal.press("\r")
+            until(lambda: len(api.requests) > STEPS, "the last step", PATIENCE)
+            terminal.see("achieved" if isinstance(program, Goaltui) else ANSWER)
+            terminal.settle()
+            memory = sum(terminal.resident_bytes())
+    assert not any(result["is_error"] for result in api.agent[-1].results), "echo failed"
+    timed = itertools.pairwise(api.agent[-TIMED_STEPS - 1 :])
+    tokens = sum((Counter(request.usage) for request in api.requests), Counter())
+    prompt_tokens = tokens.total() - tokens["output_tokens"]
+    return {
+        "step": median(after.arrived - before.finished for before, after in timed),
+        "memory": memory,
+        "cache": tokens["cache_read_input_tokens"] / prompt_tokens,
+        "connections": api.connections,
+    }
+
+
+def history(program: Goaltui) -> Readings:
+    with staged(program, scripted([BRIEF])) as (space, _), closing(Terminal(space)) as terminal:
+        new = terminal.type(RARE_KEYS[0]) - terminal.launched
+    short, long = _reopened(program, SHORT_SESSION), _reopened(program, LONG_SESSION)
+    return long | {f"short {name}": value for name, value in short.items()} | {"new": new}
+
+
+def imports(program: Goaltui) -> Readings:
+    with staged(program, scripted([BRIEF])) as (space, api):
+        shutil.copytree(Path(__file__).parents[1] / "fixtures/pantheon-1", space.path / ".pantheon")
+        space.env["PYTHONPROFILEIMPORTTIME"] = "1"  # -X importtime
+        outcomes = {word: finish(space.start(api.url, word)) for word in ("--help", "status")}
+    assert all(each.code == 0 and "goaltui.cli" in each.stderr for each in outcomes.values())
+    return {
+        word: len(re.findall(r"\| +(?:textual|anthropic)\b", outcome.stderr))
+        for word, outcome in outcomes.items()
+    }
+
+
+def _greet(terminal: Terminal) -> float:
+    """One short exchange, which loads whatever was left until the first request."""
+    terminal.type("Hello")
+    terminal.settle()
+    terminal.press("\r")
+    terminal.see(ANSWER)
+    return terminal.settle()
+
+
+def _reopened(program: Goaltui, count: int) -> Readings:
+    numbers = itertools.count()
+
+    def respond(request: Request) -> Reply:
+        # The server takes longer to check a long history, which would change the frames drawn.
+        time.sleep(max(request.arrived + 0.4 - time.monotonic(), 0))
+        return say(f"Answer{next(numbers)}", thinking=None)
+
+    with staged(program, respond) as (space, _):
+        write_session(space, count)
+        with closing(Terminal(space, "--continue")) as terminal:
+            usable = max(terminal.type(RARE_KEYS[0]), terminal.see(LAST_WORD))
+            before = terminal.settle()
+            echoes = [_echo(terminal, key) for key in RARE_KEYS[1:]]
+            typing = terminal.settle() - before
+            appends = [_append(terminal, f"Answer{nth}") for nth in range(REPEATS)]
+    return {
+        "reopen": usable - terminal.launched,
+        "echo": median(echoes),
+        "key": typing / len(echoes),
+        "append": median(appends),
+    }
+
+
+def _echo(terminal: Terminal, key: str) -> float:
+    time.sleep(0.05)  # a quick typist; any faster and the frame rate would be measured
+    pressed = terminal.press(key)
+    return terminal.see(key) - pressed
+
+
+def _append(terminal: Terminal, answer: str) -> float:
+    terminal.type("Continue")
+    before = terminal.settle()
+    terminal.press("\r")
+    terminal.see(answer)
+    return terminal.settle() - before
