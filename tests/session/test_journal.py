@@ -1,0 +1,146 @@
+import errno
+import os
+import shutil
+import stat
+from pathlib import Path
+
+import pytest
+
+from goaltui import messages
+from goaltui.errors import UserError
+from goaltui.goal.state import Goal
+from goaltui.messages import Resume
+from goaltui.session import catalog, entries
+from goaltui.session.record import Record
+from tests.support.strict_api import call, say, verdict
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "journal-format-1.jsonl"
+
+
+@pytest.fixture
+def journal(space):
+    """Four lines: the header, a goal and two queued messages."""
+    record = Record.new(space.path)
+    record.write(entries.GoalStored(Goal("id", "Fix it")))
+    for text in ("one\u2028line", "two"):
+        record.write(entries.Queued(text, from_user=True))
+    record.journal.close()
+    return record.journal.path
+
+
+def reopened(path):
+    record = Record.reopen(path)
+    record.journal.close()
+    return record
+
+
+def test_files_are_private(journal):
+    assert [stat.S_IMODE(p.stat().st_mode) for p in (journal, journal.parent)] == [0o600, 0o700]
+
+
+def test_a_session_is_locked_while_it_is_open(journal):
+    first = Record.reopen(journal)
+    with pytest.raises(UserError, match="open in another goaltui"):
+        Record.reopen(journal)
+    first.journal.close()
+    assert reopened(journal).queued_messages == ("one\u2028line", "two")
+
+
+def test_a_torn_last_line_is_dropped_and_writing_goes_on(journal):
+    journal.write_bytes(journal.read_bytes()[:-5])
+    record = Record.reopen(journal)
+    assert record.take_fresh() == []
+    record.write(entries.Queued("three", from_user=True))
+    record.journal.close()
+    assert reopened(journal).queued_messages == ("one\u2028line", "three")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        b"\0\xff garbage",
+        b"[]",
+        b'{"type":"novelty"}',
+        b'{"type":"queued"}',
+        b'{"type":"recalled"}',
+        b'{"type":"shown","event":"notice","data":{}}',
+        b'{"type":"message","role":"assistant","content":[{}]}',
+        b'{"type":"history","messages":[{"role":"user"}]}',
+    ],
+)
+def test_damage_is_reported_with_its_line_and_nothing_is_lost(journal, damage):
+    lines = journal.read_bytes().split(b"\n")
+    damaged = b"\n".join([*lines[:2], damage, *lines[3:]])
+    journal.write_bytes(damaged)
+    record = reopened(journal)
+    assert (record.goal.text, record.queued_messages) == ("Fix it", ())
+    assert "Line 3" in record.take_fresh()[-1].text
+    assert next(journal.parent.glob("*.damaged-*")).read_bytes() == damaged
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [(b'{"type":"header","format":2}', "upgrade goaltui"), (b"hello", "Line 1")],
+)
+def test_a_newer_or_foreign_file_is_refused_untouched(space, journal, header, message):
+    content = header + b'\n{"type":"future"}\n{"torn'
+    journal.write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        Record.reopen(journal)
+    assert journal.read_bytes() == content
+    assert catalog.summaries(space.path)[0].status == "unreadable"
+
+
+def test_the_key_and_broken_characters_never_reach_the_file(journal):
+    record = Record.reopen(journal)
+    record.show(messages.Noticed(f"bad \udc80 name, key {os.environ['ANTHROPIC_API_KEY']}"))
+    record.journal.close()
+    assert reopened(journal).take_fresh() == [messages.Noticed("bad \ufffd name, key [redacted]")]
+
+
+async def test_a_full_disk_pauses_the_goal_and_loses_nothing(space, serve, drive, monkeypatch):
+    write, full = os.write, []
+
+    def write_until_full(file, data):
+        if not full or not os.readlink(f"/proc/self/fd/{file}").endswith(".jsonl"):
+            return write(file, data)
+        if full.pop() == "nearly":
+            full.append("quite")
+            return write(file, data[:7])
+        full.append("quite")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def respond(request):
+        if len(api.requests) == 1:
+            full.append("nearly")
+            return call("bash", command="touch unrecorded")
+        return verdict("done") if request.is_judge else say("Done.")
+
+    monkeypatch.setattr(os, "write", write_until_full)
+    api = serve(respond)
+    session = drive(api)
+    assert await session.ending("/goal Fix it") == "agent_error"
+    assert "No space left" in session.goal.detail and not space.has("unrecorded")
+    assert await session.ending(Resume()) == "agent_error"
+    full.clear()
+    assert await session.ending(Resume()) == "achieved"
+    await session.close()
+    record = reopened(catalog.latest(space.path))
+    assert record.goal.status == "achieved"
+    assert record.take_fresh() == session.of(messages.TranscriptEvent)
+
+
+async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive):
+    path = catalog.new_path(space.path)
+    path.parent.mkdir(parents=True)
+    shutil.copy(FORMAT_1, path)
+    api = serve([say("Finished.")], [verdict("done", met=[True, True])])
+    session = drive(api, reopen=True)
+    goal = await session.until(lambda: session.goal)
+    assert (goal.text, goal.subgoals, goal.checks) == ("Fix add", ("Keep it small",), ("true",))
+    assert (goal.reason, goal.plan[0].description) == ("reload", "Fix the sign")
+    assert session.status.queued == ("use tabs",)
+    shown = {type(event) for event in session.of(messages.SessionOpened)[0].transcript}
+    assert shown == set(entries.EVENT_TYPES.values())
+    assert await session.ending(Resume()) == "achieved"
+    assert "use tabs" in api.agent[0].latest and "may have run" in api.agent[0].latest
