@@ -2,19 +2,19 @@
 
 import asyncio
 import math
-import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
 import anthropic
 import httpx2
 
 from goaltui.codec import Json, to_json
-from goaltui.model.api import Fault, Listener, ModelError, Prompt, Reply
+from goaltui.model.api import Listener, ModelError, Prompt, Reply
+from goaltui.model.rejection import Rejection, read_rejection
 from goaltui.model.stream import Accumulator
 from goaltui.model.traits import Traits, traits_of
-from goaltui.text import one_line
 
 NO_CREDENTIALS = (
     "No API key was found. Run `export ANTHROPIC_API_KEY=...` (keys are at platform.claude.com) "
@@ -23,15 +23,6 @@ NO_CREDENTIALS = (
 )
 LOOKUP_SECONDS = 5
 _CACHED = {"type": "ephemeral"}
-_SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
-_FINAL_IN_STREAM = (
-    "invalid_request_error",
-    "authentication_error",
-    "billing_error",
-    "permission_error",
-    "not_found_error",
-)
-_OVERFLOW = re.compile(r"prompt is too long|exceeds? (the available )?context", re.IGNORECASE)
 
 
 class AnthropicModel:
@@ -63,17 +54,19 @@ class AnthropicModel:
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
         if problem := await self.problem():
             raise ModelError("final", problem)
-        body = to_json(_body(prompt, await self._traits_of(prompt.model)))
+        traits = await self._traits_of(prompt.model)
+        body = to_json(_body(prompt, traits))
         accumulator = Accumulator(listener)
         try:
             await self._read(await self._open(body), accumulator)
         except (anthropic.AnthropicError, ValueError) as error:
             if not accumulator.complete:
-                raise self._translated(error, prompt.model) from None
+                self._learn_from(error, prompt.model, traits)
+                raise self._translated(error) from None
         finally:
             if accumulator.usage.prompt or accumulator.usage.output:
-                listener.used(prompt.model, accumulator.usage)
-        return accumulator.reply()
+                listener.used(traits.stand_in or prompt.model, accumulator.usage)
+        return _with_true_ending(accumulator.reply(), traits.window)
 
     async def close(self) -> None:
         await self._client.close()
@@ -113,7 +106,7 @@ class AnthropicModel:
 
     async def _listing(self, model: str) -> Json | None:
         try:
-            found = await self._client.get(f"/v1/models/{model}", cast_to=object)
+            found = await self._client.get(f"/v1/models/{quote(model, safe='')}", cast_to=object)
         except anthropic.NotFoundError:  # llama.cpp only has the list, and serves any name
             match await self._client.get("/v1/models", cast_to=object):
                 case {"data": [only]}:
@@ -125,22 +118,33 @@ class AnthropicModel:
                     found = None
         return found if isinstance(found, dict) else None
 
-    def _translated(self, error: Exception, model: str) -> ModelError:
+    def _learn_from(self, error: Exception, model: str, traits: Traits) -> None:
+        """A server that is away or still loading may come back with another model or window."""
+        match error:
+            case anthropic.APIConnectionError():
+                self._traits.clear()
+            case anthropic.APIStatusError():
+                self.has_answered = True
+                rejection = _rejection(error)
+                if rejection.status == 503:
+                    self._traits.clear()
+                elif rejection.fault == "overflow" and rejection.window:
+                    self._traits[model] = replace(traits, window=rejection.window)
+
+    def _translated(self, error: Exception) -> ModelError:
+        url = self._client.base_url
         match error:
             case anthropic.APITimeoutError():
                 return ModelError("passing", f"The server was silent for {self._idle_timeout:g}s.")
             case anthropic.APIConnectionError():
-                host = self._client.base_url.netloc.decode()
-                cause = str(error.__cause__ or "") or "it was dropped"
-                return ModelError("passing", f"The connection to {host} failed: {cause}")
+                host = url.netloc.decode()
+                cause = str(error.__cause__ or "").rstrip(".") or "it was dropped"
+                return ModelError("passing", f"The connection to {host} failed: {cause}.")
+            case anthropic.NotFoundError() if url.path.rstrip("/").endswith("/v1"):
+                return ModelError("final", f"{_rejection(error)}. Leave /v1 off the base URL.")
             case anthropic.APIStatusError():
-                self.has_answered = True
-                message = one_line(str(error.api_message or error.message), 1000)
-                fault = _fault(error, message)
-                if fault == "overflow" and (window := _stated_window(error, message)):
-                    self._traits[model] = replace(self._traits[model], window=window)
-                status = error.type if error.status_code == 200 else f"HTTP {error.status_code}"
-                return ModelError(fault, f"{message} ({status})", _retry_after(error))
+                rejection = _rejection(error)
+                return ModelError(rejection.fault, str(rejection), _retry_after(error))
             case ValueError():
                 return ModelError("garbled", f"The server's reply could not be read: {error}")
         passing = isinstance(error, anthropic.RetryableError)
@@ -168,27 +172,15 @@ def _body(prompt: Prompt, traits: Traits) -> Json:
     return body | {"output_config": output} if output else body
 
 
-def _fault(error: anthropic.APIStatusError, message: str) -> Fault:
-    status = error.status_code
-    if status == 413 or str(error.type) == "exceed_context_size_error" or _OVERFLOW.search(message):
-        return "overflow"
-    if error.error_code in _SPEND_LIMITS:
-        return "final"
-    if status == 200:
-        return "final" if error.type in _FINAL_IN_STREAM else "passing"
-    if status == 400 and re.search(r"different conversation|signature.*thinking", message):
-        return "stale_thinking"
-    if status == 500 and re.search(r"(?i)failed to parse|tool call", message):
-        return "garbled"
-    return "passing" if status in (408, 409, 429) or status >= 500 else "final"
+def _with_true_ending(reply: Reply, window: int) -> Reply:
+    """llama.cpp says `max_tokens` also when it is the window that has run out."""
+    if reply.stop_reason == "max_tokens" and reply.usage.prompt + reply.usage.output == window:
+        return replace(reply, stop_reason="model_context_window_exceeded")
+    return reply
 
 
-def _stated_window(error: anthropic.APIStatusError, message: str) -> int | None:
-    match error.body:
-        case {"error": {"n_ctx": int(window)}} if window > 0:
-            return window
-    stated = re.search(r"> (\d+) maximum", message)
-    return int(stated[1]) if stated else None
+def _rejection(error: anthropic.APIStatusError) -> Rejection:
+    return read_rejection(error.status_code, error.body, error.error_code, error.message)
 
 
 def _retry_after(error: anthropic.APIStatusError) -> float | None:

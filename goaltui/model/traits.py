@@ -13,6 +13,7 @@ class Traits:
     max_output: int
     adaptive_thinking: bool
     structured_output: bool = True
+    stand_in: str | None = None  # the local model that answers to a Claude model's name
 
 
 def traits_of(model: str, listed: Json | None) -> Traits:
@@ -20,12 +21,14 @@ def traits_of(model: str, listed: Json | None) -> Traits:
     window = _lookup(listed, "max_input_tokens") or _lookup(listed, "meta", "n_ctx")
     output = _lookup(listed, "max_tokens")
     adaptive = _lookup(listed, "capabilities", "thinking", "types", "adaptive", "supported")
+    borrowed_name = model.startswith("claude-") and _lookup(listed, "owned_by") == "llamacpp"
     return Traits(
         window=_positive(window) or (1_000_000 if current else 200_000),
         max_output=_positive(output) or (128_000 if current else 32_000),
         adaptive_thinking=current if adaptive is None else bool(adaptive),
         structured_output=_lookup(listed, "capabilities", "structured_outputs", "supported")
         is not False,
+        stand_in=str(_lookup(listed, "id")) if borrowed_name else None,
     )
 
 

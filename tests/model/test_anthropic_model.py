@@ -1,82 +1,10 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from goaltui.model.anthropic_model import AnthropicModel
-from goaltui.model.api import ModelError, Prompt, Usage
-from goaltui.model.blocks import user_message
+from goaltui.model.api import ModelError, Prompt
+from tests.model.wire import PROMPT, FakeListener, failure, stream
 from tests.support.strict_api import Reply, http_error, say
-
-PROMPT = Prompt("claude-opus-5-6", "Be brief.", (user_message("Hello"),), think=True)
-
-
-class FakeListener:
-    def __init__(self):
-        self.deltas, self.usage = [], []
-
-    def streamed(self, text, thinking):
-        self.deltas.append((text, thinking))
-
-    def composing(self, tool):
-        pass
-
-    def used(self, model, usage):
-        self.usage.append(usage)
-
-
-@pytest.fixture
-async def connect():
-    models = []
-
-    def make(url, idle_timeout=30):
-        models.append(AnthropicModel(url, idle_timeout))
-        return models[-1]
-
-    yield make
-    for model in models:
-        await model.close()
-
-
-@pytest.fixture
-def canned():
-    """A server that answers each path with the next of its (status, body) pairs."""
-    servers = []
-
-    def start(answers):
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                self.rfile.read(int(self.headers.get("content-length", 0)))
-                waiting = answers.get(self.path, [(404, {})])
-                status, body = waiting.pop(0) if len(waiting) > 1 else waiting[0]
-                kind = "application/json" if isinstance(body, dict) else "text/event-stream"
-                if isinstance(body, list):
-                    body = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in body)
-                self.send_response(status)
-                self.send_header("content-type", kind)
-                self.end_headers()
-                self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
-
-            do_POST = do_GET
-
-            def log_message(self, *_):
-                pass
-
-        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
-        threading.Thread(target=servers[-1].serve_forever, args=(0.02,), daemon=True).start()
-        return f"http://127.0.0.1:{servers[-1].server_port}"
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-async def failure(model):
-    with pytest.raises(ModelError) as raised:
-        await model.complete(PROMPT, FakeListener())
-    return raised.value
 
 
 async def test_a_reply_streams_with_summarised_thinking_and_caching(serve, connect):
@@ -148,44 +76,6 @@ async def test_a_missing_or_mangled_key_is_named(serve, connect, monkeypatch, ke
     assert error.fault == "final" and "ANTHROPIC_API_KEY" in str(error) and not api.requests
 
 
-def delta(index, kind, **fields):
-    return {"type": "content_block_delta", "index": index, "delta": {"type": kind, **fields}}
-
-
-def opening(index, **block):
-    return {"type": "content_block_start", "index": index, "content_block": block}
-
-
-LOCAL_STREAM = [
-    {"type": "message_start", "message": {"usage": {"input_tokens": 9, "output_tokens": 0}}},
-    opening(0, type="text", text=""),
-    opening(1, type="tool_use", id="a", name="bash"),
-    opening(2, type="tool_use", id="b", name="bash"),
-    delta(1, "input_json_delta", partial_json='{"command":'),
-    delta(0, "text_delta", text="Running"),
-    delta(2, "input_json_delta", partial_json='{"command": NaN'),
-    delta(1, "input_json_delta", partial_json='"ls"}'),
-    {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 4}},
-    {"type": "message_stop"},
-]
-
-
-async def test_a_compatible_servers_stream_and_window_are_read(canned, connect):
-    listing = {"data": [{"id": "local.gguf", "meta": {"n_ctx": 8192}}]}
-    model = connect(canned({"/v1/models": [(200, listing)], "/v1/messages": [(200, LOCAL_STREAM)]}))
-    reply = await model.complete(PROMPT, FakeListener())
-    assert [block.get("input") for block in reply.content] == [None, {"command": "ls"}, None]
-    assert (reply.joined("text"), reply.usage) == ("Running", Usage(input=9, output=4))
-    assert await model.window(PROMPT.model) == 8192
-
-
-async def test_an_overflow_teaches_the_window(canned, connect):
-    overflow = {"error": {"type": "exceed_context_size_error", "message": "Full", "n_ctx": 4096}}
-    model = connect(canned({"/v1/messages": [(400, overflow)]}))
-    assert (await failure(model)).fault == "overflow"
-    assert await model.window(PROMPT.model) == 4096
-
-
 @pytest.mark.parametrize("body", ["event: x\ndata: {oops\n\n", "event: x\ndata: [1]\n\n"])
 async def test_a_garbled_stream_is_an_error_not_a_crash(canned, connect, body):
     assert (await failure(connect(canned({"/v1/messages": [(200, body)]})))).fault == "garbled"
@@ -202,6 +92,6 @@ async def test_profile_credentials_get_one_retry_after_a_401(canned, connect, ho
         (home / folder / "default.json").touch(0o600)
         (home / folder / "default.json").write_text(json.dumps(content))
     expired = (401, {"error": {"type": "authentication_error", "message": "Expired"}})
-    model = connect(canned({"/v1/messages": [expired, (200, LOCAL_STREAM), expired]}))
-    assert (await model.complete(PROMPT, FakeListener())).stop_reason == "tool_use"
+    model = connect(canned({"/v1/messages": [expired, (200, stream()), expired]}))
+    assert (await model.complete(PROMPT, FakeListener())).stop_reason == "end_turn"
     assert (await failure(model)).fault == "final"
