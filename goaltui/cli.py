@@ -113,7 +113,9 @@ def _launch(options: Options, goal: str | None, session: str | None) -> "Launch"
         from goaltui.session.record import Record
 
         journal = catalog.find(workspace, session) if session else catalog.latest(workspace)
-        record = Record.reopen(journal) if journal else None
+        record = Record.reopen(journal) if journal else Record.new(workspace)
+        if journal is None and options.get("command") != "run":
+            record.remark = "This folder has no session to continue, so this is a new one."
     return Launch(workspace, settings, flags, record, subgoals, checks)
 
 
@@ -152,6 +154,6 @@ def _require_terminal(instead: str) -> None:
 
 
 def _complain(text: str) -> None:
-    from goaltui.workspace.secrets import redact
+    from goaltui.secrets import redact
 
     print(redact(printable(text)), file=sys.stderr)

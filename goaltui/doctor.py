@@ -15,9 +15,9 @@ from goaltui.model import prices
 from goaltui.model.api import Model, ModelError, Prompt, Usage
 from goaltui.model.blocks import user_message
 from goaltui.model.lazy import LazyModel
+from goaltui.secrets import redact
 from goaltui.text import printable
-from goaltui.workspace import sandbox
-from goaltui.workspace.secrets import redact
+from goaltui.workspace.commands import sandbox
 
 LIVE_SECONDS = 60
 _MARKS = {"good": "✓", "limited": "!", "broken": "✗"}

@@ -14,10 +14,10 @@ from goaltui import cards, messages
 from goaltui.codec import Json
 from goaltui.goal.state import Goal
 from goaltui.messages import Command, Event
+from goaltui.secrets import redact
 from goaltui.session.entries import EVENT_NAMES
 from goaltui.session.host import Host, Launch
 from goaltui.text import duration, one_line, printable
-from goaltui.workspace.secrets import redact
 
 ACHIEVED, PAUSED = 0, 3
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -62,10 +62,8 @@ class _Run:
 
     def _on_event(self, event: Event) -> None:
         match event:
-            case messages.SessionOpened(session, transcript):
+            case messages.SessionOpened(session):
                 self._session = session
-                if transcript and isinstance(last := transcript[-1], messages.Noticed):
-                    self._print_event(last)  # such as a report of damage
             case messages.StatusChanged():
                 self._on_status(event)
             case messages.GoalPaused(reason="reload"):

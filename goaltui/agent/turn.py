@@ -17,7 +17,7 @@ from goaltui.work.line import CallWatcher, Line
 from goaltui.work.reports import History
 from goaltui.work.tool_calls import run_call
 from goaltui.work.worker import failure_of
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.toolbox import Toolbox
 
 CUT_REPLIES = 3  # in a row; each costs a full reply's tokens
 OVERFLOWS = 3  # in a row; each is answered by a harder compaction

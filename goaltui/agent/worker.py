@@ -19,7 +19,7 @@ from goaltui.work.line import Line
 from goaltui.work.worker import Post, Worker
 from goaltui.workspace import project
 from goaltui.workspace.tool import Tool
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True, slots=True)

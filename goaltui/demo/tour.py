@@ -12,7 +12,7 @@ from goaltui.demo import script
 from goaltui.demo.model import AGENT, JUDGE, ScriptedModel
 from goaltui.messages import Emit, Event, StartGoal, StatusChanged
 from goaltui.session.host import Host, Launch
-from goaltui.workspace import sandbox
+from goaltui.workspace.commands import sandbox
 
 BANNER = "Demo: the model is scripted. Tools, checks, guard and Hermes are real."
 WORD_SECONDS = 0.04

@@ -10,7 +10,7 @@ from goaltui.codec import to_json
 from goaltui.config import Settings
 from goaltui.goal.state import CheckResult
 from goaltui.text import clip
-from goaltui.workspace.shell import Shell
+from goaltui.workspace.commands.shell import Shell
 
 FAILED_OUTPUT_CHARACTERS = 12_000
 PASSED_OUTPUT_CHARACTERS = 1_500

@@ -15,7 +15,7 @@ from goaltui.text import one_line
 from goaltui.work.inquiry import READING_TRIES, Inquiry, Unreadable
 from goaltui.work.line import Line
 from goaltui.work.worker import Post, Worker
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.toolbox import Toolbox
 
 LOOKS = 10
 VERDICT_TOKENS = 16_000

@@ -10,10 +10,10 @@ from goaltui.judge.worker import Audit, Judge, JudgeWorker
 from goaltui.session.parts import Parts
 from goaltui.session.steward.worker import Steward, StewardOrder
 from goaltui.work.worker import Do, Post, Worker
-from goaltui.workspace.file_tools import reading_tools, writing_tools
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.shell_tools import shell_tools
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.file_tools import reading_tools, writing_tools
+from goaltui.workspace.tools.shell_tools import shell_tools
+from goaltui.workspace.tools.toolbox import Toolbox
 
 Order = AgentOrder | Judge | Audit | StewardOrder
 

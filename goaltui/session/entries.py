@@ -1,5 +1,6 @@
 """The lines of a journal. A released format must open for ever: add fields with defaults only."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -10,6 +11,21 @@ from goaltui.goal.state import Goal, Spend
 from goaltui.work.reports import Setup
 
 FORMAT = 1
+
+_BLOCK_KEYS = {
+    "text": {"text"},
+    "thinking": {"thinking", "signature"},
+    "redacted_thinking": {"data"},
+    "tool_use": {"id", "name", "input"},
+    "tool_result": {"tool_use_id", "content"},
+}
+
+
+def _require_message(role: object, content: Sequence[Json]) -> None:
+    """Damage that is still JSON must be found on reading, not by the API at every later step."""
+    whole = (block.keys() >= _BLOCK_KEYS[block["type"]] for block in content)
+    if role not in ("user", "assistant") or not content or not all(whole):
+        raise ValueError("not a message")
 
 
 class Header(Struct, frozen=True, tag="header"):
@@ -60,9 +76,16 @@ class MessageStored(Struct, frozen=True, tag="message"):
     role: str
     content: tuple[Json, ...]
 
+    def __post_init__(self) -> None:
+        _require_message(self.role, self.content)
+
 
 class HistoryStored(Struct, frozen=True, tag="history"):
     messages: tuple[Json, ...]
+
+    def __post_init__(self) -> None:
+        for message in self.messages:
+            _require_message(message.get("role"), message.get("content", ()))
 
 
 class Shown(Struct, frozen=True, tag="shown"):

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from goaltui import paths
+from goaltui import paths, threads
 from goaltui.atomic import write_atomically
 from goaltui.codec import to_json
 from goaltui.errors import UserError
+from goaltui.secrets import REDACTED, secret_values
 from goaltui.session import entries
 from goaltui.session.entries import FORMAT, Entry, Header
-from goaltui.workspace.secrets import REDACTED, secret_values
 
 decode_entry: Callable[[bytes], Entry] = msgspec.json.Decoder(Entry).decode
 
@@ -72,7 +71,7 @@ class Journal:
         if self._wanted:
             self._flush()
         if self._file is not None and isinstance(entry, _PRECIOUS):
-            threading.Thread(target=_sync, args=(self.path,), daemon=True).start()
+            threads.start(_sync, self.path)
 
     def close(self) -> None:
         if self._file is not None:
@@ -108,7 +107,7 @@ def replay(path: Path, data: bytes, apply: Callable[[Entry], None]) -> tuple[int
         try:
             if line.strip():
                 apply(decode_entry(line))
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             return good, number
         good += len(line) + 1
     return good, None

@@ -11,7 +11,7 @@ from goaltui.codec import Json, to_json
 from goaltui.errors import UserError
 from goaltui.goal.state import Goal
 from goaltui.messages import Event, GoalAchieved, GoalPaused, QuestionAsked
-from goaltui.workspace.secrets import clean_environment, redact
+from goaltui.secrets import clean_environment, redact
 
 SECONDS = 10
 

@@ -9,10 +9,10 @@ from goaltui.judge.checks import Checks
 from goaltui.messages import Emit
 from goaltui.model.api import Model
 from goaltui.session.keeper import Keeper
-from goaltui.workspace import sandbox
+from goaltui.workspace.commands import sandbox
+from goaltui.workspace.commands.shell import Shell
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.shell import Shell
-from goaltui.workspace.snapshots import Snapshots
+from goaltui.workspace.snapshots.store import Snapshots
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,8 @@ async def serve(launch: Launch | None, commands: asyncio.Queue[Command], emit: E
     while launch:
         record = launch.record or Record.new(launch.workspace)
         emit(messages.SessionOpened(record.id, tuple(record.take_fresh())))
+        if record.remark:
+            emit(Noticed(record.remark, "warning"))
         try:
             session = await _open(launch, record, emit)
             launch = await _serve_one(session, launch, commands, emit)

@@ -112,15 +112,15 @@ class GoalApp(App[None]):
 
     def _emit(self, event: messages.Event) -> None:
         try:
-            if isinstance(event, messages.StatusChanged):
-                self._note_status(event)
-            elif self.is_running:
+            if self.is_running or isinstance(event, messages.StatusChanged):
                 self._show(event)
         except Exception as error:  # the core must not take the screen's fault for its own
             self._handle_exception(error)
 
     def _show(self, event: messages.Event) -> None:
         match event:
+            case messages.StatusChanged():
+                self._note_status(event)
             case messages.SessionOpened(session, transcript):
                 self.session = session
                 self.stage.withdraw_question()

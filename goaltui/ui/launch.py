@@ -50,7 +50,7 @@ def _uncollected() -> Iterator[None]:
 def _report(failure: Exception) -> None:
     import traceback
 
-    from goaltui.workspace.secrets import redact
+    from goaltui.secrets import redact
 
     report = redact(printable("".join(traceback.format_exception(failure))))
     print(f"{report}goaltui stopped because of an internal error.", file=sys.stderr)

@@ -14,7 +14,7 @@ from goaltui.text import clip
 from goaltui.work.line import CallWatcher, Line
 from goaltui.work.reports import CallWanted
 from goaltui.work.tool_calls import Actor, run_call
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.toolbox import Toolbox
 
 T = TypeVar("T")
 

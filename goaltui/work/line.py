@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from goaltui.messages import Answer, Question, ReplyDiscarded, ReplyStreamed
 from goaltui.model.api import Usage
+from goaltui.secrets import redact
 from goaltui.text import one_line
 from goaltui.work.reports import Busy, QuestionRaised, Report, Request, TokensUsed
 
@@ -91,5 +92,5 @@ class CallWatcher:
             self._line.tell(ReplyDiscarded())
 
     async def wait_to_retry(self, cause: str, attempt: int, seconds: float) -> None:
-        self._line.tell(Busy(f"retry {attempt}: {one_line(cause, 200)}", seconds))
+        self._line.tell(Busy(f"retry {attempt}: {one_line(redact(cause), 200)}", seconds))
         await asyncio.sleep(seconds)

@@ -9,7 +9,7 @@ from goaltui.text import one_line
 from goaltui.work.line import Line
 from goaltui.work.reports import Busy
 from goaltui.workspace.tool import Consent, PermissionRequest, ToolResult
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.toolbox import Toolbox
 
 Actor = Literal["agent", "judge", "user"]
 

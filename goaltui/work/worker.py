@@ -9,6 +9,7 @@ from goaltui.errors import UserError
 from goaltui.goal.events import Failed, Finished, Stop
 from goaltui.goal.state import PauseReason
 from goaltui.model.api import ModelError
+from goaltui.secrets import redact
 from goaltui.work.line import Envelope, Line
 
 Order = TypeVar("Order")
@@ -80,11 +81,11 @@ def failure_of(error: BaseException, reason: PauseReason) -> Failed:
         case ModelError(fault="refusal"):
             return Failed("refusal", str(error))
         case ModelError() | UserError() | OSError():
-            return Failed(reason, str(error))
-    return Failed(reason, f"goaltui hit an internal error: {describe(error)}")
+            return Failed(reason, redact(str(error)))
+    return Failed(reason, redact(f"goaltui hit an internal error: {_describe(error)}"))
 
 
-def describe(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
     """The error and where it arose. Local values stay out, since one may be a key."""
     frame = error.__traceback__
     while frame and frame.tb_next:

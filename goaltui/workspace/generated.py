@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from goaltui.secrets import credential_paths
 from goaltui.workspace.repository import resolved
-from goaltui.workspace.secrets import credential_paths
 
 _FOLDERS = frozenset(
     """

@@ -9,9 +9,9 @@ from typing import Literal
 
 from goaltui import paths
 from goaltui.config import PermissionMode
+from goaltui.secrets import redact
+from goaltui.workspace.commands.sandbox import is_credential, is_hermes_file, is_protected
 from goaltui.workspace.repository import resolved
-from goaltui.workspace.sandbox import is_credential, is_hermes_file, is_protected
-from goaltui.workspace.secrets import redact
 from goaltui.workspace.tool import Caller, PermissionRequest, ToolError
 
 Action = Literal["run", "read", "write"]

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 
 from goaltui.text import clip
-from goaltui.workspace.editing import as_seen
 from goaltui.workspace.files import read_start
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.text_files import detect
+from goaltui.workspace.tools.editing import as_seen
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 INSTRUCTION_CHARACTERS = 60_000

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from goaltui import __version__
-from goaltui.workspace import sandbox
+from goaltui.workspace.commands import sandbox
 from tests.support.harness import ACHIEVED, finish, paused, until
 from tests.support.strict_api import call, http_error, say, verdict
 

@@ -74,7 +74,7 @@ def test_damage_is_reported_with_its_line_and_nothing_is_lost(journal, damage):
     journal.write_bytes(damaged)
     record = reopened(journal)
     assert (record.goal.text, record.queued_messages) == ("Fix it", ())
-    assert "Line 3" in record.take_fresh()[-1].text
+    assert "Line 3" in record.remark
     assert next(journal.parent.glob("*.damaged-*")).read_bytes() == damaged
 
 

@@ -3,9 +3,9 @@
 import os
 import subprocess
 
-from goaltui.workspace.file_tools import reading_tools, writing_tools
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.file_tools import reading_tools, writing_tools
+from goaltui.workspace.tools.toolbox import Toolbox
 
 
 def lay_out(folder, files):

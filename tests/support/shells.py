@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from goaltui.workspace.sandbox import Sandbox, unavailable
-from goaltui.workspace.shell import Shell
+from goaltui.workspace.commands.sandbox import Sandbox, unavailable
+from goaltui.workspace.commands.shell import Shell
 from tests.support.harness import until
 
 NO_SANDBOX = unavailable()

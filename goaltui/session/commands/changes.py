@@ -1,6 +1,5 @@
 """/diff and /rewind."""
 
-import asyncio
 import re
 from dataclasses import replace
 
@@ -14,7 +13,8 @@ from goaltui.session.steward.inspection import PRESENT
 from goaltui.session.steward.rewind import UNDO, Rewound
 from goaltui.session.steward.worker import Rewind
 from goaltui.text import clip, count
-from goaltui.workspace.snapshots import BASELINE, Snapshots
+from goaltui.threads import abandonable
+from goaltui.workspace.snapshots.store import BASELINE, Snapshots
 
 FILE_CHARACTERS = 40_000
 DIFF_CHARACTERS = 400_000
@@ -22,7 +22,7 @@ DIFF_CHARACTERS = 400_000
 
 def diff(session: Coordinator, argument: str) -> None:
     async def show() -> None:
-        session.emit(await asyncio.to_thread(_diff, session.parts.snapshots, goal, turn))
+        session.emit(await abandonable(_diff, session.parts.snapshots, goal, turn))
 
     goal = _any_goal(session)
     turn = _turn(argument, goal, first=1) if argument else None

@@ -1,6 +1,6 @@
 """Gathers the evidence: snapshots, checks and the test guard."""
 
-import asyncio
+from dataclasses import replace
 
 from goaltui.goal.decision import Observation
 from goaltui.goal.state import FileChange, Goal
@@ -8,11 +8,13 @@ from goaltui.judge import guard
 from goaltui.judge.activity import Activity
 from goaltui.judge.evidence import Evidence
 from goaltui.messages import Noticed
+from goaltui.secrets import redact
 from goaltui.session.parts import Parts
 from goaltui.text import one_line
+from goaltui.threads import abandonable
 from goaltui.work.line import Line
 from goaltui.work.reports import Busy
-from goaltui.workspace.snapshots import BASELINE, SnapshotError
+from goaltui.workspace.snapshots.store import BASELINE, SnapshotError
 
 PRESENT = "now"
 DIFF_CHARACTERS = 60_000  # for one file; the evidence cuts further
@@ -32,16 +34,16 @@ class Inspector:
         line.tell(Busy("taking a snapshot"))
         self._baseline = self._before_turn = None
         try:
-            kept = await asyncio.to_thread(self._snapshots.find, goal.id, BASELINE)
+            kept = await abandonable(self._snapshots.find, goal.id, BASELINE)
             self._baseline = kept or await self._take(goal, BASELINE)
             last_turn = str(goal.total.turns)
-            if not await asyncio.to_thread(self._snapshots.find, goal.id, last_turn):
+            if not await abandonable(self._snapshots.find, goal.id, last_turn):
                 await self._take(goal, last_turn)
         except SnapshotError as error:
             if self._baseline:
                 raise
             if not self._warned:
-                line.tell(Noticed(f"{error} {_WITHOUT_SNAPSHOTS}", "warning", "No snapshots"))
+                line.tell(Noticed(f"No snapshots: {error}. {_WITHOUT_SNAPSHOTS}", "warning"))
             self._warned = True
             return
         if not kept and goal.total.turns:
@@ -70,7 +72,7 @@ class Inspector:
         if baseline and tree:
             line.tell(Busy("gathering evidence"))
             self._before_turn = await self._take(goal, PRESENT) if goal.checks or jobs else tree
-            files, diffs, report = await asyncio.to_thread(self._compare, goal, baseline, tree)
+            files, diffs, report = await abandonable(self._compare, goal, baseline, tree)
         progressed = changed or activity.ran_something_new
         seen = Observation(tuple(results), report.findings, files, progressed, bool(jobs))
         still_running = self._parts.shell.running_jobs()
@@ -79,7 +81,7 @@ class Inspector:
     async def _baseline_of(self, goal: Goal) -> str | None:
         """Once there is a baseline, an error pauses the goal: the guard may not be skipped."""
         try:
-            return await asyncio.to_thread(self._snapshots.find, goal.id, BASELINE)
+            return await abandonable(self._snapshots.find, goal.id, BASELINE)
         except SnapshotError:
             if self._baseline:
                 raise
@@ -89,11 +91,14 @@ class Inspector:
         self, goal: Goal, baseline: str, tree: str
     ) -> tuple[tuple[FileChange, ...], dict[str, str], guard.GuardReport]:
         snapshots = self._snapshots
+        diffs = snapshots.diffs(baseline, tree, DIFF_CHARACTERS)
+        report = guard.inspect(snapshots.compare(goal.id, baseline, tree), goal.checks)
+        findings = tuple(replace(f, excerpt=redact(f.excerpt)) for f in report.findings)
         return (
             snapshots.changes(baseline, tree),
-            snapshots.diffs(baseline, tree, DIFF_CHARACTERS),
-            guard.inspect(snapshots.compare(goal.id, baseline, tree), goal.checks),
+            {path: redact(diff) for path, diff in diffs.items()},
+            replace(report, findings=findings),
         )
 
     async def _take(self, goal: Goal, label: str) -> str:
-        return await asyncio.to_thread(self._snapshots.take, goal.id, label)
+        return await abandonable(self._snapshots.take, goal.id, label)

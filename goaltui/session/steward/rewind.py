@@ -1,6 +1,5 @@
 """/rewind: lists what would change, asks, saves the present and puts the files back."""
 
-import asyncio
 from dataclasses import dataclass
 
 from goaltui.agent import prompts
@@ -11,9 +10,10 @@ from goaltui.messages import Noticed
 from goaltui.session.questions import yes_or_no
 from goaltui.session.steward.inspection import PRESENT
 from goaltui.text import count
+from goaltui.threads import abandonable, to_the_end
 from goaltui.work.line import Line
 from goaltui.work.reports import Busy, NoteLeft
-from goaltui.workspace.snapshots import BASELINE, Snapshots
+from goaltui.workspace.snapshots.store import BASELINE, Snapshots
 
 UNDO = "undo"
 _VERBS = {"added": "restore", "modified": "change ", "deleted": "delete "}
@@ -29,12 +29,12 @@ async def rewind(snapshots: Snapshots, goal: Goal, label: str, line: Line) -> Re
         label, f"after turn {label}"
     )
     line.tell(Busy("rewinding"))
-    if (target := await asyncio.to_thread(snapshots.find, goal.id, label)) is None:
+    if (target := await abandonable(snapshots.find, goal.id, label)) is None:
         raise UserError(f"There is no snapshot of the files {moment}.")
     approved: tuple[FileChange, ...] = ()
     while True:  # files can change while the question is open, and then it is put again
-        present = await asyncio.to_thread(snapshots.take, goal.id, PRESENT)
-        changes = await asyncio.to_thread(snapshots.changes, present, target)
+        present = await abandonable(snapshots.take, goal.id, PRESENT)
+        changes = await abandonable(snapshots.changes, present, target)
         if not changes:
             line.tell(Noticed(f"The files are already as they were {moment}."))
             return Finished()
@@ -47,8 +47,8 @@ async def rewind(snapshots: Snapshots, goal: Goal, label: str, line: Line) -> Re
             return Finished()
         approved = changes
     line.tell(NoteLeft(prompts.rewound(moment, [change.path for change in changes])))
-    present = await asyncio.to_thread(snapshots.take, goal.id, UNDO)
-    left = await asyncio.to_thread(snapshots.restore, present, target)
+    present = await abandonable(snapshots.take, goal.id, UNDO)
+    left = await to_the_end(snapshots.restore, present, target)
     done = f"Put {count(len(changes) - len(left), 'file')} back as {moment}."
     line.tell(Noticed(f"{done} /rewind undo reverses this."))
     if left:

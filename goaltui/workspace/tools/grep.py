@@ -11,10 +11,10 @@ from pathlib import Path
 
 from goaltui.workspace.files import open_regular, read_start, shown_from
 from goaltui.workspace.globs import spell_out_classes
-from goaltui.workspace.listing import SKIPPED, walk
-from goaltui.workspace.reading import PAGE_CHARACTERS, require_file
 from goaltui.workspace.text_files import SNIFFED_BYTES, is_binary
 from goaltui.workspace.tool import ToolError
+from goaltui.workspace.tools.listing import SKIPPED, walk
+from goaltui.workspace.tools.reading import PAGE_CHARACTERS, require_file
 
 MOST_MATCHES = 200
 LINE_CHARACTERS = 400

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.workspace.output import LiveFeed, OutputBuffer
-from goaltui.workspace.secrets import StreamRedactor, clean_environment
+from goaltui.secrets import StreamRedactor, clean_environment
+from goaltui.workspace.commands.output import LiveFeed, OutputBuffer
 
 READ_BYTES = 64 * 1024
 DRAIN_READS = 16  # a pipe holds at most 1 MiB

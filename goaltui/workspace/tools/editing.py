@@ -12,8 +12,8 @@ from heapq import nsmallest
 from itertools import islice, pairwise
 
 from goaltui.text import clip, encodable
-from goaltui.workspace.line_diff import common_ends
 from goaltui.workspace.tool import ToolError
+from goaltui.workspace.tools.line_diff import common_ends
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ENDING = re.compile(r"\r\n?|\n")

@@ -7,9 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from goaltui.atomic import write_atomically
-from goaltui.workspace.capture import PLACEHOLDER, content_of
 from goaltui.workspace.files import folders_of
-from goaltui.workspace.object_store import EXECUTABLE, LINK, Blob, BlobReader, Difference, blob_id
+from goaltui.workspace.snapshots.capture import PLACEHOLDER, content_of
+from goaltui.workspace.snapshots.object_store import (
+    EXECUTABLE,
+    LINK,
+    Blob,
+    BlobReader,
+    Difference,
+    blob_id,
+)
 
 
 def restore_files(

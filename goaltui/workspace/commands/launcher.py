@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
+from goaltui.secrets import clean_environment
 from goaltui.text import encodable
-from goaltui.workspace.mounts import Layout
-from goaltui.workspace.process import Process, Supervisor
-from goaltui.workspace.sandbox import Sandbox, find_program
-from goaltui.workspace.scratch import Scratch
-from goaltui.workspace.secrets import clean_environment
+from goaltui.workspace.commands.mounts import Layout
+from goaltui.workspace.commands.process import Process, Supervisor
+from goaltui.workspace.commands.sandbox import Sandbox, find_program
+from goaltui.workspace.commands.scratch import Scratch
 
 # Nobody is there to answer, so whatever would ask must fail instead.
 UNATTENDED = {

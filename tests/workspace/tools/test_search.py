@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goaltui.workspace import grep
 from goaltui.workspace.ignore import RuleFile, Rules
+from goaltui.workspace.tools import grep
 from tests.support.folders import FileTools, git, lay_out
 
 FILES = {

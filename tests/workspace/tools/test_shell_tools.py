@@ -1,9 +1,9 @@
 import pytest
 
+from goaltui.workspace.commands.shell import RUNNING_JOBS
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.shell import RUNNING_JOBS
-from goaltui.workspace.shell_tools import shell_tools
 from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError, ToolResult
+from goaltui.workspace.tools.shell_tools import shell_tools
 from tests.support.shells import FakeCaller, OpenShell, eventually
 
 WAIT_FOR_GO = "until [ -e go ]; do sleep 0.02; done"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goaltui.text import duration
-from goaltui.workspace.jobs import Job, Jobs
-from goaltui.workspace.launcher import Launcher, LaunchError
-from goaltui.workspace.process import Process, happens
-from goaltui.workspace.sandbox import Sandbox
+from goaltui.workspace.commands.jobs import Job, Jobs
+from goaltui.workspace.commands.launcher import Launcher, LaunchError
+from goaltui.workspace.commands.process import Process, happens
+from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError
 
 OUTPUT_CHARACTERS = RESULT_CHARACTERS - 2_000  # the rest is for notes

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goaltui.limits import FILE_BYTES
-from goaltui.workspace import editing, writing
-from goaltui.workspace.line_diff import DIFF_CHARACTERS, unified_diff
 from goaltui.workspace.text_files import detect
+from goaltui.workspace.tools import editing, writing
+from goaltui.workspace.tools.line_diff import DIFF_CHARACTERS, unified_diff
 from tests.support.folders import FileTools, lay_out
 
 ENCODINGS = [

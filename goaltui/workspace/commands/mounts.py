@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from goaltui.secrets import credential_paths
+from goaltui.workspace.commands.sandbox import HERMES_FOLDER, ISOLATION, Sandbox, find_program
+from goaltui.workspace.commands.scratch import MOUNTED_CACHE, MOUNTED_TEMP, Scratch
 from goaltui.workspace.repository import Repository, find_repository, read_small, resolved
-from goaltui.workspace.sandbox import HERMES_FOLDER, ISOLATION, Sandbox, find_program
-from goaltui.workspace.scratch import MOUNTED_CACHE, MOUNTED_TEMP, Scratch
-from goaltui.workspace.secrets import credential_paths
 
 RUN = Path("/run")
 SHARED_TEMP = (Path("/tmp"), Path("/var/tmp"))

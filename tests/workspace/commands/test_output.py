@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from goaltui.workspace.output import END_BYTES, LiveFeed, OutputBuffer
-from goaltui.workspace.secrets import StreamRedactor, redact
+from goaltui.secrets import StreamRedactor, redact
+from goaltui.workspace.commands.output import END_BYTES, LiveFeed, OutputBuffer
 
 SAMPLE = "\x1b[31mred\x1b[0m é漢\r\n\x1b]0;title\x071%\r2%\0\n".encode() + b"\xff"
 SHOWN = "red é漢\n1%\n2%\n\ufffd"

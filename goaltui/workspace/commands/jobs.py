@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, field
 
 from goaltui.text import clip, duration, one_line
-from goaltui.workspace.process import Process
-from goaltui.workspace.sandbox import Sandbox
+from goaltui.workspace.commands.process import Process
+from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError
 
 ENDED_JOBS_KEPT = 20

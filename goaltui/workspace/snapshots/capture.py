@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from goaltui.workspace.files import open_regular
-from goaltui.workspace.object_store import EXECUTABLE, LINK, PLAIN, Blob, Update, blob_id
-from goaltui.workspace.scan import LARGEST_FILE, Scan
+from goaltui.workspace.snapshots.object_store import EXECUTABLE, LINK, PLAIN, Blob, Update, blob_id
+from goaltui.workspace.snapshots.scan import LARGEST_FILE, Scan
 
 # Stands in for a baseline's file that is still there, so that it does not seem deleted.
 PLACEHOLDER = b"\0This file was too large for a snapshot, or could not be read.\n"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from goaltui.secrets import redact
 from goaltui.text import clip, encodable, one_line, printable
-from goaltui.workspace.schema import fit
-from goaltui.workspace.secrets import redact
 from goaltui.workspace.tool import RESULT_CHARACTERS, Caller, Json, Tool, ToolError, ToolResult
+from goaltui.workspace.tools.schema import fit
 
 SUMMARY_CHARACTERS = 2_000
 

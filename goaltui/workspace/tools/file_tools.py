@@ -4,20 +4,20 @@ import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from goaltui.text import encodable
+from goaltui.threads import to_the_end
 from goaltui.workspace.files import shown_from, unshown
-from goaltui.workspace.grep import grep, searchable_files
-from goaltui.workspace.listing import glob, split_glob
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.reading import LINE_CHARACTERS, PAGE_LINES, read_page
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
-from goaltui.workspace.writing import Draft, draft_edit, draft_write
+from goaltui.workspace.tools.grep import grep, searchable_files
+from goaltui.workspace.tools.listing import glob, split_glob
+from goaltui.workspace.tools.reading import LINE_CHARACTERS, PAGE_LINES, read_page
+from goaltui.workspace.tools.writing import Draft, draft_edit, draft_write
 
 T = TypeVar("T")
 
@@ -127,7 +127,7 @@ class _Files:
     async def _change(self, prepare: Callable[[], Draft]) -> ToolResult:
         async with self._writing:
             draft = await asyncio.to_thread(prepare)
-            return await _to_the_end(draft.commit)
+            return await to_the_end(draft.commit)
 
     async def _file(self, arguments: Json, caller: Caller, *, write: bool) -> tuple[Path, str]:
         given = arguments["file_path"]
@@ -170,14 +170,3 @@ async def _stoppable(work: Callable[[threading.Event], T]) -> T:
         return await asyncio.to_thread(work, stop)
     finally:
         stop.set()
-
-
-async def _to_the_end(work: Callable[[], T]) -> T:
-    """Runs `work` in a thread. Cancellation waits for it, so that nothing lands afterwards."""
-    job = asyncio.get_running_loop().run_in_executor(None, work)
-    try:
-        return await asyncio.shield(job)
-    finally:
-        while not job.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([job])

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from goaltui.workspace.tool import RESULT_CHARACTERS, Tool, ToolError, ToolResult
-from goaltui.workspace.toolbox import Toolbox
+from goaltui.workspace.tools.toolbox import Toolbox
 
 TASK = {
     "type": "object",

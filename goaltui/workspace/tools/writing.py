@@ -6,13 +6,13 @@ from pathlib import Path
 
 from goaltui.limits import FILE_BYTES
 from goaltui.text import count, encodable
-from goaltui.workspace.editing import as_seen, replace, rewrite
 from goaltui.workspace.files import open_regular, save
-from goaltui.workspace.line_diff import unified_diff
-from goaltui.workspace.reading import require_file, require_text
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.text_files import Encoding
 from goaltui.workspace.tool import ToolError, ToolResult
+from goaltui.workspace.tools.editing import as_seen, replace, rewrite
+from goaltui.workspace.tools.line_diff import unified_diff
+from goaltui.workspace.tools.reading import require_file, require_text
 
 _LIMIT = f"the limit of {FILE_BYTES // 2**20} MB"
 

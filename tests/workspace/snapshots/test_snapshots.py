@@ -9,9 +9,9 @@ import pytest
 
 from goaltui.goal.state import FileChange
 from goaltui.paths import workspace_state
-from goaltui.workspace import capture, scan
 from goaltui.workspace.git import head
-from goaltui.workspace.snapshots import KEPT_GOALS, SnapshotError, Snapshots
+from goaltui.workspace.snapshots import capture, scan
+from goaltui.workspace.snapshots.store import KEPT_GOALS, SnapshotError, Snapshots
 from tests.support.folders import commit_all, git, lay_out, state_of
 
 LARGE = b"x" * (scan.LARGEST_FILE + 1)
@@ -353,7 +353,7 @@ def test_old_goals_are_pruned(work, snapshots):
 def test_threads_and_processes_share_the_store_and_survive_a_kill(work, snapshots):
     lay_out(work, {f"file {n}": str(n) for n in range(200)})
     script = (
-        "import pathlib; from goaltui.workspace.snapshots import Snapshots\n"
+        "import pathlib; from goaltui.workspace.snapshots.store import Snapshots\n"
         "while True: print(Snapshots(pathlib.Path.cwd()).take('goal', 'other'), flush=True)"
     )
     with subprocess.Popen(

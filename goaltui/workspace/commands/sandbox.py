@@ -8,10 +8,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from goaltui.secrets import clean_environment, credential_paths
 from goaltui.text import one_line
-from goaltui.workspace.process import interpreter
+from goaltui.workspace.commands.process import interpreter
 from goaltui.workspace.repository import CONTROL_NAMES, find_repository, resolved
-from goaltui.workspace.secrets import clean_environment, credential_paths
 
 HERMES_FOLDER = ".pantheon"
 ISOLATION = (

@@ -15,18 +15,19 @@ from typing import Literal, TypeVar
 import msgspec
 
 from goaltui.atomic import write_atomically
+from goaltui.errors import UserError
 from goaltui.goal.state import FileChange
 from goaltui.paths import make_private, workspace_state
 from goaltui.text import decode
-from goaltui.workspace.capture import Capture, Index
 from goaltui.workspace.changes import Comparison
 from goaltui.workspace.files import shown
 from goaltui.workspace.git import GitError
 from goaltui.workspace.ignore import RuleFile, Rules
-from goaltui.workspace.object_store import BlobReader, Difference, ObjectStore
-from goaltui.workspace.patches import split_patch
-from goaltui.workspace.restore import restore_files
-from goaltui.workspace.scan import Baseline, TooLargeError, scan
+from goaltui.workspace.snapshots.capture import Capture, Index
+from goaltui.workspace.snapshots.object_store import BlobReader, Difference, ObjectStore
+from goaltui.workspace.snapshots.patches import split_patch
+from goaltui.workspace.snapshots.restore import restore_files
+from goaltui.workspace.snapshots.scan import Baseline, TooLargeError, scan
 from goaltui.workspace.text_files import is_binary
 
 BASELINE = "0"
@@ -36,7 +37,7 @@ LOCK_SECONDS = 600
 T = TypeVar("T")
 
 
-class SnapshotError(Exception):
+class SnapshotError(UserError):
     """Says why a snapshot cannot be taken, read or restored."""
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from goaltui import paths
-from goaltui.workspace.sandbox import Sandbox, is_credential, is_protected, unavailable
+from goaltui.workspace.commands.sandbox import Sandbox, is_credential, is_protected, unavailable
 from tests.support.shells import OpenShell, needs_sandbox
 
 COMMIT = "touch new && git add new && git -c user.name=T -c user.email=t@example.com commit -qm New"

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from goaltui import paths
+from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.repository import resolved
-from goaltui.workspace.sandbox import Sandbox
 
 MOUNTED_CACHE = Path("/run/goaltui/cache")
 MOUNTED_TEMP = Path("/run/goaltui/tmp")

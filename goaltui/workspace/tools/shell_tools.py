@@ -3,10 +3,10 @@
 from functools import partial
 
 from goaltui.text import duration
-from goaltui.workspace.jobs import Job
+from goaltui.workspace.commands.jobs import Job
+from goaltui.workspace.commands.process import happens
+from goaltui.workspace.commands.shell import OUTPUT_CHARACTERS, Shell
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.process import happens
-from goaltui.workspace.shell import OUTPUT_CHARACTERS, Shell
 from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
 
 LONGEST_WAIT = 3600.0  # unless the user's command_timeout is longer

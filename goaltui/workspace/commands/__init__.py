@@ -1,0 +1,1 @@
+"""Running commands: the shell, its supervisor, background jobs and the sandbox."""

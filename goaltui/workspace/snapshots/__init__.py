@@ -1,0 +1,1 @@
+"""The workspace's files at each turn, in a private git directory."""
