@@ -12,7 +12,7 @@ Tone = Literal["goal", "continuing", "verdict", "paused", "achieved", "info", "w
 Look = Literal["plain", "dim", "heading", "good", "bad", "diff"]
 
 FILES_SHOWN = 20
-OUTPUT_LINES_SHOWN = 8
+OUTPUT_LINES_SHOWN = 6
 
 # For each reason: its name in a few words, and what the user can do next.
 PAUSES: dict[PauseReason, tuple[str, str]] = {
@@ -120,7 +120,7 @@ def _receipt(goal: Goal) -> Card:
     review = goal.review
     if goal.marked_done or review is None:
         rows = [Row(goal.text), Row("Marked done by you; nothing was verified.", "dim")]
-        return Card("achieved", "✓ Achieved (marked by you)", (*rows, Row(bill, "dim")))
+        return Card("achieved", "✓ Achieved (marked by you)", (*rows, Row(bill, "heading")))
     rows = list(_criteria(goal.criteria, review, range(len(goal.criteria))))
     rows.append(Row("Checks" if review.checks else "Checks: none were set", "heading"))
     rows += [row for result in review.checks for row in _check(result)]
@@ -131,7 +131,7 @@ def _receipt(goal: Goal) -> Card:
         rows += _findings(review.waived)
     if review.accepted:
         rows += [Row("Tests changed, accepted by you", "heading"), *_findings(review.accepted)]
-    return Card("achieved", "✓ Achieved", (*rows, Row(bill, "dim")))
+    return Card("achieved", "✓ Achieved", (*rows, Row(bill, "heading")))
 
 
 def _criteria(criteria: tuple[str, ...], review: Review, numbers: Iterable[int]) -> Iterator[Row]:
@@ -146,7 +146,7 @@ def _criteria(criteria: tuple[str, ...], review: Review, numbers: Iterable[int])
 def _check(result: CheckResult) -> Iterator[Row]:
     ending = "did not finish" if result.exit_code is None else f"exit {result.exit_code}"
     yield _outcome(f"{result.command}  ({ending}, {result.seconds:.1f}s)", result.passed)
-    if not result.passed and (lines := result.output.strip().splitlines()):
+    if not result.passed and (lines := list(filter(str.strip, result.output.splitlines()))):
         yield Row("\n".join(line[:400] for line in lines[-OUTPUT_LINES_SHOWN:]), "dim", indent=2)
 
 

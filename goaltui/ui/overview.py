@@ -33,7 +33,9 @@ class Overview:
         review = goal.review
         met = {mark.id: mark.met for mark in review.verdict.criteria} if review else {}
         passed = {check.command: check.passed for check in review.checks} if review else {}
-        yield self._section("Goal", self._marked([(goal.text, met.get(0))]))
+        # The goal's own ✓ waits for achievement, since a check can overrule the judge.
+        achieved = goal.status == "achieved" or (False if met.get(0) is False else None)
+        yield self._section("Goal", self._marked([(goal.text, achieved)]))
         subgoals = [(f"{n}. {text}", met.get(n)) for n, text in enumerate(goal.subgoals, 1)]
         yield self._section("Subgoals", self._marked(subgoals), _score(subgoals))
         checks = [(command, passed.get(command)) for command in goal.checks]
@@ -46,8 +48,8 @@ class Overview:
             report = hanging(mark, view.problem[:REPORT_CHARACTERS].strip(), ink.bad, self.width)
             yield self._section("Hermes", report)
         elif view.phase or view.status:
-            phase = self._entry(view.phase, ink.text) if view.phase else []
-            yield self._section("Phase", [*phase, *self._pipeline(view.status)], view.project or "")
+            phase = self._entry(f"Phase {view.phase}", ink.text) if view.phase else []
+            yield self._section("Hermes", [*phase, *self._pipeline(view.status)], view.project or "")
         yield self._section("Blockers", self._listed(view.blockers, Segment("! ", ink.bad)))
         if view.next_action:
             yield self._section("Next action", self._entry(view.next_action, ink.text))
