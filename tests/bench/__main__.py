@@ -14,6 +14,7 @@ from statistics import median
 
 import psutil
 
+from goaltui.text import count
 from tests.bench import figures, scenarios
 from tests.bench.figures import BENCHMARKS, Benchmark
 from tests.bench.programs import Goaltui, Pi, Program
@@ -61,7 +62,7 @@ def _conditions(pi: Pi | None, runs: int) -> str:
         f"{named[1] if named else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, Linux {platform.release()}, "
         f"load {os.getloadavg()[0]:.1f} at the start.\n{', '.join(versions)}.\n"
-        f"Medians of {runs} runs, taken in turn, in a {COLUMNS}x{ROWS} pty. "
+        f"Medians of {count(runs, 'run')}, taken in turn, in a {COLUMNS}x{ROWS} pty. "
         "CPU and memory (RSS) are summed over the process tree."
     )
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 import psutil
 
+from goaltui.text import printable
 from tests.support.harness import Workspace, until
 
 COLUMNS, ROWS = 120, 40
@@ -73,8 +74,9 @@ class Terminal:
         def find() -> int:
             return self._output.find(wanted, self._typed_at)
 
-        until(lambda: find() >= 0 or not self._reader.is_alive(), repr(word), PATIENCE)
-        assert find() >= 0, f"it exited without showing {word!r}: {bytes(self._output[-2000:])!r}"
+        with suppress(AssertionError):
+            until(lambda: find() >= 0 or not self._reader.is_alive(), "", PATIENCE)
+        assert find() >= 0, f"{word!r} never appeared. The output ends:\n{self._ending()}"
         return self._arrivals[bisect_left(self._arrivals, (find() + len(wanted), 0.0))][1]
 
     def settle(self) -> float:
@@ -100,7 +102,14 @@ class Terminal:
 
     def resident_bytes(self) -> list[int]:
         """The RSS of each process in the tree, the main one first."""
-        return [process.memory_info().rss for process in self._tree()]
+        sizes = []
+        for process in self._tree():
+            with suppress(psutil.NoSuchProcess):
+                sizes.append(process.memory_info().rss)
+        return sizes
+
+    def _ending(self) -> str:
+        return " ".join(printable(self._output.decode(errors="replace")).split())[-2000:]
 
     def _tree(self) -> list[psutil.Process]:
         return [self._process, *self._process.children(recursive=True)]
