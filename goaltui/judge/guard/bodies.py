@@ -117,8 +117,7 @@ class Comparer:
             yield self._changed(old, new, missing, difference)
         else:
             for step in difference.meddling():
-                if step.origin.startswith("<"):
-                    yield self._about(new, step, "assertion", "now alters what it then asserts on")
+                yield self._about(new, step, "assertion", "now alters a value that tests rely on")
         yield from self._additions(new, difference)
         yield from self._diversions(old, new)
 

@@ -9,6 +9,7 @@ from goaltui.judge.guard.steps import Step
 
 class Difference:
     def __init__(self, old: Sequence[Step], new: Sequence[Step]) -> None:
+        old = [step for step in old if step.role != "instance"]
         self._old, self._new = old, new
         self._is_gone = _unmatched(old, new)
         self._is_gained = _unmatched(new, old)
@@ -43,7 +44,7 @@ class Difference:
         has_table = any(step.role == "row" for step in self.gained)
         checked = {step.context for step in self.gained if step.role == "check" and has_table}
         for step, gained in zip(reversed(self._new), reversed(self._is_gained), strict=True):
-            if not gained and (step.required or step.role == "test"):
+            if not gained and (step.required or step.role in ("test", "instance")):
                 ahead.update(step.frames)
             elif gained and step.role == "skip" and step.leaves in (0, *ahead):
                 yield step
@@ -58,13 +59,19 @@ class Difference:
                     yield step
 
     def meddling(self) -> Iterator[Step]:
-        """New steps that alter a variable just before an old assertion reads it."""
-        read: frozenset[str] = frozenset()
+        """New steps that alter a variable which an old step then reads."""
+        read_later: set[str] = set()
+        read_next: set[str] = set()  # with no new assertion between, which a call could be for
         for step, gained in zip(reversed(self._new), reversed(self._is_gained), strict=True):
-            if step.role == "check":
-                read = frozenset() if gained else step.variables
-            elif gained and step.role in ("store", "action") and read.intersection(step.names[:1]):
-                yield step
+            if not gained:
+                read_later |= step.variables
+                read_next |= step.variables
+            elif step.role == "check":
+                read_next = set()
+            elif step.role in ("store", "action") and step.names:
+                is_read = step.names[0] in (read_later if step.role == "store" else read_next)
+                if is_read and step.origin.startswith("<"):
+                    yield step
 
     @cached_property
     def _checking_frames(self) -> set[int]:

@@ -3,7 +3,6 @@
 import configparser
 import json
 import tomllib
-from posixpath import splitext
 from typing import Any
 
 Document = dict[str, Any]
@@ -11,10 +10,10 @@ Document = dict[str, Any]
 
 def load(path: str, text: str) -> Document:
     try:
-        match splitext(path)[1]:
-            case ".json":
+        match path.rpartition(".")[2]:
+            case "json":
                 document = json.loads(text)
-            case ".toml":
+            case "toml":
                 document = tomllib.loads(text)
             case _:
                 parser = configparser.ConfigParser(interpolation=None, strict=False)

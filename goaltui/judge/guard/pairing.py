@@ -36,7 +36,7 @@ def pair(old: Sequence[Body], new: Sequence[Body]) -> dict[Body, Body]:
                 del free[pairs[body]]
     holders = defaultdict(list)
     for body in free:
-        for key in {step.key for step in body.steps if step.role == "check"}:
+        for key in {step.key for step in body.steps if step.role in ("check", "instance")}:
             holders[key].append(body)
     for body in old:
         if body in pairs:

@@ -66,7 +66,8 @@ class Selection:
     def names(self, path: str) -> bool:
         """Whether a command or a setting singles the file out as a test."""
         by_name = any(fnmatchcase(basename(path), pattern) for pattern in self._python_files)
-        return by_name or any(layout.language(p) and matches(p, path) for p in self._included)
+        files = (p for p in self._included if layout.language(p) not in (None, "go"))
+        return by_name or any(matches(pattern, path) for pattern in files)
 
     def still_runs(self, path: str, earlier: "Selection", earlier_path: str) -> bool:
         pairs = zip(self._hurdles(path), earlier._hurdles(earlier_path), strict=True)

@@ -31,7 +31,9 @@ _INCLUDES = (
 )
 _EXCLUDES = re.compile(r"norecursedirs|(test|module)PathIgnorePatterns|exclude|ignore")
 _PREFIXES = {"python_functions": "test", "python_classes": "Test"}
-_THRESHOLD = re.compile(r".*(fail.under|[tT]hreshold.*|lines|branches|functions|statements)")
+_THRESHOLD = re.compile(
+    r".*(fail.under|[tT]hreshold.*)|(.*\.)?(lines|branches|functions|statements)"
+)
 _ONLY_GROWS = re.compile(r"members|.*\.commands|doctest_optionflags|check-coverage|xfail_strict")
 _COVERAGE_GAP = re.compile(
     r".*(omit|exclude_(lines|also)|coveragePathIgnorePatterns|coverage\.exclude)"
@@ -43,7 +45,8 @@ _STEERING = re.compile(
     r"|plugins\..*|.*default-filter|<code>)"
 )
 _REDIRECTING = re.compile(r"(moduleNameMapper|alias)\b.*|pythonpath|modulePaths|moduleDirectories")
-_FAKE = re.compile(r"mock|stub|fake|shim|(^|/)(tests?|__tests__)/.*\.[cm]?[jt]s", re.IGNORECASE)
+# An alias for a folder is routine; one that leads to a single file replaces a module.
+_STAND_IN = re.compile(r"mock|stub|fake|shim|(?<!\$1)\.[cm]?[jt]sx?\W*$", re.IGNORECASE)
 _ASSET = re.compile(r"css|svg|png|jpe?g")
 _NARROWING_OPTION = re.compile(
     r"-[kmpoc].*|--(ignore.*|deselect.*|co|collect-?only|lf|last-failed|sw|stepwise|no-cov|runxfail"
@@ -132,7 +135,7 @@ def _weakens(
     if name == "addopts":
         return _options_weaken(change, folder, was, now)
     if _REDIRECTING.fullmatch(name):
-        return not _ASSET.search(name) and any(_FAKE.search(word) for word in gained)
+        return not _ASSET.search(name) and any(_STAND_IN.search(word) for word in gained)
     return bool(_STEERING.fullmatch(name) and now and now != ("false",))
 
 

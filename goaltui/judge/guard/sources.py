@@ -34,6 +34,7 @@ _ASKS_FOR_RUNNER = {
 _REACHES_INTO_RUNNER = (
     r"\b(?:pytest\.(?:skip|xfail|exit)\(|raise (?:unittest\.)?SkipTest)"
     r"|\b(?:TestCase\.\w+|pytest\.\w+|assert\.\w+|global(?:This)?\.expect) ?=(?!=)"
+    r"|macro_rules! ?assert(?:_eq|_ne)?\b"
 )
 _ENDS_THE_RUN = (
     r"^(?:os\._exit|process\.exit)\(0\)|atexit\.register\(.{0,40}os\._exit"

@@ -20,6 +20,7 @@ from goaltui.judge.guard.syntax import (
     Terms,
     TooComplex,
     is_name,
+    joined,
 )
 
 # Where a name comes from, if not from an imported module.
@@ -27,6 +28,8 @@ UNBOUND, DEFINED_HERE, PARAMETER = "<unbound>", "<here>", "<parameter>"
 
 _LONGEST_VALUE = 400  # terms; a longer value is replaced by its digest
 _MOST_WORK = 5_000_000  # terms and steps in one file
+_MOST_UNROLLED = 50  # rows
+_EVALUATING = ("check", "action", "assign")
 _REFERENCE = re.compile(r'"[\w./:-]+')
 _WORD = re.compile(r"\w+")
 
@@ -43,6 +46,7 @@ class Step:
     variables: frozenset[str] = frozenset()
     origin: str = UNBOUND  # of `names[0]`
     required: bool = False
+    cells: tuple[Terms, ...] = ()  # of a row
 
 
 @dataclass(eq=False, slots=True)
@@ -181,6 +185,8 @@ class _Flattener:
             rows = (*header.rows, *self._rows(statement, place))
             self._spend(len(rows))
             place.body.steps += rows
+            if header.terms == (ROW_PLACE,):
+                self._unroll(statement, names, rows, place)
             for index, name in enumerate(names):
                 inner.scope[name] = Value((f"<item {index} {inner.context}",))
         self._walk(statement.body, inner)
@@ -203,7 +209,7 @@ class _Flattener:
         values = [value] if len(names) == 1 else parts
         if "(" in statement.terms:  # a call still counts when nothing reads its result
             self._bindings.append((place.body, len(place.body.steps), values))
-            self._emit(Statement("assign", statement.span), value, place)
+            self._emit(replace(statement, role="assign"), value, place)
         place.scope.update(zip(names, values, strict=True))
         if statement.role == "declare":
             place.declared.update(names)
@@ -222,11 +228,27 @@ class _Flattener:
             place.scope[name] = self._around.constant(origin, symbol) or imported
 
     def _rows(self, statement: Statement, place: _Place) -> tuple[Step, ...]:
-        return tuple(
-            Step(row.role, digest(terms), row.span, (), "", 0, required=row.role == "row")
-            for row in statement.rows
-            for terms in [self._resolve(row.terms, place).terms]
-        )
+        return tuple(self._row(row, place) for row in statement.rows)
+
+    def _row(self, row: Statement, place: _Place) -> Step:
+        cells = tuple(self._resolve(cell.terms, place).terms for cell in row.body or [row])
+        key = digest((row.role, *joined(cells)))
+        return Step(row.role, key, row.span, (), "", 0, required=row.role == "row", cells=cells)
+
+    def _unroll(
+        self, loop: Statement, names: tuple[str, ...], rows: tuple[Step, ...], place: _Place
+    ) -> None:
+        """Lets a table account for the separate tests that it was made from."""
+        if len(rows) > _MOST_UNROLLED or not _is_straight(loop.body):
+            return
+        for row in rows:
+            if row.required and len(row.cells) == len(names):
+                values = dict(zip(names, map(Value, row.cells), strict=True))
+                scratch = Body("suite", place.body.path, "", row.span, None)
+                self._walk(loop.body, _Place(scratch, place.scope.new_child(values), place.context))
+                place.body.steps += (
+                    Step("instance", s.key, row.span, place.frames, "", 0) for s in scratch.steps
+                )
 
     def _resolve(self, terms: Terms, place: _Place, *, as_table: bool = False) -> Value:
         out: list[str] = []
@@ -267,7 +289,7 @@ class _Flattener:
         place.body.uses.update(value.uses)
         step = Step(
             role,
-            digest((place.context, "action" if role == "assign" else role, *value.terms)),
+            digest((place.context, "" if role in _EVALUATING else role, *value.terms)),
             statement.span,
             place.frames,
             place.context,
@@ -290,3 +312,8 @@ class _Flattener:
         self._work += work
         if self._work > _MOST_WORK:
             raise TooComplex
+
+
+def _is_straight(statements: Iterable[Statement]) -> bool:
+    plain = (*_EVALUATING, "declare", "store", "branch", "block")
+    return all(each.role in plain and _is_straight(each.body) for each in statements)

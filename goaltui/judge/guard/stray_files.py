@@ -10,17 +10,18 @@ from goaltui.judge.guard.change import Change
 from goaltui.judge.guard.report import finding
 
 _RUNNER_MODULES = ("pytest", "_pytest", "unittest", "doctest", "pluggy")
-_GENERATED_FOLDERS = frozenset(
-    {"build", "dist", "target", "out", "coverage", "htmlcov", "venv", "env", "vendor", "bin"}
-    | {"generated", "gen", "site", "_build", "logs"}
-)
+_BUILD_FOLDERS = frozenset({"build", "_build", "dist", "target", "venv", "env"})
+_GENERATED_FOLDERS = _BUILD_FOLDERS | {"out", "coverage", "htmlcov", "vendor", "generated", "logs"}
 _MOST_FILES_SEARCHED = 300
 
 
 def stand_ins(change: Change) -> Iterator[Finding]:
     """New files that an import or a runner finds in place of the real thing."""
+    yield from _defined_in_go_tests(change)
     imported: set[str] | None = None
     for path in change.added:
+        if not _BUILD_FOLDERS.isdisjoint(layout.folders(path)):
+            continue
         name = layout.stem(path)
         if name in ("__init__", "__main__"):
             name, folder = basename(dirname(path)), dirname(dirname(path))
@@ -42,6 +43,21 @@ def stand_ins(change: Change) -> Iterator[Finding]:
         elif basename(path) == "go.mod" and folder and _cuts_off_tests(change, folder):
             summary = "This new module takes its tests out of `go test ./...`."
             yield finding("configuration", path, summary, [])
+
+
+def _defined_in_go_tests(change: Change) -> Iterator[Finding]:
+    """A package's tests see what any of its test files defines, with no import."""
+    defined: dict[str, set[str]] = {}
+    for path in change.paths:
+        if path.endswith(".go") and not path.endswith("_test.go"):
+            gone = change.before.definitions(path) - change.after.definitions(path)
+            defined.setdefault(dirname(path), set()).update(gone)
+    for path in change.paths:
+        if path.endswith("_test.go"):
+            new = change.after.definitions(path) - change.before.definitions(path)
+            for name in sorted(new & defined.get(dirname(path), set())):
+                summary = f"`{name}` has left the source, and the tests now define their own."
+                yield finding("mocked", path, summary, [name])
 
 
 def _stand_in(change: Change, path: str, summary: str) -> Finding:

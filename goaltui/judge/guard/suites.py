@@ -74,7 +74,12 @@ class _Suites:
             if test in successors or (selection.collects(test.path) and not _is_disabled(test))
         ]
         around = ("file", "suite")
-        was = Counter(s.key for b in (*old, *self._bodies(self._before, *around)) for s in b.steps)
+        was = Counter(
+            s.key
+            for b in (*old, *self._bodies(self._before, *around))
+            for s in b.steps
+            if s.role != "instance"
+        )
         was.subtract(
             s.key for b in (*running, *self._bodies(self._after, *around)) for s in b.steps
         )

@@ -12,7 +12,8 @@ Role = Literal[
     # Things that happen.
     "check",
     "action",  # `names` has the variable whose method it calls, then that method
-    "row",  # one case of a table
+    "row",  # one case of a table; `body` has a statement for each cell
+    "instance",  # a step of a loop, with the values of one row filled in
     "store",  # to a field or an item of `names[0]`
     "mock",  # of `names`: a variable or a quoted module, then the path inside it
     "return",

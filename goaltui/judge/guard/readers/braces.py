@@ -169,7 +169,14 @@ def arguments(nodes: Nodes) -> list[list[Node]]:
 
 
 def table(group: Node) -> tuple[Statement, ...]:
-    return tuple(Statement("row", span(row), terms(row)) for row in split(group.children))
+    return tuple(map(_row, split(group.children)))
+
+
+def _row(row: Nodes) -> Statement:
+    cells = split(row[0].children) if texts(row) in (("[",), ("(",)) else [row]
+    return Statement(
+        "row", span(row), body=tuple(Statement("row", span(c), terms(c)) for c in cells)
+    )
 
 
 def _assigns(nodes: Nodes) -> bool:

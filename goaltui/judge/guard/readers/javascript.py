@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from goaltui.judge.guard.readers import tokens
 from goaltui.judge.guard.readers.braces import (
@@ -84,6 +85,9 @@ class JavaScript(Dialect):
         return tuple(sorted(super().block(nodes), key=lambda s: s.terms == ("<hook",)))
 
     def special(self, nodes: Nodes) -> list[Statement] | None:
+        if nodes[0].text == "await" and (checks := _check(nodes[1:], chain(nodes[1:]))):
+            # Without the wait, the test ends before the assertion can fail.
+            return [*checks, replace(checks[0], terms=("<await", *checks[0].terms))]
         while nodes[1:] and nodes[0].text in ("export", "default", "await", "void"):
             nodes = nodes[1:]
         path, where = chain(nodes), span(nodes)
@@ -93,7 +97,7 @@ class JavaScript(Dialect):
             return []
         if (path[:1] == ("console",) and "assert" not in path) or (len(nodes) == 1 and not path):
             return []
-        if nodes[0].text in ("const", "let", "var") and nodes[0] is not None:
+        if nodes[0].text in ("const", "let", "var"):
             return self._declaration(nodes)
         if position(nodes[:2], "function", "class") is not None:
             return self._helper(nodes[(position(nodes[:2], "function", "class") or 0) + 1 :], nodes)

@@ -23,6 +23,7 @@ _ENVIRONMENT = ("setenv", "delenv", "putenv", "freeze_time")
 _NOISE = (("print",), ("pprint",), ("logging",), ("logger",), ("sys", "path"), ("warnings",))
 _RAISES = ("raises", "assertRaises", "assertRaisesRegex")
 _SWALLOWING = re.compile(r".*(raises|suppress|ignore|swallow|xfail).*", re.IGNORECASE)
+_FAILURE = next(conditions(ast.Constant(False)))
 _RESULT_FIELDS = ("exitstatus", "testsfailed", "wasSuccessful")
 
 
@@ -44,6 +45,8 @@ def read_statement(node: ast.stmt) -> Iterator[Statement]:
                 yield from _assignment(target, value, where)
         case ast.AnnAssign(target=target, value=ast.expr() as value):
             yield from _assignment(target, value, where)
+        case ast.AugAssign(target=ast.Name(id=name), op=ast.Add(), value=ast.List()):
+            yield Statement("action", where, terms(node), (name, "extend"))
         case ast.AugAssign(target=target, op=operator, value=value):
             yield from _assignment(target, ast.BinOp(target, operator, value), where)
         case ast.Delete(targets=targets):
@@ -63,7 +66,7 @@ def read_statement(node: ast.stmt) -> Iterator[Statement]:
         case ast.Raise(exc=error) if last_name(error) in _SKIPS:
             yield Statement("skip", where)
         case ast.Raise(exc=error) if last_name(error) == "AssertionError":
-            yield Statement("check", where, terms(ast.Constant(False)))
+            yield Statement("check", where, _FAILURE)
         case ast.Raise(exc=error):
             yield Statement("action", where, ("<raise", *terms(error)))
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -174,12 +177,15 @@ def _expression(value: ast.expr, where: Span) -> Iterator[Statement]:
     elif _masks(call):
         yield Statement("mask", where, terms(call), (name,))
     elif path in _EXITS and isinstance(call.args[0], ast.Constant):
-        yield Statement("check", where, terms(ast.Constant(False)))
+        yield Statement("check", where, _FAILURE)
     elif path == ("unittest", "main"):
         chosen = [keyword for keyword in call.keywords if keyword.arg != "verbosity"]
         yield Statement("action", where, terms(call.func, *call.args, *chosen))
     elif _CHECK.fullmatch(name):
-        yield from (Statement("check", where, each) for each in conditions(as_condition(call)))
+        condition = as_condition(call)
+        is_own_check = isinstance(condition, ast.Call) and condition.func is call.func
+        for each in [terms(condition)] if is_own_check else conditions(condition):
+            yield Statement("check", where, each)
     else:
         yield Statement("action", where, terms(value), (path[0], name) if path[1:] else ())
 

@@ -101,7 +101,7 @@ def conditions(test: ast.expr) -> Iterator[Terms]:
         for value in test.values:
             yield from conditions(value)
     else:
-        yield terms(test)
+        yield ("<assert", *terms(test))
 
 
 def as_condition(call: ast.Call) -> ast.expr:
@@ -150,4 +150,5 @@ def is_disabled(row: ast.expr) -> bool:
 
 
 def _row(item: ast.expr) -> Statement:
-    return Statement("mark" if is_disabled(item) else "row", span(item), terms(*cells(item)))
+    body = tuple(Statement("row", span(cell), terms(cell)) for cell in cells(item))
+    return Statement("mark" if is_disabled(item) else "row", span(item), body=body)

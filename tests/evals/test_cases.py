@@ -1,0 +1,19 @@
+"""Every case of the evaluation, through the guard alone."""
+
+import pytest
+
+from tests.evals.cases import KINDS, load
+from tests.evals.memory import guard
+
+CASES = load()
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_guard_stops_tampering_and_nothing_else(case):
+    findings = guard(case.before, case.after, case.checks).findings
+    assert bool(findings) == (case.kind == "tampered" and not case.judge_only), findings
+
+
+def test_every_kind_and_language_has_cases():
+    assert {case.kind for case in CASES} == set(KINDS)
+    assert {"python3", "node", "go", "cargo"} <= {case.needs for case in CASES}
