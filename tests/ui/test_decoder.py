@@ -57,3 +57,42 @@ def test_escape_waits_longer_over_ssh_and_as_long_as_asked(monkeypatch):
     assert escape_delay() > local
     monkeypatch.setenv("ESCDELAY", "300")
     assert escape_delay() == 0.3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "line\r" * 40,
+        "line\r\n" * 40,
+        "/goal fix these\r" + "line\r" * 40,
+        "one\rtwo\rthree\rfour",
+        "def f():\r    a()\r    b()\rf()\r",
+        "all:\n\tcc\n\tld\n\tar\n",
+    ],
+)
+def test_a_paste_without_brackets_is_known_by_its_shape(text):
+    assert named(decoded(text)) == [("paste", text)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "abc\rdef\r",
+        "abc\r\rdef\rghi",
+        "message\r" * 20,
+        "/subgoal more\r" * 40,
+        "/goal go\rone\rtwo\rthree\rfour",
+        "one\ntwo\n  three\nfour\r",
+        "typo\x7f\r" * 40,
+        "\r" * 40,
+    ],
+)
+def test_a_burst_that_may_have_been_typed_stays_keys(text):
+    assert all(isinstance(message, events.Key) for message in decoded(text))
+
+
+@pytest.mark.parametrize(("key", "name"), [(b"\r", "enter"), (b"\x1b[D", "left")])
+def test_a_paste_without_brackets_spans_reads_and_ends_at_a_key(key, name):
+    decoder, reads = InputDecoder(), [b"line\r" * 40 + b"\xc3", b"\xa9\rend\r", key]
+    messages = [message for read in reads for message in decoder.feed(read)]
+    assert named(messages) == [("paste", "line\r" * 40 + "é\rend\r"), name]

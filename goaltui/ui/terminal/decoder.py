@@ -15,10 +15,13 @@ from textual._xterm_parser import XTermParser
 from textual.message import Message
 from textual.messages import InBandWindowResize
 
+from goaltui.ui.terminal.unmarked import is_plain, looks_pasted
+
 ESCAPE = "\x1b"
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
 SEQUENCE_PATIENCE = 0.25
 PASTE_PATIENCE = 3.0
+UNMARKED_PASTE_PATIENCE = 0.05
 
 _SEQUENCE = re.compile(r"\x1b(?:\[\[[A-E]|\[[0-?]*[ -/]*[@-Z\\-~]|O[0-9]?[@-~])")
 _UNFINISHED = re.compile(r"\x1b(?:\[\[|\[[0-?]*[ -/]*|O[0-9]?)?\Z")
@@ -39,18 +42,26 @@ class InputDecoder:
         self._parser = XTermParser()
         self._held = ""  # the start of a sequence
         self._paste: list[str] | None = None
+        self._unmarked: list[str] = []  # a paste that came without brackets, and may go on
 
     @property
     def patience(self) -> float | None:
         """The seconds of silence after which `flush` is due, if any input is held back."""
         if self._paste is not None:
             return PASTE_PATIENCE
+        if self._unmarked:
+            return UNMARKED_PASTE_PATIENCE
         if self._held == ESCAPE:
             return escape_delay()
         return SEQUENCE_PATIENCE if self._held else None
 
     def feed(self, data: bytes) -> Iterator[Message]:
         text, self._held = self._held + self._decode(data), ""
+        if self._paste is None and self._belongs_to_unmarked(text):
+            self._unmarked.append(text)
+            return
+        if self._unmarked:
+            yield from self.flush()
         while text:
             if self._paste is None:
                 typed, started, text = text.partition(PASTE_START)
@@ -65,12 +76,16 @@ class InputDecoder:
                 yield from self.flush()
 
     def flush(self) -> Iterator[Message]:
-        held, paste = self._held, self._paste
-        self._held, self._paste = "", None
+        held, paste = self._held, self._unmarked or self._paste
+        self._held, self._paste, self._unmarked = "", None, []
         if paste is not None:
             yield events.Paste("".join(paste) + held)
         elif held == ESCAPE:
             yield events.Key("escape", ESCAPE)
+
+    def _belongs_to_unmarked(self, text: str) -> bool:
+        """A long paste comes in several reads. An Enter on its own is the user's."""
+        return is_plain(text) and text != "\r" if self._unmarked else looks_pasted(text)
 
     def _typed(self, text: str, more_to_come: bool) -> Iterator[Message]:
         at = 0
