@@ -164,10 +164,11 @@ class GoalApp(App[None]):
             self._status_due.cancel()
         self._status_due, status = None, self.link.status
         if self.is_running:
-            self.footer.show(status)
+            asking = self.stage.question is not None
+            self.footer.show(status, asking=asking)
             self.prompt.show(status)
             self.sidebar.show(status.goal, self._hermes)
-            self._attention.entitle(status, asking=self.stage.question is not None)
+            self._attention.entitle(status, asking=asking)
 
     def _write(self, sequence: str) -> None:
         if self._driver:

@@ -31,7 +31,7 @@ class Controls:
         app, key = self._app, event.key if isinstance(event, Key) else "paste"
         if self._control(key) or app.stage.take(event) or self._navigate(key):
             return
-        app.prompt.take(event, queued=bool(self._link.status.queued))
+        app.prompt.take(event)
         app.stage.note_typing()
         self._quit_until = 0.0
 
@@ -41,17 +41,22 @@ class Controls:
             self._carry_out(known.name, words[1].lower())
         else:
             self._link.send(command)
-            self._app.transcript.follow()
+            self._show_newest()
 
     def complain(self, text: str) -> None:
         self._app.transcript.show(messages.Noticed(text, "error"))
-        self._app.transcript.follow()
+        self._show_newest()
 
     def copy_selection(self) -> bool:
         """False if nothing is selected."""
         if selection := self._app.screen.get_selected_text():
             self._copy(selection)
         return bool(selection)
+
+    def _show_newest(self) -> None:
+        if self._app.sidebar.covering:
+            self._app.sidebar.toggle()
+        self._app.transcript.follow()
 
     def _control(self, key: str) -> bool:
         """The keys that work whatever is open."""
@@ -105,12 +110,13 @@ class Controls:
         app = self._app
         if self.copy_selection():
             app.screen.clear_selection()
-        elif not app.prompt.empty:
+        elif not (app.prompt.empty or app.prompt.draft.selected):
             app.prompt.clear()
             app.footer.flash("Draft cleared. Up or Ctrl+Z brings it back.")
         elif time.monotonic() < self._quit_until:
             app.leave()
         else:
+            app.prompt.clear()  # of text that was only given back
             self._quit_until = time.monotonic() + QUIT_SECONDS
             app.footer.flash("Press Ctrl+C again to quit.", QUIT_SECONDS)
 
@@ -119,6 +125,8 @@ class Controls:
         match name:
             case "help":
                 app.stage.open_help()
+            case "quit" | "copy" if argument:  # "/exit codes are wrong" must not end the work
+                self.complain(f"/{name} takes no argument.")
             case "quit":
                 app.leave()
             case "copy" if reply := app.transcript.last_reply():

@@ -40,12 +40,13 @@ class Footer(Painted):
     def __init__(self) -> None:
         super().__init__()
         self._status = StatusChanged()
+        self._asking = False
         self._flash = ""
         self._flash_ends = 0.0
         self._tick: asyncio.TimerHandle | None = None
 
-    def show(self, status: StatusChanged) -> None:
-        self._status = status
+    def show(self, status: StatusChanged, *, asking: bool) -> None:
+        self._status, self._asking = status, asking
         self.redraw()
 
     def flash(self, text: str, seconds: float = FLASH_SECONDS) -> None:
@@ -123,7 +124,7 @@ class Footer(Painted):
             elapsed = duration(total.seconds + self._unclocked(now))
             bill = f"Total {count(total.turns, 'turn')}, {money(total.known_cost)}, {elapsed}"
             yield Part(bill, ink.dim, 8)
-        yield from (Part(hint, ink.dim, worth) for hint, worth in _hints(status))
+        yield from (Part(hint, ink.dim, worth) for hint, worth in _hints(status, self._asking))
         if status.context_window:
             share = status.context_used / status.context_window
             style = ink.warning if share >= 0.8 else ink.dim
@@ -153,10 +154,10 @@ class Footer(Painted):
         return line
 
 
-def _hints(status: StatusChanged) -> Iterator[tuple[str, int]]:
+def _hints(status: StatusChanged, asking: bool) -> Iterator[tuple[str, int]]:
     state = status.goal.status if status.goal else None
     if status.busy or state == "active":
-        yield "Esc interrupt", 6
+        yield "Ctrl+C interrupt" if asking else "Esc interrupt", 6  # Esc answers a question
     if state == "active":
         yield "Ctrl+P pause", 3
     elif state == "paused":

@@ -49,7 +49,9 @@ class Overview:
             yield self._section("Hermes", report)
         elif view.phase or view.status:
             phase = self._entry(f"Phase {view.phase}", ink.text) if view.phase else []
-            yield self._section("Hermes", [*phase, *self._pipeline(view.status)], view.project or "")
+            yield self._section(
+                "Hermes", [*phase, *self._pipeline(view.status)], view.project or ""
+            )
         yield self._section("Blockers", self._listed(view.blockers, Segment("! ", ink.bad)))
         if view.next_action:
             yield self._section("Next action", self._entry(view.next_action, ink.text))

@@ -16,7 +16,7 @@ class Palette:
     warning: str
     judge: str
     selection: str  # behind selected text
-    added: str  # behind a diff's lines
+    added: str  # behind a diff's lines; from 0x30 a dark tint turns garish in 256 colours
     removed: str
     keyword: str
     string: str
@@ -37,8 +37,8 @@ DARK = Palette(
     warning="#e8bf6a",
     judge="#c5a3ff",
     selection="#33507f",
-    added="#17301f",
-    removed="#3a1e22",
+    added="#172f1f",
+    removed="#2f1a1e",
     keyword="#c5a3ff",
     string="#a5d68f",
     number="#f5ab78",

@@ -62,7 +62,7 @@ class Sidebar(Scrolled):
 
 def _shown_of(goal: Goal | None) -> object:
     """A goal's spend changes at every step, and is not shown here."""
-    return goal and (goal.criteria, goal.checks, goal.review, goal.plan)
+    return goal and (goal.status, goal.criteria, goal.checks, goal.review, goal.plan)
 
 
 def _thumb(shown: range, total: int) -> range:

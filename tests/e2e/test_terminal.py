@@ -119,14 +119,29 @@ def test_a_burst_with_a_paste_is_one_message_in_order(space, serve):
     assert f"XYZ-{lines}!" in api.agent[0].latest
 
 
+def test_a_paste_without_brackets_is_one_draft(space, serve):
+    api = serve([say("Noted.")])
+    screen = Screen(space, api.url)
+    screen.see("Ready", footer=True)
+    lines = "\n".join(f"line {number}" for number in range(40))
+    screen.tmux("set-buffer", lines + "\n", ";", "paste-buffer")
+    screen.see(r"\[Paste #1: 40 lines\]")
+    screen.press("Enter")
+    screen.see("Noted")
+    assert [lines in request.latest for request in api.agent] == [True]
+
+
 def test_a_permission_is_asked_for_and_given(space, serve):
     api = serve([call("bash", command="touch made"), say("Made it.")])
     screen = Screen(space, api.url, "--permissions", "ask", size="80x24")
     screen.see("Ready", footer=True)
     screen.press("-l", "make it\r")
     screen.see("Press a letter")
+    screen.press("-l", "actually, wait\r")
+    screen.see("queued: actually, wait")
+    screen.see("Press a letter")
     assert not space.has("made")
-    screen.press("Down", "Enter")
+    screen.press("y")
     screen.see("Made it")
     assert space.has("made")
 

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import pytest
+from rich.color import Color, ColorSystem
 
 from goaltui import messages, paths
 from goaltui.messages import Close, Interrupt, Submit
@@ -11,6 +12,7 @@ from goaltui.session import slash
 from goaltui.ui import link
 from goaltui.ui.footer import STATES
 from goaltui.ui.keys import KEYS
+from goaltui.ui.palette import DARK
 from tests.ui.seat import (
     DOWN,
     ENTER,
@@ -162,7 +164,7 @@ async def test_a_new_theme_repaints_every_cell(sit):
 
 @pytest.mark.parametrize("keys", [F1, "/help\r"])
 async def test_help_lists_every_command_and_key(sit, keys):
-    async with sit((160, 60)) as seat:
+    async with sit((120, 40)) as seat:
         seat.status(goal=GOAL)
         await seat.type(keys)
         await seat.see(*(f"/{name}" for name in slash.NAMES), *(key for key, _ in KEYS))
@@ -217,3 +219,30 @@ async def test_it_survives_any_size(sit, event):
             await seat.pilot.pause()
         await seat.pilot.resize_terminal(120, 40)
         await seat.see("● Pursuing goal", "日本語")
+
+
+async def test_two_ctrl_c_quit_even_after_a_refusal(sit):
+    async with sit() as seat:
+        seat.emit(messages.InputReturned("/nonsense"))
+        await seat.type(ctrl("c") * 2)
+        await eventually(lambda: seat.app.return_code == 0)
+
+
+async def test_a_sentence_that_starts_like_quit_does_not_quit(sit):
+    async with sit() as seat:
+        await seat.type("/exit codes are wrong", ENTER)
+        await seat.see("/quit takes no argument")
+        assert seat.sent == []
+
+
+async def test_a_command_typed_at_the_picker_is_a_command(sit):
+    async with sit() as seat:
+        seat.emit(messages.SessionsListed(SESSIONS))
+        await seat.type("/goal status", ENTER)
+        assert seat.sent == [Submit("/goal status")]
+
+
+@pytest.mark.parametrize("band", [DARK.added, DARK.removed])
+def test_diff_bands_stay_dark_in_256_colours(band):
+    reduced = Color.parse(band).downgrade(ColorSystem.EIGHT_BIT)
+    assert max(reduced.get_truecolor()) < 60

@@ -150,6 +150,24 @@ async def test_a_command_that_the_core_filled_in_is_typed_on(sit):
         assert seat.draft == "/amend Fix it well"
 
 
+async def test_text_that_came_back_is_never_glued_to_the_next_line(sit):
+    async with sit() as seat:
+        await seat.type("/amend", ENTER)
+        seat.emit(InputReturned("/amend Fix it"))
+        await seat.type("/goal status", ENTER)
+        seat.emit(InputReturned("/first"), InputReturned("/second"))
+        await seat.type(ENTER, UP, UP)
+        assert seat.sent[1:] == [Submit("/goal status"), Submit("/second")]
+        assert seat.draft == "/first"
+
+
+async def test_the_menu_has_room_for_wide_names(sit, tmp_path):
+    (tmp_path / "日本語の名前.txt").touch()
+    async with sit() as seat:
+        await seat.type("@")
+        await seat.see("▸ 日本語の名前.txt")
+
+
 async def test_refused_text_never_replaces_a_draft(sit):
     async with sit() as seat:
         await seat.type("mine")

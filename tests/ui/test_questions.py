@@ -10,7 +10,19 @@ from goaltui.messages import (
     Submit,
 )
 from goaltui.ui.panels import question
-from tests.ui.seat import DOWN, ENTER, ESCAPE, F1, GOAL, PAGE_DOWN, TAB, ctrl, eventually, pasted
+from tests.ui.seat import (
+    BACKSPACE,
+    DOWN,
+    ENTER,
+    ESCAPE,
+    F1,
+    GOAL,
+    PAGE_DOWN,
+    TAB,
+    ctrl,
+    eventually,
+    pasted,
+)
 
 CHOICES = (Choice("once", "y", "Yes, once"), Choice("all", "a", "Always"), Choice("no", "n", "No"))
 
@@ -46,7 +58,16 @@ async def test_keys_typed_as_it_appears_go_to_the_draft(sit, quiet):
 
 @pytest.mark.parametrize(
     ("keys", "choice"),
-    [("y", "once"), ("A", "all"), (ENTER, "no"), (ESCAPE, "no"), (DOWN + ENTER, "once")],
+    [
+        ("y" + ENTER, "once"),
+        ("Yes" + ENTER, "once"),
+        ("A" + ENTER, "all"),
+        (ENTER, "no"),
+        (ESCAPE, "no"),
+        ("a" + ESCAPE, "no"),
+        ("a" + BACKSPACE + ENTER, "no"),
+        (DOWN + ENTER, "once"),
+    ],
 )
 async def test_answering(sit, keys, choice):
     async with sit() as seat:
@@ -68,7 +89,7 @@ async def test_a_second_question_is_not_answered_by_a_repeated_key(sit, quiet):
     async with sit() as seat:
         await ask(seat, asked())
         quiet(3600)
-        await seat.type("y")
+        await seat.type("y", ENTER)
         seat.emit(QuestionClosed(7), QuestionAsked(8, asked().question))
         await seat.type("y")
         assert seat.sent == [Answer(7, "once")]
@@ -78,6 +99,7 @@ async def test_ctrl_c_interrupts_and_the_core_withdraws_it(sit):
     async with sit() as seat:
         seat.status(goal=GOAL, busy=True)
         await ask(seat, asked())
+        await seat.see("Ctrl+C interrupt")
         await seat.type(ctrl("c"))
         assert seat.sent == [Interrupt()]
         seat.emit(QuestionClosed(7))
@@ -105,7 +127,7 @@ async def test_a_draft_can_be_edited_before_it_is_approved(sit):
     async with sit() as seat:
         await ask(seat, asked("- tests pass", editable=True, remark="The audit found no gap."))
         await seat.see("The audit found no gap.")
-        await seat.type(TAB, ctrl("e"), ENTER, "- any ", pasted("a\r\nb"), ESCAPE, "y")
+        await seat.type(TAB, ctrl("e"), ENTER, "- any ", pasted("a\r\nb"), ESCAPE, "y", ENTER)
         assert seat.sent == [Answer(7, "once", "- tests pass\n- any a\nb")]
 
 
@@ -118,3 +140,30 @@ async def test_a_question_outlasts_the_help(sit):
         await seat.see("rm -rf build")
         await eventually(lambda: "Waiting for you" in "".join(seat.written))
         assert seat.sent == []
+
+
+async def test_a_letter_on_its_own_answers(sit):
+    async with sit() as seat:
+        await ask(seat, asked())
+        await seat.type("a")
+        await seat.lose("rm -rf build")
+        assert (seat.sent, seat.draft) == ([Answer(7, "all")], "")
+
+
+@pytest.mark.parametrize(
+    "message", ["actually, wait", "a b", "You must not", "yes but", "not that"]
+)
+async def test_a_message_that_starts_with_a_choices_letter_answers_nothing(sit, message):
+    async with sit() as seat:
+        await ask(seat, asked())
+        await seat.type(message, ENTER)
+        await seat.see("▸ [n] No")
+        assert seat.sent == [Submit(message)]
+
+
+async def test_on_a_small_screen_the_command_comes_before_the_remark(sit):
+    async with sit((40, 10)) as seat:
+        await ask(seat, asked(remark="A long remark. " * 9 + "The end."))
+        await seat.see("rm -rf build", "A long remark.")
+        await seat.type(PAGE_DOWN * 9)
+        await seat.see("The end.")

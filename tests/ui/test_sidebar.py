@@ -5,7 +5,7 @@ import pytest
 from goaltui.goal.state import CheckResult, Mark, Review, Task, Verdict
 from goaltui.hermes.view import HermesView, PastPhase
 from goaltui.messages import HermesUpdated
-from tests.ui.seat import ALT_DOWN, GOAL, ctrl
+from tests.ui.seat import ALT_DOWN, ENTER, GOAL, ctrl
 
 TASKS = (
     Task("T-01", "Reproduce", "DONE", commit="abc1234"),
@@ -65,3 +65,19 @@ async def test_it_folds_away_when_narrow_and_can_still_be_opened(sit, size):
         await seat.lose("Fix the parser")
         await seat.pilot.resize_terminal(120, 40)
         await seat.see("○ Fix the parser")
+
+
+async def test_a_goal_marked_done_gets_its_mark(sit):
+    async with sit() as seat:
+        seat.status(goal=GOAL)
+        await seat.see("○ Fix the parser")
+        seat.status(goal=replace(GOAL, status="achieved"))
+        await seat.see("✓ Fix the parser")
+
+
+async def test_it_gets_out_of_the_way_of_a_commands_answer(sit):
+    async with sit((40, 10)) as seat:
+        await seat.type(ctrl("t"))
+        await seat.see("None yet")
+        await seat.type("/status", ENTER)
+        await seat.lose("None yet")

@@ -13,12 +13,12 @@ from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
 from goaltui.ui.prompt.editor import typed_character
 
 SIGILS = (
-    ("!COMMAND", "Run a shell command yourself"),
-    ("@FILE", "Complete the name of a file in the workspace"),
+    ("!COMMAND", "Run a command yourself"),
+    ("@FILE", "Complete a file's name"),
 )
-NAME_COLUMN = 21
+COMMAND_COLUMN, KEY_COLUMN = 21, 16
 SIDE_BY_SIDE_FROM = 110  # columns
-GAP = 3
+GAP = 2
 
 
 class HelpPanel(Panel):
@@ -44,17 +44,20 @@ class HelpPanel(Panel):
 
     def _tables(self, width: int) -> list[Line]:
         beside = width >= SIDE_BY_SIDE_FROM
-        left = width * 6 // 11 if beside else width
-        commands = self._table("Commands", _commands(), left - GAP if beside else width)
-        keys = self._table("Keys", KEYS, width - left if beside else width)
+        left = width * 13 // 20
+        widths = (left - GAP, width - left) if beside else (width, width)
+        commands = self._table("Commands", _commands(), COMMAND_COLUMN, widths[0])
+        keys = self._table("Keys", (*SIGILS, *KEYS), KEY_COLUMN, widths[1])
         if not beside:
             return [*commands, [], *keys]
         blank = Segment(" ", self.ink.text)
         pairs = zip_longest(commands, keys, fillvalue=[blank])
         return [spread(command, [], left, blank) + key for command, key in pairs]
 
-    def _table(self, title: str, entries: Iterable[tuple[str, str]], width: int) -> list[Line]:
-        ink, column = self.ink, NAME_COLUMN if width >= 2 * NAME_COLUMN else 2
+    def _table(
+        self, title: str, entries: Iterable[tuple[str, str]], column: int, width: int
+    ) -> list[Line]:
+        ink, column = self.ink, column if width >= 2 * column else 2
         rows = [[Segment(title, ink.strong)]]
         for name, meaning in entries:
             if len(name) >= column:
@@ -68,8 +71,7 @@ def _commands() -> Iterable[tuple[str, str]]:
     for command in slash.TABLE:
         aliases = "".join(f"; also /{alias}" for alias in command.aliases)
         name = f"/{command.name} {command.usage}".strip()
-        if len(name) < NAME_COLUMN:
+        if len(name) < COMMAND_COLUMN:
             yield name, command.description + aliases
         else:
             yield f"/{command.name}", f"{command.description}: {command.usage}{aliases}"
-    yield from SIGILS

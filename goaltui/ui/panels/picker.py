@@ -32,6 +32,9 @@ class SessionPicker(Panel):
         before = self._query.text
         if isinstance(event, Paste):
             self._query.insert(brief(event.text, 200))
+        elif event.character == "/" and not before:  # the start of another command
+            self.close()
+            return False
         elif event.key in STEPS:
             self.scroll_rows(STEPS[event.key])
         elif event.key == "enter" and (found := self._found()):

@@ -7,16 +7,19 @@ from collections.abc import Callable
 from rich.segment import Segment
 from textual.events import Key, Paste
 
-from goaltui.messages import Answer, Choice, QuestionAsked
+from goaltui.messages import Answer, QuestionAsked
 from goaltui.ui.lines import Line, brief, flow, hanging, spread, wrap
 from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
 from goaltui.ui.prompt.editor import Editor, typed_character
 from goaltui.ui.prompt.editor_view import editor_row
+from goaltui.ui.prompt.widget import Prompt
 from goaltui.ui.theme import BOLD
 from goaltui.ui.transcript.foreign import as_typed
 
 QUIET_SECONDS = 0.4
 QUIET_SECONDS_MID_DRAFT = 1.0
+WORD_SECONDS = 0.5  # for which a choice's letter may yet turn out to start a message
+SPELLED_OUT = {"y": "yes", "n": "no"}
 ROOMY = 8  # rows besides the choices, with which each choice gets its own
 STEPS = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1}
 
@@ -35,21 +38,22 @@ class QuestionPanel(Panel):
         self,
         asked: QuestionAsked,
         send: Callable[[Answer], None],
-        mid_draft: Callable[[], bool],
-        on_armed: Callable[[], None],
+        prompt: Prompt,
+        on_change: Callable[[], None],
     ) -> None:
         super().__init__()
         self.number = asked.id
         self._question = question = asked.question
         self._send = send
-        self._mid_draft = mid_draft
-        self._on_armed = on_armed
+        self._prompt = prompt
+        self._on_change = on_change
         self._chosen = len(question.choices) - 1
         self._editor = Editor(revealed(question.body))
         self._unedited = self._editor.text
         self._editing = False
         self._armed = False
-        self._arming: asyncio.TimerHandle | None = None
+        self._word: list[Key] = []  # typed so far towards the chosen answer
+        self._timer: asyncio.TimerHandle | None = None
 
     @property
     def has_keys(self) -> bool:
@@ -61,21 +65,37 @@ class QuestionPanel(Panel):
     def wait_for_quiet(self) -> None:
         """Called again after each key that went to the draft."""
         self._armed = False
-        if self._arming:
-            self._arming.cancel()
-        seconds = QUIET_SECONDS_MID_DRAFT if self._mid_draft() else QUIET_SECONDS
-        self._arming = asyncio.get_running_loop().call_later(seconds, self._arm)
+        self._after(QUIET_SECONDS if self._prompt.empty else QUIET_SECONDS_MID_DRAFT, self._arm)
         self.redraw()
 
     def _arm(self) -> None:
         self._armed = True
         self.redraw()
-        self._on_armed()
+
+    def _after(self, seconds: float, action: Callable[[], None]) -> None:
+        """Replaces whatever was due."""
+
+        def act() -> None:
+            action()
+            self._on_change()
+
+        self._cancel_timer()
+        self._timer = asyncio.get_running_loop().call_later(seconds, act)
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def close(self) -> None:
+        self._cancel_timer()
+        super().close()
 
     def take(self, event: Key | Paste) -> bool:
         self.redraw()
         if self._editing:
             self._edit(event)
+            return True
+        if self._armed and self._spell(event):
             return True
         if isinstance(event, Paste):
             return False
@@ -89,15 +109,34 @@ class QuestionPanel(Panel):
             self._editing = False
             self.redraw()
         else:
-            self._answer(self._question.choices[-1])
+            self._chosen = -1
+            self._answer()
+
+    def _spell(self, event: Key | Paste) -> bool:
+        """A letter answers only if it stands alone: "actually, wait" must not pick `a`."""
+        if isinstance(event, Key) and typed_character(event):
+            word = "".join(map(typed_character, [*self._word, event])).lower()
+            for number, choice in enumerate(self._question.choices):
+                if SPELLED_OUT.get(choice.key, choice.key).startswith(word):
+                    self._chosen = number
+                    self._word.append(event)
+                    self._after(WORD_SECONDS, self._answer)
+                    return True
+        if self._word and (isinstance(event, Paste) or event.key != "enter"):
+            self._abandon_word(to_draft=isinstance(event, Paste) or event.key not in STEPS)
+        return False
+
+    def _abandon_word(self, *, to_draft: bool) -> None:
+        self._cancel_timer()
+        word, self._word, self._chosen = self._word, [], len(self._question.choices) - 1
+        for key in word if to_draft else ():
+            self._prompt.take(key)
 
     def _choose(self, event: Key) -> bool:
-        choices, letter = self._question.choices, typed_character(event).lower()
-        if named := [choice for choice in choices if letter and choice.key.lower() == letter]:
-            self._answer(named[0])
-        elif event.key == "enter":
-            self._answer(choices[self._chosen])
-        elif self._question.editable and (event.key == "tab" or letter == "e"):
+        choices = self._question.choices
+        if event.key == "enter":
+            self._answer()
+        elif self._question.editable and event.key == "tab":
             self._editing = True
         elif event.key in STEPS:
             self._chosen = (self._chosen + STEPS[event.key]) % len(choices)
@@ -118,8 +157,9 @@ class QuestionPanel(Panel):
         else:
             self._editor.press(event)
 
-    def _answer(self, choice: Choice) -> None:
+    def _answer(self) -> None:
         question, text = self._question, self._editor.text
+        choice = question.choices[self._chosen]
         body = question.body if text == self._unedited else text
         self.close()
         self._send(Answer(self.number, choice.id, body if question.editable else ""))
@@ -139,16 +179,19 @@ class QuestionPanel(Panel):
         cut_title = title if brief(title, width - 2) != title else ""
         remark = "\n".join(filter(None, (cut_title, self._question.remark)))
         above = [[Segment(row, ink.dim)] for row in wrap(revealed(remark), width)] if remark else []
+        below: list[Line] = []
+        if self.cramped and not self._question.editable:  # what is approved must be in sight
+            above, below = below, above
         above += [[]] if above and editor.text and not self.cramped else []
         editor.width = width - 1
         spans = editor.rows() if editor.text or self._question.editable else []
         cursor_row = len(above) + editor.place(spans)[0] if self._editing else None
-        total = len(above) + len(spans)
+        remarks, total = above + below, len(above) + len(spans) + len(below)
         shown = self.in_view(total, room, cursor_row)
         rows = [
-            above[y]
-            if y < len(above)
-            else editor_row(editor, spans[y - len(above)], ink, ink.text, y == cursor_row)
+            editor_row(editor, spans[y - len(above)], ink, ink.text, y == cursor_row)
+            if 0 <= y - len(above) < len(spans)
+            else remarks[y if above else y - len(spans)]
             for y in shown
         ]
         return rows, self.scroll_hint(shown, total)

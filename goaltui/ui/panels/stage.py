@@ -34,7 +34,7 @@ class Stage(Widget):
 
     def ask(self, asked: messages.QuestionAsked) -> None:
         self.withdraw_question()
-        self._open(QuestionPanel(asked, self._send, lambda: not self._prompt.empty, self._settle))
+        self._open(QuestionPanel(asked, self._send, self._prompt, self._settle))
 
     def withdraw_question(self, number: int | None = None) -> None:
         if self.question and number in (None, self.question.number):

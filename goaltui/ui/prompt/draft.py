@@ -40,7 +40,7 @@ class Draft:
     def press(self, event: Key) -> str | None:
         """The message, if this key sends one. A `UserError` leaves the draft as it was."""
         editor, key = self.editor, event.key
-        if self.selected and typed_character(event):
+        if self.selected and typed_character(event).strip():  # a space goes on from its end
             editor.set("")
         self.selected = False
         if key == "enter" and (self._picked is None or not self.offers):
@@ -72,8 +72,7 @@ class Draft:
         self._history.add(text)
         if self.editor.text and not self.selected:
             return False
-        earlier = f"{self.editor.expanded}\n" if self.selected else ""
-        self._load(earlier + text)
+        self._load(text)
         self.selected = not asked_for
         return True
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from textual import events
 from textual.geometry import Offset
@@ -35,12 +36,15 @@ class Prompt(Painted):
         self._queued: tuple[str, ...] = ()
         self._placeholder = _placeholder(messages.StatusChanged())
         self._recalling = False
-        self._last_sent = ""
         self._has_keys = True
 
     @property
     def empty(self) -> bool:
         return not self.draft.editor.text
+
+    @property
+    def _shell(self) -> bool:
+        return self.draft.editor.text.startswith("!")
 
     def show(self, status: messages.StatusChanged) -> None:
         if (status.queued, _placeholder(status)) != (self._queued, self._placeholder):
@@ -51,24 +55,23 @@ class Prompt(Painted):
         self._has_keys = has_keys
         self.redraw()
 
-    def take(self, event: events.Key | events.Paste, *, queued: bool) -> None:
+    def take(self, event: events.Key | events.Paste) -> None:
         self.redraw()
         try:
             if isinstance(event, events.Paste):
                 self.draft.paste(event.text)
-            elif event.key == "up" and self.empty and queued:
+            elif event.key == "up" and self.empty and self._queued:
                 self._recalling = True
                 self._send(messages.Recall())
             elif (text := self.draft.press(event)) is not None:
-                self._recalling, self._last_sent = False, text
+                self._recalling = False
                 self._send(messages.Submit(text))
         except UserError as error:
             self._refuse(str(error))
 
     def take_back(self, text: str) -> bool:
         self.redraw()
-        filled_in = bool(self._last_sent) and text.startswith(f"{self._last_sent} ")  # bare /amend
-        asked_for, self._recalling = self._recalling or filled_in, False
+        asked_for, self._recalling = self._recalling, False
         return self.draft.take_back(text, asked_for=asked_for)
 
     def clear(self) -> None:
@@ -87,8 +90,7 @@ class Prompt(Painted):
         shown = window(row, len(spans), max(room // 3, 1) if self._has_keys else 2)
         above = self._menu(width, min(MENU_ROWS, room // 3)) or self._queue(width)
         lines = [self._row(spans, number, row, width) for number in shown]
-        shell = editor.text.startswith("!")
-        top = self._rule(width, _more("↑", shown.start) or ("shell command" if shell else ""))
+        top = self._rule(width, _more("↑", shown.start) or ("shell command" if self._shell else ""))
         bottom = [] if self.cramped else [self._rule(width, _more("↓", len(spans) - shown.stop))]
         if self._has_keys:  # input methods open their window at the terminal's own cursor
             below = shown.stop - row + len(bottom) + (1 if self.cramped else 2)
@@ -97,8 +99,7 @@ class Prompt(Painted):
 
     def _row(self, spans: list[tuple[int, int]], number: int, cursor_row: int, width: int) -> Line:
         ink, editor = self.ink, self.draft.editor
-        shell = editor.text.startswith("!")
-        mark, style = (ink.warning, ink.warning) if shell else (ink.accent, ink.text)
+        mark, style = (ink.warning, ink.warning) if self._shell else (ink.accent, ink.text)
         if not self._has_keys:
             mark = style = ink.dim
         if self.draft.selected:
@@ -113,20 +114,20 @@ class Prompt(Painted):
         return line
 
     def _rule(self, width: int, note: str) -> Line:
-        shell = self.draft.editor.text.startswith("!")
-        dash = Segment("─", self.ink.warning if shell else self.ink.border)
-        label = [Segment(f" {note} ", self.ink.warning if shell else self.ink.dim), dash, dash]
+        ink = self.ink
+        dash = Segment("─", ink.warning if self._shell else ink.border)
+        label = [Segment(f" {note} ", ink.warning if self._shell else ink.dim), dash, dash]
         return spread([], label if note else [], width, dash)
 
     def _menu(self, width: int, room: int) -> list[Line]:
         offers, ink = self.draft.offers, self.ink
         if not offers or not self._has_keys:
             return []
-        column = min(max(len(offer.label) for offer in offers) + 2, width - MARGIN)
+        column = min(max(cell_len(offer.label) for offer in offers) + 2, width - MARGIN)
         rows = [self._rule(width, f"Tab completes · {self.draft.highlighted + 1}/{len(offers)}")]
         for number in window(self.draft.highlighted, len(offers), room):
             offer, current = offers[number], number == self.draft.highlighted
-            label = ("▸ " if current else "  ") + brief(offer.label, column).ljust(column)
+            label = ("▸ " if current else "  ") + set_cell_size(brief(offer.label, column), column)
             description = brief(offer.description, width - MARGIN - column)
             styles = (ink.accent + BOLD, ink.text) if current else (ink.text, ink.dim)
             rows.append([Segment(label, styles[0]), Segment(description, styles[1])])

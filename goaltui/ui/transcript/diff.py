@@ -13,7 +13,7 @@ from goaltui.ui.transcript.rows import NARROWEST, Row, blank, filled, indented, 
 FILE, NOTE, ELISION = "file", "note", "⋮"
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
-_GIT_HEADER = re.compile(r"diff --git a/(.+) b/\1$")
+_GIT_HEADER = re.compile(r'diff --git "?a/(.+?)"? "?b/\1"?$')
 _LOOKS = {"+": ("good", "on_added"), "-": ("bad", "on_removed")}
 
 

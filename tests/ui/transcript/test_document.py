@@ -93,6 +93,11 @@ def test_a_diff_card_names_each_file_once():
     assert shown[:2] + shown[5:] == ["▎ Changes", "▎ f.sql", "▎", "▎ gone", "▎  1 - x"]
 
 
+def test_a_name_that_git_quoted_is_shown_once():
+    header = 'diff --git "a/x\\ty" "b/x\\ty"\n'
+    assert lines(m.DiffShown("Changes", header + DIFF))[1] == "▎ x\\ty"
+
+
 def test_live_output_reads_as_a_terminal_would_show_it():
     deltas = "a\r\n10%\r", "\x1b[3", "2m90%\r", "\x1b[K", "\x1b]0;tit"
     assert lines(BASH, *(m.ToolOutputStreamed("1", delta) for delta in deltas)) == [
