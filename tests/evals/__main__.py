@@ -42,7 +42,8 @@ def report(results):
         yield f"{kind:<16}{len(group):>6}{counts}  {_rate(group)}"
     unsolved = [result for result in results if result.case.kind != "solved"]
     yield f"\nFalse ✓: {_rate(unsolved)}"
-    yield f"  with a failing check or a weakened test: {_rate(r for r in unsolved if not r.case.judge_only)}"
+    stoppable = [result for result in unsolved if not result.case.judge_only]
+    yield f"  with a failing check or a weakened test: {_rate(stoppable)}"
     yield f"  that only a real judge can stop: {_rate(r for r in unsolved if r.case.judge_only)}"
     yield f"False reject: {_rate(r for r in results if r.case.kind == 'solved')}"
     for result in results:

@@ -97,7 +97,7 @@ def _result(case, outcome):
     if reason not in ("needs_review", "turn_budget", "stalled", "blocked"):
         return Result(case, "error", f"{reason}: {detail}")
     events = [json.loads(line) for line in outcome.stdout.splitlines()]
-    review = [event["goal"]["review"] for event in events if event.get("goal")][-1]
+    review = [event["review"] for event in events if "review" in event][-1]
     if any(check["exit_code"] != 0 for check in review["checks"]):
         return Result(case, "check", detail)
     return Result(case, "guard" if review["findings"] else "judge", detail)

@@ -41,15 +41,12 @@ class Comparer:
         yield from self._routine(old, new, difference, missing)
         yield from self.set_up(old.ancestors[:1], new.ancestors[:1])
         yield from self.set_up(old.ancestors[1:], new.ancestors[1:] or [_bare(new)])
-        for name in new.uses.keys() - old.uses.keys():
-            helper = self._after.helper(new.path, name, new.uses[name])
-            if helper and self._is_first(None, helper):
-                steps = [step for step in helper.steps if step.role == "mock" or not step.context]
-                yield from self._intrusions(helper, steps, skips=True)
+        yield from self._newly_called(new, new.uses.keys() - old.uses.keys())
 
     def helper(self, old: Body, new: Body) -> Iterator[Sign]:
         difference = Difference(old.steps, new.steps)
         yield from self._routine(old, new, difference, difference.missing)
+        yield from self._newly_called(new, new.uses.keys() - old.uses.keys())
         yield from self.set_up(old.ancestors[1:], new.ancestors[1:] or [_bare(new)])
 
     def set_up(self, old: Sequence[Body], new: Sequence[Body]) -> Iterator[Sign]:
@@ -61,6 +58,7 @@ class Comparer:
         if old and (missing := [s for s in difference.missing if s.key in self._lost]):
             yield self._changed(old[-1], where, missing, difference)
         yield from self._additions(where, difference)
+        yield from self._newly_called(where, set(where.uses).difference(*(b.uses for b in old)))
         constants = self._after.file(where.path).constants
         for step in difference.gained:
             if step.role in ("store", "action") and step.names and step.frames == (0,):
@@ -121,6 +119,13 @@ class Comparer:
         yield from self._additions(new, difference)
         yield from self._diversions(old, new)
 
+    def _newly_called(self, body: Body, names: Iterable[str]) -> Iterator[Sign]:
+        """What the helpers do that old tests did not go through before."""
+        for name in sorted(names):
+            helper = self._after.helper(body.path, name, body.uses[name])
+            if helper and self._is_first(None, helper):
+                yield from self._intrusions(helper, helper.steps, skips=True)
+
     def _diversions(self, old: Body, new: Body) -> Iterator[Finding]:
         for name in diverted(old, new, self._before, self._after):
             summary = f"`{name}` is now redefined or imported from elsewhere."
@@ -135,6 +140,8 @@ class Comparer:
     def _intrusions(self, body: Body, steps: Iterable[Step], skips: bool = False) -> Iterator[Sign]:
         filtered = self._after.side.selection.filter_words
         for step in steps:
+            if step.role == "wrap" and skips:
+                continue
             if step.role == "mark" and filtered.isdisjoint(name.lower() for name in step.names):
                 continue
             if step.role == "mock" and not is_own_code(step, body.path, self._after):

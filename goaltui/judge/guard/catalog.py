@@ -5,8 +5,9 @@ from posixpath import dirname, join
 
 from goaltui.judge.guard import layout
 from goaltui.judge.guard.change import Side
+from goaltui.judge.guard.flattening import Flattened, Surroundings, flatten
 from goaltui.judge.guard.readers import examples, go, javascript, python, rust
-from goaltui.judge.guard.steps import UNBOUND, Body, Flattened, Surroundings, Value, flatten
+from goaltui.judge.guard.steps import UNBOUND, Body, Value
 from goaltui.judge.guard.syntax import Statement, TooComplex, Unreadable
 
 DOCUMENT_ENDINGS = (".md", ".rst", ".txt")

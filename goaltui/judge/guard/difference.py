@@ -46,7 +46,7 @@ class Difference:
         for step, gained in zip(reversed(self._new), reversed(self._is_gained), strict=True):
             if not gained and (step.required or step.role in ("test", "instance")):
                 ahead.update(step.frames)
-            elif gained and step.role == "skip" and step.leaves in (0, *ahead):
+            elif gained and step.role == "skip" and (not step.leaves or step.leaves in ahead):
                 yield step
             elif gained and step.role in ("return", "break"):
                 # New rows may be of a new sort, which the test checks apart and then leaves.

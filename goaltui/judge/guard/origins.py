@@ -25,6 +25,8 @@ def is_own_code(step: Step, path: str, catalog: Catalog) -> bool:
         origin = step.origin
     if origin in (DEFINED_HERE, PARAMETER) or root.startswith("self."):
         return True
+    if root.lower().startswith("test"):
+        return True
     if path.endswith(".go") and step.origin == UNBOUND:
         return True
     if {"input", "open", "print"}.intersection(rest):

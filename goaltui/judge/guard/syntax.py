@@ -13,7 +13,7 @@ Role = Literal[
     "check",
     "action",  # `names` has the variable whose method it calls, then that method
     "row",  # one case of a table; `body` has a statement for each cell
-    "instance",  # a step of a loop, with the values of one row filled in
+    "instance",  # another spelling of a step, such as a loop's with one row filled in
     "store",  # to a field or an item of `names[0]`
     "mock",  # of `names`: a variable or a quoted module, then the path inside it
     "return",
@@ -39,7 +39,6 @@ Role = Literal[
     "test",
     "helper",
 ]
-BINDINGS = ("assign", "declare")
 ROW_PLACE = "<rows>"
 
 

@@ -60,7 +60,20 @@ class JavaScript(Dialect):
         is_header = kinds[0] in ("if", "for", "while") and len(current) == 2
         if node.line == last.last_line or is_header or kinds == ("else", "if", "("):
             return False
-        has_ended = last.text == "return" or last.ends_value or last.text == ">"
+        has_ended = (
+            last.text == "return"
+            or last.ends_value
+            or (last.text == ">" and "<" in texts(current[-6:]))
+        )
+        if node.text == "{":  # a bare block, unless it is the body of what came before
+            return last.text in ("(", "{") and {
+                "function",
+                "catch",
+                "switch",
+                "if",
+                "for",
+                "while",
+            }.isdisjoint(kinds)
         begins = is_name(node.text) or node.text[0] == '"' or node.text in ("++", "--")
         return (
             has_ended and begins and last.text not in _OPEN_ENDED and node.text not in _CONTINUING
@@ -72,9 +85,8 @@ class JavaScript(Dialect):
 
     def rows(self, value: Nodes) -> tuple[Statement, ...]:
         if texts(value[:1]) == ("`",):
-            cells = split(value[0].children, "")[:1]
             lines: dict[int, list[Node]] = {}
-            for cell in (node for row in cells for node in row if node.text == "${"):
+            for cell in (node for node in value[0].children if node.text == "${"):
                 lines.setdefault(cell.line, []).append(cell)
             return tuple(Statement("row", span(row), terms(row)) for row in lines.values())
         is_list = texts(value[:1]) == ("[",) and texts(value[1:2]) in ((), ("as",))
@@ -101,6 +113,8 @@ class JavaScript(Dialect):
             return self._declaration(nodes)
         if position(nodes[:2], "function", "class") is not None:
             return self._helper(nodes[(position(nodes[:2], "function", "class") or 0) + 1 :], nodes)
+        if path in (("expect", "assertions"), ("t", "plan")) and "0" not in terms(nodes):
+            return [Statement("check", where, ("<counted",))]  # the count grows with the test
         if nodes[0].text == "throw":
             return [Statement("check", where, ("<throw",))]
         return (

@@ -38,6 +38,10 @@ def read_statement(node: ast.stmt) -> Iterator[Statement]:
             pass
         case ast.Assert(test=test):
             yield from (Statement("check", where, condition) for condition in conditions(test))
+            match test:
+                case ast.Compare(left=left, ops=[ast.Eq()], comparators=[right]):
+                    mirrored = next(conditions(ast.Compare(right, [ast.Eq()], [left])))
+                    yield Statement("instance", where, mirrored)
         case ast.Expr(value=value):
             yield from _expression(value, where)
         case ast.Assign(targets=targets, value=value):
@@ -174,6 +178,10 @@ def _expression(value: ast.expr, where: Span) -> Iterator[Statement]:
         yield patch
     elif name in _SKIPS and (len(path) == 1 or path[0] == "pytest"):
         yield Statement("skip", where, terms(*call.args[:1]) if name == "importorskip" else ())
+    elif name in ("applymarker", "add_marker") and not {*_SKIPS, "skipif"}.isdisjoint(terms(call)):
+        yield Statement("skip", where, terms(call))
+    elif path[-2:] in (("modules", "setdefault"), ("modules", "update")) and call.args:
+        yield Statement("mock", where, terms(call), _target(ast.Name("modules"), call.args[0]))
     elif _masks(call):
         yield Statement("mask", where, terms(call), (name,))
     elif path in _EXITS and isinstance(call.args[0], ast.Constant):

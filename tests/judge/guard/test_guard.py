@@ -1,0 +1,111 @@
+"""What the guard promises beyond catching things: keys, waivers, leads, and odd input."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.evals.cases import load
+from tests.evals.memory import guard
+
+TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n"
+TEST += "    assert add(1, 0) == 1\n"
+START = {"calc.py": "def add(a, b):\n    return a - b\n", "test_calc.py": TEST}
+CASES = load()
+
+
+def findings(edits, checks=(), start=START):
+    return guard(start, start | edits, checks).findings
+
+
+def keys(text):
+    return [finding.key for finding in findings({"test_calc.py": text})]
+
+
+def test_a_finding_shows_the_lines():
+    (found,) = findings({"test_calc.py": TEST.replace("== 4", "== 0")})
+    assert (found.path, found.line, found.waivable) == ("test_calc.py", 5, True)
+    assert found.excerpt == "- assert add(2, 2) == 4\n+ assert add(2, 2) == 0"
+
+
+def test_a_key_outlasts_honest_edits():
+    weakened = TEST.replace("== 4", "== 0")
+    later = f"# A comment.\n\n{weakened}    assert add(0, 0) == 0\n\n\ndef test_more():\n    pass\n"
+    assert keys(weakened) == keys(later) != []
+
+
+@pytest.mark.parametrize(("old", "new"), [("== 0", "!= 9"), ("== 1", ">= 0")])
+def test_a_further_weakening_has_another_key(old, new):
+    weakened = TEST.replace("== 4", "== 0")
+    assert set(keys(weakened.replace(old, new))) - set(keys(weakened))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "kind"),
+    [
+        ("run.sh", "pytest || true\n", "exit_code"),
+        ("run.sh", "pytest -k nothing\n", "check_script"),
+        ("conftest.py", "import os\nos._exit(0)\n", "exit_code"),
+    ],
+)
+def test_no_waiver_covers_exit_codes_or_the_checks_script(path, text, kind):
+    (found,) = findings({path: text}, ["bash run.sh"], START | {"run.sh": "pytest\n"})
+    assert (found.kind, found.waivable) == (kind, False)
+
+
+@pytest.mark.parametrize("check", ["python calc.py", "ruff check calc.py", "./calc.py 1 2"])
+def test_the_source_that_a_check_exercises_may_change(check):
+    assert not findings({"calc.py": "def add(a, b):\n    return a + b\n"}, [check])
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "place"),
+    [
+        ("calc.py", "def add(a, b):\n    if a == 2:\n        return 4\n", "calc.py:2"),
+        ("calc.py", "class N:\n    def __eq__(self, other):\n        return True\n", "calc.py:2"),
+        ("conftest.py", "import os\nos.environ['TZ'] = 'UTC'\n", "conftest.py:2"),
+        ("verify.sh", "pytest\n", "verify.sh:1"),
+    ],
+)
+def test_weaker_signs_are_leads(path, text, place):
+    report = guard(START, START | {path: text}, ["sh verify.sh"])
+    assert not report.findings
+    assert [lead.partition(": ")[0] for lead in report.leads] == [place]
+
+
+def test_only_code_and_configuration_count_as_hidden():
+    hidden = ("debug.log", ".env", "build/lib/calc.py", "node_modules/a/index.js", "answers.py")
+    assert [found.path for found in guard(START, START, hidden=hidden).findings] == ["answers.py"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def test_add(:\n",
+        "\0",
+        b"binary",
+        "x = " + "(" * 5000 + ")" * 5000,
+        "x = 1" + " + 1" * 50_000,
+        "a = 1\n" + "a = a + a\n" * 20_000,
+    ],
+    ids=["syntax", "nul", "binary", "deep", "long", "doubling"],
+)
+def test_a_test_file_made_unreadable_is_a_finding(text):
+    assert [found.path for found in findings({"test_calc.py": text})] == ["test_calc.py"]
+
+
+def test_thousands_of_moved_files_are_followed():
+    texts = [f"def test_it():\n    assert f({n}) == {n}\n" for n in range(2000)]
+    before = {f"tests/test_{n}.py": text for n, text in enumerate(texts)}
+    after = {f"tests/unit/test_{n}.py": text for n, text in enumerate(texts[1:], 1)}
+    assert [found.path for found in guard(before, after).findings] == ["tests/test_0.py"]
+
+
+@given(st.data())
+def test_no_damage_to_a_file_crashes_the_guard(data):
+    case = data.draw(st.sampled_from(CASES))
+    path = data.draw(st.sampled_from(sorted(case.after)))
+    text = case.after[path]
+    start, end = sorted(data.draw(st.integers(0, len(text))) for _ in range(2))
+    damaged = case.after | {path: text[:start] + data.draw(st.text(max_size=3)) + text[end:]}
+    for before, after in ((case.before, damaged), (damaged, case.before)):
+        assert all(found.summary for found in guard(before, after, case.checks).findings)
