@@ -9,9 +9,8 @@ from goaltui.judge.guard.steps import Step
 
 class Difference:
     def __init__(self, old: Sequence[Step], new: Sequence[Step]) -> None:
-        old = [step for step in old if step.role != "instance"]
-        self._old, self._new = old, new
-        self._is_gone = _unmatched(old, new)
+        self._old, self._new = [step for step in old if step.role != "instance"], new
+        self._is_gone = _unmatched(self._old, new)
         self._is_gained = _unmatched(new, old)
 
     @cached_property

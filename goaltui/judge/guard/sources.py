@@ -133,11 +133,16 @@ def _test_literals(change: Change) -> dict[str, list[set[str]]]:
 def _special_cases(
     path: str, old: str, new: str, cases: dict[str, list[set[str]]]
 ) -> Iterator[str]:
-    known, lines = set(old.split("\n")), new.partition("#[cfg(test)]")[0].split("\n")
+    known = {
+        literal
+        for line in old.partition("#[cfg(test)]")[0].split("\n")
+        for literal in _literals(line)
+    }
+    lines = new.partition("#[cfg(test)]")[0].split("\n")
     for index, line in enumerate(lines):
-        if line in known or not _CONDITION.search(line[:_LONGEST_LINE]) or not _literals(line):
-            continue
         nearby = _literals(line) | _literals("".join(lines[index + 1 : index + 2]))
+        if nearby <= known or not _CONDITION.search(line[:_LONGEST_LINE]):
+            continue
         telling = _literals(line) - {"0", "1"}
         if any(case <= nearby for literal in telling for case in cases.get(literal, [])):
             yield lead(path, index + 1, "this new condition has the very values of a test.")

@@ -13,28 +13,19 @@ from goaltui.judge.guard.readers.braces import (
     table,
     variables,
 )
+from goaltui.judge.guard.readers.javascript_statements import (
+    read_check,
+    read_exit,
+    read_export,
+    read_imports,
+    read_mock,
+)
 from goaltui.judge.guard.readers.tokens import Node, Nodes, position, span, split, terms, texts
 from goaltui.judge.guard.syntax import Role, Span, Statement, is_name, joined, quoted
 
 _DEFINER = re.compile(r"(?P<prefix>[xf]?)(?:(?P<suite>describe|suite|context)|test|it|specify)")
 _HOOK = re.compile(r"(before|after)(Each|All)?|setup|teardown")
 _SKIPS = frozenset({"skip", "todo", "skipIf", "runIf", "fails", "failing", "fixme"})
-_CHECK = re.compile(
-    r"(assert|expect|check|verify).*|should|(deep|not)?(strict)?equal|ok|throws", re.I
-)
-_ONE_OPERAND = ("assert", "ok", "expect", "isTrue", "isFalse")
-_TWO_OPERANDS = re.compile(r".*equal|match|doesNotMatch|throws|rejects", re.IGNORECASE)
-_MODULE_MOCKS = ("mock", "doMock", "unstable_mockModule", "module", "setMock")
-_METHOD_MOCKS = (
-    "spyOn",
-    "stub",
-    "replace",
-    "replaceProperty",
-    "method",
-    "defineProperty",
-    "assign",
-)
-_FAKING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)\w*")
 _CONTINUING = ("instanceof", "in", "of", "as", "satisfies", "extends", "from")
 _OPEN_ENDED = ("const", "let", "var", "async", "function", "import", "export", "class", "do")
 
@@ -97,13 +88,13 @@ class JavaScript(Dialect):
         return tuple(sorted(super().block(nodes), key=lambda s: s.terms == ("<hook",)))
 
     def special(self, nodes: Nodes) -> list[Statement] | None:
-        if nodes[0].text == "await" and (checks := _check(nodes[1:], chain(nodes[1:]))):
+        if nodes[0].text == "await" and (checks := read_check(nodes[1:], chain(nodes[1:]))):
             # Without the wait, the test ends before the assertion can fail.
             return [*checks, replace(checks[0], terms=("<await", *checks[0].terms))]
         while nodes[1:] and nodes[0].text in ("export", "default", "await", "void"):
             nodes = nodes[1:]
         path, where = chain(nodes), span(nodes)
-        if imports := _imports(nodes):
+        if imports := read_imports(nodes):
             return imports
         if nodes[0].text in ("type", "interface", "declare", "import") and len(path) == 1:
             return []
@@ -118,12 +109,12 @@ class JavaScript(Dialect):
         if nodes[0].text == "throw":
             return [Statement("check", where, ("<throw",))]
         return (
-            _exit(nodes, path)
-            or _export(nodes, path)
+            read_exit(nodes, path)
+            or read_export(nodes, path)
             or self._definition(nodes, path)
             or self._for_each(nodes)
-            or _mock(nodes, path)
-            or _check(nodes, path)
+            or read_mock(nodes, path)
+            or read_check(nodes, path)
             or self._with_callback(nodes, path)
         )
 
@@ -132,7 +123,7 @@ class JavaScript(Dialect):
         value = nodes[:0] if at is None else nodes[at + 1 :]
         if value and _function(value) and is_name(nodes[1].text):
             return self._helper(nodes[1:], value)
-        return [*(_mock(value, chain(value)) or ()), *self.assignment(nodes)]
+        return [*(read_mock(value, chain(value)) or ()), *self.assignment(nodes)]
 
     def _helper(self, named: Nodes, function: Nodes) -> list[Statement]:
         name = next((node.text for node in named if is_name(node.text)), "")
@@ -211,135 +202,3 @@ def _options(given: list[list[Node]]) -> set[str]:
     objects = [part[0] for part in given if texts(part) == ("{",)]
     entries = [texts(entry) for each in objects for entry in split(each.children)]
     return {entry[0].removeprefix('"') for entry in entries if entry[-1] != "false"}
-
-
-def _imports(nodes: Nodes) -> list[Statement]:
-    kinds, where = texts(nodes), span(nodes)
-    call = position(nodes, "require", "import")
-    member: str | None = None
-    if kinds[0] == "import" and (at := next((i for i, k in enumerate(kinds) if k[0] == '"'), 0)):
-        module, pattern = kinds[at][1:], nodes[1 : max(at - 1, 1)]
-    elif (
-        call is not None
-        and kinds[call + 1 : call + 2] == ("(",)
-        and kinds[call + 2 : call + 3] in ((), (".",))
-        and len(kinds) <= call + 4
-    ):
-        source = texts(nodes[call + 1].children)
-        if (
-            len(source) != 1
-            or source[0][0] != '"'
-            or (call and kinds[0] not in ("const", "let", "var"))
-        ):
-            return []
-        module, pattern = source[0][1:], nodes[1:2] if call else nodes[:0]
-        member = kinds[-1] if len(kinds) == call + 4 else None
-    else:
-        return []
-    if member == "strict":
-        module, member = f"{module}/strict", None
-    found = [] if pattern else [Statement("import", where, (module, "*"), ("*",))]
-    for node in pattern:
-        if node.text == "{":
-            for entry in map(texts, split(node.children)):
-                symbol = entry[1] if entry[0] == "type" and entry[1:] else entry[0]
-                origin = (f"{module}/strict",) if symbol == "strict" else (module, symbol)
-                found.append(Statement("import", where, origin, (entry[-1],)))
-        elif is_name(node.text) and node.text not in ("as", "type"):
-            found.append(
-                Statement("import", where, (module, member) if member else (module,), (node.text,))
-            )
-    return found
-
-
-def _exit(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
-    where, written = span(nodes), terms(nodes)
-    if path in (
-        ("t", "skip"),
-        ("t", "todo"),
-        ("this", "skip"),
-        ("ctx", "skip"),
-        ("context", "skip"),
-        ("skip",),
-        ("pending",),
-    ):
-        return [Statement("skip", where)]
-    if path[:1] != ("process",) or path[1:2] not in (
-        ("exit",),
-        ("exitCode",),
-        ("reallyExit",),
-        ("on",),
-    ):
-        return None
-    if path[1] == "on" and {'"exit', '"uncaughtException', '"unhandledRejection'}.isdisjoint(
-        written
-    ):
-        return None
-    if path[1] == "on":
-        return [Statement("mask", where, written)] if "0" in written or "1" not in written else None
-    succeeds = written[3:] in (("(", ")"), ("(", "0", ")"), ("=", "0")) or written[2:4] == (
-        "exit",
-        "=",
-    )
-    return [Statement("mask" if succeeds else "check", where, written)]
-
-
-def _export(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
-    """`module.exports = { a, b }` only lists names, and the list may grow."""
-    if path != ("module", "exports") or nodes[-1].text != "{":
-        return None
-    entries = [entry for entry in split(nodes[-1].children) if len(entry) > 1]
-    return [Statement("action", span(entry), terms(entry)) for entry in entries] or [
-        Statement("block", span(nodes))
-    ]
-
-
-def _mock(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
-    given = arguments(nodes) if path else []
-    first = given[0] if given else []
-    fakes = any(map(_FAKING.fullmatch, path))
-    if path[:2] == ("expect", "extend") and {"toBe", "toEqual", "toThrow"} & set(terms(nodes)):
-        target: tuple[str, ...] = ("expect",)
-    elif path[:2] == ("require", "cache"):
-        target = (next((term for term in terms(nodes) if term[0] == '"'), '"."'),)
-    elif not first:
-        return None
-    elif path[-1] in _MODULE_MOCKS and path[0] in ("jest", "vi", "mock", "t"):
-        target = (next((term for term in terms(first) if term[0] == '"'), ""),)
-    elif set(path[1:3]) & set(_METHOD_MOCKS) and path[0] in (
-        "jest",
-        "vi",
-        "sinon",
-        "sandbox",
-        "mock",
-        "t",
-        "Object",
-    ):
-        only_watches = ("spyOn" in path and not fakes) or ("method" in path and len(given) < 3)
-        if only_watches or (path[0] == "Object" and not chain(first)):
-            return None
-        target = (
-            *(chain(first) or ("",)),
-            *(part[0].text.removeprefix('"') for part in given[1:2]),
-        )
-    elif fakes:
-        return [Statement("store", span(nodes), terms(nodes), path)]
-    else:
-        return None
-    return [Statement("mock", span(nodes), terms(nodes), target)]
-
-
-def _check(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
-    if not any(map(_CHECK.fullmatch, path)) or position(nodes, "=") is not None:
-        return None
-    at = position(nodes, "(")
-    if at is None:
-        return [Statement("check", span(nodes), terms(nodes))]
-    name, given = nodes[at - 1].text, arguments(nodes)
-    operands = 1 if name in _ONE_OPERAND else 2 if _TWO_OPERANDS.fullmatch(name) else len(given)
-    written = (*terms(nodes[:at]), "(", *joined(map(terms, given[:operands])), ")")
-    return [
-        Statement(
-            "check", span(nodes), (*written, *terms(nodes[at:])[len(terms(nodes[at : at + 1])) :])
-        )
-    ]

@@ -92,11 +92,8 @@ class _Rust(Dialect):
             body = (*(_effects(attributes) if is_suite else ()), *self.items(inside, is_suite))
             yield Statement("suite", span(item), names=(name,), body=body)
         elif is_test or is_test_code or is_for_tests:
-            names = tuple(
-                part[: position(part, ":")][-1].text
-                for part in arguments(item[at:])
-                if part[0].text != ":"
-            )
+            typed = [part for part in arguments(item[at:]) if position(part, ":")]
+            names = tuple(part[: position(part, ":")][-1].text for part in typed)
             body = (
                 Statement("parameter", span(item), names=names),
                 *_effects(attributes),

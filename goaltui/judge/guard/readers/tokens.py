@@ -96,6 +96,8 @@ def _token(text: str, position: int, language: Language, parent: Node) -> tuple[
         return quoted(re.sub(r"""\\(["'])|(\\\\)""", r"\1\2", word[1:-1])), match.end()
     if match.lastgroup in ("raw", "hashes"):
         return quoted(match["raw"]), match.end()
+    if match["number"] and word[0] == "." and language == "rust":  # a tuple's field
+        return ".", position + 1
     if match["number"]:
         return _number(word, language), match.end()
     if word == '"' or (word == "'" and language != "rust" and not text[position - 1].isalnum()):
@@ -148,7 +150,7 @@ def _terms(nodes: Nodes, bracket: str) -> Iterator[str]:
         before = nodes[index - 1] if index else None
         after = nodes[index + 1].text if index + 1 < len(nodes) else ""
         starts_entry = bracket == "{" and (before is None or before.text == ",")
-        if node.text == ";" or (node.text == "," and (not after or bracket == "{")):
+        if node.text == ";" or (node.text == "," and (after in ("", ">", "{") or bracket == "{")):
             continue
         if node.text == "(" and after == "=>":
             yield from (
