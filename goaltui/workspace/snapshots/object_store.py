@@ -15,7 +15,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
+
+import msgspec
 
 from goaltui.atomic import write_atomically
 from goaltui.paths import make_private
@@ -40,7 +42,9 @@ _NEEDS_QUOTING = re.compile(rb'[\x00-\x1f"\\]')
 _TREE_ID = re.compile("[0-9a-f]{40}")
 
 
-class Blob(NamedTuple):
+class Blob(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """There is one for each file, so the collector is spared them."""
+
     mode: str
     id: str
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
@@ -29,8 +29,13 @@ class Baseline:
     """The goal's first snapshot, which later ones are judged by."""
 
     files: frozenset[str]
+    folders: frozenset[str]  # those that hold the files
     omitted: frozenset[str]
     rules: Rules
+
+    @classmethod
+    def of(cls, files: Collection[str], omitted: frozenset[str], rules: Rules) -> "Baseline":
+        return cls(frozenset(files), _folders_holding(files), omitted, rules)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,22 +76,30 @@ class _Scanner:
         self._baseline = baseline
         self._found = Scan(rules_above(workspace, workspace))
         self._private = generated.Private(workspace)
-        first_files = baseline.files if baseline else frozenset()
-        self._first_folders = _folders_holding(first_files)
-        self._kept = tracked_files(workspace) | first_files
-        self._kept |= _folders_holding(self._kept)
+        self._first_files = baseline.files if baseline else frozenset()
+        self._first_folders = baseline.folders if baseline else frozenset()
+        newly_tracked = tracked_files(workspace) - self._first_files
+        self._kept = self._first_files.union(
+            self._first_folders, newly_tracked, _folders_holding(newly_tracked)
+        )
         self._queue = deque([_Place("")])
         self._entries = self._bytes = self._hidden_files = self._hidden_bytes = 0
 
     def run(self) -> Scan:
+        unreadable: set[str] = set()
         while self._queue:
             folder = self._queue.popleft()
             try:
                 self._enter(folder)
-            except OSError:
+            except OSError as error:
                 if not folder.path:
                     raise
                 self._omit(folder)
+                if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                    unreadable.add(folder.path)
+        if unreadable & self._first_folders:  # what they held is out of sight, not deleted
+            inside = (path for path in self._first_files if unreadable & {*folders_of(path)})
+            self._found.omitted.update(inside)
         return self._found
 
     def _enter(self, folder: _Place) -> None:
@@ -109,11 +122,17 @@ class _Scanner:
         for name in sorted(entries):
             if self._private.holds(folder.path, name):
                 continue
+            # Most entries are files that are kept whatever the rules say, so those are not asked.
+            if (path := folder.path + name) in self._kept and self._add(path, entries[name]):
+                continue
             place = self._place(folder, name, entries)
             if place.path.endswith("/"):
                 self._queue.append(place)
-            elif not (self._is_wanted(place) and self._add(place, entries[name])):
+            elif not (self._is_wanted(place) and self._add(path, entries[name])):
                 self._omit(place)
+            elif place.ignored:
+                self._hidden_files += 1
+                self._hidden_bytes += self._found.files[path].st_size
         self._require_room()
 
     def _place(self, folder: _Place, name: str, entries: dict[str, os.DirEntry[str]]) -> _Place:
@@ -149,18 +168,15 @@ class _Scanner:
             return True  # so that filling the allowance hides nothing among the sources
         return self._hidden_files < MOST_HIDDEN_FILES and self._hidden_bytes < MOST_HIDDEN_BYTES
 
-    def _add(self, place: _Place, entry: os.DirEntry[str]) -> bool:
+    def _add(self, path: str, entry: os.DirEntry[str]) -> bool:
         try:
             status = entry.stat(follow_symlinks=False)
         except OSError:
             return False
         if status.st_size > LARGEST_FILE or not (entry.is_symlink() or entry.is_file()):
             return False
-        self._found.files[place.path] = status
+        self._found.files[path] = status
         self._bytes += status.st_size
-        if place.ignored and place.path not in self._kept:
-            self._hidden_files += 1
-            self._hidden_bytes += status.st_size
         return True
 
     def _omit(self, place: _Place) -> None:
@@ -175,6 +191,6 @@ class _Scanner:
             )
 
 
-def _folders_holding(files: Iterable[str]) -> set[str]:
+def _folders_holding(files: Iterable[str]) -> frozenset[str]:
     nearest = {path[: path.rfind("/") + 1] for path in files}
-    return {folder for path in nearest for folder in folders_of(path)}
+    return frozenset(folder for path in nearest for folder in folders_of(path))

@@ -64,6 +64,7 @@ class Snapshots:
         self._folder = workspace_state(workspace) / "snapshots"
         self._records = self._folder / "goals"
         self._store = ObjectStore(self._folder / "git")
+        self._last_baseline: tuple[object, Baseline] | None = None  # slow to rebuild in a big tree
 
     def take(self, goal: str, label: str) -> str:
         """Returns the id of the tree, which depends only on the files."""
@@ -127,8 +128,11 @@ class Snapshots:
     def _baseline(self, record: _Record) -> Baseline | None:
         if (taken := record.labels.get(BASELINE)) is None:
             return None
-        files = frozenset(self._store.files(taken.tree))
-        return Baseline(files, record.omitted_from(taken.tree), Rules(taken.rules))
+        omitted = record.omitted_from(taken.tree)
+        if self._last_baseline is None or self._last_baseline[0] != (taken, omitted):
+            baseline = Baseline.of(self._store.files(taken.tree), omitted, Rules(taken.rules))
+            self._last_baseline = (taken, omitted), baseline
+        return self._last_baseline[1]
 
     def _write_tree(self, owner: str, capture: Capture) -> str:
         file = self._folder / "index"

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -242,6 +243,24 @@ def test_unreadable_and_outgrown_files_do_not_seem_deleted(work, snapshots, monk
         FileChange("locked", "modified"),
     )
     assert rewind(snapshots) == ("grows", "locked") and (work / "grows").read_bytes() == LARGE
+
+
+def test_files_in_a_folder_that_became_unreadable_do_not_seem_deleted(work, snapshots, monkeypatch):
+    def deny(access, path):
+        if "/locked/" in str(path):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return access(path)
+
+    lay_out(work, {"locked/deep/a": "a", "locked.txt": "b", "gone/c": "c"})
+    before = snapshots.take("goal", "0")
+    shutil.rmtree(work / "gone")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", partial(deny, os.scandir))
+        patch.setattr(capture, "open_regular", partial(deny, capture.open_regular))
+        after = snapshots.take("goal", "1")
+    changes = {change.path: change.status for change in snapshots.changes(before, after)}
+    assert changes == {"gone/c": "deleted", "locked/deep/a": "modified"}
+    assert since_start(snapshots).changed == ("gone/c",)
 
 
 def test_rewind_and_undo(work, snapshots):
