@@ -39,6 +39,7 @@ _NO_SERVICE = re.compile(
 # A pipe or a later command can mask a failure. These words alone are trusted to show one.
 _MASKED_FAILURE = re.compile(
     r": Read-only file system|Network is unreachable|Could not resolve host|in name resolution"
+    r"|could not write config file"
 )
 _NO_CREDENTIALS = re.compile(
     r"\(publickey|unable to locate credentials|failed to sign|host key verification", re.IGNORECASE

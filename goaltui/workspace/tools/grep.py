@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import sys
 import threading
@@ -23,6 +24,7 @@ SEARCH_SECONDS = 30.0
 _PRINTED_BYTES = 4 * LINE_CHARACTERS + 4
 _ARGUMENT_BYTES = 100_000
 _LARGE_FILE = 2**20
+_BARE_RETURN = re.compile(rb"\r[^\n\0]")
 
 
 class _PatternRefusedError(Exception):
@@ -42,7 +44,8 @@ def searchable_files(root: Path, workspace: Path, stop: threading.Event) -> list
         with suppress(OSError):
             # Searching a small binary file costs less than opening every file to find out.
             if entry.is_file(follow_symlinks=False) and not (
-                entry.stat().st_size > _LARGE_FILE and _is_binary_file(entry.path)
+                entry.stat().st_size > _LARGE_FILE
+                and is_binary(read_start(entry.path, SNIFFED_BYTES))
             ):
                 files.append(entry.path)
     return files
@@ -54,11 +57,12 @@ async def grep(pattern: str, files: list[str], workspace: Path) -> str:
     if "\n" in pattern:
         raise ToolError("Lines are searched one at a time. Search for one line of the text.")
     refusal = ""
-    for command in _commands(pattern):
-        search = _Search(command, workspace)
+    fallback = _fallback(pattern)
+    for command in filter(None, (_ripgrep(pattern), fallback)):
+        search = _Search(fallback, workspace)
         try:
             async with asyncio.timeout(SEARCH_SECONDS):
-                await search.run(files)
+                await search.run(command, files)
         except _PatternRefusedError as error:
             refusal = str(error)  # Python knows look-around, which ripgrep refuses
         except TimeoutError:
@@ -74,33 +78,35 @@ async def grep(pattern: str, files: list[str], workspace: Path) -> str:
     )
 
 
-def _commands(pattern: str) -> Iterator[list[str]]:
-    most, width = str(MOST_MATCHES + 1), str(_PRINTED_BYTES)
-    if ripgrep := shutil.which("rg"):
-        yield [
-            ripgrep,
-            *("--no-config", "--no-messages", "--threads=1", "--text", "--crlf"),
-            *("--null", "--with-filename", "--line-number", "--no-heading"),
-            *(f"--max-count={most}", f"--max-columns={width}", "--max-columns-preview"),
-            *("--regexp", pattern, "--"),
-        ]
+def _ripgrep(pattern: str) -> list[str] | None:
+    if not (program := shutil.which("rg")):
+        return None
+    return [
+        program,
+        *("--no-config", "--no-messages", "--threads=1", "--text", "--crlf"),
+        *("--null", "--with-filename", "--line-number", "--no-heading", "--max-columns-preview"),
+        *(f"--max-count={MOST_MATCHES + 1}", f"--max-columns={_PRINTED_BYTES}"),
+        *("--regexp", pattern, "--"),
+    ]
+
+
+def _fallback(pattern: str) -> list[str]:
     script = str(Path(__file__).with_name("grep_fallback.py"))
-    parent = str(os.getpid())
-    yield [sys.executable, "-I", "-S", script, parent, most, width, spell_out_classes(pattern)]
+    numbers = map(str, (os.getpid(), MOST_MATCHES + 1, _PRINTED_BYTES))
+    return [sys.executable, "-I", "-S", script, *numbers, spell_out_classes(pattern)]
 
 
 class _Search:
-    def __init__(self, command: list[str], workspace: Path) -> None:
-        self._command = command
+    def __init__(self, fallback: list[str], workspace: Path) -> None:
+        self._fallback = fallback
         self._workspace = workspace
         self._room = PAGE_CHARACTERS
         self._is_full = False
-        self._binary: dict[str, bool] = {}
         self.rows: list[str] = []
 
-    async def run(self, files: list[str]) -> None:
+    async def run(self, command: list[str], files: list[str]) -> None:
         for batch in _batches(files):
-            await self._search(batch)
+            await self._search(command, batch)
             if self._is_full:
                 return
 
@@ -108,9 +114,9 @@ class _Search:
         more = ["[There are more matches. Narrow the pattern or `path`.]"] if self._is_full else []
         return "\n".join(self.rows + more) or f"No matches. {SKIPPED}"
 
-    async def _search(self, files: list[str]) -> None:
+    async def _search(self, command: list[str], files: list[str]) -> None:
         process = await asyncio.create_subprocess_exec(
-            *self._command,
+            *command,
             *files,
             env={"LC_ALL": "C.UTF-8"},
             stdin=asyncio.subprocess.DEVNULL,
@@ -119,11 +125,16 @@ class _Search:
             start_new_session=True,
         )
         assert process.stdout
+        wanted: dict[str, bool] = {}
         try:
             with suppress(asyncio.IncompleteReadError):
                 while not self._is_full:
-                    path = await process.stdout.readuntil(b"\0")
-                    await self._add(os.fsdecode(path[:-1]), await process.stdout.readline())
+                    path = os.fsdecode((await process.stdout.readuntil(b"\0"))[:-1])
+                    match = await process.stdout.readline()
+                    if path not in wanted:
+                        wanted[path] = await self._takes_matches(command, path)
+                    if wanted[path]:
+                        self._add(path, match)
         finally:
             if not process.stdout.at_eof():
                 with suppress(ProcessLookupError):
@@ -132,11 +143,18 @@ class _Search:
         if complaint and not self._is_full:
             raise _PatternRefusedError(complaint.decode(errors="replace").strip())
 
-    async def _add(self, path: str, match: bytes) -> None:
-        if path not in self._binary:
-            self._binary[path] = await asyncio.to_thread(_is_binary_file, path)
-        if self._binary[path]:
-            return
+    async def _takes_matches(self, command: list[str], path: str) -> bool:
+        """Not from a binary file. Nor from one whose lines ripgrep miscounts, which is redone."""
+        start = await asyncio.to_thread(read_start, path, SNIFFED_BYTES)
+        if is_binary(start):
+            return False
+        if command is not self._fallback and _BARE_RETURN.search(start):
+            with suppress(_PatternRefusedError):
+                await self._search(self._fallback, [path])
+                return False
+        return True
+
+    def _add(self, path: str, match: bytes) -> None:
         number, _, line = match.decode(errors="replace").rstrip("\r\n").partition(":")
         if len(line) > LINE_CHARACTERS:
             line = f"{line[:LINE_CHARACTERS]}[… the line goes on]"
@@ -158,7 +176,3 @@ def _batches(files: list[str]) -> Iterator[list[str]]:
         batch.append(file)
         size += len(file) + 9
     yield batch or [os.devnull]
-
-
-def _is_binary_file(path: str) -> bool:
-    return is_binary(read_start(path, SNIFFED_BYTES))

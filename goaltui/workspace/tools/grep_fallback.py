@@ -39,9 +39,9 @@ def main(parent: str, most: str, width: str, pattern: str, *paths: str) -> int:
 def _lines(path: str) -> Iterator[str]:
     with open(path, "rb") as file:
         is_wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", "replace", "\n") as text:
+        with io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", "replace") as text:
             while line := text.readline(_LONGEST_LINE):
-                yield line.rstrip("\r\n")
+                yield line.removesuffix("\n")
 
 
 def _end_with(parent: int) -> None:

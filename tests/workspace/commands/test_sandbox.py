@@ -73,6 +73,7 @@ def test_a_linked_credential_folder_is_known_by_its_target(home, tmp_path):
         ("curl: (6) Could not resolve host: example.com", True, "--allow-network"),
         ("getaddrinfo EAI_AGAIN registry.example.com", True, "--allow-network"),
         ("could not lock config file .git/config: Device or resource busy", True, "git -c"),
+        ("error: could not write config file .git/config: Resource busy", False, "git -c"),
         ("if error.errno == EROFS:", False, None),
         ("AssertionError: 1 != 2", True, None),
     ],

@@ -100,6 +100,13 @@ async def test_grep_refuses(tools, pattern, path, complaint):
     assert complaint in await tools.error("grep", pattern=pattern, path=path)
 
 
+async def test_grep_numbers_lines_as_read_does(tools, workspace):
+    lay_out(workspace, {"old/a": b"x\rhit 1\rx\rhit 2\r", "old/b": b"x\r\nx\rhit 3\n"})
+    lay_out(workspace, {"old/c": b"x\nhit 4\n"})
+    rows = (await tools.text("grep", pattern="hit", path="old")).split("\n")
+    assert rows == ["old/a:2:hit 1", "old/a:4:hit 2", "old/b:3:hit 3", "old/c:2:hit 4"]
+
+
 async def test_no_match_is_no_error(tools):
     assert (await tools.text("grep", pattern="absent")).startswith("No matches.")
 
