@@ -18,7 +18,7 @@ class Desk:
         self.folder = folder
         self.head = head
         self.problems: tuple[str, ...] = ()  # met at the latest attempt to record
-        self._lock = WriteLock(folder.workspace, session)
+        self._lock = WriteLock(folder.root, session)
         self._recorder = Recorder(folder)
         self._missed: dict[str, tuple[Fact, Goal]] = {}  # the latest for each goal
         self._latest: Goal | None = None
@@ -50,6 +50,7 @@ class Desk:
         if self._has_written and not self.folder.has(PROGRESS):
             problems.append(f".pantheon/{PROGRESS} was deleted. Hermes rebuilt it from the goal.")
         try:
+            self.folder.create()  # so that it can be locked
             self._lock.acquire()
             for fact, goal in list(self._missed.values()):
                 problems += self._recorder.record(fact, goal, self.head())

@@ -9,6 +9,7 @@ from itertools import takewhile
 from goaltui.hermes.escaping import is_placeholder, unescape
 
 _HEADING = re.compile(r"(#{1,6})(?:\s+(.*)|([^\W\d].*))")
+_BOLD_TITLE = re.compile(r"\s*(\*\*|__)([^*_]{1,60})\1:?")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _BULLET = re.compile(r"(?:[-*+•–]|\d{1,9}[.)])(?:\s+|$)")
 _RULE = re.compile(r"([-*_])(?: \1){2,}")
@@ -71,7 +72,7 @@ class Section:
         self.title, self.heading = title, [f"{'#' * self.level} {title}"]
 
     def fields(self) -> Iterator[Field]:
-        return (line.field for line in self.lines if line.field)
+        return (line.field for line in self.lines if line.text and line.field)
 
     def items(self) -> list[Item]:
         """The list items, each joined with the indented lines that it was wrapped onto."""
@@ -128,7 +129,9 @@ def read_list(section: Section | None) -> tuple[str, ...]:
 
 
 class Document:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, titles: Iterable[str] = ()) -> None:
+        """One of `titles` is a heading also where it is only set in bold."""
+        self._titles = set(map(key, titles))
         self.sections = [Section()]
         lines = [Line(line, n) for n, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
         _unwrap(lines)
@@ -138,14 +141,23 @@ class Document:
 
     def _add(self, line: Line) -> None:
         text, body = line.text.strip(), self.sections[-1].lines
-        if not line.inert and (heading := _HEADING.fullmatch(text)):
+        if line.inert or not text:
+            body.append(line)
+        elif heading := _HEADING.fullmatch(text):
             title = (heading[2] or heading[3]).rstrip("# ")
             self.sections.append(Section(len(heading[1]), title, [line.text]))
-        elif not line.inert and _UNDERLINE.fullmatch(text) and _ends_in_title(body):
+        elif (bold := _BOLD_TITLE.fullmatch(text)) and self._may_be_title(bold[2]):
+            self.sections.append(Section(2, bold[2], [line.text]))
+        elif _UNDERLINE.fullmatch(text) and _ends_in_title(body):
             title, level = body.pop().text, 1 if text[0] == "=" else 2
             self.sections.append(Section(level, title.strip(), [title, line.text]))
         else:
             body.append(line)
+
+    def _may_be_title(self, text: str) -> bool:
+        """In a file with true headings, a bold line is only a caption."""
+        marked = (s for s in self.sections if s.level > 1 and not _BOLD_TITLE.match(s.heading[0]))
+        return key(text) in self._titles and not any(marked)
 
     @property
     def text(self) -> str:
@@ -157,9 +169,12 @@ class Document:
         return "\n".join(lines).strip("\n") + "\n"
 
     def find(self, *titles: str) -> Section | None:
-        keys = set(map(key, titles))
-        named = (s for s in self.sections if key(s.title).strip("0123456789") in keys)
-        return next(named, None)
+        """The section with the earliest of the titles; failing that, one with a remark added."""
+        for name_of in (_name, _name_without_remark):
+            named = {name_of(section.title): section for section in reversed(self.sections)}
+            if found := next((named[key(t)] for t in titles if key(t) in named), None):
+                return found
+        return None
 
     def head(self, title: str) -> Section:
         """Where the fields under the title are, also if the title was changed or lost."""
@@ -173,6 +188,10 @@ class Document:
         following = self.sections[self.sections.index(parent) + 1 :]
         return list(takewhile(lambda section: section.level > parent.level, following))
 
+    def family(self, parent: Section | None) -> list[Section]:
+        """The section and its subsections."""
+        return [parent, *self.below(parent)] if parent else []
+
     def require(self, title: str, *aliases: str, before: Section | None = None) -> Section:
         """The section under its proper title. It is added if it is missing."""
         if section := self.find(title, *aliases):
@@ -182,12 +201,27 @@ class Document:
         index = self.sections.index(before) if before else len(self.sections)
         return self.insert(index, Section.new(2, title))
 
+    def move_before(self, section: Section, other: Section) -> None:
+        """Moves it up, with its subsections, unless it is there already."""
+        index, moved = self.sections.index(other), self.family(section)
+        if self.sections.index(section) > index and other.level == section.level:
+            self.sections = [kept for kept in self.sections if kept not in moved]
+            self.sections[index:index] = moved
+
     def insert(self, index: int, section: Section) -> Section:
         previous = self.sections[index - 1].lines
         if not previous or previous[-1].text.strip():
             previous.append(Line(""))
         self.sections.insert(index, section)
         return section
+
+
+def _name(title: str) -> str:
+    return key(title).strip("0123456789")
+
+
+def _name_without_remark(title: str) -> str:
+    return _name(re.split(r"\s[-(\[—–]|:", title, maxsplit=1)[0])
 
 
 def _ends_in_title(lines: Sequence[Line]) -> bool:

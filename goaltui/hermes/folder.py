@@ -100,13 +100,23 @@ class Folder:
             raise Blocked.corrupt(name, markers[:6], "one version, with no conflict markers")
         return text
 
+    def create(self) -> None:
+        """Makes the folder, hidden from git, if there is none."""
+        if not os.path.lexists(self.root):
+            with _reported(PROGRESS, "cannot be written"):
+                self.root.mkdir(exist_ok=True)
+                write_atomically(self.root / IGNORE_FILE, IGNORE_RULES.encode())
+        elif not self.has(PROGRESS) and self._is_install_folder():
+            detail = "~/.pantheon is Pantheon's install folder. Start goaltui in a project."
+            raise Blocked(PROGRESS, "cannot be written", detail)
+
     def write(self, name: str, content: str | bytes) -> None:
         data = content.encode() if isinstance(content, str) else content
         if len(data) > limits.HERMES_FILE_BYTES:
             raise Blocked(name, "too large", f"It would pass the limit of {_LIMIT}.")
         with _reported(name, "cannot be written"):
             path = self._path(name)
-            self._create_root()
+            self.create()
             path.parent.mkdir(parents=True, exist_ok=True)
             if self.read_bytes(name) != data:
                 write_atomically(path, data)
@@ -146,14 +156,6 @@ class Folder:
             except OSError as error:
                 stamps.append(error.errno)
         return tuple(stamps)
-
-    def _create_root(self) -> None:
-        if not self.root.exists():
-            self.root.mkdir()
-            write_atomically(self.root / IGNORE_FILE, IGNORE_RULES.encode())
-        elif not self.has(PROGRESS) and self._is_install_folder():
-            detail = "~/.pantheon is Pantheon's install folder. Start goaltui in a project."
-            raise Blocked(PROGRESS, "cannot be written", detail)
 
     def _is_install_folder(self) -> bool:
         at_home = os.path.realpath(self.workspace) == os.path.realpath(os.path.expanduser("~"))

@@ -1,12 +1,12 @@
 """HANDOFF.md: what whoever comes next must know."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from goaltui.goal.state import Goal
 from goaltui.hermes import standing
-from goaltui.hermes.document import Document, field_value, read_list
+from goaltui.hermes.document import Document, Section, field_value, find_fields, read_list
 from goaltui.hermes.escaping import code, escape, is_placeholder, listed, literal, plain, unescape
 from goaltui.hermes.folder import HANDOFF, Blocked, Folder
 from goaltui.hermes.phase import is_signed
@@ -14,6 +14,8 @@ from goaltui.hermes.tasks import Row
 from goaltui.text import count, one_line
 
 _ACTION = " — requires developer action: "
+_BLOCKERS = ("Open Blockers", "Blockers")
+_COMMAND = ("Command to run", "Command")
 _OUR_SUMMARY = re.compile(r'The goal ".*\. [0-9,]+ of [0-9,]+ tasks? done.*')
 _BLANK = """\
 # HANDOFF
@@ -39,15 +41,16 @@ class HandoffNotes:
     reason: str | None
     blockers: tuple[str, ...]
     notes: tuple[str, ...]
+    remarks: tuple[str, ...]  # prose and sections that people added, each after its heading
 
 
 def read_handoff(folder: Folder) -> HandoffNotes | None:
     if (document := _load(folder)) is None:
         return None
     summary, action = document.find("Context Summary"), document.find("Next Action")
-    command = field_value(action, "Command to run", "Command") or ""
+    command = field_value(action, *_COMMAND) or ""
     span = re.match(r"`([^`]+)`", command)
-    section = document.find("Open Blockers", "Blockers")
+    section, notes = document.find(*_BLOCKERS), document.find("Architectural Notes")
     items = [item.text for item in section.items()] if section else []
     blockers = [re.sub(r"^\[\s?\]\s*", "", text) for text in items if text[:3].lower() != "[x]"]
     return HandoffNotes(
@@ -56,8 +59,24 @@ def read_handoff(folder: Folder) -> HandoffNotes | None:
         command=plain(span[1] if span else command),
         reason=unescape(field_value(action, "Reason") or "") or None,
         blockers=tuple(unescape(text) for text in blockers if not is_placeholder(text)),
-        notes=read_list(document.find("Architectural Notes")),
+        notes=read_list(notes),
+        remarks=tuple(_remarks(document, summary, [action, section, notes])),
     )
+
+
+def _remarks(
+    document: Document, summary: Section | None, lists: Sequence[Section | None]
+) -> Iterator[str]:
+    read_whole = (document.head("HANDOFF"), summary, document.find("Last Completed Task"))
+    for section in document.sections:
+        lines = [] if section in read_whole else section.lines
+        if section in lists:
+            read = {line for item in section.items() for line in item.lines}
+            read |= {found.line for found in find_fields([section], [*_COMMAND, "Reason"])}
+            # The specification's template explains its lists in block quotes.
+            lines = [line for line in lines if line not in read and not line.text.startswith(">")]
+        if not is_placeholder(text := "\n".join(line.text for line in lines).strip()):
+            yield f"{section.title}: {text}" if section.title else text
 
 
 def write_handoff(
@@ -92,7 +111,7 @@ def write_handoff(
     section.set_field("Command to run", "`/goal TEXT`" if is_over else "`/goal resume`")
     section.set_field("Reason", "No goal is open." if is_over else escape(_reason(goal)))
 
-    document.require("Open Blockers", "Blockers").replace_items(
+    document.require(*_BLOCKERS).replace_items(
         lambda item: item.rpartition(_ACTION)[2] in standing.REMEDIES or is_placeholder(item),
         () if is_over else (f"- [ ] {escape(blocker)}" for blocker in _blockers(goal)),
     )

@@ -72,6 +72,12 @@ def compress(document: Document, ending: Ending) -> None:
         entry.set_field(name, value, label="{}:")
 
 
+def reopen(document: Document, phase: str) -> None:
+    """The entry keeps its facts, but no longer says that the phase is complete."""
+    if entry := _find_entry(document, phase):
+        entry.rename(re.sub(r"\(COMPLETE\)$", "(REOPENED)", entry.title))
+
+
 def _deviation(row: Row) -> str | None:
     remarks = [remark for remark in (row.note, *row.extra) if remark]
     if row.status == "DONE" and not remarks:
@@ -85,11 +91,14 @@ def _entries(document: Document) -> list[Section]:
     return [entry for entry in below if entry.level == below[0].level]
 
 
+def _find_entry(document: Document, phase: str) -> Section | None:
+    return next((e for e in _entries(document) if field_value(e, "ID") == escape(phase)), None)
+
+
 def _entry_of(document: Document, phase: str, title: str) -> Section:
-    for entry in _entries(document):
-        if field_value(entry, "ID") == escape(phase):
-            entry.rename(title)
-            return entry
+    if entry := _find_entry(document, phase):
+        entry.rename(title)
+        return entry
     history = document.require(*TITLES)
     below = document.below(history)
     index = document.sections.index(history) + len(below) + 1

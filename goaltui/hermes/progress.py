@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain, takewhile
 
 from goaltui.goal.state import Task
 from goaltui.hermes import history
@@ -14,6 +15,7 @@ from goaltui.text import one_line
 
 _STATE_TITLES = ("Current State", "Phase Handoffs & State")
 _TASK_TITLES = ("Task List", "Phase Tasks Progress", "Tasks")
+_SECTIONS = (_STATE_TITLES, _TASK_TITLES, history.TITLES)
 _HEAD_FIELDS = ("Project", "Phase", "STATUS", "Last updated")
 _OPTIONAL_FIELDS = ("Initialized at", "Started", "Goal ID")
 _STATE_FIELDS = (
@@ -49,12 +51,12 @@ _BLANK = """\
 
 class Progress:
     def __init__(self, text: str, name: str = PROGRESS) -> None:
-        self.document = Document(text)
-        self._head = self.document.head("PROGRESS")
-        self._state = self.document.find(*_STATE_TITLES)
+        self.document = Document(text, chain(*_SECTIONS))
+        self._head = _head_of(self.document)
+        self._state = _state_of(self.document)
         self._tasks = self.document.find(*_TASK_TITLES)
         self.status = self._read_status(name)
-        self.rows = TaskTable(self._tasks).rows if self._tasks else []
+        self.rows = self._read_rows()
 
     @classmethod
     def load(cls, folder: Folder, name: str = PROGRESS) -> "Progress | None":
@@ -129,7 +131,7 @@ class Progress:
             shown = _TEMPLATE_NAMES.get(name, name) if template else name
             lines = [str(found.line.number) for found in self._find(name)]
             yield f"{shown} (lines {' and '.join(lines[:4])} disagree)" if lines[1:] else shown
-        columns = TaskTable(self._tasks).columns if self._tasks else []
+        columns = next((table.columns for table in self._tables()), [])
         has_loose_tasks = self._tasks is None or bool(self._tasks.items())
         if not columns and (has_loose_tasks or self.text("Total tasks") not in (None, "0")):
             yield "Task List"
@@ -140,6 +142,19 @@ class Progress:
             cells = zip(COLUMNS, (row.id, row.description, row.status), strict=False)
             lacking = (name for name, value in cells if value is None and name in columns)
             yield from (f"{name} of {row.id or 'the task'} (line {row.line})" for name in lacking)
+
+    def _tables(self) -> list[TaskTable]:
+        """People group tasks under subheadings. A table there counts if it has IDs and statuses."""
+        tables = map(TaskTable, self.document.family(self._tasks))
+        return [
+            table
+            for table in tables
+            if {"Task ID", "Status"} <= set(table.columns)
+            or (table.columns and table.section is self._tasks)
+        ]
+
+    def _read_rows(self) -> list[Row]:
+        return [row for table in self._tables() for row in table.rows]
 
     def _scope(self) -> list[Section]:
         return list(dict.fromkeys([self._head, self._state or self._head]))
@@ -194,12 +209,18 @@ class Progress:
         self.status = values.get("STATUS", self.status)
 
     def set_tasks(self, tasks: Sequence[Task], ours: Collection[str]) -> None:
-        self.rows = TaskTable(self._reshape()[1]).update(tasks, ours)
+        """Each task is written in the table that has it, and a new one in the first."""
+        tables = self._writable_tables()
+        homes = {row.id: table for table in reversed(tables) for row in table.rows}
+        for table in tables:
+            table.update([task for task in tasks if homes.get(task.id, tables[0]) is table], ours)
+        self.rows = self._read_rows()
         self._count()
 
     def clear_tasks(self) -> None:
         """Empties the table. The counts stay, as the record of the phase."""
-        TaskTable(self._reshape()[1]).clear()
+        for table in self._writable_tables():
+            table.clear()
         self.rows = []
         self.set({"Current task": "NONE", "Next pending task": "NONE"})
 
@@ -219,6 +240,10 @@ class Progress:
     def save(self, folder: Folder) -> None:
         self.set({"Last updated": folder.now()})
         folder.write(PROGRESS, self.document.text)
+
+    def _writable_tables(self) -> list[TaskTable]:
+        _, section = self._reshape()
+        return self._tables() or [TaskTable(section)]
 
     def _count(self) -> None:
         self.set(
@@ -243,15 +268,36 @@ class Progress:
     def _leave_template(self) -> None:
         if (project := self.project) and not self._find("Project"):
             self._head.rename("PROGRESS")
-            self._head.lines.insert(0, Line(f"- **Project:** {literal(project)}"))
+            first = next((found.line for found in self._head.fields()), None)
+            place = self._head.lines.index(first) if first else 0
+            self._head.lines.insert(place, Line(f"- **Project:** {literal(project)}"))
         for section in self._scope():
             for name, template_name in _TEMPLATE_NAMES.items():
                 for found in find_fields([section], [template_name]):
                     section.replace([found.line], [f"- **{name}:** {found.value}"])
             section.replace([found.line for found in find_fields([section], _TEMPLATE_ONLY)], [])
-        for titles in (_STATE_TITLES, _TASK_TITLES, history.TITLES):
+        for titles in _SECTIONS:
             if self.document.find(*titles):
                 self.document.require(*titles)
+        if self._state and self._tasks:
+            self.document.move_before(self._state, self._tasks)
+
+
+def _head_of(document: Document) -> Section:
+    """Under the title, unless a heading was put between it and its fields."""
+    head = document.head("PROGRESS")
+    names = (*_HEAD_FIELDS, *_TEMPLATE_NAMES.values())
+    if find_fields([head], names):
+        return head
+    known = {document.find(*titles) for titles in _SECTIONS}
+    opening = takewhile(lambda section: section not in known, document.below(head))
+    return next((section for section in opening if find_fields([section], names)[2:]), head)
+
+
+def _state_of(document: Document) -> Section | None:
+    """The state's section, or the subsection that its fields were moved to."""
+    family = document.family(document.find(*_STATE_TITLES))
+    return max(family, key=lambda s: len(find_fields([s], _STATE_FIELDS)), default=None)
 
 
 def _first(rows: Sequence[Row], *statuses: str) -> str:

@@ -105,10 +105,11 @@ class _Update:
         """Opening and closing goaltui must not undo what the files have gained in between."""
         if self._goal.status == "active" or not self._folder.has(PROGRESS):
             return False
+        is_reload = self._fact is Fact.PAUSED and self._goal.reason == "reload"
         if is_current and self._progress.status == "COMPLETE":
-            return True
-        is_reopening = self._fact is Fact.PAUSED and self._goal.reason == "reload"
-        is_idle = written is None and (is_reopening or self._fact is Fact.EXITED)
+            # Any other pause of a completed goal means that its work was rewound.
+            return is_reload or self._fact is not Fact.PAUSED
+        is_idle = written is None and (is_reload or self._fact is Fact.EXITED)
         return is_idle and not self._ends and self._folder.has(HANDOFF)
 
     def _takes_over(self, is_new: bool) -> bool:
@@ -167,6 +168,10 @@ class _Update:
             if progress.is_open or progress.rows:
                 _archive(self._folder, progress)
             progress.reset(phase.id, spec.started)
+        elif progress.status == "COMPLETE":
+            progress.set({"Verification": "PENDING"})
+        if progress.status in ("INITIALIZED", "COMPLETE"):
+            history.reopen(progress.document, phase.id)
         progress.set({"Goal ID": literal(goal.id)} | self._fields())
         progress.set_tasks(standing.tasks(goal), {task.id for task in before.plan})
         commits = [task.commit for task in goal.plan if task.commit]

@@ -95,6 +95,7 @@ class Snapshot:
                 for row in progress.rows
             ],
             "Notes": [f"- {text}" for text in handoff.notes] if handoff else [],
+            "Added by hand": list(handoff.remarks) if handoff else [],
             f"History ({min(len(past), _PHASES_SHOWN)} of {len(past):,})": [
                 ", ".join(filter(None, (phase.title, phase.status, phase.tasks)))
                 for phase in past[-_PHASES_SHOWN:]

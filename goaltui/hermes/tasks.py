@@ -13,6 +13,7 @@ PLAN_COLUMNS = (*COLUMNS, "Began at", "Note")
 _COLUMN_NAMES = {key(name): name for name in PLAN_COLUMNS} | {
     "id": "Task ID",
     "taskdescription": "Description",
+    "taskstatus": "Status",
     "commithash": "Commit",
 }
 _STATUSES: dict[str, TaskStatus] = {
@@ -58,13 +59,13 @@ def status_key(markdown: str) -> str:
 
 
 def read_commit(markdown: str) -> str | None:
-    span = re.match(r"\[?`(\w+)`|\[(\w+)\]", markdown)
-    return plain(span[1] or span[2] if span else markdown)
+    span = re.match(r"\[?`(\w+)`|\[(\w+)\]|([0-9a-f]{7,40})\s", markdown)
+    return plain(span[1] or span[2] or span[3] if span else markdown)
 
 
 class TaskTable:
     def __init__(self, section: Section) -> None:
-        self._section = section
+        self.section = section
         self._lines: list[Line] = []
         self._rows: list[tuple[int, list[str]]] = []
         self.columns: list[str] = []
@@ -75,7 +76,7 @@ class TaskTable:
     def _take(self, line: Line) -> bool:
         """False where another table begins."""
         cells = _split(line.text)
-        names = [_COLUMN_NAMES.get(key(cell), cell) for cell in cells]
+        names = _column_names(cells)
         if not self.columns:
             if len(set(names) & set(COLUMNS)) >= 2:
                 self.columns = names
@@ -118,7 +119,7 @@ class TaskTable:
 
     def update(
         self, tasks: Sequence[Task], ours: Collection[str], columns: Sequence[str] = COLUMNS
-    ) -> list[Row]:
+    ) -> None:
         """Writes the tasks. Rows whose ID is not among `ours` were added by others, and stay."""
         old = list(zip(self.rows, (cells for _, cells in self._rows), strict=True))
         self._add_columns(columns)
@@ -136,7 +137,6 @@ class TaskTable:
                 others.append(self._filled(cells, {}))
         mine = [self._filled(earlier.get(task.id, []), _cells(task, columns)) for task in tasks]
         self._write([*mine, *others])
-        return self.rows
 
     def clear(self) -> None:
         self._add_columns(COLUMNS)
@@ -153,8 +153,14 @@ class TaskTable:
     def _write(self, rows: list[list[str]]) -> None:
         delimiter = "|".join("-" * max(len(name) + 2, 3) for name in self.columns)
         header, *body = (f"| {' | '.join(cells)} |" for cells in (self.columns, *rows))
-        self._section.replace(self._lines, [header, f"|{delimiter}|", *body])
-        self._rows = [(0, cells) for cells in rows]
+        self.section.replace(self._lines, [header, f"|{delimiter}|", *body])
+
+
+def _column_names(cells: list[str]) -> list[str]:
+    names = [_COLUMN_NAMES.get(key(cell), cell) for cell in cells]
+    # A column headed just "Task" is whichever of these the table lacks.
+    lacking = next((name for name in ("Description", "Task ID") if name not in names), None)
+    return [lacking if lacking and key(name) == "task" else name for name in names]
 
 
 def _split(text: str) -> list[str]:

@@ -292,3 +292,15 @@ def test_hermes_writes_nothing_outside_its_folder(studio):
     studio.achieve()
     assert [path.name for path in studio.folder.workspace.parent.iterdir()] == ["shop"]
     assert [path.name for path in studio.folder.workspace.iterdir()] == [".pantheon"]
+
+
+def test_a_completed_phase_whose_work_is_rewound_is_open_again(studio):
+    studio.begin("DONE")
+    studio.achieve()
+    studio.tell(Fact.PAUSED, status="paused", reason="user", review=None)
+    assert studio.fields("STATUS", "Verification") == ["IN_PROGRESS", "PENDING"]
+    assert studio.data["handoff"]["next_action"] == "/goal resume"
+    assert "(REOPENED)" in studio.history and "(COMPLETE)" not in studio.history
+    studio.tell(Fact.RESUMED, status="active", reason=None)
+    studio.achieve()
+    assert studio.history.count("### ") == studio.history.count("(COMPLETE)") == 1

@@ -143,3 +143,13 @@ def test_a_folder_of_the_first_format_opens(studio):
     assert studio.data["gaps"] == []
     assert "Run the linter" in lessons.for_agent(studio.folder)
     assert [saved.name for saved in checkpoints.listing(studio.folder)] == ["imported"]
+
+
+def test_the_brief_has_what_people_wrote_into_the_handoff(studio):
+    studio.begin("IN_PROGRESS")
+    studio.pause("blocked", "No key")
+    assert "Added by hand" not in rebuild(studio.folder).brief
+    studio.edit("HANDOFF.md", "## Open Blockers", "Start with the parser.\n\n## Open Blockers")
+    studio.write("HANDOFF.md", studio.read("HANDOFF.md") + "\n## From Ana\n- Keep v1 working\n")
+    added = rebuild(studio.folder).brief.partition("Added by hand\n")[2]
+    assert added == "  Next Action: Start with the parser.\n  From Ana: - Keep v1 working"

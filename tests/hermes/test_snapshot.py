@@ -10,6 +10,8 @@ from goaltui.hermes.folder import Blocked
 from goaltui.hermes.snapshot import Snapshot
 from tests.hermes.studio import CONFLICT, SAMPLE, TEMPLATE, plan
 
+HEADER = "| Task ID | Description | Status | Commit |\n|-|-|-|-|\n"
+
 
 def reordered(text):
     return re.sub(r"(?m)^\|(.*?)\|(.*)\|$", r"|\2|\1|", text)
@@ -38,6 +40,15 @@ FORMS = {
     "note above": lambda text: "# Progress notes\n- Status: COMPLETE\n\n" + text,
     "front matter": lambda text: "---\nstatus: draft\n---\n" + text,
     "extra section": lambda text: text.replace("## Task", "## Old\n- STATUS: COMPLETE\n## Task"),
+    "a list of other tasks": lambda text: text.replace("## Cur", "## Tasks\n- Buy milk\n## Cur"),
+    "subheadings": lambda text: re.sub(r"(Current State|Task List)\n", r"\1\n### Shop\n", text),
+    "grouped tasks": lambda text: text.replace("| T-03", f"### Later\n{HEADER}| T-03"),
+    "heading above the fields": lambda text: text.replace("\n", "\nOurs.\n## Overview\n", 1),
+    "remarks in headings": lambda text: re.sub(r"(?m)^## .*", r"\g<0> (as of May)", text),
+    "bold headings": lambda text: re.sub(r"(?m)^## (.*)", r"**\1**", text),
+    "bold caption": lambda text: text.replace("| Task ID", "**Task List**\n| Task ID"),
+    "short column names": lambda text: text.replace("Task ID | Description", "ID | Task"),
+    "remark on a commit": lambda text: text.replace("`abc1234`", "abc1234 (pushed)"),
     "underlined": lambda text: re.sub(r"(?m)^## (.*)", r"\1\n---", text),
     "fenced": lambda text: f"```markdown\n{text}```\n",
     "example": lambda text: text.replace("\n\n", "\n```\n# x\n- STATUS: COMPLETE\n```\n", 1),
@@ -186,3 +197,21 @@ def test_the_work_of_reading_grows_linearly_with_the_history(studio):
         return len(events)
 
     assert calls(1000) < 11 * calls(100)
+
+
+def test_a_task_stays_in_the_group_that_it_was_moved_to(studio):
+    studio.begin("TODO", "TODO")
+    studio.edit("PROGRESS.md", "| T-02", f"### Later\n{HEADER}| T-02")
+    studio.tell(Fact.PLAN_CHANGED, plan=plan("DONE", "IN_PROGRESS", "TODO"))
+    first, _, later = studio.read().partition("### Later")
+    assert re.findall(r"\| (T-..) ", first) == ["T-01", "T-03"]
+    assert re.findall(r"\| (T-..) .*\| (\w+) ", later) == [("T-02", "IN_PROGRESS")]
+    assert studio.fields("Total tasks", "Completed tasks") == ["3", "1"]
+
+
+def test_the_template_is_written_in_the_specifications_order(studio):
+    studio.write("PROGRESS.md", TEMPLATE)
+    studio.tell(Fact.GOAL_SET)
+    assert "- **Project:** Crème shop\n- **Phase:**" in studio.read()
+    titles = re.findall(r"(?m)^## (.*)", studio.read())
+    assert titles == ["Current State", "Task List", "Phase History"]

@@ -133,10 +133,29 @@ async def test_a_second_writer_is_told_who_writes_and_takes_over_later(keeper, s
     assert studio.data["phase"] == "02-other"
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+async def test_a_writer_with_another_home_is_kept_out(
+    keeper, studio, tmp_path, tmp_path_factory, monkeypatch, deleted
+):
+    await keeper.tell(Fact.GOAL_SET, GOAL)
+    if deleted:
+        shutil.rmtree(studio.folder.root)
+        await keeper.tell(Fact.PLAN_CHANGED, PLANNED)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("other")))
+    second = Watched(tmp_path, "second")
+    await second.tell(Fact.GOAL_SET, replace(GOAL, id="g2", text="Other"))
+    assert "with another home folder" in second.warnings[0]
+    assert studio.data["phase"] == "01-add-up"
+    await keeper.close()
+    await second.close()
+    assert studio.data["phase"] == "02-other"
+
+
 async def test_the_lock_of_a_killed_process_is_free(keeper, tmp_path):
     script = (
         "import pathlib, sys; from goaltui.hermes.lock import WriteLock;"
-        "WriteLock(pathlib.Path(sys.argv[1]), 'doomed').acquire(); print(flush=True); input()"
+        "WriteLock(pathlib.Path(sys.argv[1], '.pantheon'), 'doomed').acquire();"
+        "print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script, tmp_path], **pipes) as holder:
