@@ -14,6 +14,7 @@ from goaltui import messages
 from goaltui.session import slash
 from goaltui.text import count, printable
 from goaltui.ui import theme
+from goaltui.ui.painted import PAGE_KEYS
 
 if TYPE_CHECKING:
     from goaltui.ui.app import GoalApp
@@ -89,7 +90,7 @@ class Controls:
         match key:
             case "pageup" | "pagedown":
                 pane = app.sidebar if app.sidebar.covering else app.transcript
-                pane.page(-1 if key == "pageup" else 1)
+                pane.page(PAGE_KEYS[key])
             case "alt+up" | "alt+down":
                 app.sidebar.page(-1 if key == "alt+up" else 1)
             case "ctrl+end":

@@ -10,6 +10,8 @@ from goaltui.ui.lines import Line
 from goaltui.ui.theme import Ink, ink_for
 
 SHORT_SCREEN = 16
+WHEEL_ROWS = 3
+PAGE_KEYS = {"pageup": -1, "pagedown": 1}
 
 
 class Painted(Widget):
@@ -92,10 +94,10 @@ class Scrolled(Painted):
         self.scroll_rows(direction * max(self._shown - 1, 1))
 
     def on_mouse_scroll_up(self) -> None:
-        self.scroll_rows(-3)
+        self.scroll_rows(-WHEEL_ROWS)
 
     def on_mouse_scroll_down(self) -> None:
-        self.scroll_rows(3)
+        self.scroll_rows(WHEEL_ROWS)
 
     def in_view(self, total: int, room: int, keeping: int | None = None) -> range:
         """Which of `total` rows to draw, scrolling if need be to show row `keeping`."""

@@ -11,7 +11,6 @@ from goaltui.messages import (
 )
 from goaltui.ui.panels import question
 from tests.ui.seat import (
-    BACKSPACE,
     DOWN,
     ENTER,
     ESCAPE,
@@ -65,7 +64,7 @@ async def test_keys_typed_as_it_appears_go_to_the_draft(sit, quiet):
         (ENTER, "no"),
         (ESCAPE, "no"),
         ("a" + ESCAPE, "no"),
-        ("a" + BACKSPACE + ENTER, "no"),
+        ("a" + DOWN + ENTER, "once"),
         (DOWN + ENTER, "once"),
     ],
 )

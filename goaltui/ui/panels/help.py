@@ -9,7 +9,8 @@ from textual.events import Key, Paste
 from goaltui.session import slash
 from goaltui.ui.keys import KEYS
 from goaltui.ui.lines import Line, hanging, spread
-from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
+from goaltui.ui.painted import PAGE_KEYS
+from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel
 from goaltui.ui.prompt.editor import typed_character
 
 SIGILS = (

@@ -10,7 +10,6 @@ from goaltui.ui.painted import Scrolled
 from goaltui.ui.theme import BOLD
 
 FRAME_COLUMNS, FRAME_ROWS = 4, 2
-PAGE_KEYS = {"pageup": -1, "pagedown": 1}
 
 
 class Panel(Scrolled):

@@ -9,7 +9,8 @@ from textual.events import Key, Paste
 
 from goaltui.messages import Answer, QuestionAsked
 from goaltui.ui.lines import Line, brief, flow, hanging, spread, wrap
-from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, PAGE_KEYS, Panel
+from goaltui.ui.painted import PAGE_KEYS
+from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel
 from goaltui.ui.prompt.editor import Editor, typed_character
 from goaltui.ui.prompt.editor_view import editor_row
 from goaltui.ui.prompt.widget import Prompt

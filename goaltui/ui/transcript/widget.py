@@ -13,6 +13,7 @@ from textual.strip import Strip
 
 from goaltui.cards import Card
 from goaltui.messages import StreamEvent, TranscriptEvent
+from goaltui.ui.painted import WHEEL_ROWS
 from goaltui.ui.palette import palette_for
 from goaltui.ui.transcript.document import Document
 from goaltui.ui.transcript.pacer import Pacer
@@ -21,7 +22,6 @@ from goaltui.ui.transcript.rows import Row
 from goaltui.ui.transcript.selection import bounded, packed, selected_text, word_at
 from goaltui.ui.transcript.viewport import Line, Viewport
 
-WHEEL_ROWS = 3
 PAGE_OVERLAP = 2
 MORE_BELOW = " ↓ more "
 
@@ -34,16 +34,11 @@ class Transcript(ScrollView, can_focus=False):
         color: $foreground;
         overflow: hidden scroll;
         scrollbar-size-vertical: 1;
-        scrollbar-background: $background;
-        scrollbar-background-hover: $background;
-        scrollbar-background-active: $background;
-        scrollbar-color: $foreground 20%;
-        scrollbar-color-hover: $foreground 40%;
     }
     """
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self._viewport = Viewport(Document())
         self._pane = Size(0, 0)
         self._lines: list[Line] = []

@@ -17,13 +17,13 @@ CALL = [m.ToolStarted("1", "bash", "make"), m.ToolFinished("1", True, "built\n" 
 
 class Host(App):
     def compose(self):
-        yield Transcript(id="chat")
+        yield Transcript()
 
 
 class Pane:
     def __init__(self, pilot):
         self.pilot = pilot
-        self.widget = pilot.app.query_one("#chat", Transcript)
+        self.widget = pilot.app.query_one(Transcript)
 
     def strips(self):
         return self.widget.render_lines(self.widget.size.region)
