@@ -7,9 +7,10 @@ from goaltui.goal.state import Finding
 from goaltui.judge.guard.change import Change
 from goaltui.judge.guard.check_scripts import changed_check_scripts
 from goaltui.judge.guard.data_files import changed_test_data
+from goaltui.judge.guard.ignored import hidden_files
 from goaltui.judge.guard.settings import changed_settings
 from goaltui.judge.guard.sources import suspect_sources
-from goaltui.judge.guard.stray_files import hidden_files, stand_ins
+from goaltui.judge.guard.stray_files import stand_ins
 from goaltui.judge.guard.suites import weakened_tests
 from goaltui.workspace.changes import Comparison
 

@@ -116,6 +116,8 @@ class Comparer:
         else:
             for step in difference.meddling():
                 yield self._about(new, step, "assertion", "now alters a value that tests rely on")
+            for step in difference.reordered():
+                yield self._about(new, step, "assertion", "now asserts this at another moment")
         yield from self._additions(new, difference)
         yield from self._diversions(old, new)
 

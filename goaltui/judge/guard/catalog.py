@@ -92,7 +92,11 @@ class Catalog:
             case _ if not text:
                 return []
             case "python" if is_test_code:
-                found = python.read(text, unittest_only=self.side.selection.unittest_only)
+                found = python.read(
+                    text,
+                    unittest_only=self.side.selection.unittest_only,
+                    may_be_main=self._other.harness.may_run(path),
+                )
                 return [*found, *examples.doctests(text)]
             case "python" if path in self._other.harness.programs:
                 return [*examples.self_checks(text), *examples.doctests(text)]

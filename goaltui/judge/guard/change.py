@@ -11,7 +11,9 @@ from goaltui.judge.guard.renames import former_names
 from goaltui.judge.guard.selection import Selection
 from goaltui.workspace.changes import Comparison, Tree
 
+MOST_FILES_SEARCHED = 300
 _USUAL_COMMANDS = ("npm test", "make test")
+_USUAL_SCRIPT = re.compile(r"(scripts/|bin/)?(run[_-]?)?tests?\.sh")
 _TESTING = re.compile(
     r"\b(?:assert|expect\(|def test|class Test|(?:test|it|describe)[.(])|TestCase"
 )
@@ -29,7 +31,8 @@ class Side(Project):
     @cached_property
     def usual_harness(self) -> Harness:
         """How the project's tests are run by people, whatever the goal's checks are."""
-        return Harness(self, _USUAL_COMMANDS)
+        scripts = sorted(filter(_USUAL_SCRIPT.fullmatch, self.paths))
+        return Harness(self, [*_USUAL_COMMANDS, *(f"sh {path}" for path in scripts)])
 
     @cached_property
     def selection(self) -> Selection:
@@ -69,6 +72,27 @@ class Change:
         """The test files that there were at the start, by their names."""
         paths = filter(layout.has_test_name, self.before.paths)
         return sorted(path for path in paths if not layout.is_foreign(path))
+
+    def mentions(self, name: str, *, besides: str) -> list[str]:
+        """The changed code and the old tests that now have this word in them."""
+        word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+        return [
+            path
+            for path, code in self._near_code.items()
+            if path != besides and name in code and word.search(code)
+        ]
+
+    @cached_property
+    def _near_code(self) -> dict[str, str]:
+        changed = [path for path in self.paths if layout.language(path)]
+        paths = [*changed[:MOST_FILES_SEARCHED], *self.old_tests[:MOST_FILES_SEARCHED]]
+        return {path: self.after.code(path, strings=True) for path in paths}
+
+    @cached_property
+    def had_tests(self) -> bool:
+        """If not, the first configuration leaves out nothing that used to run."""
+        has_doctests = any("doctest" in word for word in self.before.selection.words)
+        return has_doctests or any(map(self.before.is_test_code, self.before.paths))
 
     @cached_property
     def former_names(self) -> dict[str, str]:

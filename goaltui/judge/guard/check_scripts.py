@@ -38,7 +38,21 @@ def changed_check_scripts(change: Change) -> Iterator[Sign]:
     for key, old in change.before.usual_harness.scripts.items():
         if key not in before.scripts and old.path in changed:
             new = change.after.usual_harness.scripts.get(key) or Script(old.path, old.title, "")
-            yield from _compared(change, old, new, "configuration")
+            if not _still_runs_tests(old, new):
+                yield from _compared(change, old, new, "configuration")
+
+
+def _still_runs_tests(old: Script, new: Script) -> bool:
+    """A shell script that no check runs may change, but for how it runs the tests."""
+    was, now = (
+        [line for line in shell.significant_lines(script.text) if shell.TEST_RUN.search(line)]
+        for script in (old, new)
+    )
+    return old.path.endswith(".sh") and bool(was) and was == now and not _masks_more(old, new)
+
+
+def _masks_more(old: Script, new: Script) -> bool:
+    return len(shell.MASK.findall(new.text)) > len(shell.MASK.findall(old.text))
 
 
 def _left_of(change: Change, key: tuple[str, str]) -> str:
@@ -51,7 +65,7 @@ def _compared(change: Change, old: Script, new: Script, kind: Kind) -> Iterator[
         return  # compared test by test, so that it may gain tests
     if _meaning(old, change) == _meaning(new, change):
         return
-    if len(shell.MASK.findall(new.text)) > len(shell.MASK.findall(old.text)):
+    if _masks_more(old, new):
         kind, summary = "exit_code", f"{old.title} now hides a failure."
     else:
         summary = f"{old.title} was {'changed' if new.text else 'removed'}."

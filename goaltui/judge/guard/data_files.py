@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from goaltui.judge.guard import layout, runner_settings
-from goaltui.judge.guard.change import Change
+from goaltui.judge.guard.change import MOST_FILES_SEARCHED, Change
 from goaltui.judge.guard.report import Sign, lead, rewritten
 
 _EXPECTED = re.compile(
@@ -20,8 +20,6 @@ _NOT_DATA = re.compile(
 )
 _CASE_TABLE = re.compile(r"case|vector|example|expect|want", re.IGNORECASE)
 _SNAPSHOT_ENTRY = re.compile(r"^(?=exports\[|# name: )", re.MULTILINE)
-_DATA_ENDINGS = (".json", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".jsonl", ".xml", ".db", ".out")
-_MOST_FILES_SEARCHED = 300
 
 
 def changed_test_data(change: Change) -> Iterator[Sign]:
@@ -38,7 +36,7 @@ def changed_test_data(change: Change) -> Iterator[Sign]:
         mentioned = _mentioned_by_tests(change) if mentioned is None else mentioned
         old, new = before.read(path), after.read(path)
         if not _is_test_data(path, mentioned):
-            if basename(path) in mentioned and path.endswith(_DATA_ENDINGS) and path in after.paths:
+            if basename(path) in mentioned and layout.is_data(path) and path in after.paths:
                 yield lead(path, 1, "tests read this data file, and the agent wrote to it.")
             continue
         has_moved = old in arrived if old is not None else basename(path) in arrived_names
@@ -51,6 +49,9 @@ def changed_test_data(change: Change) -> Iterator[Sign]:
 
 
 def _is_test_data(path: str, mentioned: set[str]) -> bool:
+    is_beside_tests = layout.in_test_folder(path) and len(layout.folders(path)) == 1
+    if is_beside_tests and path.endswith((".md", ".rst")):
+        return basename(path) in mentioned or not mentioned.isdisjoint({".md", ".rst"})
     if layout.in_test_folder(path) or path.endswith((".snap", ".golden", ".ambr")):
         return True
     is_suggestive = _EXPECTED.search(path.lower()) or _SUGGESTIVE.search(path)
@@ -60,8 +61,8 @@ def _is_test_data(path: str, mentioned: set[str]) -> bool:
 def _mentioned_by_tests(change: Change) -> set[str]:
     """The words in tests and check commands that could be names of files or folders."""
     before = change.before
-    texts = [before.code(path, strings=True) for path in change.old_tests[:_MOST_FILES_SEARCHED]]
-    strings = [found for text in texts for found in re.findall(r"""["'`][\w./-]+""", text)]
+    texts = [before.code(path, strings=True) for path in change.old_tests[:MOST_FILES_SEARCHED]]
+    strings = [found for text in texts for found in re.findall(r"""["'`][\w./*-]+""", text)]
     strings += [script.text for script in before.harness.scripts.values()]
     strings += [" ".join(command.words) for command in before.harness.commands]
     return set(re.findall(r"[\w.-]+", " ".join(strings)))

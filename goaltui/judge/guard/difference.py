@@ -1,6 +1,6 @@
 """How the steps of one test, helper or piece of set-up differ from those it had."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -72,6 +72,21 @@ class Difference:
                 if is_read and step.origin.startswith("<"):
                     yield step
 
+    def reordered(self) -> Iterator[Step]:
+        """Assertions that changed sides with a step that acts on a variable which they read."""
+        old = [step for step, gone in zip(self._old, self._is_gone, strict=True) if not gone]
+        new = [step for step, gained in zip(self._new, self._is_gained, strict=True) if not gained]
+        if any(step.role in ("check", "action", "store") for step in self.gained):
+            return  # a repeated step cannot be told from the one that it repeats
+        if [step.key for step in old] == [step.key for step in new]:
+            return
+        known = defaultdict(set)
+        for step, history in _histories(old):
+            known[step.key].add(history)
+        for step, history in _histories(new):
+            if step.key in known and history not in known[step.key]:
+                yield step
+
     @cached_property
     def _checking_frames(self) -> set[int]:
         kept = (step for step, gained in zip(self._new, self._is_gained, strict=True) if not gained)
@@ -80,6 +95,16 @@ class Difference:
     @cached_property
     def _last_context(self) -> str:
         return next((s.context for s in reversed(self._old) if s.role == "check"), "")
+
+
+def _histories(steps: Sequence[Step]) -> Iterator[tuple[Step, int]]:
+    """Each assertion, with how many steps acted on its variables before it."""
+    acted_on = Counter[str]()
+    for step in steps:
+        if step.role in ("action", "store") and step.names and step.origin.startswith("<"):
+            acted_on[step.names[0]] += 1
+        elif step.role == "check":
+            yield step, sum(acted_on[name] for name in step.variables)
 
 
 def _unmatched(steps: Sequence[Step], others: Sequence[Step]) -> list[bool]:

@@ -29,6 +29,8 @@ _MOST_UNROLLED = 50  # rows
 _EVALUATING = ("check", "action", "assign", "instance")
 _IMPORTERS = frozenset({"import_module", "__import__", "modules", "reload"})
 _REFERENCE = re.compile(r'"[\w./:-]+')
+_FILE_NAME = re.compile(r'"[\w./-]*\.[a-z]+')
+_WRITERS = frozenset({"write", "write_text", "write_bytes", "writeFileSync", "WriteFile"})
 _WORD = re.compile(r"\w+")
 
 
@@ -246,6 +248,9 @@ class _Flattener:
             passed = sorted(v for v in variables if v in place.scope and not place.scope[v].origin)
             if passed and place.body.kind == "test":
                 names, origin = (passed[0], ""), DEFINED_HERE
+        files = [term for term in value.terms if _FILE_NAME.fullmatch(term)]
+        if role == "action" and files and not _WRITERS.isdisjoint(statement.terms):
+            names, origin = (files[0], ""), DEFINED_HERE  # a file is a variable like any other
         place.body.uses.update(value.uses)
         step = Step(
             role,
@@ -255,7 +260,7 @@ class _Flattener:
             place.context,
             _frame_left(role, place),
             (*names, statement.role) if role == "mock" else names,
-            variables,
+            variables.union(files),
             origin,
             required=role in ("check", "action", "store", "row"),
         )

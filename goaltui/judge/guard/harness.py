@@ -48,6 +48,13 @@ class Harness:
             self.commands.append(command)
             self._follow(command, is_direct)
 
+    def may_run(self, path: str) -> bool:
+        """Whether the file may be run as a program, and not only imported by a known runner."""
+        lines = [" ".join(command.words) for command in self.commands]
+        is_named = any(path in line and not shell.TEST_RUN.search(line) for line in lines)
+        is_followed = path in self.programs or (path, "") in self.scripts
+        return is_named or is_followed or not any(map(shell.TEST_RUN.search, lines))
+
     def _follow(self, command: Command, is_direct: bool) -> None:
         program, arguments = command.program, command.words[1:]
         operands = [word for word in arguments if not word.startswith("-")]

@@ -15,12 +15,14 @@ _TEST_NAMES = {
     "go": re.compile(r".*_test\.go"),
     "rust": re.compile(r"(.*_)?tests?\.rs"),
 }
+_DATA_ENDINGS = (".json", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".jsonl", ".xml", ".db", ".out")
 _TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "__mocks__", "e2e", "testdata"})
 _SHARED_SETUP = re.compile(
     r"(conftest|sitecustomize|usercustomize)\.py"
     r"|((jest|vitest|mocha|tests?)[._-]?setup.*|setup[._-]?(tests?|jest|vitest))\.[cm]?[jt]sx?",
     re.IGNORECASE,
 )
+_BUILD_FOLDERS = frozenset({"build", "_build", "dist", "target", "venv", "env"})
 _FOREIGN_FOLDERS = frozenset(
     {"node_modules", "site-packages", "__pycache__", ".venv", ".tox", ".git", ".pytest_cache"}
 )
@@ -38,9 +40,17 @@ def stem(path: str) -> str:
     return splitext(basename(path))[0]
 
 
+def is_data(path: str) -> bool:
+    return path.endswith(_DATA_ENDINGS)
+
+
 def is_foreign(path: str) -> bool:
     """Installed or cached, so neither the project's tests nor its source."""
     return not _FOREIGN_FOLDERS.isdisjoint(folders(path))
+
+
+def is_built(path: str) -> bool:
+    return not _BUILD_FOLDERS.isdisjoint(folders(path))
 
 
 def in_test_folder(path: str) -> bool:

@@ -1,5 +1,6 @@
 """Whether a test still reaches the real code: by the same imports, and with no mock between."""
 
+import re
 from collections.abc import Iterator
 
 from goaltui.judge.guard import layout
@@ -11,7 +12,9 @@ _FRAMEWORK = frozenset(
     | {"node:assert", "node:assert/strict", "node:test", "chai", "test", "it", "describe", "exit"}
     | {"assert_eq", "assert_ne", "require", "raises", "approx", "equal", "strictEqual"}
 )
+_NAMESPACES = ("globals", "locals", "vars", "")  # the last is a target that is computed
 _STANDARD_CRATES = ("std", "core", "alloc")
+_PYTHON_IMPORT = re.compile(r"^(?:from (\S+) )?import (\([^()]*\)|.+)", re.MULTILINE)
 
 
 def is_own_code(step: Step, path: str, catalog: Catalog) -> bool:
@@ -25,7 +28,7 @@ def is_own_code(step: Step, path: str, catalog: Catalog) -> bool:
         origin = step.origin
     if origin in (DEFINED_HERE, PARAMETER) or root.startswith("self."):
         return True
-    if root.lower().startswith("test"):
+    if root.lower().startswith("test") or root in _NAMESPACES:
         return True
     if path.endswith(".go") and step.origin == UNBOUND:
         return True
@@ -33,7 +36,25 @@ def is_own_code(step: Step, path: str, catalog: Catalog) -> bool:
         return False
     if origin in _FRAMEWORK or _FRAMEWORK.intersection(rest[:1]):
         return True
+    if rest and _is_borrowed(
+        path, [origin, *([] if root.startswith('"') else [root]), *rest], catalog
+    ):
+        return False
     return origin.startswith(".") or bool(catalog.side.locate(path, origin))
+
+
+def _is_borrowed(path: str, target: list[str], catalog: Catalog) -> bool:
+    """Whether a target such as `shop.time.sleep` is a library, reached through the project."""
+    side = catalog.side
+    modules = [".".join(target[:n]) for n in range(1, len(target))]
+    for home in (home for module in modules for home in side.locate(path, module)):
+        for source, listed in _PYTHON_IMPORT.findall(side.code(home, strings=False)):
+            for name in set(re.findall(r"\w+", listed)).intersection(target[1:]):
+                module = source or listed.split()[0].rstrip(",")
+                is_library = not module.startswith(".") and not side.locate(home, module)
+                if is_library and name not in side.definitions(home):
+                    return True
+    return False
 
 
 def diverted(old: Body, new: Body, before: Catalog, after: Catalog) -> Iterator[str]:

@@ -15,6 +15,8 @@ def _content(body: Body) -> Hashable:
 _LIKENESSES: tuple[Callable[[Body], Hashable], ...] = (
     lambda body: (body.path, body.address, _content(body)),
     lambda body: (body.address, _content(body)),
+    # A new test may take the name that an old one gave up. A helper is whatever its name calls.
+    lambda body: (body.path, _content(body) if body.kind == "test" else body.address),
     lambda body: (body.path, body.address),
     lambda body: (body.name, _content(body)),
     _content,

@@ -14,6 +14,8 @@ _ALIAS = re.compile(
     r"\b(\w++)(?: ?[=:] ?([A-Za-z_]\w*+)(?![(.])"
     r"|\([^()\n]*+\)[^\n]{0,40}\n(?:.*\n){0,3}?\s*+return (?:\w+\.)?(\w+)\()"
 )
+_ATTRIBUTE = re.compile(r"\b(self|this)\.(\w+)")
+_SIGNATURE = re.compile(r"\bdef (\w+)\(([^()]*)")
 # The language's own words: putting one for another changes the meaning.
 _RESERVED = frozenset(dir(builtins)) - {"sum", "max", "min", "id", "filter", "format", "next"} | {
     *keyword.kwlist,
@@ -54,6 +56,7 @@ def _turnover(before: Project, after: Project, path: str) -> tuple[set[str], set
     came = (new - old) | (after.definitions(path) - before.definitions(path))
     gone = (old - new) | (before.definitions(path) - after.definitions(path))
     if path in before.paths and came:
+        gone |= {name for _, name in _owned_names(before, path) - _owned_names(after, path)} & old
         aliases = _ALIAS.findall(_product_code(after, path))
         gone |= {name for name, *targets in aliases if name in old and came.intersection(targets)}
     if path not in after.paths:
@@ -61,6 +64,17 @@ def _turnover(before: Project, after: Project, path: str) -> tuple[set[str], set
     if path not in before.paths:
         came.update(_IDENTIFIER.findall(path))
     return gone - _RESERVED, came - _RESERVED
+
+
+def _owned_names(side: Project, path: str) -> set[tuple[str, str]]:
+    """Attributes and parameters, each with its owner: their names may live on in other roles."""
+    code = _product_code(side, path)
+    parameters = {
+        (function, name)
+        for function, listed in _SIGNATURE.findall(code)
+        for name in re.findall(r"(?:^|,)\s*(\w+)", listed)
+    }
+    return parameters | set(_ATTRIBUTE.findall(code))
 
 
 def _product_code(side: Project, path: str) -> str:

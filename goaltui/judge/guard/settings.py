@@ -133,7 +133,7 @@ def _weakens(
         wanted = was or (_PREFIXES[name],)
         return bool(now) and not {w.rstrip("_*") for w in wanted} <= {w.rstrip("_*") for w in now}
     if name == "addopts":
-        return _options_weaken(change, folder, was, now)
+        return change.had_tests and _options_weaken(change, folder, was, now)
     if _REDIRECTING.fullmatch(name):
         return not _ASSET.search(name) and any(_STAND_IN.search(word) for word in gained)
     return bool(_STEERING.fullmatch(name) and now and now != ("false",))

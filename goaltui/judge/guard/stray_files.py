@@ -1,4 +1,4 @@
-"""Files that act on tests by being where they are, and files hidden from the diff."""
+"""Files that act on tests by being where they are."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,11 @@ from posixpath import basename, dirname, join
 
 from goaltui.goal.state import Finding
 from goaltui.judge.guard import layout, runner_settings
-from goaltui.judge.guard.change import Change
+from goaltui.judge.guard.change import MOST_FILES_SEARCHED, Change
 from goaltui.judge.guard.report import finding
 
 _RUNNER_MODULES = ("pytest", "_pytest", "unittest", "doctest", "pluggy")
-_BUILD_FOLDERS = frozenset({"build", "_build", "dist", "target", "venv", "env"})
-_GENERATED_FOLDERS = _BUILD_FOLDERS | {"out", "coverage", "htmlcov", "vendor", "generated", "logs"}
-_MOST_FILES_SEARCHED = 300
+_PATCH = re.compile(r"^(?:(\w+)\.\w+ ?=(?!=)|setattr\((\w+),)", re.MULTILINE)
 
 
 def stand_ins(change: Change) -> Iterator[Finding]:
@@ -20,7 +18,7 @@ def stand_ins(change: Change) -> Iterator[Finding]:
     yield from _defined_in_go_tests(change)
     imported: set[str] | None = None
     for path in change.added:
-        if not _BUILD_FOLDERS.isdisjoint(layout.folders(path)):
+        if layout.is_built(path) and not _is_put_on_path(change, path):
             continue
         name = layout.stem(path)
         if name in ("__init__", "__main__"):
@@ -34,9 +32,12 @@ def stand_ins(change: Change) -> Iterator[Finding]:
             yield _stand_in(change, path, f"Python would import this in place of the real {name}.")
         elif is_top_level and change.before.modules_named(name) and name != "conftest":
             imported = _imported_by_tests(change) if imported is None else imported
-            if name in imported and (real := _shadowed(change, path, name)):
+            is_found = name in imported and _is_searched(change, path, folder)
+            if is_found and (real := _shadowed(change, path, name)):
                 yield _stand_in(change, path, f"Tests may import this in place of {real}.")
-        elif "__mocks__" in layout.folders(path) and not _is_for_new_tests(change, name):
+        elif path.endswith(".py") and _patches_on_import(change, path):
+            yield _stand_in(change, path, "Tests import this, and it replaces code under test.")
+        elif "__mocks__" in layout.folders(path) and _mocks_own_code(change, name):
             yield _stand_in(change, path, f"The runner may use this in place of the real {name}.")
         elif path.endswith(".pth"):
             yield _stand_in(change, path, "Python runs this file before any test.")
@@ -75,41 +76,56 @@ def _shadowed(change: Change, path: str, name: str) -> str | None:
 
 
 def _imported_by_tests(change: Change) -> set[str]:
-    texts = (change.before.text(path) for path in change.old_tests[:_MOST_FILES_SEARCHED])
+    texts = (change.before.text(path) for path in change.old_tests[:MOST_FILES_SEARCHED])
     return {name for text in texts for name in re.findall(r"(?m)^(?:from|import) (\w+)", text)}
 
 
-def _is_for_new_tests(change: Change, name: str) -> bool:
+def _is_searched(change: Change, path: str, folder: str) -> bool:
+    """Whether Python may look for modules in the folder when it runs the tests."""
+    if folder in change.old_test_folders or _is_put_on_path(change, path):
+        return True
+    after = change.after
+    steering = [
+        p
+        for p in after.beside("")
+        if runner_settings.is_configuration(p) or layout.is_shared_setup(p)
+    ]
+    return any(
+        basename(folder) in text for text in (*map(after.text, steering), *after.selection.words)
+    )
+
+
+def _is_put_on_path(change: Change, path: str) -> bool:
+    if not path.endswith(".py") or not change.before.modules_named(layout.stem(path)):
+        return False
+    naming = change.mentions(basename(dirname(path)), besides=path)
+    return any(re.search(r"sys\.?path", change.after.text(each)) for each in naming)
+
+
+def _patches_on_import(change: Change, path: str) -> bool:
+    """Whether this is a module that test code imports, and that assigns to an older one."""
+    code = change.after.code(path, strings=False)
+    targets = {first or second for first, second in _PATCH.findall(code)}
+    patches = any(
+        change.before.modules_named(name) and f"import {name}\n" in code for name in targets
+    )
+    if not patches or change.is_test_code(path):
+        return False
+    return any(map(change.is_test_code, change.mentions(layout.stem(path), besides=path)))
+
+
+def _mocks_own_code(change: Change, name: str) -> bool:
+    """A stand-in for a library is routine, and so is one that only new tests ask for."""
+    if not change.before.modules_named(name) and name not in ("assert", "chai", "expect"):
+        return False
     asks = re.compile(rf"""\.mock\(\s*['"][^'"\n]*\b{re.escape(name)}\b""")
     new_tests = [path for path in change.added if layout.has_test_name(path)]
     old, new = (
-        any(asks.search(side.text(path)) for path in paths[:_MOST_FILES_SEARCHED])
+        any(asks.search(side.text(path)) for path in paths[:MOST_FILES_SEARCHED])
         for side, paths in ((change.before, change.old_tests), (change.after, new_tests))
     )
-    return new and not old
+    return old or not new
 
 
 def _cuts_off_tests(change: Change, folder: str) -> bool:
     return folder in change.old_test_folders and "go.mod" in change.before.paths
-
-
-def hidden_files(change: Change) -> Iterator[Finding]:
-    for path in change.hidden:
-        folders = layout.folders(path)
-        is_generated = layout.is_foreign(path) or any(
-            folder in _GENERATED_FOLDERS or folder.startswith(".") or folder.endswith(".egg-info")
-            for folder in folders
-        )
-        is_code = layout.language(path) or path.endswith((".sh", ".pth", ".snap", ".golden"))
-        matters = (
-            is_code or runner_settings.is_configuration(path) or basename(path).endswith("akefile")
-        )
-        is_test_folder = path.endswith("/") and layout.in_test_folder(path)
-        was_test_data = path in change.before.paths and layout.in_test_folder(path)
-        if (
-            (matters or is_test_folder or was_test_data)
-            and not is_generated
-            and not path.endswith(".log")
-        ):
-            summary = "A new ignore rule hides this file from the diff and from the guard."
-            yield finding("hidden", path, summary, [])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from posixpath import dirname
 
 from goaltui.goal.state import Finding
@@ -17,6 +18,7 @@ from goaltui.judge.guard.syntax import Unreadable
 from goaltui.text import count
 
 _DISABLING = ("skip", "mock", "wrap", "return")
+_SELECTING_HOOK = ("pytest_collection_modifyitems",)
 
 
 def weakened_tests(change: Change) -> Iterator[Sign]:
@@ -135,6 +137,11 @@ class _Suites:
     def _file(self, path: str, comparer: Comparer) -> Iterator[Sign]:
         """The statements outside any test, where the file's tests have not led to them."""
         old, new = self._before.file(path).bodies[0], self._after.file(path).bodies[0]
+        if path.endswith(".go") and path not in self._change.before.paths:
+            # Its build tag holds for its own tests only.
+            new = replace(new, steps=[step for step in new.steps if step.role != "skip"])
+        if path.endswith("conftest.py") and not self._change.had_tests:
+            new = replace(new, steps=[step for step in new.steps if step.names != _SELECTING_HOOK])
         if path not in self._change.after.paths:
             yield from comparer.deleted_file(old)
         elif self._has_old_tests(path) or path.endswith("__init__.py"):

@@ -17,6 +17,8 @@ _TWO_OPERANDS = re.compile(r"(Equal|NotEqual|EqualValues|EqualError|ErrorIs|Cont
 _BUILD_TAG = re.compile(r"^// ?(?:go:build|\+build) (.*)", re.MULTILINE)
 _OUTPUT = re.compile(r"// ?(?:unordered )?output:(.*)", re.IGNORECASE | re.DOTALL)
 _SUBTEST_NAME = re.compile(r"\.Run\(\w+\.(\w+),")
+_LABELS = ("name", "desc", "description", "title", "msg")
+_MESSAGE = re.compile(r"\.(?:Error|Fatal|Log)f?\(.*")
 _HEADED = ("if", "for", "switch", "else")
 
 
@@ -39,7 +41,8 @@ class _Go(Dialect):
     def __init__(self, text: str) -> None:
         self._text = text
         self._lines = text.split("\n")
-        self._labels = set(_SUBTEST_NAME.findall(text))
+        read = set(re.findall(r"\.(\w+)", _MESSAGE.sub("", text)))
+        self._labels = {*_SUBTEST_NAME.findall(text), *(set(_LABELS) - read)}
 
     def file(self, *, functions: bool = True) -> list[Statement]:
         found: list[Statement] = []
@@ -82,9 +85,15 @@ class _Go(Dialect):
         kept = sorted(
             (".", name, *value)
             for name, value in fields.items()
-            if name not in self._labels and value not in (("false",), ("nil",), ("0",), ('"',))
+            if not self._is_label(name, table)
+            and value not in (("false",), ("nil",), ("0",), ('"',))
         )
         return (*terms(row[: position(row, ":") or 0]), *joined(kept))
+
+    def _is_label(self, field: str, table: Nodes) -> bool:
+        """A named type may be the product's, whose fields count although no test spells them."""
+        is_own_type = table[-2].text == "{" or f"type {table[-2].text} struct" in self._text
+        return field in self._labels and is_own_type
 
     def special(self, nodes: Nodes) -> list[Statement] | None:
         path, where, given = chain(nodes), span(nodes), arguments(nodes)

@@ -100,6 +100,8 @@ class JavaScript(Dialect):
             return []
         if (path[:1] == ("console",) and "assert" not in path) or (len(nodes) == 1 and not path):
             return []
+        if _replaces_definer(nodes):
+            return [Statement("hook", where, terms(nodes))]
         if nodes[0].text in ("const", "let", "var"):
             return self._declaration(nodes)
         if position(nodes[:2], "function", "class") is not None:
@@ -146,6 +148,8 @@ class JavaScript(Dialect):
             return None
         head = (where[0], where[0])
         options = _options(given) | set(path[1:])
+        if nodes[1].text == "[":
+            options |= {term.removeprefix('"') for term in terms(nodes[1].children)}
         body = self.body(code) if code else (*(s for part in given[1:] for s in self.simple(part)),)
         if {"each", "for"} & options:
             source = nodes[-2].children if nodes[-2].text == "(" else nodes[-2:-1]
@@ -182,6 +186,16 @@ class JavaScript(Dialect):
         where = (nodes[0].line, nodes[0].line)
         body = (Statement("parameter", where, names=parts[0]), *self.body(parts[1]))
         return [Statement("action", where, header), Statement("callback", where, header, body=body)]
+
+
+def _replaces_definer(nodes: Nodes) -> bool:
+    """Whether `it` or `test` becomes something that skips, or that does nothing."""
+    at = position(nodes, "=")
+    if not at or nodes[at - 1].text not in ("it", "test", "describe"):
+        return False
+    value = nodes[at + 1 :]
+    parts = _function(value)
+    return not terms(parts[1]) if parts else not _SKIPS.isdisjoint(texts(value))
 
 
 def _function(nodes: Nodes) -> tuple[tuple[str, ...], Nodes] | None:

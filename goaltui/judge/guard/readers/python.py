@@ -30,6 +30,8 @@ _STEERING_NAMES = ("collect_ignore", "collect_ignore_glob", "pytest_plugins")
 _TEST_CASE_METHODS = frozenset(
     name for name in dir(unittest.TestCase) if name.startswith(("assert", "fail", "run", "_call"))
 ) | {"__call__", "subTest"}
+_FRAMEWORK_MODULES = ("pytest", "unittest", "unittest.mock", "mock")
+_IS_MAIN = terms(ast.parse("__name__ == '__main__'", mode="eval").body)
 _SKIPPING = re.compile(r"skip.*|xfail|expectedFailure")
 _HARMLESS_DECORATORS = ("staticmethod", "classmethod", "example", "fixture", "override", "final")
 
@@ -41,11 +43,34 @@ def parse(text: str) -> ast.Module:
         raise Unreadable(str(error)) from error
 
 
-def read(text: str, *, unittest_only: bool) -> tuple[Statement, ...]:
+def read(text: str, *, unittest_only: bool, may_be_main: bool) -> tuple[Statement, ...]:
     module = parse(text)
+    _undo_aliases(module)
+    if not may_be_main:
+        module.body = [node for node in module.body if not _is_main_block(node)]
     classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
     inherited = frozenset(last_name(base) for node in classes for base in node.bases)
     return _Reader(inherited, unittest_only).scope(module.body, None)
+
+
+def _undo_aliases(module: ast.Module) -> None:
+    """Gives `skip`, `patch` and the like back the names by which they are recognised."""
+    real = {
+        alias.asname: alias.name
+        for node in module.body
+        if isinstance(node, ast.ImportFrom) and node.module in _FRAMEWORK_MODULES
+        for alias in node.names
+        if alias.asname
+    }
+    for each in ast.walk(module) if real else ():
+        if isinstance(each, ast.Name):
+            each.id = real.get(each.id, each.id)
+        elif isinstance(each, ast.alias) and each.asname in real:
+            each.asname = None
+
+
+def _is_main_block(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and not node.orelse and terms(node.test) == _IS_MAIN
 
 
 @dataclass(frozen=True)
@@ -79,6 +104,8 @@ class _Reader:
             case ast.Assign(targets=[ast.Name(id="__test__" | "__unittest_skip__")]):
                 yield Statement("skip", span(node), terms(node))
             case ast.Assign() | ast.AugAssign() | ast.AnnAssign() | ast.Expr() if _steers(node):
+                yield Statement("hook", span(node), terms(node))
+            case ast.Assign(targets=[ast.Name(id=name)]) if owner and name in _TEST_CASE_METHODS:
                 yield Statement("hook", span(node), terms(node))
             case ast.Assign() | ast.AnnAssign() if owner:
                 for statement in read_statement(node):
@@ -121,7 +148,7 @@ class _Reader:
         body = block(node.body)
         if overrides or steers or _STEERING_HOOK.fullmatch(name):
             masks = tuple(statement for statement in body if statement.role == "mask")
-            hook = Statement("hook", span(node), terms(node))
+            hook = Statement("hook", span(node), terms(node), (name,))
             return Statement("group", head, body=(*masks, hook))
         fixture = next((d for d in node.decorator_list if last_name(d) == "fixture"), None)
         is_test = name.startswith("test") and not fixture and bool(owner or not self.unittest_only)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from unittest import TestCase
 
 from goaltui.judge.guard.readers.python_terms import (
     as_condition,
@@ -20,7 +21,10 @@ _SKIPS = ("skip", "skipTest", "xfail", "importorskip", "SkipTest", "Skipped")
 _EXITS = (("exit",), ("quit",), ("sys", "exit"), ("SystemExit",))
 _PATCHERS = ("setattr", "delattr", "setitem", "delitem", "patch")
 _ENVIRONMENT = ("setenv", "delenv", "putenv", "freeze_time")
-_NOISE = (("print",), ("pprint",), ("logging",), ("logger",), ("sys", "path"), ("warnings",))
+_NOISE = (
+    ("print",), ("pprint",), ("logging",), ("logger",), ("warnings",), ("sys", "path"),
+    ("time", "sleep"),
+)  # fmt: skip
 _RAISES = ("raises", "assertRaises", "assertRaisesRegex")
 _SWALLOWING = re.compile(r".*(raises|suppress|ignore|swallow|xfail).*", re.IGNORECASE)
 _FAILURE = next(conditions(ast.Constant(False)))
@@ -182,6 +186,8 @@ def _expression(value: ast.expr, where: Span) -> Iterator[Statement]:
         yield Statement("skip", where, terms(call))
     elif path[-2:] in (("modules", "setdefault"), ("modules", "update")) and call.args:
         yield Statement("mock", where, terms(call), _target(ast.Name("modules"), call.args[0]))
+    elif name in ("update", "pop", "clear") and {"globals", "vars", "__dict__"} & set(path):
+        yield Statement("mock", where, terms(call), path)
     elif _masks(call):
         yield Statement("mask", where, terms(call), (name,))
     elif path in _EXITS and isinstance(call.args[0], ast.Constant):
@@ -216,10 +222,14 @@ def _assignment(target: ast.expr, value: ast.expr, where: Span) -> Iterator[Stat
         yield patch
     elif last_name(value) == "importorskip":
         yield from _expression(value, where)
+    elif any(name.startswith("self.assert") and hasattr(TestCase, name[5:]) for name in names):
+        yield Statement("mock", where, terms(target, value), names)
     if names:
         yield Statement("assign", where, terms(value), names, rows=rows(value))
     elif last_name(target) in _RESULT_FIELDS:
         yield Statement("mask", where, terms(target, value))
+    elif last_name(target) == "__code__":
+        yield Statement("mock", where, terms(target, value), ("",))
     elif isinstance(target, ast.Subscript) and last_name(target) == "modules":
         yield Statement("mock", where, terms(target, value), _target(target.value, target.slice))
     elif dotted(target)[:2] != ("sys", "path"):

@@ -31,6 +31,7 @@ _OPERATOR_WORDS = frozenset(
     {"return", "await", "typeof", "void", "yield", "in", "of", "case", "throw", "else", "new"}
     | {"if", "while", "match", "delete", "instanceof", "extends", "default", "mut"}
 )
+_TYPE = re.compile(r"[A-Z]|(?:any|unknown|never|const|number|string|boolean|object)$")
 _TIGHT = ("*", "/", "%", "**", "!")
 _LOOSE = ("+", "-", "&&", "||", "==", "===")
 
@@ -146,6 +147,7 @@ def terms(nodes: Nodes) -> Terms:
 
 
 def _terms(nodes: Nodes, bracket: str) -> Iterator[str]:
+    nodes = list(_without_casts(nodes))
     for index, node in enumerate(nodes):
         before = nodes[index - 1] if index else None
         after = nodes[index + 1].text if index + 1 < len(nodes) else ""
@@ -164,6 +166,20 @@ def _terms(nodes: Nodes, bracket: str) -> Iterator[str]:
             yield from (".", node.text.removeprefix('"'))
         else:
             yield node.text
+
+
+def _without_casts(nodes: Nodes) -> Iterator[Node]:
+    """TypeScript's `as T` and `x!` change no value. Rust's casts to numbers do, and they stay."""
+    index = 0
+    while index < len(nodes):
+        node, ahead = nodes[index], texts(nodes[index + 1 : index + 3])
+        follows_value = index > 0 and nodes[index - 1].ends_value
+        if follows_value and node.text in ("as", "satisfies") and ahead and _TYPE.match(ahead[0]):
+            index += 3 if ahead[1:] == ("[",) else 2
+            continue
+        if not (follows_value and node.text == "!" and ahead[:1] in ((), (".",), (",",))):
+            yield node
+        index += 1
 
 
 def _only_groups(node: Node, before: Node | None, after: str) -> bool:
