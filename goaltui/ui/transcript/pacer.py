@@ -6,6 +6,7 @@ from time import monotonic
 
 FRAME_SECONDS = 1 / 30
 FLOOD_FRAME_SECONDS = 1 / 6  # text that goes by faster than anyone reads needs few frames
+GATHER_SECONDS = 0.1
 
 
 class Pacer:
@@ -17,16 +18,22 @@ class Pacer:
         self._due_at: float | None = None
 
     def ask(self, *, urgent: bool) -> None:
-        due_at = self._drawn_at + (FRAME_SECONDS if urgent else self._pause)
-        if self._due_at is not None and self._due_at <= due_at:
-            return
-        if self._timer:
-            self._timer.cancel()
-        self._due_at = due_at
-        self._timer = get_running_loop().call_later(due_at - monotonic(), self._draw)
+        self._draw_by(self._drawn_at + (FRAME_SECONDS if urgent else self._pause))
+
+    def gather(self) -> None:
+        """For a tool call. A quick one is drawn once, and does not hold up the next request."""
+        self._draw_by(max(self._drawn_at + self._pause, monotonic() + GATHER_SECONDS))
 
     def drew(self, started: float, *, flooded: bool) -> None:
         """After a slow frame, too, the loop is left longer to the keyboard and the core."""
         pause = min(max(4 * (monotonic() - started), FRAME_SECONDS), FLOOD_FRAME_SECONDS)
         self._pause = FLOOD_FRAME_SECONDS if flooded else pause
         self._drawn_at, self._due_at = started, None
+
+    def _draw_by(self, due_at: float) -> None:
+        if self._due_at is not None and self._due_at <= due_at:
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._due_at = due_at
+        self._timer = get_running_loop().call_later(due_at - monotonic(), self._draw)

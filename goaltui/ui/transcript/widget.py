@@ -12,7 +12,13 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from goaltui.cards import Card
-from goaltui.messages import StreamEvent, TranscriptEvent
+from goaltui.messages import (
+    StreamEvent,
+    ToolFinished,
+    ToolOutputStreamed,
+    ToolStarted,
+    TranscriptEvent,
+)
 from goaltui.ui.painted import WHEEL_ROWS
 from goaltui.ui.palette import palette_for
 from goaltui.ui.transcript.document import Document
@@ -49,7 +55,10 @@ class Transcript(ScrollView, can_focus=False):
 
     def show(self, event: TranscriptEvent | StreamEvent) -> None:
         self._viewport.document.apply(event)
-        self._pacer.ask(urgent=not isinstance(event, StreamEvent))
+        if isinstance(event, ToolStarted | ToolOutputStreamed | ToolFinished):
+            self._pacer.gather()
+        else:
+            self._pacer.ask(urgent=not isinstance(event, StreamEvent))
 
     def reset(self, events: Sequence[TranscriptEvent], welcome: Card | None = None) -> None:
         document = Document(welcome)

@@ -1,7 +1,7 @@
 import pytest
 
 from goaltui.ui.transcript import pacer
-from goaltui.ui.transcript.pacer import FLOOD_FRAME_SECONDS, FRAME_SECONDS, Pacer
+from goaltui.ui.transcript.pacer import FLOOD_FRAME_SECONDS, FRAME_SECONDS, GATHER_SECONDS, Pacer
 
 
 class FakeLoop:
@@ -40,3 +40,11 @@ def test_a_flood_slows_frames_but_does_not_hold_up_its_end(loop):
     frames.ask(urgent=False)
     frames.ask(urgent=True)
     assert loop.delays == [FLOOD_FRAME_SECONDS, FRAME_SECONDS]
+
+
+def test_a_quick_tool_call_takes_one_frame_and_holds_up_nothing_else(loop):
+    frames = Pacer(print)
+    frames.gather()
+    frames.gather()
+    frames.ask(urgent=True)
+    assert loop.delays == [GATHER_SECONDS, FRAME_SECONDS]
