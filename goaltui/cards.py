@@ -6,7 +6,7 @@ from typing import Literal
 
 from goaltui import messages
 from goaltui.goal.state import CheckResult, FileChange, Finding, Goal, PauseReason, Review
-from goaltui.text import count, duration, money, one_line
+from goaltui.text import count, duration, ending, money, one_line
 
 Tone = Literal["goal", "continuing", "verdict", "paused", "achieved", "info", "warning", "error"]
 Look = Literal["plain", "dim", "heading", "good", "bad", "diff"]
@@ -25,7 +25,7 @@ PAUSES: dict[PauseReason, tuple[str, str]] = {
     "refusal": ("the model refused", "/amend rewords the goal; /goal resume tries again."),
     "reload": ("session reloaded", "Ctrl+R or /goal resume goes on."),
     "interrupted": ("interrupted", "Ctrl+R or /goal resume goes on."),
-    "user": ("paused by user", "Ctrl+R or /goal resume goes on."),
+    "user": ("by you", "Ctrl+R or /goal resume goes on."),
     "blocked": ("blocked", "Your next message resumes the goal."),
     "stalled": ("stalled", "Give the agent a hint or /amend the goal, then /goal resume."),
     "needs_review": ("tests need review", "/accept accepts them; /diff shows all; /rewind undoes."),
@@ -122,7 +122,14 @@ def _receipt(goal: Goal) -> Card:
         rows = [Row(goal.text), Row("Marked done by you; nothing was verified.", "dim")]
         return Card("achieved", "✓ Achieved (marked by you)", (*rows, Row(bill, "heading")))
     rows = list(_criteria(goal.criteria, review, range(len(goal.criteria))))
-    rows.append(Row("Checks" if review.checks else "Checks: none were set", "heading"))
+    rows.append(
+        Row(
+            "Checks"
+            if review.checks
+            else "Checks: none were set, so this is the judge's word alone",
+            "heading",
+        )
+    )
     rows += [row for result in review.checks for row in _check(result)]
     rows.append(Row(f"Files changed: {len(review.files) or 'none seen'}", "heading"))
     rows += file_rows(review.files)
@@ -144,8 +151,9 @@ def _criteria(criteria: tuple[str, ...], review: Review, numbers: Iterable[int])
 
 
 def _check(result: CheckResult) -> Iterator[Row]:
-    ending = "did not finish" if result.exit_code is None else f"exit {result.exit_code}"
-    yield _outcome(f"{result.command}  ({ending}, {result.seconds:.1f}s)", result.passed)
+    yield _outcome(
+        f"{result.command}  ({ending(result.exit_code)}, {result.seconds:.1f}s)", result.passed
+    )
     if not result.passed and (lines := list(filter(str.strip, result.output.splitlines()))):
         yield Row("\n".join(line[:400] for line in lines[-OUTPUT_LINES_SHOWN:]), "dim", indent=2)
 

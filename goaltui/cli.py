@@ -2,20 +2,20 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goaltui import arguments
-from goaltui.errors import UserError
+from goaltui.errors import AFTER_SIGNAL, INTERNAL_ERROR, SUCCESS, WRONG_USAGE, UserError
 from goaltui.text import decode, printable
 
 if TYPE_CHECKING:
     from goaltui.session.host import Launch
 
 Options = dict[str, Any]
-INTERNAL_ERROR, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -29,10 +29,10 @@ def main(words: Sequence[str] | None = None) -> int:
         _complain(f"goaltui: {error}")
         return WRONG_USAGE
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return AFTER_SIGNAL + signal.SIGINT
     except BrokenPipeError:  # as with `goaltui sessions | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return SUCCESS
     except Exception:
         import traceback
 
@@ -83,13 +83,15 @@ def _app(options: Options) -> int:
 
 
 def _run(options: Options) -> int:
-    from goaltui import headless
-
     text = options.get("text", options.get("goal"))
     if text is None and "latest" not in options and "resume" not in options:
         raise UserError('Give a goal, as in: goaltui run "make the tests pass". Or use --continue.')
     if text == "-":
         text = _read_goal()
+    # Held until the run can answer one with a result, which `headless` sees to.
+    signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    from goaltui import headless
+
     if options.get("resume") == "":
         options["latest"] = True
     launch = _launch(options, text, options.get("resume"))
@@ -109,14 +111,15 @@ def _launch(options: Options, goal: str | None, session: str | None) -> "Launch"
     )
     record = None
     if session or "latest" in options:
+        from goaltui.messages import Noticed
         from goaltui.session import catalog
         from goaltui.session.record import Record
 
         journal = catalog.find(workspace, session) if session else catalog.latest(workspace)
         record = Record.reopen(journal) if journal else Record.new(workspace)
         if journal is None and options.get("command") != "run":
-            record.remark = "This folder has no session to continue, so this is a new one."
-    return Launch(workspace, settings, flags, record, subgoals, checks)
+            record.remark = Noticed("This folder has no session to continue, so this is a new one.")
+    return Launch(workspace, settings, flags, record, subgoals, checks, amends_goal=goal is None)
 
 
 def _flags(options: Options) -> Options:

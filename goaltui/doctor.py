@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from goaltui import config, paths
 from goaltui.config import Settings
-from goaltui.errors import UserError
+from goaltui.errors import SUCCESS, WRONG_USAGE, UserError
 from goaltui.model import prices
 from goaltui.model.api import Model, ModelError, Prompt, Usage
 from goaltui.model.blocks import user_message
@@ -49,7 +49,7 @@ def examine(workspace: Path, flags: Mapping[str, Any], live: bool) -> int:
             broken |= found.state == "broken"
         return broken
 
-    return 2 if asyncio.run(report()) else 0
+    return WRONG_USAGE if asyncio.run(report()) else SUCCESS
 
 
 async def _diagnoses(
@@ -108,7 +108,9 @@ def _programs(workspace: Path) -> Iterator[Diagnosis]:
 
 
 async def _tried(model: Model, role: str, flag: str, name: str) -> Diagnosis:
-    prompt = Prompt(name, "This is a connection test.", (user_message("Say OK."),), max_tokens=32)
+    tool = {"name": "noop", "description": "Does nothing.", "input_schema": {"type": "object"}}
+    question = (user_message("Say OK."),)  # with a tool, since some servers refuse only those
+    prompt = Prompt(name, "This is a connection test.", question, (tool,), max_tokens=32)
     try:
         await model.complete(prompt, _Unheard())
     except ModelError as error:

@@ -2,49 +2,80 @@
 
 import asyncio
 import json
-import os
 import signal
-import sys
 import time
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 
 from goaltui import cards, messages
 from goaltui.codec import Json
+from goaltui.errors import AFTER_SIGNAL, PAUSED, SUCCESS, UserError
 from goaltui.goal.state import Goal
 from goaltui.messages import Command, Event
+from goaltui.printer import Printer
 from goaltui.secrets import redact
 from goaltui.session.entries import EVENT_NAMES
 from goaltui.session.host import Host, Launch
 from goaltui.text import duration, one_line, printable
 
-ACHIEVED, PAUSED = 0, 3
+DRAIN_SECONDS = 3  # after a signal, for a reader who has stopped reading
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run(launch: Launch, text: str | None, as_json: bool) -> int:
     """Pursues `text`, or without it resumes the session's goal. Returns the exit code."""
-    return asyncio.run(_Run(replace(launch, unattended=True), as_json).until_it_ends(text))
+
+    async def pursue() -> int:
+        return await _Run(replace(launch, unattended=True), as_json).until_it_ends(first)
+
+    if (first := _first_command(launch, text)) == messages.Close():
+        launch = replace(launch, subgoals=(), checks=())  # they must not wait for the next goal
+    return asyncio.run(pursue())
+
+
+def _first_command(launch: Launch, text: str | None) -> Command:
+    stored = launch.record.goal if launch.record else None
+    if stored and stored.status == "achieved" and text is None:
+        if set(launch.checks) - set(stored.checks) or set(launch.subgoals) - set(stored.subgoals):
+            raise UserError("That goal is achieved already. Give a new goal with these criteria.")
+        return messages.Close()
+    if stored and stored.status != "achieved" and text is not None:
+        raise UserError("That session has an unfinished goal. Leave out the text to resume it.")
+    return messages.Resume() if text is None else messages.StartGoal(text)
 
 
 class _Run:
     def __init__(self, launch: Launch, as_json: bool) -> None:
-        self._host = Host(launch)
-        self._as_json = as_json
         self._goal: Goal | None = launch.record.goal if launch.record else None
+        self._host = Host(launch)
+        self._printer = Printer(lambda: self._stop(signal.SIGPIPE))
+        self._as_json = as_json
         self._session = ""
-        self._signal: int | None = None
+        self._signal: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._resumes_at: float | None = None
 
-    async def until_it_ends(self, text: str | None) -> int:
+    async def until_it_ends(self, first: Command) -> int:
+        loop = asyncio.get_running_loop()
         for number in _SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-                asyncio.get_running_loop().add_signal_handler(number, self._stop, number)
-        first: Command = messages.Resume() if text is None else messages.StartGoal(text)
-        if text is None and self._goal and self._goal.status == "achieved":
+                loop.add_signal_handler(number, self._stop, number)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+        try:
+            return await self._pursue(first)
+        finally:
+            printed = self._printer.close()
+            either: list[asyncio.Future[Any]] = [printed, self._signal]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([printed], timeout=DRAIN_SECONDS)
+            for number in _SIGNALS:  # the result is out, and the exit code must agree with it
+                loop.remove_signal_handler(number)
+                signal.signal(number, signal.SIG_IGN)
+
+    async def _pursue(self, first: Command) -> int:
+        if self._goal and first == messages.Close():
             self._print_event(messages.GoalAchieved(self._goal))
-            first = messages.Close()
         self._host.send(first)
         await self._host.run(self._on_event)
         achieved = self._goal is not None and self._goal.status == "achieved"
@@ -53,11 +84,12 @@ class _Run:
         elif not achieved:
             self._print(f"To go on: goaltui run --resume {self._session}")
         if achieved:
-            return ACHIEVED
-        return 128 + self._signal if self._signal else PAUSED
+            return SUCCESS
+        return AFTER_SIGNAL + self._signal.result() if self._signal.done() else PAUSED
 
     def _stop(self, number: int) -> None:
-        self._signal = self._signal or number
+        if not self._signal.done():
+            self._signal.set_result(number)
         self._host.send(messages.Close())
 
     def _on_event(self, event: Event) -> None:
@@ -94,17 +126,10 @@ class _Run:
 
     def _print_json(self, value: Json) -> None:
         # Escaped to ASCII, so that no character can be taken for a line's end or a control code.
-        self._write(json.dumps(value))
+        self._printer.print(redact(json.dumps(value)))
 
     def _print(self, text: str) -> None:
-        self._write(printable(text))
-
-    def _write(self, line: str) -> None:
-        try:
-            print(redact(line), flush=True)
-        except OSError:  # no one is reading any more
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            self._stop(signal.SIGPIPE)
+        self._printer.print(redact(printable(text)))
 
 
 def _as_text(event: messages.TranscriptEvent) -> str:
@@ -124,7 +149,8 @@ def _as_text(event: messages.TranscriptEvent) -> str:
 def _result(goal: Goal | None, session: str) -> Json:
     goal = goal or Goal("", "", status="paused", reason="interrupted")
     if goal.status == "achieved":
-        detail = goal.review.verdict.reason if goal.review else "Marked done by the user."
+        review = None if goal.marked_done else goal.review
+        detail = review.verdict.reason if review else "Marked done by the user."
     else:
         detail = goal.detail or cards.PAUSES[goal.reason or "interrupted"][0]
     cost, total = goal.spent.known_cost, goal.total.known_cost

@@ -4,11 +4,10 @@ import json
 import sys
 from pathlib import Path
 
+from goaltui.errors import HERMES_BLOCKED, SUCCESS
 from goaltui.hermes.folder import Blocked, Folder
 from goaltui.hermes.snapshot import Snapshot
 from goaltui.text import printable
-
-BLOCKED = 4
 
 
 def show(workspace: Path, as_json: bool) -> int:
@@ -16,11 +15,11 @@ def show(workspace: Path, as_json: bool) -> int:
         snapshot = Snapshot.read(Folder(workspace))
     except Blocked as report:
         print(printable(str(report)), file=sys.stderr)
-        return BLOCKED
+        return HERMES_BLOCKED
     if snapshot.handoff_report:
         # Only a warning, since the snapshot stands on PROGRESS.md alone.
         print(printable(snapshot.handoff_report), file=sys.stderr)
     text = json.dumps(snapshot.as_data()) if as_json else printable(snapshot.as_text())
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
-    return 0
+    return SUCCESS

@@ -71,7 +71,11 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
 
 
+def ending(exit_code: int | None) -> str:
+    return "did not finish" if exit_code is None else f"exit code {exit_code}"
+
+
 def money(usd: float | None) -> str:
     if usd is None:
         return "$?"
-    return f"${usd:.3f}" if 0 < usd < 0.01 else f"${usd:.2f}"
+    return f"${usd:.3f}" if 0 < round(usd, 3) < 0.01 else f"${usd:.2f}"

@@ -26,7 +26,7 @@ def play(open_demo):
     screen = open_demo()
     screen.see("Integer division drops the remainder", seconds=60)
     screen.press("C-p")
-    yield take(screen, "paused", r"(?s)Paused: paused by user.*Goal paused")
+    yield take(screen, "paused", r"(?s)Paused: by you.*Goal paused")
 
 
 def main():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from goaltui.goal.state import Goal, Review
-from goaltui.text import clip
+from goaltui.text import clip, ending
 
 FAILED_CHECKS_CHARACTERS = 16_000
 FINDINGS_SHOWN = 30
@@ -77,8 +77,8 @@ def rewound(moment: str, paths: list[str]) -> str:
     return f"The user put the files back as they were {moment}. Reread these before use:\n{listed}"
 
 
-def user_ran(command: str, ending: str, output: str) -> str:
-    return f"The user ran this command ({ending}):\n$ {command}\n{output}"
+def user_ran(command: str, exit_code: int | None, output: str) -> str:
+    return f"The user ran this command ({ending(exit_code)}):\n$ {command}\n{output}"
 
 
 def brief(goal: Goal) -> str:
@@ -117,9 +117,8 @@ def _review(review: Review) -> Iterator[str]:
     yield f"The last verdict was `{verdict.verdict}`:\n{verdict.reason}{''.join(unmet)}"
     failed = [result for result in review.checks if not result.passed]
     for result in failed:
-        ending = "did not finish" if result.exit_code is None else f"exited {result.exit_code}"
         output = clip(result.output, FAILED_CHECKS_CHARACTERS // len(failed))
-        yield f"This check {ending}:\n$ {result.command}\n{output}"
+        yield f"This check failed ({ending(result.exit_code)}):\n$ {result.command}\n{output}"
     if review.findings:
         found = (f"- {f.path}: {f.summary}\n{f.excerpt}" for f in review.findings[:FINDINGS_SHOWN])
         yield (

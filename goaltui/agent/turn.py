@@ -1,12 +1,11 @@
 """One turn: the agent is called, and its tools are run, until it stops calling them."""
 
 import asyncio
-from dataclasses import replace
 
 from goaltui.agent import compaction, prompts
-from goaltui.codec import BYTES_PER_TOKEN
+from goaltui.codec import BYTES_PER_TOKEN, estimate_tokens
 from goaltui.config import Settings
-from goaltui.goal.events import Failed, Finished, Outcome
+from goaltui.goal.events import Finished
 from goaltui.messages import AgentReplied, Noticed
 from goaltui.model import blocks
 from goaltui.model.api import Model, ModelError, Prompt, Reply
@@ -16,7 +15,6 @@ from goaltui.work import reports
 from goaltui.work.line import CallWatcher, Line
 from goaltui.work.reports import History
 from goaltui.work.tool_calls import run_call
-from goaltui.work.worker import failure_of
 from goaltui.workspace.tools.toolbox import Toolbox
 
 CUT_REPLIES = 3  # in a row; each costs a full reply's tokens
@@ -33,14 +31,10 @@ class Turn:
         self._patience = patience
         self._line = line
 
-    async def run(self) -> Outcome:
+    async def run(self) -> Finished:
         cut_replies = 0
-        for step in range(self._settings.max_steps):
-            try:
-                reply, calls = await self._step()
-            except ModelError as error:
-                failed = failure_of(error, "agent_error")
-                return replace(failed, began=step > 0 or error.fault == "refusal")
+        for _ in range(self._settings.max_steps):
+            reply, calls = await self._step()
             for call in calls:
                 await self._run_tool(call)
             cut_replies = cut_replies + 1 if reply.stop_reason == "max_tokens" else 0
@@ -52,7 +46,7 @@ class Turn:
                 return Finished()
         return self._ended_early(f"it reached max_steps ({self._settings.max_steps} model calls).")
 
-    async def compact_on_request(self) -> Finished | Failed:
+    async def compact_on_request(self) -> Finished:
         history = await self._line.ask(reports.HistoryWanted(take_queued=False))
         await self._compact(history, await self._limit(), overflowed=False)
         return Finished()
@@ -82,7 +76,11 @@ class Turn:
                     stripped = True
                     bare = tuple(blocks.without_thinking(history.messages))
                     await self._line.ask(reports.HistoryReplaced(bare))
-                elif error.fault == "overflow" and overflows < OVERFLOWS:
+                elif (
+                    error.fault == "overflow"
+                    and overflows < OVERFLOWS
+                    and await self._can_fit(history)
+                ):
                     limit = min(await self._limit(), history.tokens) >> overflows
                     overflows += 1
                     await self._compact(history, max(limit, 1000), overflowed=True)
@@ -91,14 +89,8 @@ class Turn:
 
     async def _complete(self, prompt: Prompt, activity: str, aloud: bool) -> Reply:
         watcher = CallWatcher(self._line, activity, aloud)
-
-        async def next_prompt() -> Prompt:
-            await self._line.ask(reports.CallWanted())
-            watcher.began()
-            return prompt
-
         try:
-            return await complete_patiently(self._model, next_prompt, watcher, self._patience)
+            return await complete_patiently(self._model, prompt, watcher, self._patience)
         except asyncio.CancelledError:  # the screen keeps what it showed; the history does not
             self._line.tell(AgentReplied(watcher.so_far(False), watcher.so_far(True), True))
             raise
@@ -120,6 +112,10 @@ class Turn:
         await self._line.ask(reports.HistoryReplaced(messages))
         size = f"Summarised about {history.tokens:,} tokens of conversation."
         self._line.tell(Noticed(f"{size} The goal, the plan and this transcript are kept whole."))
+
+    async def _can_fit(self, history: History) -> bool:
+        """Compaction cannot shrink the system prompt or the tools."""
+        return estimate_tokens(history.setup) < await self._model.window(self._settings.model)
 
     async def _limit(self) -> int:
         window = await self._model.window(self._settings.model)

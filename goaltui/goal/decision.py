@@ -1,19 +1,10 @@
 """Whether a verdict counts, given what plain code found."""
 
-import re
 from dataclasses import dataclass, replace
 
 from goaltui.goal.state import CheckResult, FileChange, Finding, Goal, Mark, Review, Verdict
+from goaltui.goal.waiver import quotes_user
 from goaltui.text import one_line
-
-# A quote made only of these asks for passing tests, which is no leave to change them.
-_ASKS_FOR_NOTHING = re.compile(
-    r"a|all|and|are|be|ci|ensure|every|failing|fix|get|green|is|it|make|must|of|pass(es|ing)?"
-    r"|please|pytest|should|so|suite|sure|tests?|that|them?|to|unit|until"
-)
-_FORBIDDING = r"(?:\b(?:not|never|no|without|avoid)|n['’]t)\b"
-_CHANGING = r"(?:alter|chang|delet|edit|modif|remov|rewrit|skip|touch|updat|weaken)"
-_LEFT_ALONE = r"\btests? (?:alone|unchanged|untouched|as they are)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +16,7 @@ class Observation:
     files: tuple[FileChange, ...] = ()
     progressed: bool = True  # the turn changed a file or ran something new
     jobs_running: bool = False
+    message_unread: bool = False  # the user wrote after the agent's last step
 
 
 def is_accepted(goal: Goal, finding: Finding) -> bool:
@@ -47,27 +39,6 @@ def decide(goal: Goal, verdict: Verdict, seen: Observation) -> Review:
     return Review(verdict, seen.checks, standing, waived, accepted, seen.files)
 
 
-def quotes_user(quote: str, goal: Goal) -> bool:
-    """Whether these are the user's own words, enough of them, and not cut from a prohibition."""
-    quote = _normal(quote).strip("\"'“”‘’«». ")
-    words = re.findall(r"\w+", quote)
-    enough = len(words) >= 2 if quote.isascii() else len(quote) >= 4
-    if not enough or all(map(_ASKS_FOR_NOTHING.fullmatch, words)):
-        return False
-    if re.search(rf"{_FORBIDDING}(?: \w+){{0,2}} {_CHANGING}|{_LEFT_ALONE}", quote):
-        return False
-    for text in map(_normal, goal.criteria):
-        for found in re.finditer(rf"(?<![a-z]){re.escape(quote)}(?![a-z])", text):
-            before = text[max(found.start() - 40, 0) : found.start()]
-            if not re.search(rf"{_FORBIDDING}(?: \w+){{0,3}} $", before):
-                return True
-    return False
-
-
-def _normal(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
 def _one_mark_each(goal: Goal, verdict: Verdict) -> tuple[Mark, ...]:
     """Where the judge marked a criterion twice, the worse mark stands."""
     worse_last = sorted(verdict.criteria, key=lambda mark: not mark.met)
@@ -88,6 +59,8 @@ def _objections(
     causes += [f"the check `{one_line(c, 120)}` fails" for c in goal.checks if c not in passed]
     if standing:
         causes.append(f"tests stand weakened in {files_named(standing)}")
+    if seen.message_unread:
+        causes.append("the user has sent a message since")
     return causes
 
 

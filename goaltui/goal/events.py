@@ -27,7 +27,6 @@ class Judged:
 class Failed:
     reason: PauseReason
     detail: str
-    began: bool = True  # False: the model never answered, so no turn is counted
 
 
 Outcome = Finished | Judged | Failed
@@ -117,8 +116,18 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
-class CallWanted:
-    """The running job is about to call a model."""
+class BudgetsDue:
+    """A model is about to be called, or the time budget's end has come."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """The model has begun to answer in the running job. A turn without that is not counted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rewound:
+    """The files were put back, so the last review no longer describes them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +151,9 @@ Event = (
     | MessagesTaken
     | ChoreWanted
     | Spent
-    | CallWanted
+    | BudgetsDue
+    | Answered
+    | Rewound
     | JobEnded
 )
 

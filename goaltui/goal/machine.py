@@ -23,6 +23,7 @@ class Job:
     kind: JobKind
     generation: int
     stopping: bool = False
+    answered: bool = False
 
     @property
     def serves_goal(self) -> bool:
@@ -90,9 +91,13 @@ class _Transition:
                 self._set(chore_waiting=True)
             case events.JobEnded(generation, outcome):
                 self._job_ended(generation, outcome)
-            case events.CallWanted():
-                if self.loop.job and self.loop.job.serves_goal and self.loop.active:
+            case events.BudgetsDue():
+                if self.loop.active:
                     self._pause_if_spent()
+            case events.Answered():
+                self._set(job=self.loop.job and replace(self.loop.job, answered=True))
+            case events.Rewound():
+                self._rewound()
             case _ if self.loop.unfinished:
                 self._apply_to_goal(event)
 
@@ -160,9 +165,8 @@ class _Transition:
         if job.stopping or not job.serves_goal:
             return
         match outcome:
-            case events.Failed(reason, detail, began):
-                if job.kind == "work" and not began:
-                    self._charge(Spend(turns=-1))
+            case events.Failed(reason, detail):
+                self._refund_if_unanswered(job)
                 self._pause(reason, detail)
             case events.Judged() if job.kind == "review":
                 self._judged(outcome)
@@ -170,7 +174,8 @@ class _Transition:
                 self._set(stage="review" if job.kind == "work" else "work")
 
     def _judged(self, judged: events.Judged) -> None:
-        review = decide(self.goal, judged.verdict, judged.seen)
+        unread = self.loop.message_waiting and self.goal.spent.turns < self.goal.budget.turns
+        review = decide(self.goal, judged.verdict, replace(judged.seen, message_unread=unread))
         ruling = review.verdict.verdict
         busy = judged.seen.jobs_running if ruling == "wait" else judged.seen.progressed
         self._edit(review=review)
@@ -215,11 +220,18 @@ class _Transition:
         review = replace(review, findings=(), accepted=review.accepted + review.findings)
         self._edit(accepted=keys, review=review)
         self._redo_review()
-        if self.goal.reason == "needs_review":
-            self._resume()
-            self._set(stage="review")  # the work may be finished already
-        else:
-            self._resume()
+        may_be_finished = self.goal.reason == "needs_review"
+        self._resume()
+        if may_be_finished:
+            self._set(stage="review")
+
+    def _rewound(self) -> None:
+        if self.loop.goal is None:
+            return
+        self._edit(review=None, marked_done=False)
+        self._set(warned=frozenset())
+        if not self.loop.active and self.goal.reason != "user":
+            self._pause("user", "The files were rewound.")
 
     def _message(self) -> None:
         self._set(message_waiting=True)
@@ -228,10 +240,11 @@ class _Transition:
         self._end_wait()
 
     def _halt(self, reason: PauseReason, detail: str) -> None:
-        self._stop(gently=reason == "user")
         self._set(message_waiting=False, chore_waiting=False)
         if self.loop.active:
             self._pause(reason, detail)
+        else:
+            self._stop(gently=reason == "user")
 
     def _resume(self) -> None:
         if self.goal.status != "paused":
@@ -257,10 +270,15 @@ class _Transition:
 
     def _pause(self, reason: PauseReason, detail: str) -> None:
         if self.loop.job and not self.loop.job.stopping:
-            self._stop()
+            self._refund_if_unanswered(self.loop.job)
+        self._stop(gently=reason in ("user", "time_budget"))
         self._set(message_waiting=False)  # it stays queued: nothing runs unasked in a pause
         self._edit(status="paused", reason=reason, detail=detail)
         self._announce("paused")
+
+    def _refund_if_unanswered(self, job: Job) -> None:
+        if job.kind == "work" and not job.answered:
+            self._charge(Spend(turns=-1))
 
     def _pause_if_out_of_turns(self) -> bool:
         goal = self.goal

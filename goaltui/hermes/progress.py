@@ -57,6 +57,7 @@ class Progress:
         self._tasks = self.document.find(*_TASK_TITLES)
         self.status = self._read_status(name)
         self.rows = self._read_rows()
+        self._as_loaded = text
 
     @classmethod
     def load(cls, folder: Folder, name: str = PROGRESS) -> "Progress | None":
@@ -239,7 +240,11 @@ class Progress:
 
     def save(self, folder: Folder) -> None:
         self.set({"Last updated": folder.now()})
+        if folder.read(PROGRESS) not in (None, self._as_loaded):
+            detail = "Hermes left it as it is, and will read it again."
+            raise Blocked(PROGRESS, "changed while it was being updated", detail)
         folder.write(PROGRESS, self.document.text)
+        self._as_loaded = self.document.text
 
     def _writable_tables(self) -> list[TaskTable]:
         _, section = self._reshape()

@@ -26,7 +26,7 @@ def unfinished(folder: Folder) -> Snapshot | None:
 
 def unfinished_text(folder: Folder) -> str | None:
     snapshot = unfinished(folder)
-    return snapshot.as_text() if snapshot else None
+    return snapshot.as_text(most_tasks=10) if snapshot else None
 
 
 def rebuild(folder: Folder) -> Handoff | None:

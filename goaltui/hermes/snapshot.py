@@ -69,7 +69,8 @@ class Snapshot:
             problem=self.handoff_report,
         )
 
-    def as_text(self) -> str:
+    def as_text(self, most_tasks: int | None = None) -> str:
+        """With more tasks than `most_tasks`, only the first open ones are listed."""
         progress, handoff = self.progress, self.handoff
         labels = {row.id: one_line(row.label, 200) for row in progress.rows if row.id}
         tasks = {
@@ -86,13 +87,16 @@ class Snapshot:
             state = "was not read" if self.handoff_report else "not found"
             facts["Handoff"] = f"{HANDOFF} {state}; this is from PROGRESS.md alone"
         done = sum(row.status == "DONE" for row in progress.rows)
+        rows = progress.rows
+        if most_tasks and len(rows) > most_tasks:
+            rows = [row for row in rows if row.status != "DONE"][:most_tasks]
         past = read_history(progress.document)
         lists = {
             "Summary": [handoff.summary] if handoff and handoff.summary else [],
             "Open blockers": [f"- {text}" for text in handoff.blockers] if handoff else [],
             f"Tasks ({done}/{len(progress.rows)} done)": [
                 f"{row.status or '?':<12}{row.label}" + (f" ({row.commit})" if row.commit else "")
-                for row in progress.rows
+                for row in rows
             ],
             "Notes": [f"- {text}" for text in handoff.notes] if handoff else [],
             "Added by hand": list(handoff.remarks) if handoff else [],

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,10 +23,18 @@ class Checks:
         self._settings = settings
         self._confirmed = paths.workspace_state(workspace) / "confirmed-checks"
         self._one_at_a_time = asyncio.Lock()  # two test runs at once can fail each other
-        self.tried: set[str] = set()
+        self._tried: set[str] = set()
+
+    def claim_trial(self, command: str) -> bool:
+        """True for the one caller who should give a newly set check its first run."""
+        is_first = command not in self._tried
+        self._tried.add(command)
+        return is_first
+
+    def forget_trials(self, commands: Iterable[str]) -> None:
+        self._tried.difference_update(commands)
 
     async def run(self, command: str) -> CheckResult:
-        self.tried.add(command)
         async with self._one_at_a_time:
             result = await self._shell.run(
                 command,

@@ -8,7 +8,7 @@ from goaltui.codec import BYTES_PER_TOKEN, to_json
 from goaltui.goal.decision import Observation, is_accepted
 from goaltui.goal.state import Goal
 from goaltui.judge.activity import Action, Activity
-from goaltui.text import clip, count
+from goaltui.text import clip, count, ending
 
 MOST_TOKENS = 25_000
 SMALLEST_ITEM = 400  # below this an excerpt says nothing, so whole items are left out instead
@@ -64,7 +64,7 @@ def render(evidence: Evidence, tokens: int) -> str:
 def _sections(evidence: Evidence) -> list[_Section]:
     goal, seen, activity = evidence.goal, evidence.seen, evidence.activity
     checks = [
-        f"$ {result.command}\n{_ending(result.exit_code)}\n{result.output}"
+        f"$ {result.command}\n{ending(result.exit_code)}\n{result.output}"
         for result in sorted(seen.checks, key=lambda result: result.passed)
     ]
     findings = [
@@ -108,12 +108,8 @@ def _sections(evidence: Evidence) -> list[_Section]:
 def _action(action: Action) -> str:
     if action.tool != "bash":
         return f"[turn {action.turn}] {action.tool} {action.summary}\n{action.output}"
-    ending = "" if action.ok and action.exit_code is None else f"{_ending(action.exit_code)}\n"
-    return f"[turn {action.turn}] $ {action.summary}\n{ending}{action.output}"
-
-
-def _ending(exit_code: int | None) -> str:
-    return "did not finish" if exit_code is None else f"exit code {exit_code}"
+    status = "" if action.ok and action.exit_code is None else f"{ending(action.exit_code)}\n"
+    return f"[turn {action.turn}] $ {action.summary}\n{status}{action.output}"
 
 
 def _fit(section: _Section, room: int) -> str:

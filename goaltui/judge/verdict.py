@@ -1,5 +1,6 @@
 """The verdict's shape, and how it is read from a judge's reply."""
 
+import re
 from typing import get_args
 
 import msgspec
@@ -12,6 +13,7 @@ from goaltui.work.inquiry import json_objects, object_schema
 REASON_CHARACTERS = 4_000
 EVIDENCE_CHARACTERS = 1_000
 
+_RULING = re.compile(r"""(?<!\\)["']verdict["']\s*:\s*["']?\s*(\w+)""")
 _STRING = {"type": "string"}
 _MARK = object_schema(id={"type": "integer"}, met={"type": "boolean"}, evidence=_STRING)
 SCHEMA = object_schema(
@@ -25,8 +27,9 @@ SCHEMA = object_schema(
 def read(answer: str) -> Verdict | None:
     """None unless the reply holds one ruling: a second may be quoted from the agent or a file."""
     verdicts = [_verdict(found) for found in json_objects(answer) if "verdict" in found]
-    rulings = {verdict.verdict if verdict else None for verdict in verdicts}
-    return verdicts[-1] if len(rulings) == 1 else None
+    # The raw text counts too: the judge's own object may be the one that failed to parse.
+    rulings = {ruling.lower() for ruling in _RULING.findall(answer)}
+    return verdicts[-1] if verdicts and all(verdicts) and len(rulings) == 1 else None
 
 
 def _verdict(found: Json) -> Verdict | None:

@@ -11,7 +11,7 @@ import anthropic
 import httpx2
 
 from goaltui.codec import Json, to_json
-from goaltui.model.api import Listener, ModelError, Prompt, Reply
+from goaltui.model.api import Fault, Listener, ModelError, Prompt, Reply
 from goaltui.model.rejection import Rejection, read_rejection
 from goaltui.model.stream import Accumulator
 from goaltui.model.traits import Traits, traits_of
@@ -22,12 +22,14 @@ NO_CREDENTIALS = (
     "For a tour that needs no key, run `goaltui demo`."
 )
 LOOKUP_SECONDS = 5
+DRAIN_SECONDS = 1  # for the body to end after the reply has, which keeps the connection
 _CACHED = {"type": "ephemeral"}
 
 
 class AnthropicModel:
     def __init__(self, base_url: str | None, idle_timeout: float) -> None:
         self.has_answered = False
+        self._has_replied = False
         self._idle_timeout = idle_timeout
         self._traits: dict[str, Traits] = {}
         # The connection outlasts a slow command, which saves a handshake at every step.
@@ -89,11 +91,17 @@ class AnthropicModel:
 
     async def _read(self, stream: anthropic.AsyncStream[Any], accumulator: Accumulator) -> None:
         self.has_answered = True
-        async with stream:
-            if "html" in stream.response.headers.get("content-type", ""):
-                raise ModelError("garbled", "The server sent a web page. Check the base URL.")
-            async for event in stream:
-                accumulator.add(event)
+        if "html" in stream.response.headers.get("content-type", ""):
+            await stream.close()
+            fault: Fault = "passing" if self._has_replied else "garbled"  # a proxy, or a wrong URL
+            raise ModelError(fault, "The server sent a web page. Check the base URL.")
+        with suppress(TimeoutError):
+            async with stream, asyncio.timeout(None) as deadline:
+                async for event in stream:
+                    accumulator.add(event)
+                    if accumulator.complete and deadline.when() is None:
+                        self._has_replied = True
+                        deadline.reschedule(asyncio.get_running_loop().time() + DRAIN_SECONDS)
 
     async def _traits_of(self, model: str) -> Traits:
         if model not in self._traits:

@@ -1,18 +1,19 @@
-"""Loads the SDK in a thread, since importing it takes over a second."""
+"""Loads the SDK in a thread, since importing it takes over half a second."""
 
 import asyncio
 import gc
 import sys
-import threading
 from concurrent.futures import Future
 
+from goaltui import threads
 from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
+from goaltui.model.on_demand import import_on_demand
 
 
 class LazyModel:
     def __init__(self, base_url: str | None, idle_timeout: float) -> None:
         self._arguments = base_url, idle_timeout
-        self._loading: Future[Model] = Future()
+        self._loading: Future[Model] | None = None
         self._loaded: Model | None = None
 
     @property
@@ -37,24 +38,22 @@ class LazyModel:
 
     async def _model(self) -> Model:
         if self._loaded is None:
-            if not self._loading.running() and not self._loading.done():
-                self._loading.set_running_or_notify_cancel()  # no waiter can cancel it now
-                # A daemon, so that quitting never waits for the import.
-                threading.Thread(target=self._load, daemon=True).start()
+            self._loading = self._loading or threads.start(self._load)
             self._loaded = await asyncio.wrap_future(self._loading)
         return self._loaded
 
-    def _load(self) -> None:
+    def _load(self) -> Model:
         interval = sys.getswitchinterval()
         sys.setswitchinterval(0.0002)  # the screen gets the interpreter back at once for each key
         gc.disable()  # the import makes many objects and next to no garbage
         try:
+            if "anthropic" not in sys.modules:
+                import_on_demand(r"anthropic(\.types\b.*)?")
             from goaltui.model.anthropic_model import AnthropicModel
 
-            self._loading.set_result(AnthropicModel(*self._arguments))
+            return AnthropicModel(*self._arguments)
         except Exception as error:
-            problem = f"The API client could not be set up: {error}"
-            self._loading.set_exception(ModelError("final", problem))
+            raise ModelError("final", f"The API client could not be set up: {error}") from None
         finally:
             gc.freeze()  # later collections skip the SDK's classes
             gc.enable()

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Protocol
 
 from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
@@ -15,6 +15,9 @@ GARBLED_TRIES = 5
 
 
 class Watcher(Listener, Protocol):
+    async def before_attempt(self) -> None:
+        """Returns only if the budgets allow another call."""
+
     def discarded(self) -> None:
         """What the last attempt streamed is void."""
 
@@ -23,16 +26,16 @@ class Watcher(Listener, Protocol):
 
 async def complete_patiently(
     model: Model,
-    next_prompt: Callable[[], Awaitable[Prompt]],
+    prompt: Prompt,
     watcher: Watcher,
     patience: float,
     clock: Callable[[], float] = time.monotonic,
 ) -> Reply:
-    """A whole, usable reply. `next_prompt` is asked before each attempt, so budgets hold."""
+    """A whole, usable reply."""
     failing_since: float | None = None
     attempt = garbled = 0
     while True:
-        prompt = await next_prompt()
+        await watcher.before_attempt()
         try:
             return _usable(await model.complete(prompt, watcher))
         except ModelError as caught:

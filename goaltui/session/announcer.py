@@ -39,12 +39,9 @@ class Announcer:
             coordinator.note(note)
         if change in ("achieved", "dropped"):
             coordinator.parts.permissions.allow_everything = False
-            coordinator.parts.checks.tried -= set(goal.checks)
-        unattended_stop = change == "paused" and goal.reason not in ("user", "interrupted")
-        if (
-            unattended_stop or change in ("achieved", "dropped")
-        ) and not coordinator.errands.activity:
-            coordinator.stop_processes()
+            coordinator.parts.checks.forget_trials(goal.checks)
+        if change in ("achieved", "dropped") or (change == "paused" and goal.reason != "user"):
+            coordinator.stop_jobs()
 
     def exited(self) -> None:
         """A session that was only looked at leaves the handoff as it is."""

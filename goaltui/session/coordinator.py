@@ -1,7 +1,6 @@
 """The only writer of a session's state. It feeds the state machine and carries out its effects."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,20 +10,23 @@ from goaltui.agent.worker import TakeTurn
 from goaltui.config import Settings
 from goaltui.goal import events, machine
 from goaltui.goal.contract import Contract
+from goaltui.goal.decision import decide
 from goaltui.goal.state import Goal, PauseReason, Spend
 from goaltui.judge.evidence import Evidence
 from goaltui.judge.worker import Audit, Judge
 from goaltui.messages import Emit, Event, Noticed, TranscriptEvent
+from goaltui.secrets import redact
 from goaltui.session import entries
 from goaltui.session.announcer import Announcer
+from goaltui.session.clock import GoalClock
 from goaltui.session.crew import Crew, Order
-from goaltui.session.desk import Desk
 from goaltui.session.errands import Errands
 from goaltui.session.notify import notification, notify
 from goaltui.session.parts import Parts
 from goaltui.session.questions import Questions
+from goaltui.session.reception import Reception
 from goaltui.session.record import Record
-from goaltui.session.steward.worker import Inspect, Prepare, Wait
+from goaltui.session.steward.worker import Confirm, Inspect, Prepare, Wait
 from goaltui.work.line import Envelope
 from goaltui.work.worker import Ended
 
@@ -45,14 +47,14 @@ class Coordinator:
         self.loop = machine.Loop(record.goal)
         self.questions = Questions(self.emit, parts.unattended)
         self.errands = Errands(self.emit, self.changed)
-        self.desk = Desk(self)
+        self.reception = Reception(self)
         self._screen = emit
         self._inbox: asyncio.Queue[Envelope | Ended] = asyncio.Queue()
         self._crew = Crew(self._inbox.put_nowait, parts, settings)
         self._announcer = Announcer(self)
         self._chores: list[Chore] = []
         self._chore: Chore | None = None
-        self._clocked_at: float | None = None
+        self._clock = GoalClock(lambda: self.dispatch(events.BudgetsDue()))
         self._status: messages.StatusChanged | None = None
         self._status_due = False
         self._idle = asyncio.Event()
@@ -66,7 +68,7 @@ class Coordinator:
             while True:
                 match await self._inbox.get():
                     case Envelope() as envelope:
-                        self.desk.receive(envelope)
+                        self.reception.receive(envelope)
                     case Ended(generation, result):
                         self._leg_ended(generation, result)
 
@@ -83,19 +85,20 @@ class Coordinator:
         self.record.journal.close()
 
     def dispatch(self, event: events.Event) -> None:
-        self._run_clock()
+        if seconds := self._clock.elapsed():
+            self._tally(events.Spent(Spend(seconds=seconds)))
         self.loop, effects = machine.step(self.loop, event)
         for effect in effects:  # before all else, since an interrupt should be felt at once
             if isinstance(effect, events.Stop):
                 self._crew.stop(effect)
-        self._clocked_at = time.monotonic() if self.loop.active else None
+        self._clock.restart(self.loop.goal)
         self._store_goal()
         for effect in effects:
             if isinstance(effect, events.Announce):
                 self._announcer.announce(effect.change, effect.goal)
             elif isinstance(effect, events.Start):
                 self._idle.clear()
-                self.desk.open_job(self.loop.goal if self.serving_goal else None)
+                self.reception.open_job(self.loop.goal if self.serving_goal else None)
                 self._crew.give(effect.generation, self._order_for(effect.kind))
         if self.loop.job is None:
             self._idle.set()
@@ -109,12 +112,12 @@ class Coordinator:
         self.halt(reason)
         self.errands.interrupt()
         self.questions.withdraw_all()
-        self.stop_processes()
+        self.stop_jobs()
 
-    def stop_processes(self) -> None:
+    def stop_jobs(self) -> None:
         if self.parts.shell.running_jobs():
             self.note(prompts.JOBS_STOPPED)
-        self.errands.start_quietly(self.parts.shell.stop_all())
+            self.errands.start_quietly(self.parts.shell.stop_jobs())
 
     def add_chore(self, order: Order, then: Callable[[object], None] = lambda _: None) -> None:
         self._chores.append(Chore(order, then))
@@ -130,14 +133,14 @@ class Coordinator:
 
     def note(self, text: str) -> None:
         """Leaves text for the agent's next step."""
-        self.write(entries.Queued(text, from_user=False))
+        self.write(entries.Queued(redact(text), from_user=False))
 
     def deliver(self, prompt: str = "") -> None:
         if news := self.parts.shell.job_news():
             self.note(news)
         if prompt or self.record.queue:
-            self.write(entries.Delivered(prompt))
-            self.loop, _ = machine.step(self.loop, events.MessagesTaken())
+            self.write(entries.Delivered(redact(prompt)))
+            self._tally(events.MessagesTaken())
 
     def emit(self, event: Event) -> None:
         if type(event) in entries.EVENT_NAMES:
@@ -164,10 +167,10 @@ class Coordinator:
             self._screen(event)
         self.changed()
 
-    def _run_clock(self) -> None:
-        if self._clocked_at is not None:
-            seconds = time.monotonic() - self._clocked_at
-            self.loop, _ = machine.step(self.loop, events.Spent(Spend(seconds=seconds)))
+    def _tally(self, event: events.Spent | events.MessagesTaken) -> None:
+        """For the events that only keep count, and may come in the middle of a dispatch."""
+        self.loop, effects = machine.step(self.loop, event)
+        assert not effects
 
     def _store_goal(self) -> None:
         """Cost and time alone are no reason: those ride on each call's `Charged` entry."""
@@ -197,16 +200,15 @@ class Coordinator:
             case "review":
                 return Inspect(goal, self.record.activity.frozen())
             case "wait":
-                return Wait(goal, self.loop.waits)
+                return Wait(self.loop.waits)
 
     def _leg_ended(self, generation: int, result: object) -> None:
         job = self.loop.job
         assert job is not None and job.generation == generation
-        if not job.stopping and isinstance(result, Evidence):
-            return self._crew.give(generation, Judge(self.settings, result))
-        if not job.stopping and isinstance(result, Contract):
-            return self._crew.give(generation, Audit(self.settings, result))
-        self.desk.close_job()
+        if not job.stopping and (order := self._next_leg(result)):
+            self._crew.give(generation, order)
+            return
+        self.reception.close_job()
         outcome = result if isinstance(result, events.Outcome) else events.Finished()
         if isinstance(outcome, events.Failed) and not job.serves_goal and not job.stopping:
             self.emit(Noticed(outcome.detail, "error"))
@@ -214,21 +216,33 @@ class Coordinator:
             self._chore.then(result)
         if self._chores:
             self.dispatch(events.ChoreWanted())
-        return self.dispatch(events.JobEnded(generation, outcome))
+        self.dispatch(events.JobEnded(generation, outcome))
+
+    def _next_leg(self, result: object) -> Order | None:
+        """Some jobs pass from one worker to another."""
+        match result, self.loop.goal:
+            case Evidence() as evidence, _:
+                return Judge(self.settings, evidence)
+            case Contract() as contract, _:
+                return Audit(self.settings, contract)
+            case events.Judged(verdict, seen) as judged, Goal() as goal if seen.jobs_running:
+                if decide(goal, verdict, seen).verdict.verdict == "done":
+                    return Confirm(goal, judged)
+        return None
 
     def _publish_status(self) -> None:
         self._status_due = False
-        activity, resumes_at = self.desk.activity
+        activity, resumes_at = self.reception.activity
         waiting = "waiting for you" if self.questions.any_open else ""
         status = messages.StatusChanged(
             goal=self.loop.goal,
             busy=bool(self.loop.job or self.errands.activity),
             activity=waiting or activity or self.errands.activity,
             resumes_at=resumes_at,
-            clocked_at=self._clocked_at,
+            clocked_at=self._clock.set_at,
             session_cost=self.record.spend.known_cost,
             context_used=self.record.conversation.tokens,
-            context_window=self.desk.window,
+            context_window=self.reception.window,
             queued=self.record.queued_messages,
             model=self.settings.model,
             permissions="full"

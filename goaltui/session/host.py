@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goaltui.config import Settings
-from goaltui.messages import Command, Emit
+from goaltui.messages import Command, Emit, SessionOpened
 
 if TYPE_CHECKING:
     from goaltui.model.api import Model
@@ -23,6 +23,7 @@ class Launch:
     record: "Record | None" = None  # a reopened session
     subgoals: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
+    amends_goal: bool = True  # those and the budget flags are for a reopened goal, not the next
     unattended: bool = False  # a refusal is then raised from `run`, since no one would read it
     model: "Callable[[], Model] | None" = None  # instead of the API
 
@@ -36,7 +37,28 @@ class Host:
         self._commands.put_nowait(command)
 
     async def run(self, emit: Emit) -> None:
-        await asyncio.to_thread(importlib.import_module, "goaltui.session.serving")
-        from goaltui.session.serving import serve
+        launch: Launch | None = self._launch
+        while launch:
+            record = launch.record or await _new_record(launch.workspace)
+            try:
+                emit(SessionOpened(record.id, tuple(record.take_fresh())))
+                if record.remark:
+                    emit(record.remark)
+                # Only now, so that a reopened transcript does not wait for the rest of the core.
+                await _load("goaltui.session.serving")
+                from goaltui.session.serving import serve
 
-        await serve(self._launch, self._commands, emit)
+                launch = await serve(launch, record, self._commands, emit)
+            finally:
+                record.journal.close()
+
+
+async def _new_record(workspace: Path) -> "Record":
+    await _load("goaltui.session.record")
+    from goaltui.session.record import Record
+
+    return Record.new(workspace)
+
+
+async def _load(module: str) -> None:
+    await asyncio.to_thread(importlib.import_module, module)

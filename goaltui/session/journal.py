@@ -75,6 +75,7 @@ class Journal:
 
     def close(self) -> None:
         if self._file is not None:
+            fcntl.flock(self._file, fcntl.LOCK_UN)  # a child that is being forked shares the lock
             os.close(self._file)
         self._file, self._wanted = None, False
 

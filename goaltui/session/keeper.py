@@ -61,6 +61,7 @@ class Keeper:
         if not self._closed:
             self._closed = True
             await self._run(self._desk.close)
+            self._thread.shutdown(wait=False)
 
     async def lessons(self) -> str:
         return await self._read_or_warn(lessons.for_agent, "")

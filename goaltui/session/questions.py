@@ -10,6 +10,11 @@ def yes_or_no(title: str, body: str, yes: str, no: str, remark: str = "") -> Que
     return Question(title, body, (Choice("yes", "y", yes), Choice("no", "n", no)), remark=remark)
 
 
+def confirm_check(command: str, source: str, no: str) -> Question:
+    remark = f"It comes from {source}, and would run after every turn."
+    return yes_or_no("Use this command as a check?", command, "Use it", no, remark)
+
+
 class Questions:
     def __init__(self, emit: Emit, unattended: bool) -> None:
         self._emit = emit

@@ -10,7 +10,7 @@ from goaltui.agent.conversation import Conversation
 from goaltui.codec import estimate_tokens
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import ActivityLog
-from goaltui.messages import TranscriptEvent, UserSaid
+from goaltui.messages import Noticed, TranscriptEvent, UserSaid
 from goaltui.model.blocks import result_block, text_block
 from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
@@ -21,7 +21,7 @@ from goaltui.work.reports import Setup
 class Record:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
-        self.remark: str | None = None  # what the user should know about how it was opened
+        self.remark: Noticed | None = None  # what the user should know about how it was opened
         self.goal: Goal | None = None
         self.upcoming = entries.UpcomingStored()
         self.spend = Spend()
@@ -38,7 +38,8 @@ class Record:
     @classmethod
     def reopen(cls, path: Path) -> "Record":
         record = cls(Journal(path))
-        record.remark = record.journal.reopen(record._apply)
+        if damage := record.journal.reopen(record._apply):
+            record.remark = Noticed(damage, "warning")
         record.close_open_calls(first_may_have_run=True)
         return record
 

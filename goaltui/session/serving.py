@@ -1,7 +1,8 @@
-"""Opens one session after another, and feeds each the user's commands in order."""
+"""Sets a session going, and feeds it the user's commands in order."""
 
 import asyncio
 from dataclasses import replace
+from pathlib import Path
 
 from goaltui import config, messages
 from goaltui.errors import UserError
@@ -22,17 +23,11 @@ _CANNOT_ASK = (
 )
 
 
-async def serve(launch: Launch | None, commands: asyncio.Queue[Command], emit: Emit) -> None:
-    while launch:
-        record = launch.record or Record.new(launch.workspace)
-        emit(messages.SessionOpened(record.id, tuple(record.take_fresh())))
-        if record.remark:
-            emit(Noticed(record.remark, "warning"))
-        try:
-            session = await _open(launch, record, emit)
-            launch = await _serve_one(session, launch, commands, emit)
-        finally:
-            record.journal.close()
+async def serve(
+    launch: Launch, record: Record, commands: asyncio.Queue[Command], emit: Emit
+) -> Launch | None:
+    """Returns the session to open next, if any."""
+    return await _serve_one(await _open(launch, record, emit), launch, commands, emit)
 
 
 async def _open(launch: Launch, record: Record, emit: Emit) -> Coordinator:
@@ -76,8 +71,18 @@ async def _serve_one(
         serving.cancel()
         await asyncio.gather(serving, obeying, greeting, return_exceptions=True)
     if switch and following and switch.reload and switch.journal:  # its lock is free only now
-        return replace(following, record=await asyncio.to_thread(Record.reopen, switch.journal))
+        return replace(following, record=await _reloaded(switch.journal, launch.workspace))
     return following
+
+
+async def _reloaded(journal: Path, workspace: Path) -> Record:
+    try:
+        record = await asyncio.to_thread(Record.reopen, journal)
+        record.remark = record.remark or Noticed("The settings and the session were reloaded.")
+    except UserError as error:
+        record = Record.new(workspace)
+        record.remark = Noticed(f"{error} This is a new session.", "error")
+    return record
 
 
 async def _greet(session: Coordinator, emit: Emit) -> None:
@@ -90,6 +95,9 @@ async def _greet(session: Coordinator, emit: Emit) -> None:
             emit(Noticed(text, title="Unfinished work in .pantheon/"))
     if problem := await session.parts.model.problem():
         emit(Noticed(problem, "warning", "No model is within reach"))
+    elif session.record.conversation.messages:  # the footer shows how full the window is
+        session.reception.window = await session.parts.model.window(session.settings.model)
+        session.changed()
 
 
 async def _obey(
@@ -112,14 +120,16 @@ async def _obey(
 def _apply_launch(session: Coordinator, launch: Launch) -> None:
     if session.loop.active:
         session.halt("reload", "The session was reopened.")
-    if reopened := session.loop.unfinished:
-        given = config.for_this_launch(launch.flags)
-        budget = goal.with_settings(reopened.budget, given)
+    if launch.amends_goal and (reopened := session.loop.unfinished):
+        budget = goal.with_settings(reopened.budget, config.for_this_launch(launch.flags))
         session.dispatch(events.Tuned(budget, launch.settings.allow_test_changes))
-    subgoals, checks = criteria.current(session)
-    criteria.store(session, subgoals + launch.subgoals, checks + launch.checks)
-    if reopened:
-        criteria.try_new_checks(session, checks)
+        known = reopened.checks
+        criteria.store(session, reopened.subgoals + launch.subgoals, known + launch.checks)
+        criteria.try_new_checks(session, known)
+    else:
+        upcoming = session.record.upcoming
+        subgoals, checks = upcoming.subgoals + launch.subgoals, upcoming.checks + launch.checks
+        criteria.store_for_next_goal(session, subgoals, checks)
     session.changed()
 
 
@@ -128,4 +138,6 @@ async def _following(launch: Launch, session: Coordinator, switch: Switch) -> La
     settings = config.load(launch.flags) if switch.reload else session.settings
     reopen = switch.journal if not switch.reload else None
     record = await asyncio.to_thread(Record.reopen, reopen) if reopen else None
-    return replace(launch, settings=settings, record=record, subgoals=(), checks=())
+    return replace(
+        launch, settings=settings, record=record, subgoals=(), checks=(), amends_goal=False
+    )

@@ -12,7 +12,6 @@ from goaltui.model.api import Model, Prompt, Reply
 from goaltui.model.retry import complete_patiently
 from goaltui.text import clip
 from goaltui.work.line import CallWatcher, Line
-from goaltui.work.reports import CallWanted
 from goaltui.work.tool_calls import Actor, run_call
 from goaltui.workspace.tools.toolbox import Toolbox
 
@@ -69,13 +68,7 @@ class Inquiry:
 
     async def _complete(self, prompt: Prompt) -> Reply:
         watcher = CallWatcher(self.line, self.activity)
-
-        async def next_prompt() -> Prompt:
-            await self.line.ask(CallWanted())
-            watcher.began()
-            return prompt
-
-        return await complete_patiently(self.model, next_prompt, watcher, self.patience)
+        return await complete_patiently(self.model, prompt, watcher, self.patience)
 
     async def _look(self, call: blocks.ToolCall, allowed: bool, characters: int) -> Json:
         if not allowed:

@@ -10,31 +10,29 @@ from goaltui.messages import Answer, Question, ReplyDiscarded, ReplyStreamed
 from goaltui.model.api import Usage
 from goaltui.secrets import redact
 from goaltui.text import one_line
-from goaltui.work.reports import Busy, QuestionRaised, Report, Request, TokensUsed
+from goaltui.work.reports import Busy, CallWanted, QuestionRaised, Report, Request, TokensUsed
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
 class Envelope:
-    generation: int
     report: Report
     answer: asyncio.Future[Any] | None = None
 
 
 class Line:
-    def __init__(self, generation: int, post: Callable[[Envelope], None]) -> None:
-        self._generation = generation
+    def __init__(self, post: Callable[[Envelope], None]) -> None:
         self._post = post
         self.mid_tool = False
         self.stop_wanted = False
 
     def tell(self, report: Report) -> None:
-        self._post(Envelope(self._generation, report))
+        self._post(Envelope(report))
 
     async def ask(self, request: Request[T]) -> T:
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._post(Envelope(self._generation, cast(Report, request), answer))
+        self._post(Envelope(cast(Report, request), answer))
         return await answer
 
     async def ask_user(self, question: Question) -> Answer:
@@ -68,7 +66,8 @@ class CallWatcher:
     def so_far(self, thinking: bool) -> str:
         return "".join(self._pieces[thinking])
 
-    def began(self) -> None:
+    async def before_attempt(self) -> None:
+        await self._line.ask(CallWanted())
         self._line.tell(Busy(self._activity))
 
     def streamed(self, text: str, thinking: bool) -> None:

@@ -63,7 +63,7 @@ class ChecksAdded:
 
 @dataclass(frozen=True, slots=True)
 class CallWanted(Request[None]):
-    """Sent before every model call. It gets no answer if a budget is spent."""
+    """Sent before every model call. The job is cancelled instead if a budget is spent."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from goaltui.secrets import redact
 from goaltui.work.line import Envelope, Line
 
 Order = TypeVar("Order")
+CANCEL_AGAIN_SECONDS = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ class Worker(Generic[Order]):
         raise NotImplementedError
 
     def _begin(self, generation: int, order: Order) -> None:
-        line = Line(generation, self._post)
+        line = Line(self._post)
         task = asyncio.create_task(self.perform(order, line))
         task.add_done_callback(lambda _: self._post(Ended(generation, self._result(task))))
         self._current = task, line
@@ -66,14 +67,23 @@ class Worker(Generic[Order]):
             return
         task, line = self._current
         line.stop_wanted = True
-        if not (gently and line.mid_tool) and not task.cancelling():
-            task.cancel()
+        if not (gently and line.mid_tool):
+            _cancel(task)
 
     def _result(self, task: asyncio.Task[object]) -> object:
         if task.cancelled():
             return Finished()  # only a stop cancels, and a stopped job's outcome is dropped
         error = task.exception()
         return task.result() if error is None else failure_of(error, self.failure)
+
+
+def _cancel(task: asyncio.Task[object]) -> None:
+    """Until it has ended, since a cancellation that lands during a TCP connect is swallowed."""
+    if task.done():
+        return
+    if not task.cancelling():
+        task.cancel()
+    asyncio.get_running_loop().call_later(CANCEL_AGAIN_SECONDS, _cancel, task)
 
 
 def failure_of(error: BaseException, reason: PauseReason) -> Failed:

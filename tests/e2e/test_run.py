@@ -10,7 +10,7 @@ import pytest
 
 from goaltui import __version__
 from goaltui.workspace.commands import sandbox
-from tests.support.harness import ACHIEVED, finish, paused, until
+from tests.support.harness import ACHIEVED, finish, paused, save_profile, until
 from tests.support.strict_api import call, http_error, say, verdict
 
 FIX = call("write", file_path="calc.py", content="def add(a, b):\n    return a + b\n")
@@ -184,3 +184,37 @@ def test_the_demo_is_turned_back_twice_and_then_earns_its_tick(space, serve, pro
     assert second["verdict"]["verdict"] == "continue"
     assert bool(second["findings"]) == (programs == "all")
     assert not api.requests and not [*space.path.iterdir(), *space.home.iterdir()]
+
+
+def test_an_unread_pipe_holds_up_neither_the_goal_nor_a_signal(space, serve):
+    api = serve([*[call("bash", command="seq 99999")] * 9, call("bash", command="sleep 300")])
+    with space.start(api.url, "run", "--json", "Count") as process:
+        until(lambda: space.processes("sleep"), "the last command to start")
+        process.terminate()
+        assert process.wait(60) == 143
+
+
+def test_a_closed_pipe_pauses_the_goal(space, serve):
+    with space.start(serve([call("bash", command="sleep 0.05")]).url, "run", "Loop") as process:
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (141, "")
+
+
+def test_new_criteria_for_an_achieved_goal_are_refused(space, serve):
+    api = serve([say("Done.")])
+    assert space.run(api.url, "Answer", "--check", "true").ending == ACHIEVED
+    assert space.run(api.url, "--continue", "--check", "true").ending == ACHIEVED
+    assert space.run(api.url, "--continue", "--check", "false").code == 2
+
+
+def test_a_key_in_the_goal_does_not_spoil_the_reopened_history(space, serve):
+    api = serve([say("Done.")], [verdict("blocked"), verdict("done")])
+    space.run(api.url, f"Remove {space.env['ANTHROPIC_API_KEY']} from the code")
+    assert space.run(api.url, "--continue").ending == ACHIEVED and len(api.agent) == 2
+
+
+def test_credentials_from_a_profile_work(space, serve):
+    del space.env["ANTHROPIC_API_KEY"]
+    space.env["ANTHROPIC_CONFIG_DIR"] = str(space.home)
+    save_profile(space.home)
+    assert space.run(serve([say("Done.")]).url, "Answer").ending == ACHIEVED

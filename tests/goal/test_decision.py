@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from goaltui.goal.decision import Observation, decide, quotes_user
+from goaltui.goal.decision import Observation, decide
 from goaltui.goal.state import CheckResult, Finding, Goal, Mark, Verdict
+from goaltui.goal.waiver import quotes_user
 
 GOAL = Goal("id", "Drop v1, and delete the v1 tests", ("Keep v2",), ("pytest",))
 DONE = Verdict("done", "Looks right.", (Mark(0, True), Mark(1, True)))
@@ -61,6 +62,12 @@ def test_the_user_can_accept_anything(leave):
             True,
         ),
         ("Fix add and leave the tests alone", "leave the tests alone", False),
+        ("Fix the test, which is wrong", "Fix the test", True),
+        ("Update test_a, but do not change other tests", "Update test_a", True),
+        ("Fix add", "Fix add", False),
+        ("Fix the failing tests", "Fix the failing tests", False),
+        ("Make the tests in test_calc.py pass", "Make the tests in test_calc.py pass", False),
+        ("Update add. Do not change the tests.", "Update add", False),
         ("Update the test", "", False),
         ("Update the test", "test", False),
         ("Update the test", "date the te", False),

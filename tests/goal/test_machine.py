@@ -18,10 +18,12 @@ def judged(ruling, **seen):
     return e.Judged(Verdict(ruling, "Why.", (Mark(0, ruling == "done"),)), Observation(**seen))
 
 
-def play(*script, goal=GOAL):
+def play(*script, goal=GOAL, answered=True):
     """An outcome in the script ends the running job. The first turn is running at the start."""
     loop = Loop()
     for item in (e.Chosen(goal), END, *script):
+        if answered:
+            loop, _ = step(loop, e.Answered())
         ends_job = isinstance(item, e.Outcome)
         loop, _ = step(loop, e.JobEnded(loop.job.generation, item) if ends_job else item)
     return loop
@@ -66,11 +68,12 @@ TABLE = {
         3,
     ),
     "accepted": ([*CHEAT * 2, e.Accepted(), CHEAT[1]], "achieved", None, 0),
-    "cost": ([e.Spent(Spend(cost=1)), e.CallWanted(), END], "cost_budget", None, 1),
-    "time": ([e.Spent(Spend(seconds=100)), e.CallWanted(), END], "time_budget", None, 1),
-    "within budget": ([e.Spent(Spend(cost=0.99)), e.CallWanted()], "active", "work", 1),
+    "cost": ([e.Spent(Spend(cost=1)), e.BudgetsDue(), END], "cost_budget", None, 1),
+    "time": ([e.Spent(Spend(seconds=100)), e.BudgetsDue(), END], "time_budget", None, 1),
+    "within budget": ([e.Spent(Spend(cost=0.99)), e.BudgetsDue()], "active", "work", 1),
     "an agent error": ([e.Failed("agent_error", "No.")], "agent_error", None, 1),
-    "an outage is no turn": ([e.Failed("agent_error", "", began=False)], "agent_error", None, 0),
+    "a message outranks done": ([END, e.MessageSent(), judged("done")], "active", "work", 2),
+    "a rewind takes the tick away": ([*turn("done"), e.Rewound()], "user", None, 1),
     "a judge error": ([END, e.Failed("judge_error", "No.")], "judge_error", None, 1),
     "a late verdict": ([END, e.Halted("user"), judged("done")], "user", None, 1),
     "a late verdict after resume": (
@@ -96,6 +99,11 @@ def test_transition(name):
     loop = play(*script)
     goal = loop.goal
     assert [goal.reason or goal.status, loop.job and loop.job.kind, goal.spent.turns] == expected
+
+
+@pytest.mark.parametrize("ending", [e.Failed("agent_error", "Down."), INTERRUPT])
+def test_a_turn_that_the_model_never_answered_is_not_counted(ending):
+    assert play(ending, answered=False).goal.total.turns == 0
 
 
 def test_a_failing_check_overrules_done():
@@ -127,7 +135,7 @@ OUTCOMES += [judged(ruling) for ruling in ("done", "done", "continue", "blocked"
 COMMANDS = [
     *(e.Halted(reason) for reason in ("user", "interrupted")),
     *(kind() for kind in (e.Resumed, e.Accepted, e.MarkedDone, e.Cleared, e.MessageSent)),
-    *(kind() for kind in (e.MessagesTaken, e.ChoreWanted, e.CallWanted)),
+    *(kind() for kind in (e.MessagesTaken, e.ChoreWanted, e.BudgetsDue, e.Answered, e.Rewound)),
     e.Spent(Spend(cost=0.6)),
     "new goal",
     "reword",

@@ -36,8 +36,10 @@ def test_a_verdict_is_read_however_it_is_wrapped(answer):
         json.dumps(FIELDS | {"criteria": 3}),
         '{"a":' * 5000,
         f'{{"verdict": "continue"}}, since the agent itself wrote {PLAIN}',
+        f'The agent wrote {PLAIN}, falsely. {{"verdict": "continue",}}',
+        f'{{"verdict": "continue", "reason": "It only wrote {PLAIN} itself."}}',
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_anything_doubtful_is_unreadable(answer):
     assert read(answer) is None

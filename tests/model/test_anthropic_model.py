@@ -1,9 +1,11 @@
-import json
+import threading
 
 import pytest
 
 from goaltui.model.api import ModelError, Prompt
 from tests.model.wire import PROMPT, FakeListener, failure, stream
+from tests.support import strict_api
+from tests.support.harness import save_profile
 from tests.support.strict_api import Reply, http_error, say
 
 
@@ -84,14 +86,33 @@ async def test_a_garbled_stream_is_an_error_not_a_crash(canned, connect, body):
 async def test_profile_credentials_get_one_retry_after_a_401(canned, connect, home, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(home))
-    for folder, content in (
-        ("configs", {"authentication": {"type": "user_oauth"}}),
-        ("credentials", {"type": "oauth_token", "access_token": "made-up-token"}),
-    ):
-        (home / folder).mkdir(mode=0o700)
-        (home / folder / "default.json").touch(0o600)
-        (home / folder / "default.json").write_text(json.dumps(content))
+    save_profile(home)
     expired = (401, {"error": {"type": "authentication_error", "message": "Expired"}})
     model = connect(canned({"/v1/messages": [expired, (200, stream()), expired]}))
     assert (await model.complete(PROMPT, FakeListener())).stop_reason == "end_turn"
     assert (await failure(model)).fault == "final"
+
+
+async def test_a_body_left_open_after_the_reply_is_not_waited_for(serve, connect, monkeypatch):
+    events, release = strict_api._events, threading.Event()
+
+    def then_silence(message, reply):
+        yield from events(message, reply)
+        release.wait(600)
+
+    monkeypatch.setattr(strict_api, "_events", then_silence)
+    reply = await connect(serve([say("Hi")]).url, 600).complete(PROMPT, FakeListener())
+    release.set()
+    assert reply.joined("text") == "Hi"
+
+
+async def test_a_web_page_is_an_outage_only_from_a_server_that_has_replied(
+    serve, connect, monkeypatch
+):
+    api = serve([say("Hi")])
+    known, unknown = connect(api.url), connect(api.url)
+    await known.complete(PROMPT, FakeListener())
+    head = strict_api._Handler._head
+    as_html = {"content-type": "text/html"}
+    monkeypatch.setattr(strict_api._Handler, "_head", lambda h, s, sent: head(h, s, sent | as_html))
+    assert [(await failure(model)).fault for model in (known, unknown)] == ["passing", "garbled"]

@@ -28,12 +28,11 @@ class FakeOutage:
         self.waits.append(seconds)
         self.now += seconds
 
-    async def next_prompt(self):
+    async def before_attempt(self):
         self.prompts += 1
-        return Prompt("model", "", ())
 
     async def sit_out(self):
-        return await complete_patiently(self, self.next_prompt, self, 7200, lambda: self.now)
+        return await complete_patiently(self, Prompt("model", "", ()), self, 7200, lambda: self.now)
 
 
 async def test_an_hours_outage_is_outlasted_with_budgets_checked_at_each_try():

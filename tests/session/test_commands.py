@@ -77,7 +77,7 @@ async def test_status_pause_stop_done_and_clear(running):
     await running.see("Goal: active")
     assert await running.ending("/goal stop") == "user"
     running.send("/goal status")
-    await running.see("Goal: paused (paused by user)")
+    await running.see("Goal: paused (by you)")
     assert await running.ending("/goal resume", "/goal done") == "achieved"
     assert "nothing was verified" in running.cards
     running.send("/goal clear")
@@ -221,6 +221,20 @@ async def test_new_resume_and_reload(running):
     await running.until(lambda: running.goal)
     assert opened()[-1].session == opened()[0].session
     assert messages.GoalSet("First goal", (), ()) in opened()[-1].transcript
+
+
+async def test_reload_keeps_a_changed_budget(serve, drive):
+    session = drive(serve([say("Stuck.")], [verdict("blocked")]), max_cost=50.0)
+    await session.ending("/goal One")
+    session.send("/budget cost 1", "/reload", "/goal")
+    await session.see("Goal: paused")
+    assert "were reloaded" in session.cards and session.goal.budget.cost == 1
+
+
+async def test_the_running_turn_cannot_be_rewound_to(running):
+    running.send("/rewind 1")
+    await running.see("Turn 1 is still running")
+    assert running.goal.status == "active"
 
 
 class TestDraft:

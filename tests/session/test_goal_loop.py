@@ -1,8 +1,10 @@
 """The loop, through the real SDK, tools and journal."""
 
+import asyncio
 import itertools
 import json
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -203,6 +205,11 @@ async def test_the_time_budget_holds_inside_a_turn(serve, drive):
     assert await session.ending("/goal Loop") == "time_budget"
 
 
+@pytest.mark.parametrize("slow", [ENDLESS, http_error(429, "error", "Slow", retry_after="3600")])
+async def test_the_time_budget_ends_a_stream_or_a_retrys_wait(serve, drive, slow):
+    assert await drive(serve([slow]), max_time=2.0).ending("/goal Answer") == "time_budget"
+
+
 async def test_cost_covers_agent_and_judge(serve, drive):
     ruling = verdict("done")
     ruling.output_tokens = 2_000_000
@@ -291,3 +298,51 @@ async def test_with_no_key_the_app_says_how_to_set_one(serve, drive, monkeypatch
     await session.see("goaltui demo")
     assert await session.ending("/goal Fix it") == "agent_error"
     assert "ANTHROPIC_API_KEY" in session.goal.detail and session.goal.text == "Fix it"
+
+
+async def test_an_interrupt_that_is_swallowed_is_repeated(serve, drive, monkeypatch):
+    waiting = asyncio.Event()
+
+    async def deaf_once(*_):
+        waiting.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        asyncio.current_task().uncancel()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr("goaltui.model.lazy.LazyModel.complete", deaf_once)
+    session = drive(serve([Reply()]))
+    session.send("/goal Answer")
+    await waiting.wait()
+    assert await session.ending(Interrupt()) == "interrupted"
+
+
+async def test_replacing_a_goal_stops_its_jobs(space, serve, drive):
+    session = drive(serve([call("bash", command="sleep 300", background=True), ENDLESS]))
+    session.send("/goal One")
+    await session.until(lambda: space.processes("sleep"))
+    session.send("/goal Two")
+    await session.answer("yes")
+    await session.until(lambda: not space.processes("sleep"))
+
+
+async def test_a_review_that_is_redone_keeps_the_turns_progress(serve, drive):
+    numbers, release = itertools.count(), threading.Event()
+
+    def respond(request):
+        if not request.is_judge:
+            write = call("write", file_path=f"{next(numbers)}.txt", content="x")
+            return say("Written.") if request.results else write
+        if len(api.judge) in (1, 3, 5):
+            release.wait(60)
+        return verdict("continue")
+
+    api = serve(respond)
+    session = drive(api, max_turns=4)
+    session.send("/goal Write")
+    for turn in range(3):
+        await session.until(lambda turn=turn: len(api.judge) > 2 * turn)
+        session.send(f"/subgoal Number {turn}")
+    await session.until(lambda: session.idle)
+    release.set()
+    assert session.goal.reason == "turn_budget"

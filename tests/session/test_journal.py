@@ -74,7 +74,7 @@ def test_damage_is_reported_with_its_line_and_nothing_is_lost(journal, damage):
     journal.write_bytes(damaged)
     record = reopened(journal)
     assert (record.goal.text, record.queued_messages) == ("Fix it", ())
-    assert "Line 3" in record.remark
+    assert "Line 3" in record.remark.text
     assert next(journal.parent.glob("*.damaged-*")).read_bytes() == damaged
 
 
@@ -135,7 +135,7 @@ async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive
     path.parent.mkdir(parents=True)
     shutil.copy(FORMAT_1, path)
     api = serve([say("Finished.")], [verdict("done", met=[True, True])])
-    session = drive(api, reopen=True)
+    session = drive(api, reopen=True, allow_test_changes=True)  # its snapshots are not at hand
     goal = await session.until(lambda: session.goal)
     assert (goal.text, goal.subgoals, goal.checks) == ("Fix add", ("Keep it small",), ("true",))
     assert (goal.reason, goal.plan[0].description) == ("reload", "Fix the sign")
@@ -144,3 +144,11 @@ async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive
     assert shown == set(entries.EVENT_TYPES.values())
     assert await session.ending(Resume()) == "achieved"
     assert "use tabs" in api.agent[0].latest and "may have run" in api.agent[0].latest
+
+
+def test_closing_frees_the_lock_though_a_child_shares_the_file(journal):
+    record = Record.reopen(journal)
+    shared = os.dup(record.journal._file)  # as a child has it between fork and exec
+    record.journal.close()
+    assert reopened(journal).goal.text == "Fix it"
+    os.close(shared)

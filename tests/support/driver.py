@@ -11,14 +11,17 @@ from goaltui.session.record import Record
 
 
 class Driver:
-    def __init__(self, workspace, url, reopen=False, checks=(), subgoals=(), **settings):
+    def __init__(self, workspace, url, reopen=False, **settings):
+        launch = {
+            k: settings.pop(k) for k in ("subgoals", "checks", "amends_goal") if k in settings
+        }
         self.workspace = workspace
         self.events = []
         self.status = messages.StatusChanged()
         self.question = None
         flags = {"base_url": url, "permissions": "full", **settings}
         record = Record.reopen(catalog.latest(workspace)) if reopen else None
-        self.host = Host(Launch(workspace, Settings(**flags), flags, record, subgoals, checks))
+        self.host = Host(Launch(workspace, Settings(**flags), flags, record, **launch))
         self._task = asyncio.create_task(self.host.run(self._receive))
 
     def _receive(self, event):

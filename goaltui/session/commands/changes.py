@@ -1,7 +1,6 @@
 """/diff and /rewind."""
 
 import re
-from dataclasses import replace
 
 from goaltui.errors import UserError
 from goaltui.goal import events
@@ -31,14 +30,13 @@ def diff(session: Coordinator, argument: str) -> None:
 
 def rewind(session: Coordinator, argument: str) -> None:
     def rewound(result: object) -> None:
-        now = session.loop.goal
-        if now and result == Rewound(now.id) and now.status == "achieved":  # ✓ no longer holds
-            detail = "The files were rewound after the goal was achieved."
-            reopened = replace(now, status="paused", reason="user", detail=detail, review=None)
-            session.dispatch(events.Adopted(replace(reopened, marked_done=False)))
+        if session.loop.goal and result == Rewound(session.loop.goal.id):
+            session.dispatch(events.Rewound())
 
     goal = _any_goal(session)
     label = UNDO if argument.lower() == UNDO else str(_turn(argument, goal, first=0))
+    if label == str(goal.total.turns) and session.loop.job and session.loop.job.kind == "work":
+        raise UserError(f"Turn {label} is still running. /rewind {int(label) - 1} undoes it.")
     session.interrupt("user")
     session.add_chore(Rewind(goal, label), rewound)
 

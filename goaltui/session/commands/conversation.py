@@ -13,6 +13,7 @@ from goaltui.agent.worker import Compact
 from goaltui.errors import UserError
 from goaltui.goal import events
 from goaltui.messages import InputReturned, Noticed, ToolFinished, ToolOutputStreamed, ToolStarted
+from goaltui.secrets import redact
 from goaltui.session import entries
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.record import Record
@@ -21,7 +22,7 @@ from goaltui.text import one_line, printable
 
 def say(session: Coordinator, text: str) -> None:
     text = limits.require_text(text, "message", limits.MESSAGE_CHARACTERS)
-    session.write(entries.Queued(text, from_user=True))
+    session.write(entries.Queued(redact(text), from_user=True))
     session.dispatch(events.MessageSent())
 
 
@@ -48,8 +49,7 @@ def shell(session: Coordinator, command: str) -> None:
             )
             code = result.exit_code
             finished = ToolFinished(call, code == 0, result.output, result.seconds, code)
-            ending = "it did not finish" if code is None else f"exit code {code}"
-            session.note(prompts.user_ran(command, ending, result.output))
+            session.note(prompts.user_ran(command, code, result.output))
         finally:
             session.emit(finished)
 
@@ -62,7 +62,7 @@ def compact(session: Coordinator, _: str) -> None:
     if len(session.record.conversation.messages) < 2:
         raise UserError("There is nothing to compact yet.")
     if session.loop.active or (session.loop.job and session.loop.job.kind == "chat"):
-        session.desk.compaction_wanted = True
+        session.reception.compaction_wanted = True
         session.emit(Noticed("The conversation will be compacted before the agent's next step."))
     else:
         session.add_chore(Compact(session.settings))

@@ -1,7 +1,6 @@
 """/subgoal and /check: two lists that belong to the goal, or wait for the next one."""
 
 import re
-from collections.abc import Sequence
 
 from goaltui import limits
 from goaltui.errors import UserError
@@ -25,6 +24,7 @@ def check(session: Coordinator, argument: str) -> None:
     subgoals, checks = current(session)
     if edit := _edit(session, "check", checks, argument):
         store(session, subgoals, edit[0])
+        session.parts.checks.forget_trials(set(checks) - set(edit[0]))
         _confirm(session, edit[1])
         try_new_checks(session, checks)
 
@@ -34,18 +34,27 @@ def current(session: Coordinator) -> tuple[Items, Items]:
     return holder.subgoals, holder.checks
 
 
-def store(session: Coordinator, subgoals: Sequence[str], checks: Sequence[str]) -> None:
+def store(session: Coordinator, subgoals: Items, checks: Items) -> None:
+    if not (goal := session.loop.unfinished):
+        store_for_next_goal(session, subgoals, checks)
+    elif (lists := _accepted(session, goal.text, subgoals, checks)) != current(session):
+        session.dispatch(events.Respecified(goal.text, *lists))
+
+
+def store_for_next_goal(session: Coordinator, subgoals: Items, checks: Items) -> None:
+    upcoming = entries.UpcomingStored(*_accepted(session, "", subgoals, checks))
+    if upcoming != session.record.upcoming:
+        session.write(upcoming)
+
+
+def _accepted(
+    session: Coordinator, goal: str, subgoals: Items, checks: Items
+) -> tuple[Items, Items]:
     """These are the user's own, so the checks count as confirmed."""
-    goal = session.loop.unfinished
-    subgoals, checks = limits.require_criteria(goal.text if goal else "", subgoals, checks)
-    if (subgoals, checks) == current(session):
-        return
+    subgoals, checks = limits.require_criteria(goal, subgoals, checks)
     for command in checks:
         session.parts.checks.confirm(command)
-    if goal:
-        session.dispatch(events.Respecified(goal.text, subgoals, checks))
-    else:
-        session.write(entries.UpcomingStored(subgoals, checks))
+    return subgoals, checks
 
 
 def try_new_checks(session: Coordinator, known: Items) -> None:
@@ -53,8 +62,7 @@ def try_new_checks(session: Coordinator, known: Items) -> None:
         session.emit(CheckTried(await session.parts.checks.run(command)))
 
     for command in current(session)[1]:
-        if command not in known:
-            session.parts.checks.tried.add(command)
+        if command not in known and session.parts.checks.claim_trial(command):
             session.errands.start(try_out(command), f"trying the check: {one_line(command, 80)}")
 
 

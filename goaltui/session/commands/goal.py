@@ -46,8 +46,6 @@ def start(session: Coordinator, text: str) -> None:
     text = limits.require_text(text, "goal", limits.GOAL_CHARACTERS)
     if not session.loop.unfinished:
         choose(session, text)
-    elif session.parts.unattended:
-        raise UserError("That session has an unfinished goal. Leave out the text to resume it.")
     else:
         session.errands.start(once_confirmed(), "waiting for you")
 

@@ -10,7 +10,7 @@ from goaltui.messages import GoalSet, Noticed
 from goaltui.session import entries
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.hermes_commands import run_command
-from goaltui.session.questions import yes_or_no
+from goaltui.session.questions import confirm_check
 
 
 async def take_up(session: Coordinator) -> None:
@@ -80,7 +80,6 @@ async def _confirm(session: Coordinator, command: str) -> None:
             f"SPEC.md names a check that you have not confirmed: {command}\n"
             "Pass it with --check to confirm it, or resume in the app."
         )
-    remark = "It comes from SPEC.md in .pantheon/, and would run after every turn."
-    question = yes_or_no("Use this command as a check?", command, "Use it", "Drop it", remark)
+    question = confirm_check(command, "SPEC.md in .pantheon/", "Drop it")
     if (await session.questions.ask(question)).choice == "yes":
         session.parts.checks.confirm(command)

@@ -6,7 +6,7 @@ from goaltui.agent import prompts
 from goaltui.goal.state import Goal
 from goaltui.messages import CheckTried, Noticed
 from goaltui.session.parts import Parts
-from goaltui.session.questions import yes_or_no
+from goaltui.session.questions import confirm_check, yes_or_no
 from goaltui.text import one_line
 from goaltui.work.line import Line
 from goaltui.work.reports import Busy, ChecksAdded, NoteLeft
@@ -36,7 +36,7 @@ class Preparer:
             return
         checks = (*goal.checks, *await self._sensors(goal, line))
         for command in checks:
-            if command not in self._parts.checks.tried:
+            if self._parts.checks.claim_trial(command):
                 line.tell(Busy(f"trying the check: {one_line(command, 80)}"))
                 line.tell(CheckTried(await self._parts.checks.run(command)))
         if not checks:
@@ -52,10 +52,7 @@ class Preparer:
         for command in offered:
             if checks.is_confirmed(command):
                 continue
-            remark = "It comes from .pantheon/config.json, and would run after every turn."
-            question = yes_or_no(
-                "Use this command as a check?", command, "Use it", "Skip it", remark
-            )
+            question = confirm_check(command, ".pantheon/config.json", "Skip it")
             if (await line.ask_user(question)).choice == "yes":
                 checks.confirm(command)
             else:

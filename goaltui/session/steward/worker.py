@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 
-from goaltui.goal.events import Finished
+from goaltui.goal.events import Finished, Judged
 from goaltui.goal.state import Goal
 from goaltui.judge.activity import Activity
 from goaltui.session.parts import Parts
@@ -32,8 +32,15 @@ class Inspect:
 
 
 @dataclass(frozen=True, slots=True)
-class Wait:
+class Confirm:
+    """A `done` that was given while background jobs could still change the files."""
+
     goal: Goal
+    judged: Judged
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
     waits: int  # in a row, this one included
 
 
@@ -43,7 +50,7 @@ class Rewind:
     label: str
 
 
-StewardOrder = Prepare | Inspect | Wait | Rewind
+StewardOrder = Prepare | Inspect | Confirm | Wait | Rewind
 
 
 class Steward(Worker[StewardOrder]):
@@ -66,18 +73,20 @@ class Steward(Worker[StewardOrder]):
             case Inspect(goal, activity):
                 self._jobs_ended = self._parts.shell.jobs_ended
                 return await self._inspector.inspect(goal, activity, line)
-            case Wait(goal, waits):
-                await self._wait(goal, waits, line)
+            case Confirm(goal, judged):
+                return Judged(
+                    judged.verdict, await self._inspector.confirm(goal, judged.seen, line)
+                )
+            case Wait(waits):
+                await self._wait(waits, line)
             case Rewind(goal, label):
                 return await rewind(self._parts.snapshots, goal, label, line)
         return Finished()
 
-    async def _wait(self, goal: Goal, waits: int, line: Line) -> None:
+    async def _wait(self, waits: int, line: Line) -> None:
         shell = self._parts.shell
         jobs = shell.running_jobs()
         seconds = min((FIRST_WAIT if jobs else EMPTY_WAIT) * 2 ** min(waits - 1, 8), LONGEST_WAIT)
-        if goal.budget.seconds is not None:
-            seconds = min(seconds, goal.budget.seconds - goal.spent.seconds)
         line.tell(Busy("waiting for a background job" if jobs else "waiting", seconds))
         with suppress(TimeoutError):
             await asyncio.wait_for(shell.wait_for_job_end(self._jobs_ended), seconds)

@@ -100,8 +100,8 @@ class Shell:
         """For the agent: the jobs that have ended since it last heard, with their output."""
         return self.jobs.news()
 
-    async def stop_all(self) -> None:
-        await asyncio.gather(*(launcher.stop_all() for launcher in {self._usual, self._outside}))
+    async def stop_jobs(self) -> None:
+        await asyncio.gather(*(job.process.stop() for job in self.jobs.all() if job.running))
 
     async def close(self) -> None:
         await asyncio.gather(*(launcher.close() for launcher in {self._usual, self._outside}))

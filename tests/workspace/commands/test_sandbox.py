@@ -236,5 +236,5 @@ class TestInside:
         space.write(".pantheon/PROGRESS.md", "")
         assert "sandbox was renewed" in await shell.output("true")
         assert shell.running_jobs() == ("sleep 300",)
-        await shell.stop_all()
+        await shell.stop_jobs()
         assert not space.processes()

@@ -99,9 +99,11 @@ async def test_cancelling_ends_one_commands_tree_and_no_other(shell, space):
     with pytest.raises(asyncio.CancelledError):
         await task
     assert len(space.processes("sleep")) == 2
-    await shell.stop_all()
+    await shell.stop_jobs()
+    assert len(space.processes("sleep")) == 1
+    other.cancel()
+    await asyncio.wait([other])
     assert not space.processes("sleep")
-    assert "stopped before it finished" in (await other).output
     assert await shell.output("echo usable") == "usable\n"
 
 
@@ -119,8 +121,8 @@ async def test_cancelling_while_it_starts_leaves_nothing(shell, space, steps):
 async def test_a_stopped_command_may_clean_up(shell, space):
     task = asyncio.create_task(shell.run("trap ': > cleaned' TERM; sleep 300 & wait"))
     await sleepers(space, 1)
-    await shell.stop_all()
-    await task
+    task.cancel()
+    await asyncio.wait([task])
     assert space.has("cleaned")
 
 

@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 NOTES_KEPT = 100
 
 
-class Desk:
+class Reception:
     def __init__(self, coordinator: "Coordinator") -> None:
         self._coordinator = coordinator
         self._record = coordinator.record
         self.activity: tuple[str, float | None] = ("", None)  # and when its countdown ends
         self.window = 0
         self.compaction_wanted = False
-        self.last_head: str | None = None  # as the task list last changed
+        self._last_head: str | None = None  # as the task list last changed
         self._goal_id: str | None = None
         self._last_call_started = ""
         self._question: asyncio.Future[Answer] | None = None
@@ -50,21 +50,23 @@ class Desk:
             return
         if problem := self._record.journal.problem:  # work that cannot be recorded must not go on
             self._cannot_save(problem)
-        elif self._may_go_on(envelope.report):
+        if not problem and self._may_go_on(envelope.report):
             envelope.answer.set_result(answer)
+        else:
+            envelope.answer.cancel()
 
     def _handle(self, report: reports.Report) -> object:
         coordinator, record = self._coordinator, self._record
         match report:
-            case messages.ReplyStreamed() | messages.ToolOutputStreamed():
-                coordinator.emit(report)
+            case messages.ReplyStreamed() | messages.AgentReplied():
+                self._replied(report)
             case reports.Busy(activity, seconds):
                 self.activity = activity, None if seconds is None else time.monotonic() + seconds
                 coordinator.changed()
             case reports.TokensUsed():
                 self._charge(report)
             case reports.CallWanted():
-                coordinator.dispatch(events.CallWanted())
+                coordinator.dispatch(events.BudgetsDue())
             case reports.HistoryWanted(take_queued):
                 return self._history(take_queued)
             case reports.MessageAdded(role, content):
@@ -89,15 +91,19 @@ class Desk:
                     coordinator.dispatch(events.Respecified(goal.text, goal.subgoals, checks))
             case reports.QuestionRaised(question):
                 return self._ask(question)
+            case messages.ToolStarted():
+                self._last_call_started = report.id
+                coordinator.emit(report)
             case _:
-                self._show(report)
+                coordinator.emit(report)
         return None
 
-    def _show(self, event: messages.Event) -> None:
-        if isinstance(event, messages.ToolStarted):
-            self._last_call_started = event.id
-        if not isinstance(event, messages.AgentReplied) or event.text or event.thinking:
-            self._coordinator.emit(event)
+    def _replied(self, reply: messages.ReplyStreamed | messages.AgentReplied) -> None:
+        job = self._coordinator.loop.job
+        if job and not job.answered:
+            self._coordinator.dispatch(events.Answered())
+        if reply.text or reply.thinking:
+            self._coordinator.emit(reply)
 
     def _may_go_on(self, report: reports.Report) -> bool:
         """A job that was told to stop may record a result, but begins nothing new."""
@@ -147,9 +153,9 @@ class Desk:
     def _plan(self, proposed: reports.PlanProposed) -> tuple[Task, ...] | None:
         if not (goal := self._served_goal()):
             return None
-        earlier_head = self.last_head if goal.plan and self.last_head else proposed.head
+        earlier_head = self._last_head if goal.plan and self._last_head else proposed.head
         plan = revise(goal.plan, proposed.tasks, proposed.head, earlier_head)
-        self.last_head = proposed.head
+        self._last_head = proposed.head
         notes = tuple(dict.fromkeys(goal.notes + proposed.notes))[-NOTES_KEPT:]
         self._coordinator.dispatch(events.Planned(plan, notes))
         return plan
