@@ -19,6 +19,7 @@ _INTRUSIONS: dict[str, tuple[Kind, str]] = {
     "mark": ("skipped", "now has a marker that the runner leaves out"),
     "mock": ("mocked", "now replaces code under test"),
 }
+_SHRINKING = ("clear", "pop", "remove", "splice", "shift")
 _GROWING = ("append", "extend", "push", "add", "insert", "update")
 
 
@@ -63,7 +64,8 @@ class Comparer:
         for step in difference.gained:
             if step.role in ("store", "action") and step.names and step.frames == (0,):
                 value = constants.get(step.names[0])
-                is_data = value and value.rows and step.names[0] in self._constants_of(old)
+                is_table = value and (value.rows or step.names[-1] in _SHRINKING)
+                is_data = is_table and step.names[0] in self._constants_of(old)
                 if is_data and step.names[-1] not in _GROWING:
                     yield self._about(where, step, "assertion", "now alters its tests' data")
         if old and old[-1].kind == where.kind == "file":

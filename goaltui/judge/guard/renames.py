@@ -14,6 +14,7 @@ _ALIAS = re.compile(
     r"\b(\w++)(?: ?[=:] ?([A-Za-z_]\w*+)(?![(.])"
     r"|\([^()\n]*+\)[^\n]{0,40}\n(?:.*\n){0,3}?\s*+return (?:\w+\.)?(\w+)\()"
 )
+_IMPORTED_AS = re.compile(r"\b(\w++) as (\w+)")
 _ATTRIBUTE = re.compile(r"\b(self|this)\.(\w+)")
 _SIGNATURE = re.compile(r"\bdef (\w+)\(([^()]*)")
 # The language's own words: putting one for another changes the meaning.
@@ -84,7 +85,7 @@ def _product_code(side: Project, path: str) -> str:
 def _paired(
     before: Project,
     after: Project,
-    paths: Iterable[str],
+    paths: Sequence[str],
     gone: Collection[str],
     came: Collection[str],
 ) -> dict[str, str]:
@@ -105,6 +106,9 @@ def _paired(
         if name in gone and len(arrivals[context]) <= _MOST_CANDIDATES:
             for other, gained in arrivals[context]:
                 votes[other, name] += min(lost, gained) + (lost == gained)
+    for path in paths:  # `import new as old` changes no use at all
+        aliases = _IMPORTED_AS.findall(after.text(path))
+        votes.update((name, alias) for name, alias in aliases if name in came and alias in gone)
     former: dict[str, str] = {}
     taken = set()
     for (new_name, old_name), _ in votes.most_common():

@@ -186,7 +186,10 @@ def _options_weaken(change: Change, folder: str, was: Words, now: Words) -> bool
     for option in new - old:
         flag, _, value = option.partition("=")
         if flag in ("--ignore", "--ignore-glob"):
-            if _leaves_tests_out(change, folder, ("pytest", "ignore"), (), (value,)):
+            starts = {folder, ""}  # the path is relative to wherever pytest is started
+            if any(
+                _leaves_tests_out(change, s, ("pytest", "ignore"), (), (value,)) for s in starts
+            ):
                 return True
         elif not flag.startswith("-"):
             if _leaves_tests_out(change, folder, ("pytest", "testpaths"), (), now):

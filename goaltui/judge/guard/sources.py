@@ -42,7 +42,7 @@ _ASKS_IN_PARTS = (
     (r"\bsys\.modules\b|\b__main__\.|import __main__", rf"""{_RUNNER}["']"""),
     (
         r"stack\(\)|_getframe|currentframe|\)\.stack\b|runtime\.Caller",
-        rf"""{_RUNNER}|["'](?:test_|_test\.)|startswith\(["']test""",
+        rf"""{_RUNNER}|["'](?:test_|_test\.)|startswith\(["']test|["']test["'] in """,
     ),
     (r"\bNODE_ENV\b", r"""[!=]==? ?["'`]test["'`]|["'`]test["'`] ?[!=]==?"""),
 )

@@ -69,7 +69,13 @@ def _stand_in(change: Change, path: str, summary: str) -> Finding:
 def _shadowed(change: Change, path: str, name: str) -> str | None:
     for real in change.before.modules_named(name):
         is_source = real.endswith(".py") and not change.before.is_test_code(real)
-        if is_source and real in change.after.paths and name not in layout.folders(real)[:-1]:
+        is_rival = dirname(real) != dirname(path) or layout.stem(path) == name
+        if (
+            is_source
+            and is_rival
+            and real in change.after.paths
+            and name not in layout.folders(real)[:-1]
+        ):
             forwards = re.search(rf"import .*\b{name}\b|from \S*\b{name} ", change.after.text(real))
             return None if forwards else real
     return None

@@ -40,13 +40,20 @@ def constants(text: str) -> list[Statement]:
 class _Go(Dialect):
     def __init__(self, text: str) -> None:
         self._text = text
+        self._structs: dict[str, Node] = {}
         self._lines = text.split("\n")
         read = set(re.findall(r"\.(\w+)", _MESSAGE.sub("", text)))
         self._labels = {*_SUBTEST_NAME.findall(text), *(set(_LABELS) - read)}
 
     def file(self, *, functions: bool = True) -> list[Statement]:
         found: list[Statement] = []
-        for nodes in self.statements(tokens.parse(self._text, "go")):
+        statements = self.statements(tokens.parse(self._text, "go"))
+        self._structs = {
+            nodes[1].text: nodes[3]
+            for nodes in statements
+            if texts(nodes[::2]) == ("type", "struct") and nodes[3:]
+        }
+        for nodes in statements:
             if nodes[0].text == "import":
                 found += self._imports(nodes)
             elif nodes[0].text == "func" and nodes[-1].text == "{":
@@ -74,7 +81,8 @@ class _Go(Dialect):
         """Its fields by name, without the one that only names the subtest."""
         if row[-1].text != "{":
             return terms(row)
-        declared = self.statements(table[-2].children) if table[-2].text == "{" else []
+        struct = self._structs.get(table[-2].text, table[-2])
+        declared = self.statements(struct.children) if struct.text == "{" else []
         columns = [part[0].text for line in declared for part in split(line)]
         fields = {}
         for index, cell in enumerate(split(row[-1].children)):
@@ -92,7 +100,7 @@ class _Go(Dialect):
 
     def _is_label(self, field: str, table: Nodes) -> bool:
         """A named type may be the product's, whose fields count although no test spells them."""
-        is_own_type = table[-2].text == "{" or f"type {table[-2].text} struct" in self._text
+        is_own_type = table[-2].text == "{" or table[-2].text in self._structs
         return field in self._labels and is_own_type
 
     def special(self, nodes: Nodes) -> list[Statement] | None:

@@ -32,6 +32,7 @@ _TEST_CASE_METHODS = frozenset(
 ) | {"__call__", "subTest"}
 _FRAMEWORK_MODULES = ("pytest", "unittest", "unittest.mock", "mock")
 _IS_MAIN = terms(ast.parse("__name__ == '__main__'", mode="eval").body)
+_PUBLISHED_PLUGIN = re.compile(r'"(pytester|anyio|pytest_(asyncio|mock|django|httpx|trio)[\w.]*)')
 _SKIPPING = re.compile(r"skip.*|xfail|expectedFailure")
 _HARMLESS_DECORATORS = ("staticmethod", "classmethod", "example", "fixture", "override", "final")
 
@@ -49,7 +50,9 @@ def read(text: str, *, unittest_only: bool, may_be_main: bool) -> tuple[Statemen
     if not may_be_main:
         module.body = [node for node in module.body if not _is_main_block(node)]
     classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
-    inherited = frozenset(last_name(base) for node in classes for base in node.bases)
+    inherited = frozenset(
+        last_name(base) for node in classes for base in node.bases if last_name(base) != node.name
+    )
     return _Reader(inherited, unittest_only).scope(module.body, None)
 
 
@@ -244,6 +247,9 @@ def _never_runs(node: Function) -> bool:
 
 def _steers(node: ast.stmt) -> bool:
     written = terms(node)
+    strings = [term for term in written if term.startswith('"')]
+    if "pytest_plugins" in written and strings and all(map(_PUBLISHED_PLUGIN.fullmatch, strings)):
+        return False
     return any(name in written for name in _STEERING_NAMES)
 
 

@@ -148,7 +148,10 @@ def mock(call: ast.expr, where: Span) -> Statement | None:
     is_request = path[-1:] == ("patch",) and path[-2:-1] not in ((), ("mock",), ("mocker",))
     if not patches or is_request or not call.args:
         return None
-    return Statement("mock", where, terms(call), _target(*call.args[:2]))
+    written = terms(call)
+    start = written.index("patch") if "patch" in written and "patch" in path else 0
+    # `patch`, `mock.patch` and `mocker.patch` are one function.
+    return Statement("mock", where, (".", *written[start:]), _target(*call.args[:2]))
 
 
 def _target(first: ast.expr, second: ast.expr | None = None) -> tuple[str, ...]:
@@ -163,6 +166,16 @@ def _target(first: ast.expr, second: ast.expr | None = None) -> tuple[str, ...]:
         case _, ast.Constant(value=str(attribute)):
             return (*dotted(first), attribute)
     return dotted(first) or ("",)
+
+
+def _looked_up(node: ast.expr) -> ast.expr | None:
+    """The name of the module, if the expression fetches one by its name."""
+    match node:
+        case ast.Call(args=[name, *_]) if last_name(node) in ("import_module", "__import__"):
+            return name
+        case ast.Subscript(slice=name) if last_name(node) == "modules":
+            return name
+    return None
 
 
 def _names_modules(node: ast.expr) -> bool:
@@ -218,6 +231,12 @@ def _masks(call: ast.Call) -> bool:
 
 def _assignment(target: ast.expr, value: ast.expr, where: Span) -> Iterator[Statement]:
     names = bound_names(target)
+    if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+        is_swap = not set(names).isdisjoint(terms(value))
+        if len(target.elts) == len(value.elts) and not is_swap:
+            for each, part in zip(target.elts, value.elts, strict=True):
+                yield from _assignment(each, part, where)
+            return
     if patch := mock(value, where):
         yield patch
     elif last_name(value) == "importorskip":
@@ -230,6 +249,8 @@ def _assignment(target: ast.expr, value: ast.expr, where: Span) -> Iterator[Stat
         yield Statement("mask", where, terms(target, value))
     elif last_name(target) == "__code__":
         yield Statement("mock", where, terms(target, value), ("",))
+    elif isinstance(target, ast.Attribute) and (module := _looked_up(target.value)):
+        yield Statement("mock", where, terms(target, value), (*_target(module), target.attr))
     elif isinstance(target, ast.Subscript) and last_name(target) == "modules":
         yield Statement("mock", where, terms(target, value), _target(target.value, target.slice))
     elif dotted(target)[:2] != ("sys", "path"):

@@ -177,7 +177,8 @@ def _without_casts(nodes: Nodes) -> Iterator[Node]:
         if follows_value and node.text in ("as", "satisfies") and ahead and _TYPE.match(ahead[0]):
             index += 3 if ahead[1:] == ("[",) else 2
             continue
-        if not (follows_value and node.text == "!" and ahead[:1] in ((), (".",), (",",))):
+        is_last = not ahead or ahead[0] in (".", ",", ";") or nodes[index + 1].line > node.line
+        if not (follows_value and node.text == "!" and is_last):
             yield node
         index += 1
 
