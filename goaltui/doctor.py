@@ -45,7 +45,7 @@ def examine(workspace: Path, flags: Mapping[str, Any], live: bool) -> int:
         broken = False
         async for found in _diagnoses(workspace, flags, live):
             line = f"{_MARKS[found.state]} {found.subject:<12}{found.text}"
-            print(redact(printable(line)), flush=True)
+            print(redact(printable(line)).replace("\n", "\n" + " " * 14), flush=True)
             broken |= found.state == "broken"
         return broken
 

@@ -11,7 +11,7 @@ from goaltui.agent.turn import Turn
 from goaltui.config import Settings
 from goaltui.goal.contract import Contract
 from goaltui.goal.events import Failed
-from goaltui.model.api import Model
+from goaltui.model.api import Model, Setup
 from goaltui.model.retry import SHORT_PATIENCE
 from goaltui.work import reports
 from goaltui.work.inquiry import Inquiry, Unreadable
@@ -75,7 +75,7 @@ class AgentWorker(Worker[AgentOrder]):
         setup = (await line.ask(reports.HistoryWanted(take_queued=False))).setup
         if setup is None:
             system = prompts.system(self._workspace, instructions)
-            fresh = reports.Setup(system, tuple(toolbox.definitions()), instructions)
+            fresh = Setup(system, tuple(toolbox.definitions()), instructions)
             await line.ask(reports.SetupChosen(fresh))
         elif setup.instructions != instructions:
             line.tell(reports.NoteLeft(prompts.instructions_changed(instructions)))

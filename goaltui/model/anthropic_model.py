@@ -17,9 +17,10 @@ from goaltui.model.stream import Accumulator
 from goaltui.model.traits import Traits, traits_of
 
 NO_CREDENTIALS = (
-    "No API key was found. Run `export ANTHROPIC_API_KEY=...` (keys are at platform.claude.com) "
-    "and start goaltui again; a local server given with --base-url takes any key. "
-    "For a tour that needs no key, run `goaltui demo`."
+    "No API key was found. Set one and start goaltui again:\n"
+    "  export ANTHROPIC_API_KEY=...   (a local server takes any key)\n"
+    "Or take a tour that needs no key:\n"
+    "  goaltui demo"
 )
 LOOKUP_SECONDS = 5
 DRAIN_SECONDS = 1  # for the body to end after the reply has, which keeps the connection

@@ -17,6 +17,15 @@ Fault = Literal[
 
 
 @dataclass(frozen=True, slots=True)
+class Setup:
+    """Fixed for a conversation, because thinking blocks are bound to it."""
+
+    system: str
+    tools: tuple[Json, ...]
+    instructions: str = ""  # the project's, as the agent last saw them
+
+
+@dataclass(frozen=True, slots=True)
 class Prompt:
     model: str
     system: str

@@ -1,11 +1,11 @@
 """Loads the SDK in a thread, since importing it takes over half a second."""
 
 import asyncio
-import gc
 import sys
 from concurrent.futures import Future
 
 from goaltui import threads
+from goaltui.memory import uncollected
 from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
 from goaltui.model.on_demand import import_on_demand
 
@@ -45,16 +45,14 @@ class LazyModel:
     def _load(self) -> Model:
         interval = sys.getswitchinterval()
         sys.setswitchinterval(0.0002)  # the screen gets the interpreter back at once for each key
-        gc.disable()  # the import makes many objects and next to no garbage
         try:
-            if "anthropic" not in sys.modules:
-                import_on_demand(r"anthropic(\.types\b.*)?")
-            from goaltui.model.anthropic_model import AnthropicModel
+            with uncollected():
+                if "anthropic" not in sys.modules:
+                    import_on_demand(r"anthropic(\.types\b.*)?")
+                from goaltui.model.anthropic_model import AnthropicModel
 
             return AnthropicModel(*self._arguments)
         except Exception as error:
             raise ModelError("final", f"The API client could not be set up: {error}") from None
         finally:
-            gc.freeze()  # later collections skip the SDK's classes
-            gc.enable()
             sys.setswitchinterval(interval)

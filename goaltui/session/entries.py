@@ -8,7 +8,7 @@ from msgspec import Struct
 from goaltui import messages
 from goaltui.codec import Json
 from goaltui.goal.state import Goal, Spend
-from goaltui.work.reports import Setup
+from goaltui.model.api import Setup
 
 FORMAT = 1
 

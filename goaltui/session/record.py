@@ -10,12 +10,13 @@ from goaltui.agent.conversation import Conversation
 from goaltui.codec import estimate_tokens
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import ActivityLog
+from goaltui.memory import uncollected
 from goaltui.messages import Noticed, TranscriptEvent, UserSaid
+from goaltui.model.api import Setup
 from goaltui.model.blocks import result_block, text_block
 from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
 from goaltui.session.journal import Journal, replay
-from goaltui.work.reports import Setup
 
 
 class Record:
@@ -38,7 +39,9 @@ class Record:
     @classmethod
     def reopen(cls, path: Path) -> "Record":
         record = cls(Journal(path))
-        if damage := record.journal.reopen(record._apply):
+        with uncollected():
+            damage = record.journal.reopen(record._apply)
+        if damage:
             record.remark = Noticed(damage, "warning")
         record.close_open_calls(first_may_have_run=True)
         return record
@@ -122,5 +125,6 @@ class Record:
             self._add_to_transcript(UserSaid(text))
 
     def _add_to_transcript(self, event: TranscriptEvent) -> None:
-        self.activity.note(event)
+        if self.goal:
+            self.activity.note(event)
         self._fresh.append(event)

@@ -94,7 +94,7 @@ async def _greet(session: Coordinator, emit: Emit) -> None:
         if session.loop.goal is None:
             emit(Noticed(text, title="Unfinished work in .pantheon/"))
     if problem := await session.parts.model.problem():
-        emit(Noticed(problem, "warning", "No model is within reach"))
+        emit(Noticed(problem, "warning", "Not set up yet"))
     elif session.record.conversation.messages:  # the footer shows how full the window is
         session.reception.window = await session.parts.model.window(session.settings.model)
         session.changed()

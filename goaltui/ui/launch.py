@@ -1,14 +1,13 @@
 """Runs the app in the user's terminal, and leaves that terminal as it was found."""
 
-import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from goaltui.config import Settings
 from goaltui.errors import UserError
+from goaltui.memory import uncollected
 from goaltui.messages import Core
 from goaltui.text import printable
 from goaltui.ui.terminal.modes import borrowed_terminal
@@ -20,7 +19,7 @@ def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = ""
         del os.environ["NO_COLOR"]
     with borrowed_terminal() as typed_ahead:
         # Imported only now, so that keys typed meanwhile are neither echoed nor translated.
-        with _uncollected():
+        with uncollected():
             from goaltui.ui.app import GoalApp
 
             app = GoalApp(core, workspace, settings, banner=banner)
@@ -34,17 +33,6 @@ def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = ""
         if app.link.status.resumable:
             os.write(1, f"\nResume with: goaltui --resume {app.session}\n".encode())
     return 1 if app.failure else app.return_code or 0
-
-
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """For making objects that last as long as the process, which no collection need walk."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _report(failure: Exception) -> None:

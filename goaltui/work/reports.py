@@ -7,22 +7,13 @@ from typing import Generic, TypeVar
 from goaltui.codec import Json
 from goaltui.goal.state import Goal, Task
 from goaltui.messages import Answer, Event, Question
-from goaltui.model.api import Usage
+from goaltui.model.api import Setup, Usage
 
 T = TypeVar("T")
 
 
 class Request(Generic[T]):
     """A report whose sender waits for an answer, which comes once the journal has the fact."""
-
-
-@dataclass(frozen=True, slots=True)
-class Setup:
-    """Fixed for a conversation, because thinking blocks are bound to it."""
-
-    system: str
-    tools: tuple[Json, ...]
-    instructions: str = ""  # the project's, as the agent last saw them
 
 
 @dataclass(frozen=True, slots=True)

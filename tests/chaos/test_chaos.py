@@ -1,14 +1,9 @@
-import shutil
-
 import pytest
 
 from goaltui.workspace.commands import sandbox
 from tests.chaos import scenario, soak
 
-pytestmark = [
-    pytest.mark.timeout(900),
-    pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux"),
-]
+pytestmark = pytest.mark.timeout(900)
 
 
 @pytest.mark.parametrize("seed", range(3))

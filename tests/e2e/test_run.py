@@ -9,12 +9,11 @@ import sys
 import pytest
 
 from goaltui import __version__
-from goaltui.workspace.commands import sandbox
 from tests.support.harness import ACHIEVED, finish, paused, save_profile, until
+from tests.support.shells import needs_sandbox
 from tests.support.strict_api import call, http_error, say, verdict
 
 FIX = call("write", file_path="calc.py", content="def add(a, b):\n    return a + b\n")
-needs_sandbox = pytest.mark.skipif(bool(sandbox.unavailable()), reason="needs bubblewrap")
 
 
 def goaltui(space, api, *arguments):
