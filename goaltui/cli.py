@@ -116,7 +116,7 @@ def _launch(options: Options, goal: str | None, session: str | None) -> "Launch"
         from goaltui.session.record import Record
 
         journal = catalog.find(workspace, session) if session else catalog.latest(workspace)
-        record = Record.reopen(journal) if journal else Record.new(workspace)
+        record = Record.locked(journal) if journal else Record.new(workspace)
         if journal is None and options.get("command") != "run":
             record.remark = Noticed("This folder has no session to continue, so this is a new one.")
     return Launch(workspace, settings, flags, record, subgoals, checks, amends_goal=goal is None)

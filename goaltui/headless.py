@@ -30,6 +30,8 @@ def run(launch: Launch, text: str | None, as_json: bool) -> int:
     async def pursue() -> int:
         return await _Run(replace(launch, unattended=True), as_json).until_it_ends(first)
 
+    if launch.record:
+        launch.record.load()
     if (first := _first_command(launch, text)) == messages.Close():
         launch = replace(launch, subgoals=(), checks=())  # they must not wait for the next goal
     return asyncio.run(pursue())

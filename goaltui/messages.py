@@ -187,7 +187,7 @@ StreamEvent = ReplyStreamed | ReplyDiscarded | ToolOutputStreamed
 
 @dataclass(frozen=True, slots=True)
 class SessionOpened:
-    """The first event, and again after /new, /resume and /reload: start from this transcript."""
+    """Start from this transcript. A long session is opened twice: first its end, then all of it."""
 
     session: str
     transcript: tuple[TranscriptEvent, ...]

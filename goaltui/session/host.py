@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from goaltui.model.api import Model
     from goaltui.session.record import Record
 
+PREVIEW_SECONDS = 0.05  # to draw the end of a long session before its replay takes the processor
+
 
 @dataclass(frozen=True, slots=True)
 class Launch:
@@ -41,6 +43,10 @@ class Host:
         while launch:
             record = launch.record or await _new_record(launch.workspace)
             try:
+                if preview := record.preview():
+                    emit(SessionOpened(record.id, tuple(preview)))
+                    await asyncio.sleep(PREVIEW_SECONDS)
+                await asyncio.to_thread(record.load)
                 emit(SessionOpened(record.id, tuple(record.take_fresh())))
                 if record.remark:
                     emit(record.remark)

@@ -3,8 +3,8 @@
 import fcntl
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -44,21 +44,23 @@ class Journal:
     def on_disk(self) -> bool:
         return self._file is not None
 
-    def reopen(self, apply: Callable[[Entry], None]) -> str | None:
-        """Locks the file and replays it. Returns a warning if part of it was damaged."""
-        try:
+    def lock(self) -> bytes:
+        """Takes over an existing file, and returns its content."""
+        with self._closed_on_error():
             self._file = _open_locked(self.path, os.O_RDWR)
-            self._wanted = True
             data = self.path.read_bytes()
-            good, damaged_line = replay(self.path, data, apply)
+            check_header(self.path, data[: max(data.find(b"\n"), 0)])
+        self._wanted = True
+        return data
+
+    def recover(self, data: bytes, apply: Callable[[Entry], None]) -> str | None:
+        """Replays what `lock` gave, and cuts off what is bad. Returns a warning about damage."""
+        assert self._file is not None
+        with self._closed_on_error():
+            good, damaged_line = replay(data, apply)
             warning = self._set_aside(data, damaged_line) if damaged_line else None
             if good < len(data):
                 os.ftruncate(self._file, good)
-        except BaseException as error:
-            self.close()
-            if isinstance(error, OSError):
-                raise UserError(f"{self.path} cannot be opened: {error.strerror}.") from None
-            raise
         return warning
 
     def append(self, entry: Entry) -> None:
@@ -78,6 +80,16 @@ class Journal:
             fcntl.flock(self._file, fcntl.LOCK_UN)  # a child that is being forked shares the lock
             os.close(self._file)
         self._file, self._wanted = None, False
+
+    @contextmanager
+    def _closed_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError):
+                raise UserError(f"{self.path} cannot be opened: {error.strerror}.") from None
+            raise
 
     def _flush(self) -> None:
         try:
@@ -99,10 +111,9 @@ class Journal:
         )
 
 
-def replay(path: Path, data: bytes, apply: Callable[[Entry], None]) -> tuple[int, int | None]:
+def replay(data: bytes, apply: Callable[[Entry], None]) -> tuple[int, int | None]:
     """Returns how many bytes are good, and the number of the first damaged line, if any."""
-    header, *lines = data.split(b"\n")[:-1] or [b""]  # a last line with no end is torn
-    check_header(path, header)
+    header, *lines = data.split(b"\n")[:-1]  # a last line with no end is torn
     good = len(header) + 1
     for number, line in enumerate(lines, 2):
         try:

@@ -18,6 +18,8 @@ from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
 from goaltui.session.journal import Journal, replay
 
+PREVIEW_BYTES = 200_000
+
 
 class Record:
     def __init__(self, journal: Journal) -> None:
@@ -30,6 +32,7 @@ class Record:
         self.conversation = Conversation()
         self.queue: list[entries.Queued] = []
         self.activity = ActivityLog()
+        self._unread = b""
         self._fresh: list[TranscriptEvent] = []
 
     @classmethod
@@ -37,20 +40,42 @@ class Record:
         return cls(Journal.new(catalog.new_path(workspace), workspace))
 
     @classmethod
-    def reopen(cls, path: Path) -> "Record":
+    def locked(cls, path: Path) -> "Record":
+        """An existing session, which is empty until `load`."""
         record = cls(Journal(path))
-        with uncollected():
-            damage = record.journal.reopen(record._apply)
-        if damage:
-            record.remark = Noticed(damage, "warning")
-        record.close_open_calls(first_may_have_run=True)
+        record._unread = record.journal.lock()
+        return record
+
+    @classmethod
+    def reopen(cls, path: Path) -> "Record":
+        record = cls.locked(path)
+        record.load()
         return record
 
     @classmethod
     def read_transcript(cls, path: Path) -> list[TranscriptEvent]:
-        record = cls(Journal(path))
-        replay(path, path.read_bytes(), record._apply)
-        return record.take_fresh()
+        return cls(Journal(path))._transcript_of(path.read_bytes())
+
+    def load(self) -> None:
+        data, self._unread = self._unread, b""
+        if not data:
+            return
+        with uncollected():
+            damage = self.journal.recover(data, self._apply)
+        if damage:
+            self.remark = Noticed(damage, "warning")
+        self.close_open_calls(first_may_have_run=True)
+
+    def preview(self) -> list[TranscriptEvent]:
+        """The end of the transcript, if the journal is long and not loaded yet."""
+        if len(self._unread) <= PREVIEW_BYTES:
+            return []
+        # The line that is cut in two stands where a header is expected, and is skipped.
+        return Record(self.journal)._transcript_of(self._unread[-PREVIEW_BYTES:] + b"\n")
+
+    def _transcript_of(self, data: bytes) -> list[TranscriptEvent]:
+        replay(data, self._apply)
+        return self.take_fresh()
 
     @property
     def id(self) -> str:

@@ -152,3 +152,17 @@ def test_closing_frees_the_lock_though_a_child_shares_the_file(journal):
     record.journal.close()
     assert reopened(journal).goal.text == "Fix it"
     os.close(shared)
+
+
+def test_a_long_session_offers_its_end_before_it_is_loaded(journal):
+    record = Record.reopen(journal)
+    replies = [messages.AgentReplied(f"{n} " * 500) for n in range(200)]
+    for reply in replies:
+        record.show(reply)
+    record.journal.close()
+    record = Record.locked(journal)
+    preview = record.preview()
+    assert record.goal is None and 0 < len(preview) < 200 and preview == replies[-len(preview) :]
+    record.load()
+    record.journal.close()
+    assert (record.preview(), record.take_fresh(), record.goal.text) == ([], replies, "Fix it")
