@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.driver import Driver
+from tests.support.driver import Driver, launch_for
 from tests.support.harness import Workspace
 from tests.support.strict_api import StrictApi, scripted
 
@@ -80,7 +80,7 @@ async def drive(space):
     drivers = []
 
     def start(api, **options):
-        drivers.append(Driver(space.path, api.url, **options))
+        drivers.append(Driver(launch_for(space.path, api.url, **options)))
         return drivers[-1]
 
     yield start

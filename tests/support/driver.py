@@ -10,18 +10,19 @@ from goaltui.session.host import Host, Launch
 from goaltui.session.record import Record
 
 
+def launch_for(workspace, url, reopen=False, **settings):
+    given = {k: settings.pop(k) for k in ("subgoals", "checks", "amends_goal") if k in settings}
+    flags = {"base_url": url, "permissions": "full", **settings}
+    record = Record.locked(catalog.latest(workspace)) if reopen else None
+    return Launch(workspace, Settings(**flags), flags, record, **given)
+
+
 class Driver:
-    def __init__(self, workspace, url, reopen=False, **settings):
-        launch = {
-            k: settings.pop(k) for k in ("subgoals", "checks", "amends_goal") if k in settings
-        }
-        self.workspace = workspace
+    def __init__(self, launch):
         self.events = []
         self.status = messages.StatusChanged()
         self.question = None
-        flags = {"base_url": url, "permissions": "full", **settings}
-        record = Record.reopen(catalog.latest(workspace)) if reopen else None
-        self.host = Host(Launch(workspace, Settings(**flags), flags, record, **launch))
+        self.host = Host(launch)
         self._task = asyncio.create_task(self.host.run(self._receive))
 
     def _receive(self, event):

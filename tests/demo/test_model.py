@@ -1,0 +1,37 @@
+"""The demo's script stays on track, whatever the user does meanwhile."""
+
+import itertools
+import os
+
+import pytest
+
+from goaltui import messages
+from goaltui.demo import script, tour
+from goaltui.messages import Interrupt, Pause, Resume, StartGoal
+from tests.support.driver import Driver
+
+
+@pytest.fixture
+async def demo(tmp_path, monkeypatch):
+    for name in ("PATH", "XDG_STATE_HOME"):  # the tour sets these for its process
+        monkeypatch.setenv(name, os.environ.get(name, ""))
+    session = Driver(tour._set_up(tmp_path, word_seconds=0.004))
+    session.send(StartGoal(script.GOAL))
+    yield session
+    await session.close()
+
+
+async def test_pauses_interrupts_and_messages_do_not_derail_it(demo):
+    for calls, blow in zip((1, 3, 5, 6, 8), itertools.cycle([Pause(), Interrupt()]), strict=False):
+        await demo.until(lambda calls=calls: len(demo.of(messages.ToolStarted)) >= calls)
+        await demo.ending(blow)
+        await demo.chat("Hello?")
+        assert demo.of(messages.AgentReplied)[-1].text == script.OFF_SCRIPT.text
+        demo.send(Resume())
+    await demo.until(lambda: demo.goal.status == "achieved")
+    assert demo.goal.review.checks[0].passed and not demo.goal.review.accepted
+
+
+async def test_another_goal_is_never_achieved(demo):
+    await demo.ending(Interrupt())
+    assert await demo.ending("/goal clear", "/goal Write a compiler") == "blocked"
