@@ -26,7 +26,7 @@ def play(open_demo):
     screen = open_demo()
     screen.see("Integer division drops the remainder", seconds=60)
     screen.press("C-p")
-    yield take(screen, "paused", r"(?s)Paused: by you.*Goal paused")
+    yield take(screen, "paused", r"(?s)│ /goal resume.*Goal paused 3/20 · by you  ")
 
 
 def main():
