@@ -161,4 +161,4 @@ class TestCompaction:
         second = drive(api, reopen=True)
         await second.chat("Again")
         assert "Summary." in api.agent[2].text and "Ancient" not in api.agent[2].text
-        assert "Ancient" in second.of(messages.SessionOpened)[0].transcript[1].text
+        assert "Ancient" in second.of(messages.SessionOpened)[-1].transcript[1].text
