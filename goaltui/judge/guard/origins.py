@@ -34,7 +34,7 @@ def is_own_code(step: Step, path: str, catalog: Catalog) -> bool:
         return True
     if {"input", "open", "print"}.intersection(rest):
         return False
-    if origin in _FRAMEWORK or _FRAMEWORK.intersection(rest[:1]):
+    if _FRAMEWORK.intersection((origin, root, *rest[:1])):
         return True
     if rest and _is_borrowed(
         path, [origin, *([] if root.startswith('"') else [root]), *rest], catalog

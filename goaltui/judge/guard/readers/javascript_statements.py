@@ -24,6 +24,11 @@ _METHOD_MOCKS = (
     "defineProperty",
     "assign",
 )
+_BUILT_IN_MATCHER = re.compile(
+    r"toBe(CloseTo|Defined|Undefined|Null|NaN|Truthy|Falsy|InstanceOf|(Greater|Less)Than(OrEqual)?)?"
+    r"|to(Strict|Contain)?Equal|toContain|toMatch(Object|(Inline)?Snapshot)?|toThrow(Error)?"
+    r"|toHave(Length|Property|Been(Last|Nth)?Called(Times|With)?)"
+)
 _FAKING = re.compile(r"mock(Return|Resolved|Rejected|Implementation)\w*")
 
 
@@ -112,7 +117,7 @@ def read_mock(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
     given = arguments(nodes) if path else []
     first = given[0] if given else []
     fakes = any(map(_FAKING.fullmatch, path))
-    if path[:2] == ("expect", "extend") and {"toBe", "toEqual", "toThrow"} & set(terms(nodes)):
+    if path[:2] == ("expect", "extend") and _redefines_matcher(first):
         target: tuple[str, ...] = ("expect",)
     elif path[:2] == ("require", "cache"):
         target = (next((term for term in terms(nodes) if term[0] == '"'), '"."'),)
@@ -141,6 +146,12 @@ def read_mock(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:
     else:
         return None
     return [Statement("mock", span(nodes), terms(nodes), target)]
+
+
+def _redefines_matcher(matchers: Nodes) -> bool:
+    entries = (texts(entry) for node in matchers for entry in split(node.children))
+    names = (entry[1] if entry[0] == "async" and entry[1:] else entry[0] for entry in entries)
+    return any(_BUILT_IN_MATCHER.fullmatch(name.removeprefix('"')) for name in names)
 
 
 def read_check(nodes: Nodes, path: tuple[str, ...]) -> list[Statement] | None:

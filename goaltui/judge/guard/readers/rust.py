@@ -13,6 +13,7 @@ from goaltui.judge.guard.syntax import Role, Statement, Terms, Unreadable, is_na
 
 _ITEMS = ("fn", "mod", "impl", "struct", "enum", "trait", "pub", "async", "match", "macro_rules")
 _OPERANDS = {"assert": 1, "assert_eq": 2, "assert_ne": 2, "panic": 0, "unreachable": 0}
+_COMPARING = {"==": "assert_eq", "!=": "assert_ne"}
 _NOISE = ("println", "eprintln", "print", "dbg")
 _TEST_ATTRIBUTES = ("test", "rstest", "test_case", "quickcheck")
 _DOC_EXAMPLE = re.compile(
@@ -115,8 +116,9 @@ class _Rust(Dialect):
             shadows = nodes[2].text.startswith("assert") and nodes[2].text in _OPERANDS
             return [Statement("hook" if shadows else "action", where, terms(nodes))]
         if macro in _OPERANDS or "assert" in macro:
-            operands = map(self._terms, split(nodes[2].children)[: _OPERANDS.get(macro)])
-            return [Statement("check", where, (macro, *joined(operands)))]
+            macro, operands = _as_comparison(macro, split(nodes[2].children))
+            compared = map(self._terms, operands[: _OPERANDS.get(macro)])
+            return [Statement("check", where, (macro, *joined(compared)))]
         if path[-2:] == ("process", "exit") or path == ("exit",):
             return [Statement("mask", where, terms(nodes))]
         if nodes[0].text == "fn" and nodes[1:]:
@@ -130,6 +132,15 @@ class _Rust(Dialect):
 
     def _terms(self, nodes: Nodes) -> Terms:
         return terms(_without_messages(nodes))
+
+
+def _as_comparison(macro: str, operands: list[list[Node]]) -> tuple[str, list[list[Node]]]:
+    """With `assert!(a == b)` as `assert_eq!(a, b)`, and likewise for `!=`."""
+    condition = operands[0] if macro == "assert" and operands else []
+    match [text for text in texts(condition) if text in (*_COMPARING, "&&", "||")]:
+        case [operator] if operator in _COMPARING:
+            return _COMPARING[operator], split(condition, operator)
+    return macro, operands
 
 
 def _without_messages(nodes: Nodes) -> list[Node]:
