@@ -232,6 +232,7 @@ class Question:
     choices: tuple[Choice, ...]
     editable: bool = False  # the user may edit `body`, which comes back in the answer
     remark: str = ""  # shown above the body, and never editable
+    call_id: str = ""  # of the tool call that waits for the answer
 
 
 @dataclass(frozen=True, slots=True)

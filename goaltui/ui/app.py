@@ -128,12 +128,14 @@ class GoalApp(App[None]):
             case messages.HermesUpdated(view):
                 self._hermes = view
                 self._paint_status_soon()
-            case messages.QuestionAsked():
+            case messages.QuestionAsked(_, question):
                 self.stage.ask(event)
+                self.transcript.mark_waiting(question.call_id)
                 self._attention.call(event)
                 self._paint_status_soon()
             case messages.QuestionClosed(number):
                 self.stage.withdraw_question(number)
+                self.transcript.mark_waiting(None)
                 self._paint_status_soon()
             case messages.InputReturned(text):
                 if not self.prompt.take_back(text):

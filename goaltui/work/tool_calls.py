@@ -36,9 +36,10 @@ class _LineCaller:
         if not self._may_ask:
             return "deny"
         remark = f"“This session” and “always” cover {request.scope}."
-        answer = await self._line.ask_user(
-            Question(request.title, request.subject, _CONSENTS, remark=remark)
+        question = Question(
+            request.title, request.subject, _CONSENTS, remark=remark, call_id=self._call_id
         )
+        answer = await self._line.ask_user(question)
         self.started = time.monotonic()
         return cast(Consent, answer.choice)
 

@@ -137,6 +137,7 @@ def test_a_permission_is_asked_for_and_given(space, serve):
     screen.see("Ready", footer=True)
     screen.press("-l", "make it\r")
     screen.see("Press a letter")
+    screen.see("touch made  needs permission")
     screen.press("-l", "actually, wait\r")
     screen.see("queued: actually, wait")
     screen.see("Press a letter")

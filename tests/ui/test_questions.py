@@ -8,6 +8,7 @@ from goaltui.messages import (
     QuestionAsked,
     QuestionClosed,
     Submit,
+    ToolStarted,
 )
 from goaltui.ui.panels import question
 from tests.ui.seat import (
@@ -92,6 +93,15 @@ async def test_a_second_question_is_not_answered_by_a_repeated_key(sit, quiet):
         seat.emit(QuestionClosed(7), QuestionAsked(8, asked().question))
         await seat.type("y")
         assert seat.sent == [Answer(7, "once")]
+
+
+async def test_only_the_call_that_waits_is_not_shown_as_running(sit):
+    async with sit() as seat:
+        seat.emit(ToolStarted("a", "bash", "ls"), ToolStarted("b", "bash", "make"))
+        await ask(seat, asked(call_id="b"))
+        await seat.see("ls  running…", "make  needs permission")
+        seat.emit(QuestionClosed(7))
+        await seat.see("make  running…")
 
 
 async def test_ctrl_c_interrupts_and_the_core_withdraws_it(sit):

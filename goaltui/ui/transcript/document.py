@@ -44,6 +44,10 @@ class Document:
             case _:
                 self._add(CardEntry(event))
 
+    def mark_waiting(self, call_id: str | None) -> None:
+        for running_id, call in self._running.items():
+            call.mark_waiting(running_id == call_id)
+
     def interrupt_calls(self) -> None:
         while self._running:
             self._running.popitem()[1].finish(None)

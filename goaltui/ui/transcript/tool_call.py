@@ -43,11 +43,16 @@ class ToolCall(Entry):
         self._call = call
         self._result: ToolFinished | None = None
         self._running = True
+        self._waiting = False
         self._live = ""
         self.expanded = self.by_user = call.by == "user"
 
     def stream(self, text: str) -> None:
         self._live = (self._live + text)[-LIVE_CHARACTERS:]
+        self._changed()
+
+    def mark_waiting(self, waiting: bool) -> None:
+        self._waiting = waiting
         self._changed()
 
     def finish(self, result: ToolFinished | None) -> None:
@@ -90,7 +95,9 @@ class ToolCall(Entry):
     def _outcome(self, diff: list[DiffLine]) -> Spans:
         result = self._result
         if result is None:
-            return (("  running…", "dim") if self._running else ("  interrupted", "warning"),)
+            if not self._running:
+                return (("  interrupted", "warning"),)
+            return (("  needs permission", "warning") if self._waiting else ("  running…", "dim"),)
         spans = []
         if diff:
             kinds = [line.kind for line in diff]

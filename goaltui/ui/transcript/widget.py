@@ -60,6 +60,11 @@ class Transcript(ScrollView, can_focus=False):
         else:
             self._pacer.ask(urgent=not isinstance(event, StreamEvent))
 
+    def mark_waiting(self, call_id: str | None) -> None:
+        """Name the one call that can't start until the user allows it."""
+        self._viewport.document.mark_waiting(call_id)
+        self._pacer.ask(urgent=True)
+
     def reset(self, events: Sequence[TranscriptEvent], welcome: Card | None = None) -> None:
         document = Document(welcome)
         for event in events:
