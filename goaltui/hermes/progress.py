@@ -243,8 +243,9 @@ class Progress:
         if folder.read(PROGRESS) not in (None, self._as_loaded):
             detail = "Hermes left it as it is, and will read it again."
             raise Blocked(PROGRESS, "changed while it was being updated", detail)
-        folder.write(PROGRESS, self.document.text)
-        self._as_loaded = self.document.text
+        text = self.document.text
+        folder.write(PROGRESS, text)
+        self._as_loaded = text
 
     def _writable_tables(self) -> list[TaskTable]:
         _, section = self._reshape()

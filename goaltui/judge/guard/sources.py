@@ -174,9 +174,12 @@ def _special_cases(
     }
     lines = new.partition("#[cfg(test)]")[0].split("\n")
     for index, line in enumerate(lines):
-        nearby = _literals(line) | _literals("".join(lines[index + 1 : index + 2]))
-        if nearby <= known or not _CONDITION.search(line[:_LONGEST_LINE]):
+        if not _CONDITION.search(line[:_LONGEST_LINE]):
             continue
-        telling = _literals(line) - {"0", "1"}
+        literals = _literals(line)
+        nearby = literals | _literals("".join(lines[index + 1 : index + 2]))
+        if nearby <= known:
+            continue
+        telling = literals - {"0", "1"}
         if any(case <= nearby for literal in telling for case in cases.get(literal, [])):
             yield lead(path, index + 1, "this new condition has the very values of a test.")
