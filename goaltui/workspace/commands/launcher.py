@@ -87,14 +87,14 @@ class Launcher:
         notes, self._notes = self._notes, []
         return notes
 
-    async def stop_all(self) -> None:
+    async def _stop_all(self) -> None:
         running = [process for supervisor in self._supervisors for process in supervisor.processes]
         await asyncio.gather(*(process.stop() for process in running))
         self._undo_redirections()
 
     async def close(self) -> None:
         async with self._lock:
-            await self.stop_all()
+            await self._stop_all()
             for supervisor in list(self._supervisors):
                 await self._discard(supervisor)
             layout, scratch, self._layout, self._scratch = self._layout, self._scratch, None, None
