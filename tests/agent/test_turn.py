@@ -11,10 +11,6 @@ from tests.support.strict_api import Reply, call, calls, http_error, say, verdic
 WRITE = ("write", {"file_path": "out.txt", "content": "x" * 200})
 
 
-def wants_summary(request):
-    return not request.body.get("tools") or request.body.get("tool_choice") == {"type": "none"}
-
-
 async def test_history_only_grows_so_the_cache_is_read(serve, drive):
     api = serve([*[call("bash", command="true")] * 3, say("Done.")], [verdict("blocked")])
     session = drive(api)
@@ -101,14 +97,14 @@ class TestCompaction:
         def respond(request):
             if request.is_judge:
                 return next(judge, verdict("done", met=[True, True]))
-            return summarise(request) if wants_summary(request) else next(agent, say("Printed."))
+            return summarise(request) if request.forbids_tools else next(agent, say("Printed."))
 
         return serve(respond, **options)
 
     async def pursue(self, drive, api, **settings):
         session = drive(api, subgoals=("Skip none",), checks=("true",), **settings)
         assert await session.ending("/goal Print the numbers") == "achieved"
-        working = [request for request in api.agent if not wants_summary(request)]
+        working = [request for request in api.agent if not request.forbids_tools]
         assert all(words in request.text for request in working[2:] for words in self.STATE)
         assert len(working) < len(api.agent)
         return session, working

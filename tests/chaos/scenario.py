@@ -76,11 +76,11 @@ class Storm:
                 self.reported_run.add(serial)
 
     def _reply(self, request):
-        body, finished = request.body, len(self.ran()) >= STEPS
+        finished = len(self.ran()) >= STEPS
         if request.is_judge:
             marks = [finished] * (1 + len(set(re.findall(r"subgoal-\d+", request.text))))
             reply = verdict("done" if finished else "continue", met=marks)
-        elif not body.get("tools") or body.get("tool_choice") == {"type": "none"}:
+        elif request.forbids_tools:
             self.counts["summary requests"] += 1
             reply = say("Numbers were logged.")
         elif finished or (request.results and self.random.random() < 0.05):
