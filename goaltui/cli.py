@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goaltui import arguments
-from goaltui.errors import AFTER_SIGNAL, INTERNAL_ERROR, SUCCESS, WRONG_USAGE, UserError
+from goaltui.errors import (
+    AFTER_SIGNAL,
+    ENDING_SIGNALS,
+    INTERNAL_ERROR,
+    SUCCESS,
+    WRONG_USAGE,
+    UserError,
+)
 from goaltui.text import decode, printable
 
 if TYPE_CHECKING:
@@ -89,7 +96,7 @@ def _run(options: Options) -> int:
     if text == "-":
         text = _read_goal()
     # Held until the run can answer one with a result, which `headless` sees to.
-    signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     from goaltui import headless
 
     if options.get("resume") == "":

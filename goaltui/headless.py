@@ -11,7 +11,7 @@ import msgspec
 
 from goaltui import cards, messages
 from goaltui.codec import Json
-from goaltui.errors import AFTER_SIGNAL, PAUSED, SUCCESS, UserError
+from goaltui.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
 from goaltui.goal.state import Goal
 from goaltui.messages import Command, Event
 from goaltui.printer import Printer
@@ -21,7 +21,6 @@ from goaltui.session.host import Host, Launch
 from goaltui.text import duration, one_line, printable
 
 DRAIN_SECONDS = 3  # after a signal, for a reader who has stopped reading
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run(launch: Launch, text: str | None, as_json: bool) -> int:
@@ -60,10 +59,10 @@ class _Run:
 
     async def until_it_ends(self, first: Command) -> int:
         loop = asyncio.get_running_loop()
-        for number in _SIGNALS:
+        for number in ENDING_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
                 loop.add_signal_handler(number, self._stop, number)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
         try:
             return await self._pursue(first)
         finally:
@@ -71,7 +70,7 @@ class _Run:
             either: list[asyncio.Future[Any]] = [printed, self._signal]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             await asyncio.wait([printed], timeout=DRAIN_SECONDS)
-            for number in _SIGNALS:  # the result is out, and the exit code must agree with it
+            for number in ENDING_SIGNALS:  # the result is out, and the exit code must agree with it
                 loop.remove_signal_handler(number)
                 signal.signal(number, signal.SIG_IGN)
 

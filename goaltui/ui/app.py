@@ -10,6 +10,7 @@ from textual.widget import Widget
 
 from goaltui import messages
 from goaltui.config import Settings
+from goaltui.errors import AFTER_SIGNAL, SUCCESS
 from goaltui.hermes.view import HermesView
 from goaltui.ui import theme
 from goaltui.ui.banner import Banner
@@ -95,7 +96,7 @@ class GoalApp(App[None]):
         if signalled and self.link.working:
             self.link.send(messages.Interrupt())
         self.footer.flash("Closing…", CLOSING_SECONDS)
-        code = 128 + signalled if signalled else 0
+        code = AFTER_SIGNAL + signalled if signalled else SUCCESS
         if not self.link.closing:
             self.link.close().add_done_callback(lambda _: self.exit(return_code=code))
 

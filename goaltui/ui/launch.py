@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from goaltui.config import Settings
-from goaltui.errors import UserError
+from goaltui.errors import INTERNAL_ERROR, SUCCESS, UserError
 from goaltui.memory import uncollected
 from goaltui.messages import Core
 from goaltui.text import printable
@@ -32,7 +32,7 @@ def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = ""
             _report(app.failure)
         if app.link.status.resumable:
             os.write(1, f"\nResume with: goaltui --resume {app.session}\n".encode())
-    return 1 if app.failure else app.return_code or 0
+    return INTERNAL_ERROR if app.failure else app.return_code or SUCCESS
 
 
 def _report(failure: Exception) -> None:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, cast
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
+from goaltui.errors import ENDING_SIGNALS
 from goaltui.ui.terminal.decoder import InputDecoder
-from goaltui.ui.terminal.modes import ENDING_SIGNALS
 from goaltui.ui.terminal.output import Output
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from goaltui.errors import AFTER_SIGNAL, ENDING_SIGNALS
 
 _SAVE_TITLE_AND_MARK_PASTES = b"\x1b[22;0t\x1b[?2004h"
 _RESTORE = b"\x1b[?2004l\x1b]2;\x1b\\\x1b[23;0t"  # blank first, for terminals with no title stack
@@ -36,4 +36,4 @@ def borrowed_terminal() -> Iterator[bytes]:
 
 
 def _exit_cleanly(number: int, _frame: object) -> None:
-    raise SystemExit(128 + number)
+    raise SystemExit(AFTER_SIGNAL + number)
