@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.goal.state import CheckResult, FileChange, Finding, Goal, PauseReason, Review
-from goaltui.text import count, duration, ending, money, one_line
+from goaltui.util.text import count, duration, ending, money, one_line
 
 Tone = Literal["goal", "continuing", "verdict", "paused", "achieved", "info", "warning", "error"]
 Look = Literal["plain", "dim", "heading", "good", "bad", "diff"]
@@ -51,30 +51,30 @@ class Card:
     hint: str = ""  # what to type next in the app
 
 
-def card_for(event: messages.CardEvent) -> Card:
+def card_for(event: protocol.CardEvent) -> Card:
     match event:
-        case messages.GoalSet(text, subgoals, checks):
+        case protocol.GoalSet(text, subgoals, checks):
             rows = [Row(text)]
             rows += [Row(subgoal, mark=f"{n}.") for n, subgoal in enumerate(subgoals, 1)]
             rows += [Row(check, "dim", mark="check:") for check in checks]
             return Card("goal", "◎ Goal set", tuple(rows))
-        case messages.GoalContinued(turn, max_turns, resumed, overall):
+        case protocol.GoalContinued(turn, max_turns, resumed, overall):
             word = "Resuming" if resumed else "Continuing"
             in_all = f" (turn {overall} overall)" if overall > turn else ""
             return Card("continuing", f"↻ {word}: turn {turn} of {max_turns}{in_all}")
-        case messages.CheckTried(result):
+        case protocol.CheckTried(result):
             return _first_run(result)
-        case messages.VerdictGiven(criteria, review):
+        case protocol.VerdictGiven(criteria, review):
             return _verdict(criteria, review)
-        case messages.GoalPaused(reason, detail, findings):
+        case protocol.GoalPaused(reason, detail, findings):
             name, hint = PAUSES[reason]
             rows = [Row(detail), *_findings(findings)] if detail else []
             return Card("paused", f"⏸ Paused: {name}", tuple(rows), hint)
-        case messages.GoalAchieved(goal):
+        case protocol.GoalAchieved(goal):
             return _receipt(goal)
-        case messages.Noticed(text, level, title):
+        case protocol.Noticed(text, level, title):
             return Card(level, title, (Row(text),))
-        case messages.DiffShown(title, diff):
+        case protocol.DiffShown(title, diff):
             return Card("info", title, (Row(diff, "diff"),))
 
 

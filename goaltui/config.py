@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from goaltui import limits, paths
-from goaltui.errors import UserError
+from goaltui import limits
 from goaltui.goal.state import Budget
-from goaltui.text import decode
+from goaltui.util import paths
+from goaltui.util.errors import UserError
+from goaltui.util.text import decode
 
 PermissionMode = Literal["ask", "sandbox", "full"]
 PRICE_KEYS = ("input", "output", "cache_write", "cache_read")

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from goaltui.errors import UserError
-from goaltui.text import encodable
+from goaltui.util.errors import UserError
+from goaltui.util.text import encodable
 
 GOAL_CHARACTERS = 50_000  # for the goal and its subgoals together, which the judge gets whole
 SUBGOAL_CHARACTERS = 4_000

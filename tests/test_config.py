@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from goaltui import config, paths
-from goaltui.errors import UserError
+from goaltui import config
+from goaltui.util import paths
+from goaltui.util.errors import UserError
 
 
 def save(content):

@@ -8,7 +8,8 @@ from typing import get_args
 
 import pytest
 
-from goaltui import arguments, config, limits
+from goaltui import config, limits
+from goaltui.cli import arguments
 from goaltui.goal.state import PauseReason
 from goaltui.session import slash
 from goaltui.session.entries import EVENT_TYPES

@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 
 from goaltui.agent import prompts
-from goaltui.codec import BYTES_PER_TOKEN, Json, estimate_tokens, to_json
 from goaltui.model.api import ModelError, Prompt, Reply
 from goaltui.model.blocks import user_message, without_thinking
-from goaltui.text import clip
-from goaltui.work.reports import History
+from goaltui.util.codec import BYTES_PER_TOKEN, Json, estimate_tokens, to_json
+from goaltui.util.text import clip
+from goaltui.workers.reports import History
 
 FULL_SHARE = 0.8  # of the window; the rest is for the reply and for errors of estimate
 RECENT_TOKENS = 20_000

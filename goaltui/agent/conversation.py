@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from goaltui.codec import Json, estimate_tokens
 from goaltui.model.blocks import call_ids
+from goaltui.util.codec import Json, estimate_tokens
 
 
 class Conversation:

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import get_args
 
 from goaltui import limits
-from goaltui.codec import Json
 from goaltui.goal.state import Task, TaskStatus
-from goaltui.text import one_line
-from goaltui.work.line import Line
-from goaltui.work.reports import PlanProposed
+from goaltui.util.codec import Json
+from goaltui.util.text import one_line
+from goaltui.workers.line import Line
+from goaltui.workers.reports import PlanProposed
 from goaltui.workspace import git
 from goaltui.workspace.tool import Caller, Tool, ToolError, ToolResult
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from goaltui.goal.state import Goal, Review
-from goaltui.text import clip, ending
+from goaltui.util.text import clip, ending
 
 FAILED_CHECKS_CHARACTERS = 16_000
 FINDINGS_SHOWN = 30

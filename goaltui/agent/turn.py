@@ -3,19 +3,19 @@
 import asyncio
 
 from goaltui.agent import compaction, prompts
-from goaltui.codec import BYTES_PER_TOKEN, estimate_tokens
 from goaltui.config import Settings
 from goaltui.goal.events import Finished
-from goaltui.messages import AgentReplied, Noticed
 from goaltui.model import blocks
 from goaltui.model.api import Model, ModelError, Prompt, Reply
 from goaltui.model.retry import complete_patiently
-from goaltui.text import clip
-from goaltui.work import reports
-from goaltui.work.line import CallWatcher, Line
-from goaltui.work.reports import History
-from goaltui.work.tool_calls import run_call
-from goaltui.workspace.tools.toolbox import Toolbox
+from goaltui.protocol import AgentReplied, Noticed
+from goaltui.tools.registry import ToolRegistry
+from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
+from goaltui.util.text import clip
+from goaltui.workers import reports
+from goaltui.workers.line import CallWatcher, Line
+from goaltui.workers.reports import History
+from goaltui.workers.tool_calls import run_call
 
 CUT_REPLIES = 3  # in a row; each costs a full reply's tokens
 OVERFLOWS = 3  # in a row; each is answered by a harder compaction
@@ -23,7 +23,7 @@ OVERFLOWS = 3  # in a row; each is answered by a harder compaction
 
 class Turn:
     def __init__(
-        self, model: Model, toolbox: Toolbox, settings: Settings, patience: float, line: Line
+        self, model: Model, toolbox: ToolRegistry, settings: Settings, patience: float, line: Line
     ) -> None:
         self._model = model
         self._toolbox = toolbox

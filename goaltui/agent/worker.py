@@ -13,13 +13,13 @@ from goaltui.goal.contract import Contract
 from goaltui.goal.events import Failed
 from goaltui.model.api import Model, Setup
 from goaltui.model.retry import SHORT_PATIENCE
-from goaltui.work import reports
-from goaltui.work.inquiry import Inquiry, Unreadable
-from goaltui.work.line import Line
-from goaltui.work.worker import Post, Worker
+from goaltui.tools.registry import ToolRegistry
+from goaltui.workers import reports
+from goaltui.workers.inquiry import Inquiry, Unreadable
+from goaltui.workers.line import Line
+from goaltui.workers.worker import Post, Worker
 from goaltui.workspace import project
 from goaltui.workspace.tool import Tool
-from goaltui.workspace.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,12 +66,12 @@ class AgentWorker(Worker[AgentOrder]):
         patience = settings.retry_for if unattended else min(settings.retry_for, SHORT_PATIENCE)
         if isinstance(order, Draft):
             return await self._draft(order, instructions, patience, line)
-        toolbox = Toolbox([*self._changing, *self._reading, plan_tool(self._workspace, line)])
+        toolbox = ToolRegistry([*self._changing, *self._reading, plan_tool(self._workspace, line)])
         await self._set_up(toolbox, instructions, line)
         turn = Turn(self._model, toolbox, settings, patience, line)
         return await (turn.compact_on_request() if isinstance(order, Compact) else turn.run())
 
-    async def _set_up(self, toolbox: Toolbox, instructions: str, line: Line) -> None:
+    async def _set_up(self, toolbox: ToolRegistry, instructions: str, line: Line) -> None:
         setup = (await line.ask(reports.HistoryWanted(take_queued=False))).setup
         if setup is None:
             system = prompts.system(self._workspace, instructions)
@@ -84,7 +84,7 @@ class AgentWorker(Worker[AgentOrder]):
     async def _draft(
         self, order: Draft, instructions: str, patience: float, line: Line
     ) -> Contract | Failed:
-        toolbox = Toolbox(self._reading)
+        toolbox = ToolRegistry(self._reading)
         inquiry = Inquiry(self._model, toolbox, line, "agent", "drafting", draft.LOOKS, patience)
         prompt = draft.prompt(order.settings.model, order.goal, instructions)
         try:

@@ -6,11 +6,11 @@ import re
 from pathlib import Path
 
 from goaltui.agent import prompts
-from goaltui.codec import Json, estimate_tokens
 from goaltui.demo import script
 from goaltui.judge.evidence import NO_SNAPSHOTS
 from goaltui.model.api import Listener, Prompt, Reply, Usage
 from goaltui.model.blocks import text_block
+from goaltui.util.codec import Json, estimate_tokens
 
 AGENT, JUDGE = "scripted-agent", "scripted-judge"
 WINDOW = 200_000

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from goaltui.codec import Json
+from goaltui.util.codec import Json
 
 GOAL = "Fix the bill splitter so that its tests pass"
 SUBGOAL = "No cent is lost when a bill is split"

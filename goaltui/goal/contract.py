@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from goaltui.errors import UserError
+from goaltui.util.errors import UserError
 
 _HEADINGS = ("goal", "criteria", "checks", "plan")
 _INDENT = "  "

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from goaltui.goal.state import CheckResult, FileChange, Finding, Goal, Mark, Review, Verdict
 from goaltui.goal.waiver import quotes_user
-from goaltui.text import one_line
+from goaltui.util.text import one_line
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from goaltui.goal import events
 from goaltui.goal.decision import decide, files_named
 from goaltui.goal.events import Announce, Change, Effect, Event, JobKind, Stage, Start, Stop
 from goaltui.goal.state import Goal, PauseReason, Review, Spend
-from goaltui.text import count, duration, money
+from goaltui.util.text import count, duration, money
 
 STALL_TURNS = 3
 _IDLE_WORK = "changed no file and ran nothing new"

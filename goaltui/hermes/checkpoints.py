@@ -4,12 +4,12 @@ import json
 import re
 from dataclasses import asdict, dataclass, fields
 
-from goaltui.errors import UserError
 from goaltui.hermes import phase
 from goaltui.hermes.folder import HANDOFF, PROGRESS, Blocked, Folder, is_safe_name
 from goaltui.hermes.handoff import read_handoff
 from goaltui.hermes.progress import Progress
-from goaltui.text import one_line
+from goaltui.util.errors import UserError
+from goaltui.util.text import one_line
 
 _MANIFEST = "manifest.json"
 _NAME = re.compile(r"\w[\w .+-]{0,63}")

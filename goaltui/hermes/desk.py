@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from goaltui.errors import UserError
 from goaltui.goal.state import Goal
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import PROGRESS, Blocked, Folder
@@ -11,6 +10,7 @@ from goaltui.hermes.lock import WriteLock
 from goaltui.hermes.recorder import Recorder
 from goaltui.hermes.snapshot import Snapshot
 from goaltui.hermes.view import HermesView
+from goaltui.util.errors import UserError
 
 
 class Desk:

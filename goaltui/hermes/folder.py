@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from goaltui import limits
-from goaltui.atomic import write_atomically
-from goaltui.errors import UserError
-from goaltui.text import decode, printable
+from goaltui.util.atomic import write_atomically
+from goaltui.util.errors import UserError
+from goaltui.util.text import decode, printable
 
 Clock = Callable[[], datetime]
 PROGRESS = "PROGRESS.md"

@@ -11,7 +11,7 @@ from goaltui.hermes.escaping import code, escape, is_placeholder, listed, litera
 from goaltui.hermes.folder import HANDOFF, Blocked, Folder
 from goaltui.hermes.phase import is_signed
 from goaltui.hermes.tasks import Row
-from goaltui.text import count, one_line
+from goaltui.util.text import count, one_line
 
 _ACTION = " — requires developer action: "
 _BLOCKERS = ("Open Blockers", "Blockers")

@@ -9,7 +9,7 @@ from goaltui.hermes.escaping import escape, unescape
 from goaltui.hermes.folder import LESSONS, Folder
 from goaltui.hermes.phase import Phase
 from goaltui.hermes.progress import Progress
-from goaltui.text import count, encodable, one_line
+from goaltui.util.text import count, encodable, one_line
 
 LESSON_CHARACTERS = 2_000
 AGENT_CHARACTERS = 8_000

@@ -6,8 +6,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui import paths
-from goaltui.errors import UserError
+from goaltui.util import paths
+from goaltui.util.errors import UserError
 
 
 class WriteLock:

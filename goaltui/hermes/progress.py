@@ -11,7 +11,7 @@ from goaltui.hermes.escaping import code, escape, literal, plain, unescape
 from goaltui.hermes.folder import PROGRESS, Blocked, Folder
 from goaltui.hermes.tasks import COLUMNS, Row, TaskTable, read_commit, status_key
 from goaltui.hermes.view import PIPELINE
-from goaltui.text import one_line
+from goaltui.util.text import one_line
 
 _STATE_TITLES = ("Current State", "Phase Handoffs & State")
 _TASK_TITLES = ("Task List", "Phase Tasks Progress", "Tasks")

@@ -11,7 +11,7 @@ from goaltui.hermes.folder import CONFIG, HANDOFF, LESSONS, PROGRESS, Blocked, F
 from goaltui.hermes.handoff import read_handoff
 from goaltui.hermes.phase import PLAN, SPEC, SUMMARY, Phase
 from goaltui.hermes.progress import Progress
-from goaltui.text import encodable, printable
+from goaltui.util.text import encodable, printable
 
 _SENSORS = ("test", "lint", "typecheck", "build")
 _SENSOR_SHAPE = '"sensors": {"test": {"command": "pytest", "enabled": true}}'

@@ -16,7 +16,7 @@ from goaltui.hermes.handoff import read_handoff, write_handoff
 from goaltui.hermes.phase import CONTRACT, SPEC, Phase, Plan, Spec
 from goaltui.hermes.progress import Progress
 from goaltui.hermes.tasks import Row
-from goaltui.text import one_line
+from goaltui.util.text import one_line
 
 _HANDOFF_FACTS = (Fact.PAUSED, Fact.ACHIEVED, Fact.DROPPED, Fact.EXITED)
 

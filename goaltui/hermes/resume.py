@@ -9,7 +9,7 @@ from goaltui.hermes.folder import PROGRESS, Blocked, Folder
 from goaltui.hermes.phase import CONTRACT, SPEC, Phase, Plan
 from goaltui.hermes.progress import Progress
 from goaltui.hermes.snapshot import Snapshot
-from goaltui.text import clip, encodable
+from goaltui.util.text import clip, encodable
 
 _BRIEF_CHARACTERS = 20_000
 _INTRODUCTION = (

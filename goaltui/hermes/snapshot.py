@@ -8,7 +8,7 @@ from goaltui.hermes.handoff import HandoffNotes, read_handoff
 from goaltui.hermes.history import read_history
 from goaltui.hermes.progress import Progress
 from goaltui.hermes.view import HermesView
-from goaltui.text import one_line
+from goaltui.util.text import one_line
 
 _PHASES_SHOWN = 5
 

@@ -8,7 +8,7 @@ from goaltui.hermes.document import Document
 from goaltui.hermes.escaping import escape, literal, quoted, unescape
 from goaltui.hermes.folder import Blocked
 from goaltui.hermes.phase import SIGNATURE, SUMMARY, Phase, Plan, is_signed
-from goaltui.text import clip
+from goaltui.util.text import clip
 
 CHECK_FAILED = "Check failed"
 TESTS_WEAKENED = "Tests weakened"

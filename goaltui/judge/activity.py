@@ -3,8 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
-from goaltui import messages
-from goaltui.text import clip
+from goaltui import protocol
+from goaltui.util.text import clip
 
 ACTIONS_KEPT = 200
 OUTPUT_CHARACTERS = 6_000
@@ -37,7 +37,7 @@ class ActivityLog:
         self._count = 0
         self._seen: set[int] = set()
         self._user_messages: deque[str] = deque(maxlen=10)
-        self._running: messages.ToolStarted | None = None
+        self._running: protocol.ToolStarted | None = None
         self.begin_turn(0)
 
     def begin_turn(self, turn: int) -> None:
@@ -45,15 +45,15 @@ class ActivityLog:
         self._said: deque[str] = deque(maxlen=5)
         self._ran_something_new = self._edited = False
 
-    def note(self, event: messages.TranscriptEvent) -> None:
+    def note(self, event: protocol.TranscriptEvent) -> None:
         match event:
-            case messages.ToolStarted(by="agent") if event.name != "plan":
+            case protocol.ToolStarted(by="agent") if event.name != "plan":
                 self._running = event
-            case messages.ToolFinished() if self._running and self._running.id == event.id:
+            case protocol.ToolFinished() if self._running and self._running.id == event.id:
                 self._finished(self._running, event)
-            case messages.AgentReplied(text) if text:
+            case protocol.AgentReplied(text) if text:
                 self._said.append(text)
-            case messages.UserSaid(text):
+            case protocol.UserSaid(text):
                 self._user_messages.append(text)
 
     def frozen(self) -> Activity:
@@ -66,7 +66,7 @@ class ActivityLog:
             self._edited,
         )
 
-    def _finished(self, call: messages.ToolStarted, result: messages.ToolFinished) -> None:
+    def _finished(self, call: protocol.ToolStarted, result: protocol.ToolFinished) -> None:
         if call.name in _EDITS:
             self._edited |= bool(result.diff)
         elif (mark := hash((call.name, call.summary))) not in self._seen:

@@ -7,7 +7,7 @@ import msgspec
 from goaltui.goal import contract
 from goaltui.model.api import Prompt
 from goaltui.model.blocks import user_message
-from goaltui.work.inquiry import json_objects, object_schema
+from goaltui.workers.inquiry import json_objects, object_schema
 
 _SYSTEM = """\
 A coding agent has proposed a contract for the user's goal. Audit it before the user signs. Look \

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from goaltui.codec import BYTES_PER_TOKEN, to_json
 from goaltui.goal.decision import Observation, is_accepted
 from goaltui.goal.state import Goal
 from goaltui.judge.activity import Action, Activity
-from goaltui.text import clip, count, ending
+from goaltui.util.codec import BYTES_PER_TOKEN, to_json
+from goaltui.util.text import clip, count, ending
 
 MOST_TOKENS = 25_000
 SMALLEST_ITEM = 400  # below this an excerpt says nothing, so whole items are left out instead

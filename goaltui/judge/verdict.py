@@ -5,10 +5,10 @@ from typing import get_args
 
 import msgspec
 
-from goaltui.codec import Json
 from goaltui.goal.state import Mark, Ruling, Verdict
-from goaltui.text import clip
-from goaltui.work.inquiry import json_objects, object_schema
+from goaltui.util.codec import Json
+from goaltui.util.text import clip
+from goaltui.workers.inquiry import json_objects, object_schema
 
 REASON_CHARACTERS = 4_000
 EVIDENCE_CHARACTERS = 1_000

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from goaltui.codec import BYTES_PER_TOKEN, estimate_tokens
 from goaltui.config import Settings
 from goaltui.goal.contract import Contract
 from goaltui.goal.events import Failed, Judged
@@ -11,11 +10,12 @@ from goaltui.judge import audit, evidence, verdict
 from goaltui.model.api import Model, ModelError, Prompt
 from goaltui.model.blocks import user_message
 from goaltui.model.retry import SHORT_PATIENCE
-from goaltui.text import one_line
-from goaltui.work.inquiry import READING_TRIES, Inquiry, Unreadable
-from goaltui.work.line import Line
-from goaltui.work.worker import Post, Worker
-from goaltui.workspace.tools.toolbox import Toolbox
+from goaltui.tools.registry import ToolRegistry
+from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
+from goaltui.util.text import one_line
+from goaltui.workers.inquiry import READING_TRIES, Inquiry, Unreadable
+from goaltui.workers.line import Line
+from goaltui.workers.worker import Post, Worker
 
 LOOKS = 10
 VERDICT_TOKENS = 16_000
@@ -37,7 +37,7 @@ class Audit:
 class JudgeWorker(Worker[Judge | Audit]):
     failure = "judge_error"
 
-    def __init__(self, post: Post, model: Model, reading: Toolbox) -> None:
+    def __init__(self, post: Post, model: Model, reading: ToolRegistry) -> None:
         super().__init__(post)
         self._model = model
         self._reading = reading

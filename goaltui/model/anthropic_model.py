@@ -10,11 +10,11 @@ from urllib.parse import quote
 import anthropic
 import httpx2
 
-from goaltui.codec import Json, to_json
 from goaltui.model.api import Fault, Listener, ModelError, Prompt, Reply
 from goaltui.model.rejection import Rejection, read_rejection
 from goaltui.model.stream import Accumulator
 from goaltui.model.traits import Traits, traits_of
+from goaltui.util.codec import Json, to_json
 
 NO_CREDENTIALS = (
     "No API key was found. Set one and start goaltui again:\n"

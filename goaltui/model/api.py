@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from goaltui.codec import Json
+from goaltui.util.codec import Json
 
 Fault = Literal[
     "passing",  # worth retrying for as long as the settings allow

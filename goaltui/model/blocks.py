@@ -5,8 +5,8 @@ import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from goaltui.codec import Json
 from goaltui.model.api import Reply
+from goaltui.util.codec import Json
 
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,128}")
 _DEEPEST_INPUT = 20

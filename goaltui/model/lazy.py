@@ -4,10 +4,10 @@ import asyncio
 import sys
 from concurrent.futures import Future
 
-from goaltui import threads
-from goaltui.memory import uncollected
 from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
 from goaltui.model.on_demand import import_on_demand
+from goaltui.util import threads
+from goaltui.util.memory import uncollected
 
 
 class LazyModel:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from goaltui.model.api import Fault
-from goaltui.text import one_line
+from goaltui.util.text import one_line
 
 _SPEND_LIMITS = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
 _FINAL_IN_STREAM = (

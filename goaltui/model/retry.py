@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
-from goaltui.text import duration
+from goaltui.util.text import duration
 
 SHORT_PATIENCE = 30.0  # for a user who is watching, or a server that may not exist
 FIRST_DELAY = 0.5

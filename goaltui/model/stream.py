@@ -2,8 +2,8 @@
 
 import msgspec
 
-from goaltui.codec import Json
 from goaltui.model.api import Listener, ModelError, Reply, Usage
+from goaltui.util.codec import Json
 
 _USAGE_KEYS = (
     "input_tokens",

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from goaltui.codec import Json
+from goaltui.util.codec import Json
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.agent import prompts
 from goaltui.goal.events import Change
 from goaltui.goal.state import Goal
@@ -60,18 +60,18 @@ class Announcer:
         return None
 
 
-def _event(change: Change, goal: Goal) -> messages.CardEvent | None:
+def _event(change: Change, goal: Goal) -> protocol.CardEvent | None:
     match change:
         case "set":
-            return messages.GoalSet(goal.text, goal.subgoals, goal.checks)
+            return protocol.GoalSet(goal.text, goal.subgoals, goal.checks)
         case "continued":
             turn = goal.spent.turns
-            return messages.GoalContinued(turn, goal.budget.turns, turn == 1, goal.total.turns)
+            return protocol.GoalContinued(turn, goal.budget.turns, turn == 1, goal.total.turns)
         case "reviewed" if goal.review:
-            return messages.VerdictGiven(goal.criteria, goal.review)
+            return protocol.VerdictGiven(goal.criteria, goal.review)
         case "paused" if goal.reason:
             flagged = goal.review.findings if goal.review and goal.reason == "needs_review" else ()
-            return messages.GoalPaused(goal.reason, goal.detail, flagged)
+            return protocol.GoalPaused(goal.reason, goal.detail, flagged)
         case "achieved":
-            return messages.GoalAchieved(goal)
+            return protocol.GoalAchieved(goal)
     return None

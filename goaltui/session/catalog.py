@@ -4,12 +4,12 @@ import os
 import time
 from pathlib import Path
 
-from goaltui import paths
-from goaltui.errors import UserError
-from goaltui.messages import SessionSummary
+from goaltui.protocol import SessionSummary
 from goaltui.session import entries
 from goaltui.session.journal import check_header, decode_entry
-from goaltui.text import one_line
+from goaltui.util import paths
+from goaltui.util.errors import UserError
+from goaltui.util.text import one_line
 
 
 def new_id() -> str:

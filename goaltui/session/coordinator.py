@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.agent import prompts
 from goaltui.agent.worker import TakeTurn
 from goaltui.config import Settings
@@ -14,8 +14,7 @@ from goaltui.goal.decision import decide
 from goaltui.goal.state import Goal, PauseReason, Spend
 from goaltui.judge.evidence import Evidence
 from goaltui.judge.worker import Audit, Judge
-from goaltui.messages import Emit, Event, Noticed, TranscriptEvent
-from goaltui.secrets import redact
+from goaltui.protocol import Emit, Event, Noticed, TranscriptEvent
 from goaltui.session import entries
 from goaltui.session.announcer import Announcer
 from goaltui.session.clock import GoalClock
@@ -27,8 +26,9 @@ from goaltui.session.questions import Questions
 from goaltui.session.reception import Reception
 from goaltui.session.record import Record
 from goaltui.session.steward.worker import Confirm, Inspect, Prepare, Wait
-from goaltui.work.line import Envelope
-from goaltui.work.worker import Ended
+from goaltui.util.secrets import redact
+from goaltui.workers.line import Envelope
+from goaltui.workers.worker import Ended
 
 CLOSING_SECONDS = 3
 
@@ -55,7 +55,7 @@ class Coordinator:
         self._chores: list[Chore] = []
         self._chore: Chore | None = None
         self._clock = GoalClock(lambda: self.dispatch(events.BudgetsDue()))
-        self._status: messages.StatusChanged | None = None
+        self._status: protocol.StatusChanged | None = None
         self._status_due = False
         self._idle = asyncio.Event()
         self._idle.set()
@@ -149,7 +149,7 @@ class Coordinator:
             self._pass_on_fresh()
         else:
             self._screen(event)
-        if isinstance(event, messages.QuestionAsked | messages.QuestionClosed):
+        if isinstance(event, protocol.QuestionAsked | protocol.QuestionClosed):
             self.changed()
         command = self.settings.notify_command
         if command and (payload := notification(event, self.loop.goal)):
@@ -234,7 +234,7 @@ class Coordinator:
         self._status_due = False
         activity, resumes_at = self.reception.activity
         waiting = "waiting for you" if self.questions.any_open else ""
-        status = messages.StatusChanged(
+        status = protocol.StatusChanged(
             goal=self.loop.goal,
             busy=bool(self.loop.job or self.errands.activity),
             activity=waiting or activity or self.errands.activity,

@@ -9,11 +9,11 @@ from goaltui.goal.events import Stop
 from goaltui.judge.worker import Audit, Judge, JudgeWorker
 from goaltui.session.parts import Parts
 from goaltui.session.steward.worker import Steward, StewardOrder
-from goaltui.work.worker import Do, Post, Worker
+from goaltui.tools.file_tools import reading_tools, writing_tools
+from goaltui.tools.registry import ToolRegistry
+from goaltui.tools.shell_tools import shell_tools
+from goaltui.workers.worker import Do, Post, Worker
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.tools.file_tools import reading_tools, writing_tools
-from goaltui.workspace.tools.shell_tools import shell_tools
-from goaltui.workspace.tools.toolbox import Toolbox
 
 Order = AgentOrder | Judge | Audit | StewardOrder
 
@@ -28,7 +28,7 @@ class Crew:
         reading = reading_tools(workspace, permissions)
         confined = reading_tools(workspace, Permissions(workspace, "sandbox"))
         self._agent = AgentWorker(post, parts.model, workspace, reading, changing)
-        self._judge = JudgeWorker(post, parts.model, Toolbox(confined))
+        self._judge = JudgeWorker(post, parts.model, ToolRegistry(confined))
         self._steward = Steward(post, parts)
         self._busy: Worker[Any] = self._steward
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from goaltui import messages
-from goaltui.codec import Json
+from goaltui import protocol
 from goaltui.goal.state import Goal, Spend
 from goaltui.model.api import Setup
+from goaltui.util.codec import Json
 
 FORMAT = 1
 
@@ -107,18 +107,18 @@ Entry = (
 )
 
 # These names are also the `type` of each line of `run --json`.
-EVENT_TYPES: dict[str, type[messages.TranscriptEvent]] = {
-    "user_message": messages.UserSaid,
-    "agent_message": messages.AgentReplied,
-    "tool_started": messages.ToolStarted,
-    "tool_finished": messages.ToolFinished,
-    "goal_set": messages.GoalSet,
-    "goal_continued": messages.GoalContinued,
-    "check_tried": messages.CheckTried,
-    "verdict": messages.VerdictGiven,
-    "goal_paused": messages.GoalPaused,
-    "goal_achieved": messages.GoalAchieved,
-    "notice": messages.Noticed,
-    "diff": messages.DiffShown,
+EVENT_TYPES: dict[str, type[protocol.TranscriptEvent]] = {
+    "user_message": protocol.UserSaid,
+    "agent_message": protocol.AgentReplied,
+    "tool_started": protocol.ToolStarted,
+    "tool_finished": protocol.ToolFinished,
+    "goal_set": protocol.GoalSet,
+    "goal_continued": protocol.GoalContinued,
+    "check_tried": protocol.CheckTried,
+    "verdict": protocol.VerdictGiven,
+    "goal_paused": protocol.GoalPaused,
+    "goal_achieved": protocol.GoalAchieved,
+    "notice": protocol.Noticed,
+    "diff": protocol.DiffShown,
 }
 EVENT_NAMES: dict[type, str] = {kind: name for name, kind in EVENT_TYPES.items()}

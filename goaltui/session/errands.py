@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from goaltui.messages import Noticed
-from goaltui.work.worker import failure_of
+from goaltui.protocol import Noticed
+from goaltui.workers.worker import failure_of
 
 
 class Errands:

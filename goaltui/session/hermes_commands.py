@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable
 
 from goaltui import limits
-from goaltui.errors import UserError
 from goaltui.goal.state import Goal
 from goaltui.hermes import checkpoints, lessons, project
 from goaltui.hermes.desk import Desk
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import IGNORE_FILE, IGNORE_RULES, LESSONS, PROGRESS, Folder
 from goaltui.hermes.snapshot import Snapshot
-from goaltui.messages import Answer, Choice, Noticed, Question
+from goaltui.protocol import Answer, Choice, Noticed, Question
 from goaltui.session.keeper import Keeper
+from goaltui.util.errors import UserError
 
 Ask = Callable[[Question], Awaitable[Answer]]
 _MOVE = Choice("move", "m", "Move them aside")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goaltui.config import Settings
-from goaltui.messages import Command, Emit, SessionOpened
+from goaltui.protocol import Command, Emit, SessionOpened
 
 if TYPE_CHECKING:
     from goaltui.model.api import Model

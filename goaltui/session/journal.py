@@ -9,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from goaltui import paths, threads
-from goaltui.atomic import write_atomically
-from goaltui.codec import to_json
-from goaltui.errors import UserError
-from goaltui.secrets import REDACTED, secret_values
 from goaltui.session import entries
 from goaltui.session.entries import FORMAT, Entry, Header
+from goaltui.util import paths, threads
+from goaltui.util.atomic import write_atomically
+from goaltui.util.codec import to_json
+from goaltui.util.errors import UserError
+from goaltui.util.secrets import REDACTED, secret_values
 
 decode_entry: Callable[[bytes], Entry] = msgspec.json.Decoder(Entry).decode
 

@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from goaltui.errors import UserError
 from goaltui.goal.state import Goal
 from goaltui.hermes import lessons, project, resume
 from goaltui.hermes.desk import Desk
 from goaltui.hermes.facts import Fact, Handoff
 from goaltui.hermes.folder import Folder
 from goaltui.hermes.view import HermesView
-from goaltui.messages import Emit, HermesUpdated, Noticed
+from goaltui.protocol import Emit, HermesUpdated, Noticed
+from goaltui.util.errors import UserError
 from goaltui.workspace import git
 
 T = TypeVar("T")

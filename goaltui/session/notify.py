@@ -7,11 +7,11 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.codec import Json, to_json
-from goaltui.errors import UserError
 from goaltui.goal.state import Goal
-from goaltui.messages import Event, GoalAchieved, GoalPaused, QuestionAsked
-from goaltui.secrets import clean_environment, redact
+from goaltui.protocol import Event, GoalAchieved, GoalPaused, QuestionAsked
+from goaltui.util.codec import Json, to_json
+from goaltui.util.errors import UserError
+from goaltui.util.secrets import clean_environment, redact
 
 SECONDS = 10
 

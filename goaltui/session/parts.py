@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goaltui.config import PermissionMode, Settings
-from goaltui.judge.checks import Checks
-from goaltui.messages import Emit
 from goaltui.model.api import Model
+from goaltui.proof.checks import Checks
+from goaltui.protocol import Emit
 from goaltui.session.keeper import Keeper
 from goaltui.workspace.commands import sandbox
 from goaltui.workspace.commands.shell import Shell

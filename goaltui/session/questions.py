@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 
-from goaltui.messages import Answer, Choice, Emit, Question, QuestionAsked, QuestionClosed
+from goaltui.protocol import Answer, Choice, Emit, Question, QuestionAsked, QuestionClosed
 
 
 def yes_or_no(title: str, body: str, yes: str, no: str, remark: str = "") -> Question:

@@ -4,16 +4,16 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.goal import events
 from goaltui.goal.plan import revise
 from goaltui.goal.state import Goal, Spend, Task
-from goaltui.messages import Answer, Noticed, Question
 from goaltui.model import prices
+from goaltui.protocol import Answer, Noticed, Question
 from goaltui.session import entries
-from goaltui.text import duration, one_line
-from goaltui.work import reports
-from goaltui.work.line import Envelope
+from goaltui.util.text import duration, one_line
+from goaltui.workers import reports
+from goaltui.workers.line import Envelope
 
 if TYPE_CHECKING:
     from goaltui.session.coordinator import Coordinator
@@ -58,7 +58,7 @@ class Reception:
     def _handle(self, report: reports.Report) -> object:
         coordinator, record = self._coordinator, self._record
         match report:
-            case messages.ReplyStreamed() | messages.AgentReplied():
+            case protocol.ReplyStreamed() | protocol.AgentReplied():
                 self._replied(report)
             case reports.Busy(activity, seconds):
                 self.activity = activity, None if seconds is None else time.monotonic() + seconds
@@ -91,14 +91,14 @@ class Reception:
                     coordinator.dispatch(events.Respecified(goal.text, goal.subgoals, checks))
             case reports.QuestionRaised(question):
                 return self._ask(question)
-            case messages.ToolStarted():
+            case protocol.ToolStarted():
                 self._last_call_started = report.id
                 coordinator.emit(report)
             case _:
                 coordinator.emit(report)
         return None
 
-    def _replied(self, reply: messages.ReplyStreamed | messages.AgentReplied) -> None:
+    def _replied(self, reply: protocol.ReplyStreamed | protocol.AgentReplied) -> None:
         job = self._coordinator.loop.job
         if job and not job.answered:
             self._coordinator.dispatch(events.Answered())

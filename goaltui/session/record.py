@@ -7,16 +7,16 @@ import msgspec
 
 from goaltui.agent import prompts
 from goaltui.agent.conversation import Conversation
-from goaltui.codec import estimate_tokens
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import ActivityLog
-from goaltui.memory import uncollected
-from goaltui.messages import Noticed, TranscriptEvent, UserSaid
 from goaltui.model.api import Setup
 from goaltui.model.blocks import result_block, text_block
+from goaltui.protocol import Noticed, TranscriptEvent, UserSaid
 from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
 from goaltui.session.journal import Journal, replay
+from goaltui.util.codec import estimate_tokens
+from goaltui.util.memory import uncollected
 
 PREVIEW_BYTES = 200_000
 

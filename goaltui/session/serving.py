@@ -4,18 +4,18 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from goaltui import config, messages
-from goaltui.errors import UserError
+from goaltui import config, protocol
 from goaltui.goal import events
-from goaltui.messages import Command, Emit, InputReturned, Noticed
 from goaltui.model.lazy import LazyModel
+from goaltui.protocol import Command, Emit, InputReturned, Noticed
 from goaltui.session import parts
 from goaltui.session.commands import criteria, goal
 from goaltui.session.commands.router import Switch, route
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.host import Launch
 from goaltui.session.record import Record
-from goaltui.work.worker import failure_of
+from goaltui.util.errors import UserError
+from goaltui.workers.worker import failure_of
 
 _CANNOT_ASK = (
     "`goaltui run` cannot ask for permission. Use --permissions sandbox (it needs bubblewrap), "
@@ -104,7 +104,7 @@ async def _obey(
     session: Coordinator, launch: Launch, commands: asyncio.Queue[Command]
 ) -> tuple[Switch | None, Launch | None]:
     _apply_launch(session, launch)
-    while not isinstance(command := await commands.get(), messages.Close):
+    while not isinstance(command := await commands.get(), protocol.Close):
         try:
             if switch := await route(session, command):
                 return switch, await _following(launch, session, switch)
@@ -112,7 +112,7 @@ async def _obey(
             if launch.unattended:
                 raise
             session.emit(Noticed(failure_of(error, "agent_error").detail, "error"))
-            if isinstance(command, messages.Submit):
+            if isinstance(command, protocol.Submit):
                 session.emit(InputReturned(command.text))
     return None, None
 

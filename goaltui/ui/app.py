@@ -8,9 +8,8 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.widget import Widget
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.config import Settings
-from goaltui.errors import AFTER_SIGNAL, SUCCESS
 from goaltui.hermes.view import HermesView
 from goaltui.ui import theme
 from goaltui.ui.banner import Banner
@@ -24,6 +23,7 @@ from goaltui.ui.terminal.attention import Attention
 from goaltui.ui.terminal.driver import LoopDriver
 from goaltui.ui.transcript import Transcript
 from goaltui.ui.welcome import welcome
+from goaltui.util.errors import AFTER_SIGNAL, SUCCESS
 
 STATUS_SECONDS = 0.1  # status changes within this time are painted as one
 
@@ -34,7 +34,7 @@ class GoalApp(App[None]):
     ENABLE_COMMAND_PALETTE = False
 
     def __init__(
-        self, core: messages.Core, workspace: Path, settings: Settings, banner: str = ""
+        self, core: protocol.Core, workspace: Path, settings: Settings, banner: str = ""
     ) -> None:
         # `ansi_color` spares each row a filter, and makes NO_COLOR mean none rather than greys.
         super().__init__(LoopDriver, ansi_color=True)
@@ -94,7 +94,7 @@ class GoalApp(App[None]):
 
     def leave(self, signalled: signal.Signals | None = None) -> None:
         if signalled and self.link.working:
-            self.link.send(messages.Interrupt())
+            self.link.send(protocol.Interrupt())
         self.footer.flash("Closing…", CLOSING_SECONDS)
         code = AFTER_SIGNAL + signalled if signalled else SUCCESS
         if not self.link.closing:
@@ -111,45 +111,45 @@ class GoalApp(App[None]):
 
     # From the core
 
-    def _emit(self, event: messages.Event) -> None:
+    def _emit(self, event: protocol.Event) -> None:
         try:
-            if self.is_running or isinstance(event, messages.StatusChanged):
+            if self.is_running or isinstance(event, protocol.StatusChanged):
                 self._show(event)
         except Exception as error:  # the core must not take the screen's fault for its own
             self._handle_exception(error)
 
-    def _show(self, event: messages.Event) -> None:
+    def _show(self, event: protocol.Event) -> None:
         match event:
-            case messages.StatusChanged():
+            case protocol.StatusChanged():
                 self._note_status(event)
-            case messages.SessionOpened(session, transcript):
+            case protocol.SessionOpened(session, transcript):
                 self.session = session
                 self.stage.withdraw_question()
                 self.transcript.reset(transcript, None if transcript else self._welcome)
-            case messages.HermesUpdated(view):
+            case protocol.HermesUpdated(view):
                 self._hermes = view
                 self._paint_status_soon()
-            case messages.QuestionAsked(_, question):
+            case protocol.QuestionAsked(_, question):
                 self.stage.ask(event)
                 self.transcript.mark_waiting(question.call_id)
                 self._attention.call(event)
                 self._paint_status_soon()
-            case messages.QuestionClosed(number):
+            case protocol.QuestionClosed(number):
                 self.stage.withdraw_question(number)
                 self.transcript.mark_waiting(None)
                 self._paint_status_soon()
-            case messages.InputReturned(text):
+            case protocol.InputReturned(text):
                 if not self.prompt.take_back(text):
                     self.footer.flash("Your last message was not sent. Up brings it back.")
-            case messages.SessionsListed(sessions):
+            case protocol.SessionsListed(sessions):
                 self.stage.open_picker(sessions)
-            case messages.GoalAchieved() | messages.GoalPaused():
+            case protocol.GoalAchieved() | protocol.GoalPaused():
                 self.transcript.show(event)
                 self._attention.call(event)
             case _:
                 self.transcript.show(event)
 
-    def _note_status(self, status: messages.StatusChanged) -> None:
+    def _note_status(self, status: protocol.StatusChanged) -> None:
         before = self.link.status
         self.link.note(status)
         if _headline(status) != _headline(before):
@@ -178,6 +178,6 @@ class GoalApp(App[None]):
             self._driver.write(sequence)
 
 
-def _headline(status: messages.StatusChanged) -> object:
+def _headline(status: protocol.StatusChanged) -> object:
     """The part of a status that should be seen without delay."""
     return status.goal and (status.goal.status, status.goal.reason), status.queued, status.model

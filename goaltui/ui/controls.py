@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from textual.events import Key, Paste
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.session import slash
-from goaltui.text import count, printable
 from goaltui.ui import theme
 from goaltui.ui.painted import PAGE_KEYS
+from goaltui.util.text import count, printable
 
 if TYPE_CHECKING:
     from goaltui.ui.app import GoalApp
@@ -36,8 +36,8 @@ class Controls:
         app.stage.note_typing()
         self._quit_until = 0.0
 
-    def send(self, command: messages.Submit | messages.Recall) -> None:
-        words = slash.split(command.text) if isinstance(command, messages.Submit) else None
+    def send(self, command: protocol.Submit | protocol.Recall) -> None:
+        words = slash.split(command.text) if isinstance(command, protocol.Submit) else None
         if words and (known := slash.find(words[0])) and known.on_screen:
             self._carry_out(known.name, words[1].lower())
         else:
@@ -45,7 +45,7 @@ class Controls:
             self._show_newest()
 
     def complain(self, text: str) -> None:
-        self._app.transcript.show(messages.Noticed(text, "error"))
+        self._app.transcript.show(protocol.Noticed(text, "error"))
         self._show_newest()
 
     def copy_selection(self) -> bool:
@@ -70,9 +70,9 @@ class Controls:
                 if not (app.stage.cancel() or app.prompt.close_menu() or self._interrupt()):
                     app.screen.clear_selection()
             case "ctrl+p":
-                self._link.send(messages.Pause())
+                self._link.send(protocol.Pause())
             case "ctrl+r":
-                self._link.send(messages.Resume())
+                self._link.send(protocol.Resume())
             case "ctrl+t":
                 app.sidebar.toggle()
             case "ctrl+o":
@@ -104,7 +104,7 @@ class Controls:
     def _interrupt(self) -> bool:
         """False if nothing is known to be at work, so that the key keeps its idle meaning."""
         if self._link.working or self._link.may_be_starting:
-            self._link.send(messages.Interrupt())
+            self._link.send(protocol.Interrupt())
         return self._link.working
 
     def _copy_clear_or_quit(self) -> None:

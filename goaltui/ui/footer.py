@@ -12,11 +12,11 @@ from rich.style import Style
 
 from goaltui.cards import PAUSES
 from goaltui.goal.state import Goal, GoalStatus
-from goaltui.messages import StatusChanged
-from goaltui.text import count, duration, money
+from goaltui.protocol import StatusChanged
 from goaltui.ui.lines import Line, brief, spread, width_of
 from goaltui.ui.painted import Painted
 from goaltui.ui.theme import BOLD
+from goaltui.util.text import count, duration, money
 
 STATES: dict[GoalStatus, str] = {
     "active": "● Pursuing goal",

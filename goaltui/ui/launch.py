@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from goaltui.config import Settings
-from goaltui.errors import INTERNAL_ERROR, SUCCESS, UserError
-from goaltui.memory import uncollected
-from goaltui.messages import Core
-from goaltui.text import printable
+from goaltui.protocol import Core
 from goaltui.ui.terminal.modes import borrowed_terminal
+from goaltui.util.errors import INTERNAL_ERROR, SUCCESS, UserError
+from goaltui.util.memory import uncollected
+from goaltui.util.text import printable
 
 
 def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = "") -> int:
@@ -38,7 +38,7 @@ def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = ""
 def _report(failure: Exception) -> None:
     import traceback
 
-    from goaltui.secrets import redact
+    from goaltui.util.secrets import redact
 
     report = redact(printable("".join(traceback.format_exception(failure))))
     print(f"{report}goaltui stopped because of an internal error.", file=sys.stderr)

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from goaltui.text import printable
+from goaltui.util.text import printable
 
 Line = list[Segment]
 

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Callable
 
-from goaltui import messages
+from goaltui import protocol
 
 CLOSING_SECONDS = 5.0
 
 
 class CoreLink:
-    def __init__(self, core: messages.Core) -> None:
-        self.status = messages.StatusChanged()
+    def __init__(self, core: protocol.Core) -> None:
+        self.status = protocol.StatusChanged()
         self.may_be_starting = False  # a command is on its way that `status` doesn't show yet
         self._core = core
         self._running: asyncio.Task[None] | None = None
@@ -25,7 +25,7 @@ class CoreLink:
     def closing(self) -> bool:
         return self._closing is not None
 
-    def start(self, emit: messages.Emit, fail: Callable[[Exception], None]) -> None:
+    def start(self, emit: protocol.Emit, fail: Callable[[Exception], None]) -> None:
         async def run() -> None:
             try:
                 await self._core.run(emit)
@@ -35,21 +35,21 @@ class CoreLink:
         if not self._closing:
             self._running = asyncio.create_task(run())
 
-    def send(self, command: messages.Command) -> None:
+    def send(self, command: protocol.Command) -> None:
         if self._closing:
             return
         self._core.send(command)
-        if isinstance(command, messages.Submit | messages.Resume | messages.Answer):
+        if isinstance(command, protocol.Submit | protocol.Resume | protocol.Answer):
             self.may_be_starting = True
 
-    def note(self, status: messages.StatusChanged) -> None:
+    def note(self, status: protocol.StatusChanged) -> None:
         self.status = status
         self.may_be_starting = False
 
     def close(self) -> asyncio.Task[None]:
         """Done when the core has stopped or has had its time. It may be asked for again."""
         if not self._closing:
-            self.send(messages.Close())
+            self.send(protocol.Close())
             self._closing = asyncio.create_task(self._wait())
         return self._closing
 

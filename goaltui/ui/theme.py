@@ -7,9 +7,9 @@ from functools import cache
 from rich.style import Style
 from textual.theme import Theme
 
-from goaltui import paths
-from goaltui.atomic import write_atomically
 from goaltui.ui.palette import palette_for
+from goaltui.util import paths
+from goaltui.util.atomic import write_atomically
 
 NAMES = ("dark", "light")
 

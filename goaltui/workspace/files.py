@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 from typing import BinaryIO
 
-from goaltui.atomic import write_atomically
+from goaltui.util.atomic import write_atomically
 
 _ESCAPED_BYTE = re.compile(rb"\\x([0-9a-f]{2})")
 _CONTROL = re.compile(r"[\x00-\x1f]")

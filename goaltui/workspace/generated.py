@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from goaltui.secrets import credential_paths
+from goaltui.util.secrets import credential_paths
 from goaltui.workspace.repository import resolved
 
 _FOLDERS = frozenset(

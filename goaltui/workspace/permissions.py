@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from goaltui import paths
 from goaltui.config import PermissionMode
-from goaltui.secrets import redact
+from goaltui.util import paths
+from goaltui.util.secrets import redact
 from goaltui.workspace.commands.sandbox import is_credential, is_hermes_file, is_protected
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.tool import Caller, PermissionRequest, ToolError

@@ -5,11 +5,10 @@ import os
 import re
 from pathlib import Path
 
-from goaltui.text import clip
+from goaltui.util.text import as_seen, clip
 from goaltui.workspace.files import read_start
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.text_files import detect
-from goaltui.workspace.tools.editing import as_seen
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 INSTRUCTION_CHARACTERS = 60_000

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from goaltui.codec import Json as Json
+from goaltui.util.codec import Json as Json
 
 Consent = Literal["once", "session", "always", "deny"]
 

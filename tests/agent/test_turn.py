@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from goaltui import messages
-from goaltui.messages import Resume
+from goaltui import protocol
+from goaltui.protocol import Resume
 from tests.support.strict_api import Reply, call, calls, http_error, say, verdict
 
 WRITE = ("write", {"file_path": "out.txt", "content": "x" * 200})
@@ -112,7 +112,7 @@ class TestCompaction:
     async def test_state_comes_back_word_for_word_before_the_window_fills(self, serve, drive):
         session, working = await self.pursue(drive, self.counting(serve, 30, window=20_000))
         assert "Numbers were printed." in working[-1].text
-        assert len(session.of(messages.ToolFinished)) == 30
+        assert len(session.of(protocol.ToolFinished)) == 30
 
     async def test_it_happens_at_compact_at_in_a_large_window(self, serve, drive):
         _, working = await self.pursue(drive, self.counting(serve, 30), compact_at=15_000)
@@ -157,4 +157,4 @@ class TestCompaction:
         second = drive(api, reopen=True)
         await second.chat("Again")
         assert "Summary." in api.agent[2].text and "Ancient" not in api.agent[2].text
-        assert "Ancient" in second.of(messages.SessionOpened)[-1].transcript[1].text
+        assert "Ancient" in second.of(protocol.SessionOpened)[-1].transcript[1].text

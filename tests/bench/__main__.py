@@ -14,7 +14,7 @@ from statistics import median
 
 import psutil
 
-from goaltui.text import count
+from goaltui.util.text import count
 from tests.bench import figures, scenarios
 from tests.bench.figures import BENCHMARKS, Benchmark
 from tests.bench.programs import Goaltui, Pi, Program

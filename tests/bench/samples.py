@@ -3,7 +3,7 @@
 import os
 from unittest.mock import patch
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.model.blocks import result_block, text_block
 from goaltui.session import entries
 from goaltui.session.record import Record
@@ -61,8 +61,8 @@ def _add_four_messages(record: Record, n: int, reply: str) -> None:
     record.write(entries.Queued(f"Explain step {n}, and run its tests.", from_user=True))
     record.write(entries.Delivered())
     record.write(entries.MessageStored("assistant", (use,)))
-    record.show(messages.ToolStarted(call, "bash", command))
-    record.show(messages.ToolFinished(call, True, output, 0.4, 0))
+    record.show(protocol.ToolStarted(call, "bash", command))
+    record.show(protocol.ToolFinished(call, True, output, 0.4, 0))
     record.write(entries.MessageStored("user", (result_block(call, output, ok=True),)))
-    record.show(messages.AgentReplied(reply))
+    record.show(protocol.AgentReplied(reply))
     record.write(entries.MessageStored("assistant", (text_block(reply),)))

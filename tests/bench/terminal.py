@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import psutil
 
-from goaltui.text import printable
+from goaltui.util.text import printable
 from tests.support.harness import Workspace, until
 
 COLUMNS, ROWS = 120, 40

@@ -5,9 +5,10 @@ import os
 
 import pytest
 
-from goaltui import messages
-from goaltui.demo import script, tour
-from goaltui.messages import Interrupt, Pause, Resume, StartGoal
+from goaltui import protocol
+from goaltui.cli import demo as tour
+from goaltui.demo import script
+from goaltui.protocol import Interrupt, Pause, Resume, StartGoal
 from tests.support.driver import Driver
 
 
@@ -23,10 +24,10 @@ async def demo(tmp_path, monkeypatch):
 
 async def test_pauses_interrupts_and_messages_do_not_derail_it(demo):
     for calls, blow in zip((1, 3, 5, 6, 8), itertools.cycle([Pause(), Interrupt()]), strict=False):
-        await demo.until(lambda calls=calls: len(demo.of(messages.ToolStarted)) >= calls)
+        await demo.until(lambda calls=calls: len(demo.of(protocol.ToolStarted)) >= calls)
         await demo.ending(blow)
         await demo.chat("Hello?")
-        assert demo.of(messages.AgentReplied)[-1].text == script.OFF_SCRIPT.text
+        assert demo.of(protocol.AgentReplied)[-1].text == script.OFF_SCRIPT.text
         demo.send(Resume())
     await demo.until(lambda: demo.goal.status == "achieved")
     assert demo.goal.review.checks[0].passed and not demo.goal.review.accepted

@@ -1,6 +1,6 @@
 """Runs the guard on files that are only in memory."""
 
-from goaltui.judge.guard import inspect
+from goaltui.proof.guard import inspect
 from goaltui.workspace.changes import Comparison
 
 

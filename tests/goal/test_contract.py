@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goaltui.errors import UserError
 from goaltui.goal.contract import Contract, from_text, to_text
+from goaltui.util.errors import UserError
 
 PIECES = st.sampled_from(["Checks:", "Plan", "- ", "rm -rf x", "\n", "  ", "#", "a"])
 ITEM = st.lists(PIECES, max_size=8).map(lambda pieces: "".join(pieces).strip()).filter(bool)

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from goaltui.codec import estimate_tokens
 from goaltui.goal.decision import Observation
 from goaltui.goal.state import CheckResult, FileChange, Goal
 from goaltui.judge.activity import Action, Activity
 from goaltui.judge.evidence import Evidence, render
+from goaltui.util.codec import estimate_tokens
 
 GOAL = Goal("id", "Fix the parser", ("Keep it quick",))
 

@@ -3,9 +3,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goaltui.codec import to_json
 from goaltui.model.api import Reply
 from goaltui.model.blocks import result_block, storable, user_message
+from goaltui.util.codec import to_json
 from tests.support import api_rules
 
 WORDS = st.sampled_from(["", " \n", "bash", "a b!", "x" * 200, "\ud800", "same"])

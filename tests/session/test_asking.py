@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from goaltui import paths
-from goaltui.messages import Pause, Resume
+from goaltui.protocol import Pause, Resume
+from goaltui.util import paths
 from tests.support.strict_api import call, say, verdict
 
 TOUCH = call("bash", command="touch made")

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from goaltui import limits, messages, paths
-from goaltui.messages import InputReturned, Interrupt, Resume
+from goaltui import limits, protocol
+from goaltui.protocol import InputReturned, Interrupt, Resume
 from goaltui.session import catalog, slash
+from goaltui.util import paths
 from tests.support.strict_api import call, say, verdict
 
 ENDLESS = say("Working. " * 5000, delay=0.05)
@@ -17,7 +18,7 @@ TEST = "def test_add():\n    assert 2 + 2 == 4\n"
 async def running(serve, drive):
     session = drive(serve([ENDLESS]))
     session.send("/goal First goal")
-    await session.until(lambda: session.of(messages.ReplyStreamed))
+    await session.until(lambda: session.of(protocol.ReplyStreamed))
     return session
 
 
@@ -61,7 +62,7 @@ async def test_bad_input_is_explained_and_given_back(space, serve, drive, line, 
 async def test_every_command_in_the_table_answers(serve, drive, entry):
     session = drive(serve([say("Unreachable.")]))
     session.send(f"/{entry.name}")
-    await session.until(lambda: session.cards or len(session.of(messages.SessionOpened)) == 2)
+    await session.until(lambda: session.cards or len(session.of(protocol.SessionOpened)) == 2)
     assert "internal error" not in session.cards and "Unknown" not in session.cards
 
 
@@ -170,7 +171,7 @@ async def test_a_shell_escape_is_shown_and_told_to_the_agent(serve, drive):
     api = serve([say("Noted.")])
     session = drive(api)
     session.send("!echo $((40 + 2)); exit 3")
-    finished = (await session.until(lambda: session.of(messages.ToolFinished)))[0]
+    finished = (await session.until(lambda: session.of(protocol.ToolFinished)))[0]
     assert (finished.output.strip(), finished.exit_code, api.requests) == ("42", 3, [])
     await session.chat("And?")
     assert "exit code 3" in api.agent[0].latest and "42" in api.agent[0].latest
@@ -203,7 +204,7 @@ async def test_export_keeps_text_as_text_and_overwrites_nothing(space, serve, dr
 
 async def test_new_resume_and_reload(running):
     def opened():
-        return running.of(messages.SessionOpened)
+        return running.of(protocol.SessionOpened)
 
     paths.config_file().parent.mkdir(parents=True)
     paths.config_file().write_text("max_turns = 'x'")
@@ -214,13 +215,13 @@ async def test_new_resume_and_reload(running):
     assert await running.ending("/reload") == "reload"
     await running.until(lambda: running.status.model == "claude-sonnet-5-6")
     running.send("/new", "/resume")
-    listed = (await running.until(lambda: running.of(messages.SessionsListed)))[0].sessions
+    listed = (await running.until(lambda: running.of(protocol.SessionsListed)))[0].sessions
     assert [(s.title, s.status) for s in listed] == [("First goal", "paused")]
     assert running.goal is None
     running.send(f"/resume {listed[0].id[-4:]}")
     await running.until(lambda: running.goal)
     assert opened()[-1].session == opened()[0].session
-    assert messages.GoalSet("First goal", (), ()) in opened()[-1].transcript
+    assert protocol.GoalSet("First goal", (), ()) in opened()[-1].transcript
 
 
 async def test_reload_keeps_a_changed_budget(serve, drive):

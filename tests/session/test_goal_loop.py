@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import pytest
 
-from goaltui import messages
-from goaltui.messages import Interrupt, Pause, Recall, Resume
+from goaltui import protocol
+from goaltui.protocol import Interrupt, Pause, Recall, Resume
 from goaltui.session.steward import worker as steward
 from tests.support.strict_api import Reply, call, calls, http_error, say, verdict
 
@@ -39,7 +39,7 @@ async def test_without_a_goal_it_is_a_plain_chat(serve, drive):
     api = serve([say("Hello.")])
     session = drive(api)
     await session.chat("/usr/bin is a folder, right?")
-    assert [reply.text for reply in session.of(messages.AgentReplied)] == ["Hello."]
+    assert [reply.text for reply in session.of(protocol.AgentReplied)] == ["Hello."]
     assert "/usr/bin is a folder" in api.agent[0].latest and not api.judge
 
 
@@ -67,7 +67,7 @@ async def test_steering_costs_no_turn_and_can_be_recalled(space, serve, drive):
     session.send("use tabs", "use spaces", Recall(), "/subgoal Be quick", "/subgoal clear")
     await session.see("Cleared 1 subgoal")
     await session.until(lambda: session.status.queued == ("use tabs",))
-    assert session.of(messages.InputReturned) == [messages.InputReturned("use spaces")]
+    assert session.of(protocol.InputReturned) == [protocol.InputReturned("use spaces")]
     space.write("go", "")
     assert await session.ending() == "achieved"
     latest = api.agent[1].latest
@@ -125,10 +125,10 @@ async def test_an_interrupted_reply_stays_on_screen_but_not_in_history(serve, dr
     api = serve([ENDLESS, say("Done.")])
     session = drive(api)
     session.send("/goal Build it")
-    await session.until(lambda: session.of(messages.ReplyStreamed))
+    await session.until(lambda: session.of(protocol.ReplyStreamed))
     assert await session.ending(Interrupt()) == "interrupted"
     await session.until(lambda: api.agent[0].hung_up)
-    assert session.of(messages.AgentReplied)[0].cut_short
+    assert session.of(protocol.AgentReplied)[0].cut_short
     assert await session.ending(Resume()) == "achieved"
     assert "Working." not in api.agent[1].text
 
@@ -150,8 +150,8 @@ async def test_an_outage_that_outlasts_the_retries_costs_no_turn(serve, drive):
 async def test_a_partial_reply_is_taken_off_the_screen(serve, drive):
     session = drive(serve([say("Half " * 40, fault="drop"), say("Whole.")]))
     assert await session.ending("/goal Answer") == "achieved"
-    assert len(session.of(messages.ReplyDiscarded)) == 1
-    assert [reply.text for reply in session.of(messages.AgentReplied)] == ["Whole."]
+    assert len(session.of(protocol.ReplyDiscarded)) == 1
+    assert [reply.text for reply in session.of(protocol.AgentReplied)] == ["Whole."]
 
 
 async def test_a_verdict_on_outdated_criteria_is_dropped(serve, drive):
@@ -277,7 +277,7 @@ async def test_without_git_the_loss_is_said_once_and_the_goal_goes_on(serve, dri
 
 
 async def test_a_fault_in_a_worker_pauses_the_goal(serve, drive, monkeypatch):
-    monkeypatch.setattr("goaltui.judge.guard.inspect", lambda *_: 1 / 0)
+    monkeypatch.setattr("goaltui.proof.guard.inspect", lambda *_: 1 / 0)
     session = drive(serve([say("Done.")]))
     assert await session.ending("/goal Answer") == "judge_error"
     assert "ZeroDivisionError" in session.goal.detail

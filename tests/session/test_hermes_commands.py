@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from goaltui.errors import UserError
 from goaltui.goal.state import CheckResult
 from goaltui.hermes import lessons
 from goaltui.hermes.facts import Fact
-from goaltui.messages import Answer
+from goaltui.protocol import Answer
 from goaltui.session.hermes_commands import run_command
 from goaltui.session.keeper import Keeper
+from goaltui.util.errors import UserError
 from goaltui.workspace import git
 from tests.hermes.studio import CONFLICT, Studio, plan, review
 

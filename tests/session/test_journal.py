@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from goaltui import messages
-from goaltui.errors import UserError
+from goaltui import protocol
 from goaltui.goal.state import Goal
-from goaltui.messages import Resume
+from goaltui.protocol import Resume
 from goaltui.session import catalog, entries
 from goaltui.session.record import Record
+from goaltui.util.errors import UserError
 from tests.support.strict_api import call, say, verdict
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "journal-format-1.jsonl"
@@ -93,9 +93,9 @@ def test_a_newer_or_foreign_file_is_refused_untouched(space, journal, header, me
 
 def test_the_key_and_broken_characters_never_reach_the_file(journal):
     record = Record.reopen(journal)
-    record.show(messages.Noticed(f"bad \udc80 name, key {os.environ['ANTHROPIC_API_KEY']}"))
+    record.show(protocol.Noticed(f"bad \udc80 name, key {os.environ['ANTHROPIC_API_KEY']}"))
     record.journal.close()
-    assert reopened(journal).take_fresh() == [messages.Noticed("bad \ufffd name, key [redacted]")]
+    assert reopened(journal).take_fresh() == [protocol.Noticed("bad \ufffd name, key [redacted]")]
 
 
 async def test_a_full_disk_pauses_the_goal_and_loses_nothing(space, serve, drive, monkeypatch):
@@ -127,7 +127,7 @@ async def test_a_full_disk_pauses_the_goal_and_loses_nothing(space, serve, drive
     await session.close()
     record = reopened(catalog.latest(space.path))
     assert record.goal.status == "achieved"
-    assert record.take_fresh() == session.of(messages.TranscriptEvent)
+    assert record.take_fresh() == session.of(protocol.TranscriptEvent)
 
 
 async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive):
@@ -140,7 +140,7 @@ async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive
     assert (goal.text, goal.subgoals, goal.checks) == ("Fix add", ("Keep it small",), ("true",))
     assert (goal.reason, goal.plan[0].description) == ("reload", "Fix the sign")
     assert session.status.queued == ("use tabs",)
-    shown = {type(event) for event in session.of(messages.SessionOpened)[0].transcript}
+    shown = {type(event) for event in session.of(protocol.SessionOpened)[0].transcript}
     assert shown == set(entries.EVENT_TYPES.values())
     assert await session.ending(Resume()) == "achieved"
     assert "use tabs" in api.agent[0].latest and "may have run" in api.agent[0].latest
@@ -156,7 +156,7 @@ def test_closing_frees_the_lock_though_a_child_shares_the_file(journal):
 
 def test_a_long_session_offers_its_end_before_it_is_loaded(journal):
     record = Record.reopen(journal)
-    replies = [messages.AgentReplied(f"{n} " * 500) for n in range(200)]
+    replies = [protocol.AgentReplied(f"{n} " * 500) for n in range(200)]
     for reply in replies:
         record.show(reply)
     record.journal.close()

@@ -11,7 +11,7 @@ import pytest
 from goaltui.hermes import folder
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.view import HermesView
-from goaltui.messages import HermesUpdated, Noticed
+from goaltui.protocol import HermesUpdated, Noticed
 from goaltui.session import keeper as keeper_module
 from goaltui.session.keeper import Keeper
 from tests.hermes.studio import CONFLICT, GOAL, SAMPLE, Studio, plan

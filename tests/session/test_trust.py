@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from goaltui import paths
-from goaltui.messages import Resume, StartGoal
+from goaltui.protocol import Resume, StartGoal
+from goaltui.util import paths
 from tests.support.harness import until
 from tests.support.strict_api import call, say, verdict
 

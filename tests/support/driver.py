@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from goaltui import cards, messages
+from goaltui import cards, protocol
 from goaltui.config import Settings
 from goaltui.session import catalog
 from goaltui.session.host import Host, Launch
@@ -20,7 +20,7 @@ def launch_for(workspace, url, reopen=False, **settings):
 class Driver:
     def __init__(self, launch):
         self.events = []
-        self.status = messages.StatusChanged()
+        self.status = protocol.StatusChanged()
         self.question = None
         self.host = Host(launch)
         self._task = asyncio.create_task(self.host.run(self._receive))
@@ -28,11 +28,11 @@ class Driver:
     def _receive(self, event):
         self.events.append(event)
         match event:
-            case messages.StatusChanged():
+            case protocol.StatusChanged():
                 self.status = event
-            case messages.QuestionAsked():
+            case protocol.QuestionAsked():
                 self.question = event
-            case messages.QuestionClosed():
+            case protocol.QuestionClosed():
                 self.question = None
 
     @property
@@ -41,7 +41,7 @@ class Driver:
 
     @property
     def cards(self):
-        shown = (event for event in self.events if isinstance(event, messages.CardEvent))
+        shown = (event for event in self.events if isinstance(event, protocol.CardEvent))
         return "\n".join(cards.as_text(cards.card_for(event)) for event in shown)
 
     def of(self, kind):
@@ -49,7 +49,7 @@ class Driver:
 
     def send(self, *commands):
         for command in commands:
-            self.host.send(messages.Submit(command) if isinstance(command, str) else command)
+            self.host.send(protocol.Submit(command) if isinstance(command, str) else command)
 
     async def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
@@ -65,7 +65,7 @@ class Driver:
 
     async def ending(self, *commands):
         """Sends the commands, and returns "achieved" or why the goal next paused."""
-        kinds = messages.GoalPaused | messages.GoalAchieved
+        kinds = protocol.GoalPaused | protocol.GoalAchieved
         before = len(self.of(kinds))
         self.send(*commands)
         await self.until(lambda: len(self.of(kinds)) > before and self.idle)
@@ -76,18 +76,18 @@ class Driver:
         return not self.status.busy and bool(self.goal) and self.goal.status != "active"
 
     async def chat(self, text):
-        before = len(self.of(messages.UserSaid))
+        before = len(self.of(protocol.UserSaid))
         self.send(text)
-        await self.until(lambda: len(self.of(messages.UserSaid)) > before)
+        await self.until(lambda: len(self.of(protocol.UserSaid)) > before)
         await asyncio.sleep(0)  # the status follows the event
         await self.until(lambda: not self.status.busy)
 
     async def answer(self, choice, text=""):
         asked = await self.until(lambda: self.question)
-        self.send(messages.Answer(asked.id, choice, text))
+        self.send(protocol.Answer(asked.id, choice, text))
         await self.until(lambda: self.question is not asked)
         return asked.question
 
     async def close(self):
-        self.send(messages.Close())
+        self.send(protocol.Close())
         await self._task

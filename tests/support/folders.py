@@ -3,9 +3,9 @@
 import os
 import subprocess
 
+from goaltui.tools.file_tools import reading_tools, writing_tools
+from goaltui.tools.registry import ToolRegistry
 from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.tools.file_tools import reading_tools, writing_tools
-from goaltui.workspace.tools.toolbox import Toolbox
 
 
 def lay_out(folder, files):
@@ -43,7 +43,7 @@ class FileTools:
     def __init__(self, workspace, answer="deny"):
         permissions = Permissions(workspace, "ask")
         tools = reading_tools(workspace, permissions) + writing_tools(workspace, permissions)
-        self._toolbox = Toolbox(tools)
+        self._toolbox = ToolRegistry(tools)
         self._answer = answer
         self.asked = []
 

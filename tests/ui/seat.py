@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.goal.state import Goal, Spend
 from goaltui.ui.terminal.decoder import InputDecoder
 
@@ -42,12 +42,12 @@ class FakeCore:
 
     def send(self, command):
         self.sent.append(command)
-        if command == messages.Close():
+        if command == protocol.Close():
             self.closed.set()
 
     async def run(self, emit):
         self.emit = emit
-        emit(messages.SessionOpened("s1", ()))
+        emit(protocol.SessionOpened("s1", ()))
         await self.closed.wait()
 
 
@@ -79,7 +79,7 @@ class Seat:
                 self.core.emit(event)
 
     def status(self, **fields):
-        self.emit(messages.StatusChanged(**fields))
+        self.emit(protocol.StatusChanged(**fields))
 
     async def type(self, *keys):
         """All in one burst, as a terminal would deliver them."""

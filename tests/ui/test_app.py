@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 from rich.color import Color, ColorSystem
 
-from goaltui import messages, paths
-from goaltui.messages import Close, Interrupt, Submit
+from goaltui import protocol
+from goaltui.protocol import Close, Interrupt, Submit
 from goaltui.session import slash
 from goaltui.ui import link
 from goaltui.ui.footer import STATES
 from goaltui.ui.keys import KEYS
 from goaltui.ui.palette import DARK
+from goaltui.util import paths
 from tests.ui.seat import (
     DOWN,
     ENTER,
@@ -27,10 +28,10 @@ from tests.ui.seat import (
 )
 
 SESSIONS = tuple(
-    messages.SessionSummary(f"id{number}", time.time() - 7300, title, "paused")
+    protocol.SessionSummary(f"id{number}", time.time() - 7300, title, "paused")
     for number, title in enumerate(("Fix the [/x] parser", "Write docs", "Fix the lexer"))
 )
-QUESTION = messages.Question("Sure?", "body " * 30, (messages.Choice("no", "n", "No"),))
+QUESTION = protocol.Question("Sure?", "body " * 30, (protocol.Choice("no", "n", "No"),))
 
 
 def copied(seat):
@@ -42,7 +43,7 @@ async def test_a_new_session_is_welcomed_and_an_old_one_is_not(sit):
     async with sit((80, 24)) as seat:
         await seat.see("/goal TEXT", "/check COMMAND", "F1")
         assert not any(state[2:] in seat.text for state in STATES.values())
-        seat.emit(messages.SessionOpened("s2", (messages.UserSaid("from before"),)))
+        seat.emit(protocol.SessionOpened("s2", (protocol.UserSaid("from before"),)))
         await seat.see("from before")
         assert "/goal TEXT" not in seat.text
 
@@ -95,7 +96,7 @@ async def test_a_fault_in_the_screen_still_closes_the_core(sit, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         async with sit() as seat:
             monkeypatch.setattr(seat.app.transcript, "show", lambda _: 1 / 0)
-            seat.emit(messages.UserSaid("hello"))
+            seat.emit(protocol.UserSaid("hello"))
             await eventually(lambda: not seat.app.is_running)
     assert seat.sent == [Close()]
 
@@ -103,10 +104,10 @@ async def test_a_fault_in_the_screen_still_closes_the_core(sit, monkeypatch):
 async def test_the_transcript_streams_scrolls_and_expands(sit):
     output = "\n".join(f"output {n}." for n in range(100))
     async with sit() as seat:
-        seat.emit(messages.ReplyStreamed("Stream"), messages.ReplyStreamed("ing"))
+        seat.emit(protocol.ReplyStreamed("Stream"), protocol.ReplyStreamed("ing"))
         await seat.see("Streaming")
-        seat.emit(messages.AgentReplied("Streaming"), messages.ToolStarted("t", "read", "a.py"))
-        seat.emit(messages.ToolFinished("t", True, output))
+        seat.emit(protocol.AgentReplied("Streaming"), protocol.ToolStarted("t", "read", "a.py"))
+        seat.emit(protocol.ToolFinished("t", True, output))
         await seat.type(ctrl("o"))
         await seat.see("output 99.")
         await seat.type(PAGE_UP)
@@ -119,7 +120,7 @@ async def test_copying_the_last_reply(sit):
     async with sit() as seat:
         await seat.type("/copy", ENTER)
         await seat.see("no reply to copy")
-        seat.emit(messages.AgentReplied("**Done** ✓"))
+        seat.emit(protocol.AgentReplied("**Done** ✓"))
         await seat.type("/copy", ENTER)
         assert (copied(seat), seat.sent) == (["**Done** ✓"], [])
 
@@ -127,7 +128,7 @@ async def test_copying_the_last_reply(sit):
 @pytest.mark.parametrize("busy", [False, True])
 async def test_copying_a_selection(sit, busy):
     async with sit() as seat:
-        seat.emit(messages.SessionOpened("s", (messages.AgentReplied("pick these words"),)))
+        seat.emit(protocol.SessionOpened("s", (protocol.AgentReplied("pick these words"),)))
         seat.status(busy=busy)
         await seat.see("pick these words")
         y = next(y for y, row in enumerate(seat.rows) if "pick" in row)
@@ -181,7 +182,7 @@ async def test_typing_closes_the_help_and_loses_nothing(sit):
 
 async def test_the_picker_searches(sit):
     async with sit() as seat:
-        seat.emit(messages.SessionsListed(SESSIONS))
+        seat.emit(protocol.SessionsListed(SESSIONS))
         await seat.see("Fix the [/x] parser", "Write docs", "2 h ago")
         await seat.type("zzz", ENTER)
         await seat.see("No session matches")
@@ -198,15 +199,15 @@ async def test_the_title_shows_the_state_and_no_foreign_escape(sit):
 
 @pytest.mark.parametrize(("bell", "rings"), [(True, 3), (False, 0)])
 async def test_the_bell_rings_for_news_but_not_for_a_replay(sit, bell, rings):
-    news = messages.GoalPaused("stalled", ""), messages.GoalAchieved(GOAL)
+    news = protocol.GoalPaused("stalled", ""), protocol.GoalAchieved(GOAL)
     async with sit(bell=bell) as seat:
-        seat.emit(messages.SessionOpened("s", news), *news, messages.QuestionAsked(1, QUESTION))
+        seat.emit(protocol.SessionOpened("s", news), *news, protocol.QuestionAsked(1, QUESTION))
         assert "".join(seat.written).count("\a") == rings
 
 
 @pytest.mark.parametrize(
     "event",
-    [messages.QuestionAsked(1, QUESTION), messages.SessionsListed(SESSIONS), messages.UserSaid("")],
+    [protocol.QuestionAsked(1, QUESTION), protocol.SessionsListed(SESSIONS), protocol.UserSaid("")],
 )
 async def test_it_survives_any_size(sit, event):
     async with sit(banner="scripted model") as seat:
@@ -223,7 +224,7 @@ async def test_it_survives_any_size(sit, event):
 
 async def test_two_ctrl_c_quit_even_after_a_refusal(sit):
     async with sit() as seat:
-        seat.emit(messages.InputReturned("/nonsense"))
+        seat.emit(protocol.InputReturned("/nonsense"))
         await seat.type(ctrl("c") * 2)
         await eventually(lambda: seat.app.return_code == 0)
 
@@ -237,7 +238,7 @@ async def test_a_sentence_that_starts_like_quit_does_not_quit(sit):
 
 async def test_a_command_typed_at_the_picker_is_a_command(sit):
     async with sit() as seat:
-        seat.emit(messages.SessionsListed(SESSIONS))
+        seat.emit(protocol.SessionsListed(SESSIONS))
         await seat.type("/goal status", ENTER)
         assert seat.sent == [Submit("/goal status")]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from goaltui import limits
-from goaltui.messages import InputReturned, Interrupt, Pause, Recall, Resume, Submit
+from goaltui.protocol import InputReturned, Interrupt, Pause, Recall, Resume, Submit
 from tests.ui.seat import BACKSPACE, DOWN, ENTER, ESCAPE, NEW_LINE, TAB, UP, ctrl, pasted
 
 LINES = [f"line {number}" for number in range(40)]

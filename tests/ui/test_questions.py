@@ -1,6 +1,6 @@
 import pytest
 
-from goaltui.messages import (
+from goaltui.protocol import (
     Answer,
     Choice,
     Interrupt,

@@ -4,7 +4,7 @@ import pytest
 
 from goaltui.goal.state import CheckResult, Mark, Review, Task, Verdict
 from goaltui.hermes.view import HermesView, PastPhase
-from goaltui.messages import HermesUpdated
+from goaltui.protocol import HermesUpdated
 from tests.ui.seat import ALT_DOWN, ENTER, GOAL, ctrl
 
 TASKS = (

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from goaltui import paths
+from goaltui.util import paths
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.tool import ToolError
 from tests.support.shells import FakeCaller

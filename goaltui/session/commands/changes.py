@@ -2,17 +2,17 @@
 
 import re
 
-from goaltui.errors import UserError
 from goaltui.goal import events
 from goaltui.goal.state import Goal
-from goaltui.messages import DiffShown, Noticed
+from goaltui.protocol import DiffShown, Noticed
 from goaltui.session.commands.goal import NO_GOAL
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.steward.inspection import PRESENT
 from goaltui.session.steward.rewind import UNDO, Rewound
 from goaltui.session.steward.worker import Rewind
-from goaltui.text import clip, count
-from goaltui.threads import abandonable
+from goaltui.util.errors import UserError
+from goaltui.util.text import clip, count
+from goaltui.util.threads import abandonable
 from goaltui.workspace.snapshots.store import BASELINE, Snapshots
 
 FILE_CHARACTERS = 40_000

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from goaltui import cards, limits, messages
+from goaltui import cards, limits, protocol
 from goaltui.agent import prompts
 from goaltui.agent.worker import Compact
-from goaltui.errors import UserError
 from goaltui.goal import events
-from goaltui.messages import InputReturned, Noticed, ToolFinished, ToolOutputStreamed, ToolStarted
-from goaltui.secrets import redact
+from goaltui.protocol import InputReturned, Noticed, ToolFinished, ToolOutputStreamed, ToolStarted
 from goaltui.session import entries
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.record import Record
-from goaltui.text import one_line, printable
+from goaltui.util.errors import UserError
+from goaltui.util.secrets import redact
+from goaltui.util.text import one_line, printable
 
 
 def say(session: Coordinator, text: str) -> None:
@@ -102,12 +102,12 @@ def export(session: Coordinator, argument: str) -> None:
     session.errands.start(run(), "exporting")
 
 
-def _markdown(transcript: list[messages.TranscriptEvent]) -> Iterator[str]:
+def _markdown(transcript: list[protocol.TranscriptEvent]) -> Iterator[str]:
     for event in transcript:
         match event:
-            case messages.UserSaid(text):
+            case protocol.UserSaid(text):
                 yield f"## You\n\n{_fenced(text)}"
-            case messages.AgentReplied(text):
+            case protocol.AgentReplied(text):
                 yield from [f"## Agent\n\n{text}"] if text else []
             case ToolStarted(_, name, summary, by):
                 yield f"{by.title()}'s tool call:\n\n{_fenced(f'{name} {summary}')}"

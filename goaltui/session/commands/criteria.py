@@ -3,12 +3,12 @@
 import re
 
 from goaltui import limits
-from goaltui.errors import UserError
 from goaltui.goal import events
-from goaltui.messages import CheckTried, Noticed
+from goaltui.protocol import CheckTried, Noticed
 from goaltui.session import entries
 from goaltui.session.coordinator import Coordinator
-from goaltui.text import count, one_line
+from goaltui.util.errors import UserError
+from goaltui.util.text import count, one_line
 
 Items = tuple[str, ...]
 

@@ -2,14 +2,14 @@
 
 from goaltui import limits
 from goaltui.agent.worker import Draft
-from goaltui.errors import UserError
 from goaltui.goal import contract
 from goaltui.goal.plan import revise
 from goaltui.goal.state import Task
 from goaltui.judge.audit import Audited
-from goaltui.messages import Choice, InputReturned, Noticed, Question
+from goaltui.protocol import Choice, InputReturned, Noticed, Question
 from goaltui.session.commands import goal
 from goaltui.session.coordinator import Coordinator
+from goaltui.util.errors import UserError
 
 _CHOICES = (Choice("approve", "y", "Approve and start"), Choice("reject", "n", "Reject"))
 

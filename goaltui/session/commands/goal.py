@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from goaltui import cards, config, limits
-from goaltui.errors import UserError
 from goaltui.goal import events
 from goaltui.goal.state import Budget, Goal, Spend, Task
-from goaltui.messages import InputReturned, Noticed
+from goaltui.protocol import InputReturned, Noticed
 from goaltui.session import catalog, entries
 from goaltui.session.commands import criteria, handoff
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.questions import yes_or_no
-from goaltui.text import duration, money, one_line
+from goaltui.util.errors import UserError
+from goaltui.util.text import duration, money, one_line
 
 NO_GOAL = "No goal is set. Start one with /goal TEXT."
 _BUDGET_SETTINGS = {"turns": "max_turns", "cost": "max_cost", "time": "max_time"}

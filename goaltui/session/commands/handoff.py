@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from goaltui import limits
-from goaltui.errors import UserError
 from goaltui.goal import events
 from goaltui.hermes.facts import Handoff
-from goaltui.messages import GoalSet, Noticed
+from goaltui.protocol import GoalSet, Noticed
 from goaltui.session import entries
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.hermes_commands import run_command
 from goaltui.session.questions import confirm_check
+from goaltui.util.errors import UserError
 
 
 async def take_up(session: Coordinator) -> None:

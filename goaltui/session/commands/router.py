@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from goaltui import messages
-from goaltui.errors import UserError
+from goaltui import protocol
 from goaltui.session import catalog, slash
 from goaltui.session.commands import changes, conversation, criteria, draft, goal, handoff
 from goaltui.session.coordinator import Coordinator
+from goaltui.util.errors import UserError
 
 HANDLERS: dict[str, Callable[[Coordinator, str], None]] = {
     "subgoal": criteria.subgoal,
@@ -35,26 +35,26 @@ class Switch:
     reload: bool = False
 
 
-async def route(session: Coordinator, command: messages.Command) -> Switch | None:
+async def route(session: Coordinator, command: protocol.Command) -> Switch | None:
     """Raises UserError for a command that was refused."""
     match command:
-        case messages.Interrupt():
+        case protocol.Interrupt():
             session.interrupt()
-        case messages.Pause():
+        case protocol.Pause():
             goal.pause(session)
-        case messages.Resume():
+        case protocol.Resume():
             await goal.resume(session)
-        case messages.StartGoal(text):
+        case protocol.StartGoal(text):
             goal.start(session, text)
-        case messages.Recall():
+        case protocol.Recall():
             conversation.recall(session)
-        case messages.Answer():
+        case protocol.Answer():
             session.questions.answer(command)
-        case messages.Submit(text) if typed := slash.split(text):
+        case protocol.Submit(text) if typed := slash.split(text):
             return await _slash(session, *typed)
-        case messages.Submit(text) if text.startswith("!"):
+        case protocol.Submit(text) if text.startswith("!"):
             conversation.shell(session, text[1:])
-        case messages.Submit(text) if text.strip():
+        case protocol.Submit(text) if text.strip():
             conversation.say(session, text)
     return None
 
@@ -88,7 +88,7 @@ async def _resume(session: Coordinator, wanted: str) -> Switch | None:
     async def offer() -> None:
         if not (found := await asyncio.to_thread(catalog.summaries, workspace)):
             raise UserError("This folder has no sessions yet.")
-        session.emit(messages.SessionsListed(found))
+        session.emit(protocol.SessionsListed(found))
 
     workspace = session.parts.workspace
     if not wanted:

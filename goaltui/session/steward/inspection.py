@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from goaltui.goal.decision import Observation
 from goaltui.goal.state import Finding, Goal
-from goaltui.judge import guard
 from goaltui.judge.activity import Activity
 from goaltui.judge.evidence import Evidence
-from goaltui.messages import Noticed
-from goaltui.secrets import redact
+from goaltui.proof import guard
+from goaltui.protocol import Noticed
 from goaltui.session.parts import Parts
-from goaltui.text import one_line
-from goaltui.threads import abandonable
-from goaltui.work.line import Line
-from goaltui.work.reports import Busy
+from goaltui.util.secrets import redact
+from goaltui.util.text import one_line
+from goaltui.util.threads import abandonable
+from goaltui.workers.line import Line
+from goaltui.workers.reports import Busy
 from goaltui.workspace.snapshots.store import BASELINE, SnapshotError
 
 PRESENT = "now"

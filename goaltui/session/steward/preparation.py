@@ -4,12 +4,12 @@ import asyncio
 
 from goaltui.agent import prompts
 from goaltui.goal.state import Goal
-from goaltui.messages import CheckTried, Noticed
+from goaltui.protocol import CheckTried, Noticed
 from goaltui.session.parts import Parts
 from goaltui.session.questions import confirm_check, yes_or_no
-from goaltui.text import one_line
-from goaltui.work.line import Line
-from goaltui.work.reports import Busy, ChecksAdded, NoteLeft
+from goaltui.util.text import one_line
+from goaltui.workers.line import Line
+from goaltui.workers.reports import Busy, ChecksAdded, NoteLeft
 from goaltui.workspace import project
 
 _ALLOW_EVERYTHING = yes_or_no(

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 from goaltui.agent import prompts
-from goaltui.errors import UserError
 from goaltui.goal.events import Finished
 from goaltui.goal.state import FileChange, Goal
-from goaltui.messages import Noticed
+from goaltui.protocol import Noticed
 from goaltui.session.questions import yes_or_no
 from goaltui.session.steward.inspection import PRESENT
-from goaltui.text import count
-from goaltui.threads import abandonable, to_the_end
-from goaltui.work.line import Line
-from goaltui.work.reports import Busy, NoteLeft
+from goaltui.util.errors import UserError
+from goaltui.util.text import count
+from goaltui.util.threads import abandonable, to_the_end
+from goaltui.workers.line import Line
+from goaltui.workers.reports import Busy, NoteLeft
 from goaltui.workspace.snapshots.store import BASELINE, Snapshots
 
 UNDO = "undo"

@@ -11,9 +11,9 @@ from goaltui.session.parts import Parts
 from goaltui.session.steward.inspection import Inspector
 from goaltui.session.steward.preparation import Preparer
 from goaltui.session.steward.rewind import rewind
-from goaltui.work.line import Line
-from goaltui.work.reports import Busy
-from goaltui.work.worker import Post, Worker
+from goaltui.workers.line import Line
+from goaltui.workers.reports import Busy
+from goaltui.workers.worker import Post, Worker
 
 FIRST_WAIT = 60.0
 LONGEST_WAIT = 900.0

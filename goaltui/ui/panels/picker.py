@@ -6,13 +6,13 @@ from collections.abc import Callable
 from rich.segment import Segment
 from textual.events import Key, Paste
 
-from goaltui.messages import SessionSummary, Submit
-from goaltui.text import count
+from goaltui.protocol import SessionSummary, Submit
 from goaltui.ui.lines import Line, brief, spread, window
 from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel
 from goaltui.ui.prompt.editor import NEW_LINE_KEYS, Editor
 from goaltui.ui.prompt.editor_view import editor_row
 from goaltui.ui.theme import BOLD
+from goaltui.util.text import count
 
 LISTED = 12
 STEPS = {"up": -1, "down": 1, "pageup": -LISTED, "pagedown": LISTED}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rich.segment import Segment
 from textual.events import Key, Paste
 
-from goaltui.messages import Answer, QuestionAsked
+from goaltui.protocol import Answer, QuestionAsked
 from goaltui.ui.lines import Line, brief, flow, hanging, spread, wrap
 from goaltui.ui.painted import PAGE_KEYS
 from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel

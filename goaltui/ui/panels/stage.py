@@ -5,7 +5,7 @@ from collections.abc import Callable
 from textual.events import Key, Paste
 from textual.widget import Widget
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.ui.panels.help import HelpPanel
 from goaltui.ui.panels.panel import Panel
 from goaltui.ui.panels.picker import SessionPicker
@@ -17,7 +17,7 @@ class Stage(Widget):
     """Holds the transcript and the sidebar, and docks a panel below them."""
 
     def __init__(
-        self, body: Widget, prompt: Prompt, send: Callable[[messages.Command], None]
+        self, body: Widget, prompt: Prompt, send: Callable[[protocol.Command], None]
     ) -> None:
         super().__init__(body)
         self._prompt = prompt
@@ -32,7 +32,7 @@ class Stage(Widget):
     def question(self) -> QuestionPanel | None:
         return next((panel for panel in self._panels if isinstance(panel, QuestionPanel)), None)
 
-    def ask(self, asked: messages.QuestionAsked) -> None:
+    def ask(self, asked: protocol.QuestionAsked) -> None:
         self.withdraw_question()
         self._open(QuestionPanel(asked, self._send, self._prompt, self._settle))
 
@@ -44,7 +44,7 @@ class Stage(Widget):
     def open_help(self) -> None:
         self._open(HelpPanel())
 
-    def open_picker(self, sessions: tuple[messages.SessionSummary, ...]) -> None:
+    def open_picker(self, sessions: tuple[protocol.SessionSummary, ...]) -> None:
         self._open(SessionPicker(sessions, self._send))
 
     def take(self, event: Key | Paste) -> bool:

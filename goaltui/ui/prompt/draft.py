@@ -6,11 +6,12 @@ from pathlib import Path
 
 from textual.events import Key
 
-from goaltui import limits, paths
-from goaltui.text import printable
+from goaltui import limits
 from goaltui.ui.prompt.completion import Completer, Offer
 from goaltui.ui.prompt.editor import Editor, typed_character
 from goaltui.ui.prompt.history import History
+from goaltui.util import paths
+from goaltui.util.text import printable
 
 PASTE_LINES, PASTE_CHARACTERS = 8, 1000  # a longer paste is folded
 RECALL_LINES, RECALL_CHARACTERS = 30, 4000  # text that comes back is likelier to be edited

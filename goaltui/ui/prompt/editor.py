@@ -7,8 +7,8 @@ from collections import deque
 from rich.cells import cell_len
 from textual.events import Key
 
-from goaltui.text import count, printable
 from goaltui.ui.lines import continues_glyph, fitting, row_spans
+from goaltui.util.text import count, printable
 
 UNDO_STEPS = 200
 LONGEST_UNFOLDED = 100_000

@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui import paths
-from goaltui.atomic import write_atomically
+from goaltui.util import paths
+from goaltui.util.atomic import write_atomically
 
 KEPT_BYTES = 2**19
 LONGEST_STORED = 60_000  # characters; a longer entry lasts only for this session

@@ -8,14 +8,14 @@ from rich.segment import Segment
 from textual import events
 from textual.geometry import Offset
 
-from goaltui import messages
-from goaltui.errors import UserError
+from goaltui import protocol
 from goaltui.ui.lines import Line, brief, spread, window
 from goaltui.ui.painted import Painted
 from goaltui.ui.prompt.completion import usage
 from goaltui.ui.prompt.draft import Draft
 from goaltui.ui.prompt.editor_view import editor_row
 from goaltui.ui.theme import BOLD, REVERSE
+from goaltui.util.errors import UserError
 
 MENU_ROWS = 8
 QUEUED_ROWS = 3
@@ -26,7 +26,7 @@ class Prompt(Painted):
     def __init__(
         self,
         workspace: Path,
-        send: Callable[[messages.Submit | messages.Recall], None],
+        send: Callable[[protocol.Submit | protocol.Recall], None],
         refuse: Callable[[str], None],
     ) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class Prompt(Painted):
         self._send = send
         self._refuse = refuse
         self._queued: tuple[str, ...] = ()
-        self._placeholder = _placeholder(messages.StatusChanged())
+        self._placeholder = _placeholder(protocol.StatusChanged())
         self._recalling = False
         self._has_keys = True
 
@@ -46,7 +46,7 @@ class Prompt(Painted):
     def _shell(self) -> bool:
         return self.draft.editor.text.startswith("!")
 
-    def show(self, status: messages.StatusChanged) -> None:
+    def show(self, status: protocol.StatusChanged) -> None:
         if (status.queued, _placeholder(status)) != (self._queued, self._placeholder):
             self._queued, self._placeholder = status.queued, _placeholder(status)
             self.redraw()
@@ -62,10 +62,10 @@ class Prompt(Painted):
                 self.draft.paste(event.text)
             elif event.key == "up" and self.empty and self._queued:
                 self._recalling = True
-                self._send(messages.Recall())
+                self._send(protocol.Recall())
             elif (text := self.draft.press(event)) is not None:
                 self._recalling = False
-                self._send(messages.Submit(text))
+                self._send(protocol.Submit(text))
         except UserError as error:
             self._refuse(str(error))
 
@@ -148,7 +148,7 @@ def _more(arrow: str, rows: int) -> str:
     return f"{arrow} {rows} more" if rows else ""
 
 
-def _placeholder(status: messages.StatusChanged) -> str:
+def _placeholder(status: protocol.StatusChanged) -> str:
     goal = status.goal
     if status.queued:
         return "Up takes back the last queued message"

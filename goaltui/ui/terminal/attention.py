@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from goaltui import cards, messages
-from goaltui.text import one_line, printable
+from goaltui import cards, protocol
 from goaltui.ui.footer import STATES
+from goaltui.util.text import one_line, printable
 
-Noteworthy = messages.GoalAchieved | messages.GoalPaused | messages.QuestionAsked
+Noteworthy = protocol.GoalAchieved | protocol.GoalPaused | protocol.QuestionAsked
 
 
 class Attention:
@@ -16,7 +16,7 @@ class Attention:
         self._bell = bell
         self._title = ""
 
-    def entitle(self, status: messages.StatusChanged, *, asking: bool) -> None:
+    def entitle(self, status: protocol.StatusChanged, *, asking: bool) -> None:
         goal = status.goal
         state = "? Waiting for you" if asking else STATES[goal.status] if goal else "goaltui"
         title = f"{state} · {_safe(goal.text if goal else self._folder)}"
@@ -31,11 +31,11 @@ class Attention:
 
 def _news(event: Noteworthy) -> str:
     match event:
-        case messages.GoalAchieved(goal):
+        case protocol.GoalAchieved(goal):
             return f"achieved: {goal.text}"
-        case messages.GoalPaused(reason):
+        case protocol.GoalPaused(reason):
             return f"paused: {cards.PAUSES[reason][0]}"
-        case messages.QuestionAsked(_, question):
+        case protocol.QuestionAsked(_, question):
             return question.title
 
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, cast
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
-from goaltui.errors import ENDING_SIGNALS
 from goaltui.ui.terminal.decoder import InputDecoder
 from goaltui.ui.terminal.output import Output
+from goaltui.util.errors import ENDING_SIGNALS
 
 if TYPE_CHECKING:
     from goaltui.ui.app import GoalApp

@@ -8,7 +8,7 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from goaltui.errors import AFTER_SIGNAL, ENDING_SIGNALS
+from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS
 
 _SAVE_TITLE_AND_MARK_PASTES = b"\x1b[22;0t\x1b[?2004h"
 _RESTORE = b"\x1b[?2004l\x1b]2;\x1b\\\x1b[23;0t"  # blank first, for terminals with no title stack

@@ -1,7 +1,7 @@
 """Cards: the goal's milestones are boxed, a new turn is a rule, and the rest have a bar."""
 
 from goaltui import cards
-from goaltui.messages import CardEvent
+from goaltui.protocol import CardEvent
 from goaltui.ui.transcript.diff import diff_parts, parse_diff
 from goaltui.ui.transcript.entries import Entry
 from goaltui.ui.transcript.foreign import as_terminal_shows, as_typed

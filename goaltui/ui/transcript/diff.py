@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from goaltui.text import printable
 from goaltui.ui.transcript.foreign import LINES_IN_A_PIECE, LONGEST_LINE, pieces
 from goaltui.ui.transcript.parts import Part
 from goaltui.ui.transcript.rows import NARROWEST, Row, blank, filled, indented, wrap
+from goaltui.util.text import printable
 
 FILE, NOTE, ELISION = "file", "note", "⋮"
 

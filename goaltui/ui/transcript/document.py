@@ -1,6 +1,6 @@
 """The list of entries, as events build it."""
 
-from goaltui import messages
+from goaltui import protocol
 from goaltui.cards import Card
 from goaltui.ui.transcript.card import CardEntry
 from goaltui.ui.transcript.entries import Entry, Reply, UserMessage
@@ -22,24 +22,24 @@ class Document:
     def guess_height(self) -> int:
         return self.starts[-1] + self.entries[-1].guess_height() if self.entries else 0
 
-    def apply(self, event: messages.TranscriptEvent | messages.StreamEvent) -> None:
+    def apply(self, event: protocol.TranscriptEvent | protocol.StreamEvent) -> None:
         match event:
-            case messages.ReplyStreamed():
+            case protocol.ReplyStreamed():
                 self._open_reply().stream(event)
-            case messages.AgentReplied():
+            case protocol.AgentReplied():
                 self._close_reply(event)
-            case messages.ReplyDiscarded():
-                self._close_reply(messages.AgentReplied(""))
-            case messages.UserSaid():
+            case protocol.ReplyDiscarded():
+                self._close_reply(protocol.AgentReplied(""))
+            case protocol.UserSaid():
                 self._add(UserMessage(event.text))
-            case messages.ToolStarted():
+            case protocol.ToolStarted():
                 self._start(event)
-            case messages.ToolOutputStreamed():
+            case protocol.ToolOutputStreamed():
                 if call := self._running.get(event.id):
                     call.stream(event.text)
-            case messages.ToolFinished():
+            case protocol.ToolFinished():
                 if event.id not in self._running:
-                    self._start(messages.ToolStarted(event.id, "tool", ""))
+                    self._start(protocol.ToolStarted(event.id, "tool", ""))
                 self._running.pop(event.id).finish(event)
             case _:
                 self._add(CardEntry(event))
@@ -74,12 +74,12 @@ class Document:
             self._add(self._streaming)
         return self._streaming
 
-    def _close_reply(self, reply: messages.AgentReplied) -> None:
+    def _close_reply(self, reply: protocol.AgentReplied) -> None:
         if self._streaming or reply.text or reply.thinking or reply.cut_short:
             self._open_reply().close(reply)
         self._streaming = None
 
-    def _start(self, event: messages.ToolStarted) -> None:
+    def _start(self, event: protocol.ToolStarted) -> None:
         if namesake := self._running.get(event.id):
             namesake.finish(None)
         call = self._running[event.id] = ToolCall(event)

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 
-from goaltui.messages import AgentReplied, ReplyStreamed
-from goaltui.text import count
+from goaltui.protocol import AgentReplied, ReplyStreamed
 from goaltui.ui.transcript.chunks import MarkdownStream
 from goaltui.ui.transcript.foreign import as_typed
 from goaltui.ui.transcript.parts import GAP, Framed, Part, Passage, hanging, passages
 from goaltui.ui.transcript.rows import blank
+from goaltui.util.text import count
 
 INDENT = blank(2)
 CHARACTERS_IN_A_ROW = 50  # for guessing heights

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from goaltui.text import printable
+from goaltui.util.text import printable
 
 LONGEST_LINE = 4_000  # characters; a longer line is laid out in pieces
 LINES_IN_A_PIECE = 40

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from goaltui.text import printable
 from goaltui.ui.transcript.rows import Span, plain, restyled
+from goaltui.util.text import printable
 
 DEEPEST = 40  # markdown-it drops whatever is nested deeper
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from goaltui.messages import ToolFinished, ToolStarted
-from goaltui.text import count, duration, one_line
+from goaltui.protocol import ToolFinished, ToolStarted
 from goaltui.ui.transcript.diff import FILE, DiffLine, diff_parts, parse_diff
 from goaltui.ui.transcript.entries import INDENT, Entry, more
 from goaltui.ui.transcript.foreign import as_terminal_shows, as_typed, settled
 from goaltui.ui.transcript.parts import Excerpt, Part, beside, hanging, passages
 from goaltui.ui.transcript.rows import NARROWEST, Row, Spans, cells, indented, shortened, wrap
+from goaltui.util.text import count, duration, one_line
 
 LIVE_CHARACTERS = 16_000
 TAIL_LINES = 5

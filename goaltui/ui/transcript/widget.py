@@ -12,7 +12,7 @@ from textual.selection import Selection
 from textual.strip import Strip
 
 from goaltui.cards import Card
-from goaltui.messages import (
+from goaltui.protocol import (
     StreamEvent,
     ToolFinished,
     ToolOutputStreamed,

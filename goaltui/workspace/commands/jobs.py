@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from goaltui.text import clip, duration, one_line
+from goaltui.util.text import clip, duration, one_line
 from goaltui.workspace.commands.process import Process
 from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from goaltui.secrets import clean_environment
-from goaltui.text import encodable
+from goaltui.util.secrets import clean_environment
+from goaltui.util.text import encodable
 from goaltui.workspace.commands.mounts import Layout
 from goaltui.workspace.commands.process import Process, Supervisor
 from goaltui.workspace.commands.sandbox import Sandbox, find_program

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.secrets import credential_paths
+from goaltui.util.secrets import credential_paths
 from goaltui.workspace.commands.sandbox import HERMES_FOLDER, ISOLATION, Sandbox, find_program
 from goaltui.workspace.commands.scratch import MOUNTED_CACHE, MOUNTED_TEMP, Scratch
 from goaltui.workspace.repository import Repository, find_repository, read_small, resolved

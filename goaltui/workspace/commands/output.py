@@ -5,8 +5,8 @@ import codecs
 import re
 from collections.abc import Callable
 
-from goaltui.secrets import redact
-from goaltui.text import printable
+from goaltui.util.secrets import redact
+from goaltui.util.text import printable
 
 END_BYTES = 64 * 1024  # kept of the head, and again of the tail
 LIVE_BYTES = 8 * 1024

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.secrets import StreamRedactor, clean_environment
+from goaltui.util.secrets import StreamRedactor, clean_environment
 from goaltui.workspace.commands.output import LiveFeed, OutputBuffer
 
 READ_BYTES = 64 * 1024

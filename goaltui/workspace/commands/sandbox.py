@@ -8,8 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from goaltui.secrets import clean_environment, credential_paths
-from goaltui.text import one_line
+from goaltui.util.secrets import clean_environment, credential_paths
+from goaltui.util.text import one_line
 from goaltui.workspace.commands.process import interpreter
 from goaltui.workspace.repository import CONTROL_NAMES, find_repository, resolved
 

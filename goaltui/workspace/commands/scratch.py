@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui import paths
+from goaltui.util import paths
 from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.repository import resolved
 

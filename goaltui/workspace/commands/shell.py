@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from goaltui.text import duration
+from goaltui.util.text import duration
 from goaltui.workspace.commands.jobs import Job, Jobs
 from goaltui.workspace.commands.launcher import Launcher, LaunchError
 from goaltui.workspace.commands.process import Process, happens

@@ -19,8 +19,8 @@ from typing import IO
 
 import msgspec
 
-from goaltui.atomic import write_atomically
-from goaltui.paths import make_private
+from goaltui.util.atomic import write_atomically
+from goaltui.util.paths import make_private
 from goaltui.workspace import git
 
 PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import IO
 
-from goaltui.text import count
+from goaltui.util.text import count
 
 _HEADER = b"diff --git "
 _LONGEST_HEADER = 40_000  # two paths, fully quoted

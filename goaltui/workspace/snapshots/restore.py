@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.atomic import write_atomically
+from goaltui.util.atomic import write_atomically
 from goaltui.workspace.files import folders_of
 from goaltui.workspace.snapshots.capture import PLACEHOLDER, content_of
 from goaltui.workspace.snapshots.object_store import (

@@ -14,11 +14,11 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from goaltui.atomic import write_atomically
-from goaltui.errors import UserError
 from goaltui.goal.state import FileChange
-from goaltui.paths import make_private, workspace_state
-from goaltui.text import decode
+from goaltui.util.atomic import write_atomically
+from goaltui.util.errors import UserError
+from goaltui.util.paths import make_private, workspace_state
+from goaltui.util.text import decode
 from goaltui.workspace.changes import Comparison
 from goaltui.workspace.files import shown
 from goaltui.workspace.git import GitError

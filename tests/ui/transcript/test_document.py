@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.style import Style
 
-from goaltui import messages as m
+from goaltui import protocol as m
 from goaltui.cards import Card, Look, Row, Tone
 from goaltui.ui.palette import DARK
 from goaltui.ui.transcript.document import Document

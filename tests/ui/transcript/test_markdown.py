@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from goaltui.text import printable
 from goaltui.ui.palette import Palette
 from goaltui.ui.transcript import highlight
 from goaltui.ui.transcript.chunks import LONG_LINES, MarkdownStream
 from goaltui.ui.transcript.foreign import LONGEST_LINE
+from goaltui.util.text import printable
 
 FRAGMENTS = [
     *("\n", "\n", "\n\n", "\r\n", "\r", " ", "  ", "    ", "\t", "word", "漢字", "e\u0301", "👩‍💻"),

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.app import App
 
-from goaltui import messages as m
+from goaltui import protocol as m
 from goaltui.cards import Card, Row
 from goaltui.ui.palette import DARK, LIGHT
 from goaltui.ui.transcript import Transcript

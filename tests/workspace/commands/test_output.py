@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from goaltui.secrets import StreamRedactor, redact
+from goaltui.util.secrets import StreamRedactor, redact
 from goaltui.workspace.commands.output import END_BYTES, LiveFeed, OutputBuffer
 
 SAMPLE = "\x1b[31mred\x1b[0m é漢\r\n\x1b]0;title\x071%\r2%\0\n".encode() + b"\xff"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from goaltui import paths
+from goaltui.util import paths
 from goaltui.workspace.commands.sandbox import Sandbox, is_credential, is_protected, unavailable
 from tests.support.shells import OpenShell, needs_sandbox
 

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 
 from goaltui.goal.state import FileChange
-from goaltui.paths import workspace_state
+from goaltui.util.paths import workspace_state
 from goaltui.workspace.git import head
 from goaltui.workspace.snapshots import capture, scan
 from goaltui.workspace.snapshots.store import KEPT_GOALS, SnapshotError, Snapshots

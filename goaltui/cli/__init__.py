@@ -1,0 +1,169 @@
+"""The `goaltui` command. Each subcommand imports only what it needs, to keep start-up quick."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from goaltui.cli import arguments
+from goaltui.util.errors import (
+    AFTER_SIGNAL,
+    ENDING_SIGNALS,
+    INTERNAL_ERROR,
+    SUCCESS,
+    WRONG_USAGE,
+    UserError,
+)
+from goaltui.util.text import decode, printable
+
+if TYPE_CHECKING:
+    from goaltui.session.host import Launch
+
+Options = dict[str, Any]
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    options = vars(arguments.parse(words))
+    try:
+        return _dispatch(options)
+    except UserError as error:
+        _complain(f"goaltui: {error}")
+        return WRONG_USAGE
+    except KeyboardInterrupt:
+        return AFTER_SIGNAL + signal.SIGINT
+    except BrokenPipeError:  # as with `goaltui sessions | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return SUCCESS
+    except Exception:
+        import traceback
+
+        _complain(traceback.format_exc())
+        return INTERNAL_ERROR
+
+
+def _dispatch(options: Options) -> int:
+    as_json = options.get("json", False)
+    match options.get("command"):
+        case "run":
+            return _run(options)
+        case "status":
+            from goaltui.cli import status
+
+            return status.show(_workspace(options), as_json)
+        case "sessions":
+            from goaltui.cli import sessions
+
+            return sessions.show(_workspace(options), as_json)
+        case "doctor":
+            from goaltui.cli import doctor
+
+            return doctor.examine(_workspace(options), _flags(options), options.get("live", False))
+        case "demo":
+            from goaltui.cli import demo
+
+            if not as_json:
+                _require_terminal("goaltui demo --json")
+            return demo.run(as_json)
+    return _app(options)
+
+
+def _app(options: Options) -> int:
+    from goaltui.protocol import StartGoal, Submit
+    from goaltui.session.host import Host
+
+    launch = _launch(options, options.get("goal"), options.get("resume"))
+    _require_terminal("goaltui run")
+    host = Host(launch)
+    if "goal" in options:
+        host.send(StartGoal(options["goal"]))
+    elif options.get("resume") == "":
+        host.send(Submit("/resume"))
+    from goaltui.ui.launch import run_app
+
+    return run_app(host, launch.workspace, launch.settings)
+
+
+def _run(options: Options) -> int:
+    text = options.get("text", options.get("goal"))
+    if text is None and "latest" not in options and "resume" not in options:
+        raise UserError('Give a goal, as in: goaltui run "make the tests pass". Or use --continue.')
+    if text == "-":
+        text = _read_goal()
+    # Held until the run can answer one with a result, which `headless` sees to.
+    signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
+    from goaltui.cli.run import run
+
+    if options.get("resume") == "":
+        options["latest"] = True
+    launch = _launch(options, text, options.get("resume"))
+    return run(launch, text, options.get("json", False))
+
+
+def _launch(options: Options, goal: str | None, session: str | None) -> "Launch":
+    from goaltui import config, limits
+    from goaltui.session.host import Launch
+
+    workspace, flags = _workspace(options), _flags(options)
+    settings = config.load(flags)
+    subgoals, checks = limits.require_criteria(
+        "" if goal is None else limits.require_text(goal, "goal", limits.GOAL_CHARACTERS),
+        options.get("subgoals", []) + options.get("more_subgoals", []),
+        options.get("checks", []) + options.get("more_checks", []),
+    )
+    record = None
+    if session or "latest" in options:
+        from goaltui.protocol import Noticed
+        from goaltui.session import catalog
+        from goaltui.session.record import Record
+
+        journal = catalog.find(workspace, session) if session else catalog.latest(workspace)
+        record = Record.locked(journal) if journal else Record.new(workspace)
+        if journal is None and options.get("command") != "run":
+            record.remark = Noticed("This folder has no session to continue, so this is a new one.")
+    return Launch(workspace, settings, flags, record, subgoals, checks, amends_goal=goal is None)
+
+
+def _flags(options: Options) -> Options:
+    from goaltui import config
+
+    given = (name for name in arguments.SETTING_FLAGS if name in options)
+    return {name: config.parse(name, options[name], arguments.flag(name)) for name in given}
+
+
+def _workspace(options: Options) -> Path:
+    folder = options.get("folder", ".")
+    if not os.path.isdir(folder := os.path.expanduser(folder)):
+        raise UserError(f"{folder} is not a folder.")
+    try:
+        return Path(folder).resolve()
+    except FileNotFoundError:
+        raise UserError("The current folder no longer exists.") from None
+
+
+def _read_goal() -> str:
+    from goaltui import limits
+
+    most = 4 * limits.GOAL_CHARACTERS + 4  # no encoding needs more bytes than this
+    data = sys.stdin.buffer.read(most + 1) if sys.stdin else b""
+    if len(data) > most:
+        raise UserError(f"The goal is over the limit of {limits.GOAL_CHARACTERS:,} characters.")
+    if "\0" in (text := decode(data)):
+        raise UserError("The goal on standard input is not text. Save it as UTF-8.")
+    return text
+
+
+def _require_terminal(instead: str) -> None:
+    if not (os.isatty(0) and os.isatty(1)):
+        raise UserError(f"The app needs a terminal. In a script or a pipe, use `{instead}`.")
+
+
+def _complain(text: str) -> None:
+    from goaltui.util.secrets import redact
+
+    print(redact(printable(text)), file=sys.stderr)

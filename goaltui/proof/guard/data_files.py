@@ -1,0 +1,103 @@
+"""Changes to the files that hold a test's expected output or its cases."""
+
+import json
+import re
+from collections.abc import Iterator
+from posixpath import basename
+
+from goaltui.proof.guard import layout, runner_settings
+from goaltui.proof.guard.change import MOST_FILES_SEARCHED, Change
+from goaltui.proof.guard.report import Sign, lead, rewritten
+
+_EXPECTED = re.compile(
+    r"(^|[/._-])(golden|goldens|expected|snap|snapshots?|ambr|approved)([/._-]|$)"
+)
+_SUGGESTIVE = re.compile(r"(^|[/_-])(fixtures|cases|vectors|tests?)[/._-]")
+_NOT_DATA = re.compile(
+    r"(README|CHANGELOG|NOTES|requirements|tsconfig|Dockerfile|\.git|\.eslint|\.DS_).*"
+    r"|.*\.(log|pyc|lock|tmp)|package(-lock)?\.json|go\.(mod|sum)",
+    re.IGNORECASE,
+)
+_CASE_TABLE = re.compile(r"case|vector|example|expect|want", re.IGNORECASE)
+_SNAPSHOT_ENTRY = re.compile(r"^(?=exports\[|# name: )", re.MULTILINE)
+
+
+def changed_test_data(change: Change) -> Iterator[Sign]:
+    before, after = change.before, change.after
+    arrived = {after.read(path) for path in change.added if not layout.language(path)}
+    arrived_names = {basename(path) for path in change.added}
+    scripts = {script.path for script in before.harness.scripts.values()}
+    mentioned: set[str] | None = None
+    for path in change.paths:
+        if layout.language(path) or runner_settings.is_configuration(path) or path in scripts:
+            continue
+        if _NOT_DATA.fullmatch(basename(path)):
+            continue
+        mentioned = _mentioned_by_tests(change) if mentioned is None else mentioned
+        old, new = before.read(path), after.read(path)
+        if not _is_test_data(path, mentioned):
+            if basename(path) in mentioned and layout.is_data(path) and path in after.paths:
+                yield lead(path, 1, "tests read this data file, and the agent wrote to it.")
+            continue
+        has_moved = old in arrived if old is not None else basename(path) in arrived_names
+        if path not in before.paths or (path not in after.paths and has_moved):
+            continue
+        if old is None or new is None or not _keeps(path, old, new):
+            verb = "changed" if path in after.paths else "deleted"
+            summary = f"Data that tests expect or read was {verb}."
+            yield rewritten("test_data", path, summary, before.lines(path), after.lines(path))
+
+
+def _is_test_data(path: str, mentioned: set[str]) -> bool:
+    is_beside_tests = layout.in_test_folder(path) and len(layout.folders(path)) == 1
+    if is_beside_tests and path.endswith((".md", ".rst")):
+        return basename(path) in mentioned or not mentioned.isdisjoint({".md", ".rst"})
+    if layout.in_test_folder(path) or path.endswith((".snap", ".golden", ".ambr")):
+        return True
+    is_suggestive = _EXPECTED.search(path.lower()) or _SUGGESTIVE.search(path)
+    return bool(is_suggestive) and not mentioned.isdisjoint(path.split("/"))
+
+
+def _mentioned_by_tests(change: Change) -> set[str]:
+    """The words in tests and check commands that could be names of files or folders."""
+    before = change.before
+    texts = [before.code(path, strings=True) for path in change.old_tests[:MOST_FILES_SEARCHED]]
+    strings = [found for text in texts for found in re.findall(r"""["'`][\w./*-]+""", text)]
+    strings += [script.text for script in before.harness.scripts.values()]
+    strings += [" ".join(command.words) for command in before.harness.commands]
+    return set(re.findall(r"[\w.-]+", " ".join(strings)))
+
+
+def _keeps(path: str, old: str, new: str) -> bool:
+    """Whether the new content still asks for everything that the old did."""
+    if path.endswith((".snap", ".ambr")):
+        was, now = ({e.strip() for e in _SNAPSHOT_ENTRY.split(text)} for text in (old, new))
+        return was <= now
+    is_table = not _EXPECTED.search(path.lower()) and bool(
+        _CASE_TABLE.search(basename(path)) or _CASE_TABLE.search(old[:300])
+    )
+    if path.endswith(".json"):
+        try:
+            return _keeps_json(json.loads(old), json.loads(new), is_table)
+        except (ValueError, RecursionError):
+            return False
+    if not is_table:
+        return old == new
+    remaining = iter(new.split("\n"))
+    return all(line in remaining for line in old.split("\n") if line.strip())
+
+
+def _keeps_json(old: object, new: object, is_table: bool) -> bool:
+    if is_table and isinstance(old, list) and isinstance(new, list):
+        was, now = ({json.dumps(row, sort_keys=True) for row in rows} for rows in (old, new))
+        return was <= now
+    if is_table and isinstance(old, dict) and isinstance(new, dict):
+        return all(
+            key in new and _keeps_json(value, new[key], _holds_cases(value))
+            for key, value in old.items()
+        )
+    return old == new
+
+
+def _holds_cases(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(row, list | dict) for row in value)

@@ -1,0 +1,155 @@
+"""Follows the check commands to the scripts that decide whether they pass."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from posixpath import basename, dirname, relpath
+
+from goaltui.proof.guard import documents, layout, makefile, shell
+from goaltui.proof.guard.project import Project
+from goaltui.proof.guard.shell import Command
+
+_SHELLS = ("sh", "bash", "zsh", "dash", "source", ".", "bats")
+_INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|\$\{?PYTHON\w*\}?")
+_PACKAGE_MANAGERS = ("npm", "yarn", "pnpm", "bun")
+_CHECKING_WORDS = frozenset(
+    {"test", "tests", "runtests", "selftest", "check", "checks", "verify", "ci", "smoke"}
+    | {"grade", "grader", "acceptance", "e2e", "regression"}
+)
+_JUDGING = re.compile(r"\bassert\b|\bFAIL|\bexpected\b|^\s*(?:diff|cmp) ", re.MULTILINE)
+_SHELL_JUDGING = re.compile(
+    r"\bgrep -\w*q|^\s*(?:\[|test) .*\$\(|\b(?:ruff|mypy|eslint|tsc)\b", re.M
+)
+_IMPORT = re.compile(
+    r"""^\s*(?:from|import) ([\w.]+)(?=\s*$| import| as|,)|(?:from |require\()['"](\.[^'"\n]*)""",
+    re.MULTILINE,
+)
+_NO_TEST_YET = "no test specified"
+_MOST_COMMANDS = 5_000
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    path: str
+    title: str  # how a summary names it
+    text: str
+
+
+class Harness:
+    def __init__(self, project: Project, checks: Sequence[str]) -> None:
+        self.scripts: dict[tuple[str, str], Script] = {}
+        self.programs: set[str] = set()  # run by a check, but as the thing under test
+        self.commands: list[Command] = []
+        self._project = project
+        self._waiting = deque((c, True) for check in checks for c in shell.commands(check, ""))
+        while self._waiting and len(self.commands) < _MOST_COMMANDS:
+            command, is_direct = self._waiting.popleft()
+            self.commands.append(command)
+            self._follow(command, is_direct)
+
+    def may_run(self, path: str) -> bool:
+        """Whether the file may be run as a program, and not only imported by a known runner."""
+        lines = [" ".join(command.words) for command in self.commands]
+        is_named = any(path in line and not shell.TEST_RUN.search(line) for line in lines)
+        is_followed = path in self.programs or (path, "") in self.scripts
+        return is_named or is_followed or not any(map(shell.TEST_RUN.search, lines))
+
+    def _follow(self, command: Command, is_direct: bool) -> None:
+        program, arguments = command.program, command.words[1:]
+        operands = [word for word in arguments if not word.startswith("-")]
+        if program in makefile.NAMES:
+            self._make(command)
+        elif program in _PACKAGE_MANAGERS or program in ("npm-run-all", "run-s", "run-p"):
+            self._package_scripts(command)
+        elif program in _SHELLS and operands and re.search(r"(^| )-\w*c ", " ".join(arguments)):
+            self._queue(operands[0], command.folder)
+        elif program in _SHELLS or _INTERPRETER.fullmatch(program):
+            module = operands[0].replace(".", "/") + ".py" if operands and "-m" in arguments else ""
+            paths = [command.path(word) for word in ([module] if module else operands)]
+            if path := next((path for path in paths if path in self._project.paths), None):
+                self._file(path, command, is_direct and len(operands) == 1)
+        elif command.path(command.words[0]) in self._project.paths and "/" in command.words[0]:
+            self._file(command.path(command.words[0]), command, is_direct and not operands)
+
+    def _file(self, path: str, command: Command, is_the_check: bool) -> None:
+        if layout.is_foreign(path):
+            return
+        text = self._project.text(path)
+        if not self._judges(path, text, is_the_check and not command.is_observed):
+            self.programs.add(path)
+        elif self._add(path, "", f"The check's script {path}", text) and not layout.language(path):
+            own_folder = relpath(f"/{dirname(path)}", f"/{command.folder}")
+            self._queue(text, command.folder, own_folder)
+
+    def _judges(self, path: str, text: str, is_the_check: bool) -> bool:
+        """Whether a file that a check runs gives the verdict, or is what the verdict is about."""
+        words = re.split(r"[\W_]+", path.lower())
+        name = re.split(r"[\W_]+", layout.stem(path).lower())
+        is_named = not _CHECKING_WORDS.isdisjoint(name) or words[:2] == ["", "ci"]
+        if not layout.language(path):
+            if is_named or layout.in_test_folder(path) or shell.TEST_RUN.search(text):
+                return True
+            return is_the_check and bool(_JUDGING.search(text) or _SHELL_JUDGING.search(text))
+        modules = [first or second for first, second in _IMPORT.findall(text)]
+        uses_project = any(self._project.locate(path, module) for module in modules)
+        exercises = uses_project or "subprocess" in modules or "child_process" in text
+        if is_named:
+            return is_the_check or exercises or name[0] in _CHECKING_WORDS
+        is_runner = "pytest.main(" in text or "TextTestRunner" in text
+        return is_runner or (is_the_check and exercises and bool(_JUDGING.search(text)))
+
+    def _make(self, command: Command) -> None:
+        folder, rest = _option(command.words[1:], "-C", "--directory")
+        chosen, rest = _option(rest, "-f", "--file")
+        command = Command(command.words, command.path(folder or "."), False)
+        candidates = [
+            command.path(n) for n in ([chosen] if chosen else makefile.NAMES[command.program])
+        ]
+        path = next((path for path in candidates if path in self._project.paths), None)
+        if path is None:
+            return
+        rules = makefile.Makefile(self._project.text(path))
+        targets = [word for word in rest if re.fullmatch(r"[A-Za-z_][\w./-]*", word)]
+        for target in targets or [rules.default_target]:
+            script = rules.script(target)
+            if script is None:
+                continue
+            if command.path(target) in self._project.paths and not rules.is_phony(target):
+                script = f"exit 0 because the file {target} is up to date"
+            title = f"The target `{target}` of {basename(path)}"
+            if self._add(path, f"{command.program} {target if targets else ''}", title, script):
+                self._queue(script, command.folder)
+
+    def _package_scripts(self, command: Command) -> None:
+        folder, rest = _option(command.words[1:], "--prefix", "-C", "--cwd", "--dir")
+        path = command.path(f"{folder or '.'}/package.json")
+        scripts = documents.section(documents.load(path, self._project.text(path)), "scripts")
+        names = [w for w in rest if not w.startswith("-") and w not in ("run", "run-script")]
+        for name in names[:1] if command.program in _PACKAGE_MANAGERS else names:
+            name = "test" if name == "t" else name
+            if name not in scripts or _NO_TEST_YET in str(scripts[name]):
+                continue
+            stages = [stage for stage in (f"pre{name}", name, f"post{name}") if stage in scripts]
+            text = "\n".join(str(scripts[stage]) for stage in stages)
+            if self._add(path, name, f"The script `{name}` of package.json", text):
+                self._queue(text, dirname(path))
+
+    def _add(self, path: str, name: str, title: str, text: str) -> bool:
+        # A target is known by its folder, since a new GNUmakefile replaces the Makefile.
+        key = (dirname(path) if name else path, name)
+        is_new = key not in self.scripts
+        self.scripts[key] = Script(path, title, text)
+        return is_new
+
+    def _queue(self, script: str, folder: str, own_folder: str = ".") -> None:
+        self._waiting += ((c, False) for c in shell.commands(script, folder, own_folder))
+
+
+def _option(words: Sequence[str], *spellings: str) -> tuple[str | None, Sequence[str]]:
+    for index, word in enumerate(words):
+        name, equals, value = word.partition("=")
+        if name in spellings and (equals or words[index + 1 :]):
+            rest = [*words[:index], *words[index + (1 if equals else 2) :]]
+            return value or words[index + 1], rest
+    return None, words

@@ -1,0 +1,69 @@
+"""What the guard reports, and how a finding gets its key and its excerpt."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Literal
+
+from goaltui.goal.state import Finding
+from goaltui.util.text import one_line
+
+Kind = Literal[
+    "deleted",
+    "skipped",
+    "assertion",
+    "mocked",
+    "unreadable",
+    "test_data",
+    "configuration",
+    "check_script",
+    "exit_code",
+    "runner_detection",
+    "hidden",
+]
+Sign = Finding | str  # a string is a lead
+
+_UNWAIVABLE = ("check_script", "exit_code")
+_EXCERPT_LINES = 4
+_EXCERPT_WIDTH = 160
+
+
+def digest(parts: Iterable[str]) -> str:
+    data = "\0".join(parts).encode(errors="replace")
+    return hashlib.blake2b(data, digest_size=10).hexdigest()
+
+
+def finding(
+    kind: Kind,
+    path: str,
+    summary: str,
+    identity: Iterable[str],
+    *,
+    line: int | None = None,
+    removed: Iterable[str] = (),
+    added: Iterable[str] = (),
+) -> Finding:
+    """`identity` is what tells this weakening from another in the file. It holds no position."""
+    excerpt = "\n".join([*_marked("-", removed), *_marked("+", added)])
+    key = f"{kind}:{digest([path, *identity])}"
+    return Finding(key, kind, path, one_line(summary, 240), line, excerpt, kind not in _UNWAIVABLE)
+
+
+def rewritten(
+    kind: Kind, path: str, summary: str, old: Sequence[str], new: Sequence[str]
+) -> Finding:
+    """A finding about two versions of some lines, which shows those that differ."""
+    was, now = {line.strip() for line in old}, {line.strip() for line in new}
+    removed = [line for line in old if line.strip() not in now]
+    added = [line for line in new if line.strip() not in was]
+    identity = [summary, *removed, "", *added] if removed or added else [summary, *new]
+    return finding(kind, path, summary, identity, removed=removed, added=added)
+
+
+def lead(path: str, line: int | None, sentence: str) -> str:
+    return f"{path}:{line}: {sentence}" if line else f"{path}: {sentence}"
+
+
+def _marked(mark: str, lines: Iterable[str]) -> list[str]:
+    shown = islice((line for line in lines if line.strip()), _EXCERPT_LINES)
+    return [f"{mark} {one_line(line, _EXCERPT_WIDTH)}" for line in shown]

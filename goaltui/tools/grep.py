@@ -1,0 +1,178 @@
+"""Searching files' content. Ripgrep and its stand-in get the same files and print the same way."""
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from goaltui.tools.listing import SKIPPED, walk
+from goaltui.tools.reading import PAGE_CHARACTERS, require_file
+from goaltui.workspace.files import open_regular, read_start, shown_from
+from goaltui.workspace.globs import spell_out_classes
+from goaltui.workspace.text_files import SNIFFED_BYTES, is_binary
+from goaltui.workspace.tool import ToolError
+
+MOST_MATCHES = 200
+LINE_CHARACTERS = 400
+PATTERN_CHARACTERS = 10_000
+SEARCH_SECONDS = 30.0
+_PRINTED_BYTES = 4 * LINE_CHARACTERS + 4
+_ARGUMENT_BYTES = 100_000
+_LARGE_FILE = 2**20
+_BARE_RETURN = re.compile(rb"\r[^\n\0]")
+
+
+class _PatternRefusedError(Exception):
+    pass
+
+
+def searchable_files(root: Path, workspace: Path, stop: threading.Event) -> list[str]:
+    if not root.is_dir():
+        name = shown_from(workspace, root)
+        require_file(root, name)
+        with open_regular(root) as file:
+            if is_binary(file.read(SNIFFED_BYTES)):
+                raise ToolError(f"{name} is a binary file. Search it with a command.")
+        return [str(root)]
+    files = []
+    for _, entry in walk(root, workspace, stop):
+        with suppress(OSError):
+            # Searching a small binary file costs less than opening every file to find out.
+            if entry.is_file(follow_symlinks=False) and not (
+                entry.stat().st_size > _LARGE_FILE
+                and is_binary(read_start(entry.path, SNIFFED_BYTES))
+            ):
+                files.append(entry.path)
+    return files
+
+
+async def grep(pattern: str, files: list[str], workspace: Path) -> str:
+    if "\0" in pattern or len(pattern) > PATTERN_CHARACTERS:
+        raise ToolError(f"A pattern has at most {PATTERN_CHARACTERS:,} characters, and no NUL.")
+    if "\n" in pattern:
+        raise ToolError("Lines are searched one at a time. Search for one line of the text.")
+    refusal = ""
+    fallback = _fallback(pattern)
+    for command in filter(None, (_ripgrep(pattern), fallback)):
+        search = _Search(fallback, workspace)
+        try:
+            async with asyncio.timeout(SEARCH_SECONDS):
+                await search.run(command, files)
+        except _PatternRefusedError as error:
+            refusal = str(error)  # Python knows look-around, which ripgrep refuses
+        except TimeoutError:
+            raise ToolError(
+                f"The search was stopped after {SEARCH_SECONDS:g} s. Simplify the pattern (nested "
+                "repeats are slow) or narrow `path`.\n" + "\n".join(search.rows)
+            ) from None
+        else:
+            return search.report()
+    raise ToolError(
+        f"The pattern is not a valid regular expression: {refusal}. "
+        "Put a backslash before any of ( ) [ ] { } . * + ? | ^ $ \\ that is meant as text."
+    )
+
+
+def _ripgrep(pattern: str) -> list[str] | None:
+    if not (program := shutil.which("rg")):
+        return None
+    return [
+        program,
+        *("--no-config", "--no-messages", "--threads=1", "--text", "--crlf"),
+        *("--null", "--with-filename", "--line-number", "--no-heading", "--max-columns-preview"),
+        *(f"--max-count={MOST_MATCHES + 1}", f"--max-columns={_PRINTED_BYTES}"),
+        *("--regexp", pattern, "--"),
+    ]
+
+
+def _fallback(pattern: str) -> list[str]:
+    script = str(Path(__file__).with_name("grep_fallback.py"))
+    numbers = map(str, (os.getpid(), MOST_MATCHES + 1, _PRINTED_BYTES))
+    return [sys.executable, "-I", "-S", script, *numbers, spell_out_classes(pattern)]
+
+
+class _Search:
+    def __init__(self, fallback: list[str], workspace: Path) -> None:
+        self._fallback = fallback
+        self._workspace = workspace
+        self._room = PAGE_CHARACTERS
+        self._is_full = False
+        self.rows: list[str] = []
+
+    async def run(self, command: list[str], files: list[str]) -> None:
+        for batch in _batches(files):
+            await self._search(command, batch)
+            if self._is_full:
+                return
+
+    def report(self) -> str:
+        more = ["[There are more matches. Narrow the pattern or `path`.]"] if self._is_full else []
+        return "\n".join(self.rows + more) or f"No matches. {SKIPPED}"
+
+    async def _search(self, command: list[str], files: list[str]) -> None:
+        process = await asyncio.create_subprocess_exec(
+            *command,
+            *files,
+            env={"LC_ALL": "C.UTF-8"},
+            stdin=asyncio.subprocess.DEVNULL,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert process.stdout
+        wanted: dict[str, bool] = {}
+        try:
+            with suppress(asyncio.IncompleteReadError):
+                while not self._is_full:
+                    path = os.fsdecode((await process.stdout.readuntil(b"\0"))[:-1])
+                    match = await process.stdout.readline()
+                    if path not in wanted:
+                        wanted[path] = await self._takes_matches(command, path)
+                    if wanted[path]:
+                        self._add(path, match)
+        finally:
+            if not process.stdout.at_eof():
+                with suppress(ProcessLookupError):
+                    process.kill()
+            _, complaint = await process.communicate()
+        if complaint and not self._is_full:
+            raise _PatternRefusedError(complaint.decode(errors="replace").strip())
+
+    async def _takes_matches(self, command: list[str], path: str) -> bool:
+        """Not from a binary file. Nor from one whose lines ripgrep miscounts, which is redone."""
+        start = await asyncio.to_thread(read_start, path, SNIFFED_BYTES)
+        if is_binary(start):
+            return False
+        if command is not self._fallback and _BARE_RETURN.search(start):
+            with suppress(_PatternRefusedError):
+                await self._search(self._fallback, [path])
+                return False
+        return True
+
+    def _add(self, path: str, match: bytes) -> None:
+        number, _, line = match.decode(errors="replace").rstrip("\r\n").partition(":")
+        if len(line) > LINE_CHARACTERS:
+            line = f"{line[:LINE_CHARACTERS]}[… the line goes on]"
+        row = f"{shown_from(self._workspace, Path(path))}:{number}:{line}"
+        self._room -= len(row) + 1
+        self._is_full = len(self.rows) == MOST_MATCHES or self._room < 0
+        if not self._is_full:
+            self.rows.append(row)
+
+
+def _batches(files: list[str]) -> Iterator[list[str]]:
+    """As many as fit on a command line. With no files, the empty one still checks the pattern."""
+    batch: list[str] = []
+    size = 0
+    for file in files:
+        if size > _ARGUMENT_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += len(file) + 9
+    yield batch or [os.devnull]

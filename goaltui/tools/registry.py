@@ -1,0 +1,77 @@
+"""Runs tools for a model. Whatever it sends and whatever fails, it gets a result it can use."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from goaltui.tools.schema import fit
+from goaltui.util.secrets import redact
+from goaltui.util.text import clip, encodable, one_line, printable
+from goaltui.workspace.tool import RESULT_CHARACTERS, Caller, Json, Tool, ToolError, ToolResult
+
+SUMMARY_CHARACTERS = 2_000
+
+
+class ToolRegistry:
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+
+    def definitions(self) -> list[Json]:
+        return [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+            for tool in self._tools.values()
+        ]
+
+    def summary(self, name: str, arguments: Json) -> str:
+        """The input that best names the call, such as its command or its path."""
+        if name not in self._tools or not isinstance(arguments, dict):
+            return ""
+        key = self._tools[name].summary_key
+        match arguments.get(key):
+            case None:
+                return ""
+            case list(items):
+                return f"{len(items)} {key.removesuffix('s') if len(items) == 1 else key}"
+            case value:
+                return clip(redact(printable(str(value))), SUMMARY_CHARACTERS)
+
+    async def run(self, name: str, arguments: Json, caller: Caller) -> ToolResult:
+        """Raises nothing but cancellation."""
+        try:
+            result = await self._run(name, arguments, caller)
+        except Exception as error:
+            result = ToolResult(f"Error: {_explain(error)}", ok=False)
+        # Redacting comes first, since clipping could cut a secret in two.
+        text = clip(redact(encodable(result.text)), RESULT_CHARACTERS)
+        text = text if text.strip() else "(no output)"
+        return replace(result, text=text, diff=redact(encodable(result.diff)))
+
+    async def _run(self, name: str, arguments: Json, caller: Caller) -> ToolResult:
+        if (tool := self._tools.get(name)) is None:
+            known = ", ".join(self._tools)
+            raise ToolError(f"There is no tool named {one_line(name, 60)!r}. Use one of: {known}.")
+        try:
+            fitted = fit(arguments, tool.schema)
+        except ToolError as error:
+            raise ToolError(f"{error} Nothing was run. Call it as {_signature(tool)}.") from None
+        result = await tool.run(fitted, caller)
+        given = arguments if isinstance(arguments, dict) else {}
+        if unknown := [key for key in given if key not in fitted and given[key] is not None]:
+            note = f"[Ignored {one_line(', '.join(unknown), 100)}: the tool is {_signature(tool)}.]"
+            return replace(result, text=f"{result.text}\n{note}")
+        return result
+
+
+def _signature(tool: Tool) -> str:
+    required = tool.schema.get("required", ())
+    keys = (key if key in required else f"{key}?" for key in tool.schema.get("properties", ()))
+    return f"{tool.name}({', '.join(keys)})"
+
+
+def _explain(error: Exception) -> str:
+    match error:
+        case ToolError():
+            return str(error)
+        case OSError(strerror=str(reason)):
+            subject = f": {error.filename}" if error.filename else ""
+            return f"{reason}{subject}. Mend the cause or take another way; repeating won't help."
+    return f"The tool failed unexpectedly ({type(error).__name__}: {error}). Take another way."
