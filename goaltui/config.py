@@ -15,6 +15,7 @@ from goaltui.util.errors import UserError
 from goaltui.util.text import decode
 
 PermissionMode = Literal["ask", "sandbox", "full"]
+LIST_SETTINGS = ("allowed_hosts", "mcp_servers")  # their flags repeat, and add to config.toml
 PRICE_KEYS = ("input", "output", "cache_write", "cache_read")
 
 
@@ -22,7 +23,9 @@ PRICE_KEYS = ("input", "output", "cache_write", "cache_read")
 class Settings:
     model: str = "claude-opus-5-6"
     judge_model: str = "claude-haiku-5-5"
+    examiner_model: str | None = None  # None: the agent's model; "none": no examiner
     base_url: str | None = None
+    context_window: int | None = None
     effort: str | None = None
     max_turns: int = 20
     max_cost: float | None = 20.0
@@ -36,13 +39,23 @@ class Settings:
     permission_timeout: float = 600.0
     permissions: PermissionMode | None = None  # None: the sandbox where it works, else ask
     allow_network: bool = False
+    allowed_hosts: tuple[str, ...] = ()
     allow_test_changes: bool = False
+    strict_tests: bool = False
     sandbox_writable: tuple[Path, ...] = ()
     unsandboxed_checks: bool = False
     theme: Literal["dark", "light"] | None = None  # None: the last one picked with /theme
     bell: bool = True
     notify_command: str | None = None
+    mcp_servers: tuple[Path | Mapping[str, Any], ...] = ()  # files, and tables of servers by name
+    debug: bool = False
     prices: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+    @property
+    def examiner(self) -> str | None:
+        """Returns the examiner's model, or None if the examiner is turned off."""
+        name = self.examiner_model or self.model
+        return None if name.lower() in ("none", "off") else name
 
     @property
     def budget(self) -> Budget:
@@ -51,7 +64,9 @@ class Settings:
 
 def load(flags: Mapping[str, Any]) -> Settings:
     """`flags` holds values that `parse` has already read."""
-    return Settings(**(_from_file(paths.config_file()) | for_this_launch(flags)))
+    stored, given = _from_file(paths.config_file()), for_this_launch(flags)
+    lists = {name: stored.get(name, ()) + given.get(name, ()) for name in LIST_SETTINGS}
+    return Settings(**(stored | given | lists))
 
 
 def for_this_launch(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -177,6 +192,30 @@ def _folders(value: object) -> tuple[Path, ...]:
     raise ValueError("a list of absolute paths")
 
 
+_HOST = re.compile(r"((\*\.)?[\w-]+(\.[\w-]+)*|\[[0-9a-f:.]+\])(:(?P<port>[0-9]{1,5}))?")
+
+
+def _hosts(value: object) -> tuple[str, ...]:
+    given = value if isinstance(value, list) else [value]
+    hosts = tuple(host for each in given for host in str(each).lower().replace(",", " ").split())
+    found = [_HOST.fullmatch(host) for host in hosts]
+    if not all(isinstance(each, str) for each in given) or not all(
+        match and 0 < int(match["port"] or 1) < 2**16 for match in found
+    ):
+        raise ValueError("host names such as pypi.org, *.example.com, localhost:5432 or registries")
+    return hosts
+
+
+def _mcp_servers(value: object) -> tuple[Path | Mapping[str, Any], ...]:
+    sources: list[Any] = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, dict) or (isinstance(each, str) and each) for each in sources):
+        raise ValueError("the path of a JSON file, or a table of servers by name")
+    return tuple(
+        Path(os.path.abspath(os.path.expanduser(each))) if isinstance(each, str) else each
+        for each in sources
+    )
+
+
 def _prices(value: object) -> dict[str, dict[str, float]]:
     def is_price(price: object) -> bool:
         return (
@@ -212,7 +251,9 @@ def _or_none(parser: Callable[[object], object]) -> Callable[[object], object]:
 PARSERS: dict[str, Callable[[object], object]] = {
     "model": _text,
     "judge_model": _text,
+    "examiner_model": _text,
     "base_url": _url,
+    "context_window": _whole_number,
     "effort": _one_of("low", "medium", "high", "xhigh", "max"),
     "max_turns": _whole_number,
     "max_cost": _or_none(_dollars),
@@ -226,11 +267,15 @@ PARSERS: dict[str, Callable[[object], object]] = {
     "permission_timeout": _seconds,
     "permissions": _one_of("ask", "sandbox", "full"),
     "allow_network": _switch,
+    "allowed_hosts": _hosts,
     "allow_test_changes": _switch,
+    "strict_tests": _switch,
     "sandbox_writable": _folders,
     "unsandboxed_checks": _switch,
     "theme": _one_of("dark", "light"),
     "bell": _switch,
     "notify_command": _text,
+    "mcp_servers": _mcp_servers,
+    "debug": _switch,
     "prices": _prices,
 }

@@ -9,14 +9,20 @@ from goaltui import __version__
 SETTING_FLAGS = {
     "model": ("NAME", "the agent's model"),
     "judge_model": ("NAME", "the judge's model"),
+    "examiner_model": ("NAME", "the examiner's model (default: the agent's), or none"),
     "base_url": ("URL", "another server that speaks the Messages API"),
     "max_turns": ("N", "pause after this many turns (default 20)"),
     "max_cost": ("USD", "pause at this cost (default 20), or none"),
     "max_time": ("TIME", "pause after this long, such as 90m"),
     "permissions": ("ask|sandbox|full", "how commands may run"),
     "allow_network": (None, "let sandboxed commands use the network"),
+    "allowed_hosts": ("HOST", "a host that the sandbox may reach, or registries (repeats)"),
     "allow_test_changes": (None, "accept beforehand whatever the test guard flags"),
+    "strict_tests": (None, "let no model approve a change to a test"),
+    "mcp_servers": ("FILE", "a JSON file that lists MCP servers (repeats)"),
+    "debug": (None, "write a log of requests, retries and commands"),
 }
+_REPEATING_FLAGS = {"allowed_hosts": "--allow-host", "mcp_servers": "--mcp-config"}
 _EXIT_CODES = (
     "exit codes: 0 achieved or success, 1 internal error, 2 wrong usage or set-up, 3 paused, "
     "4 Hermes blocked, 130 and 143 after SIGINT and SIGTERM"
@@ -24,7 +30,7 @@ _EXIT_CODES = (
 
 
 def flag(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
+    return _REPEATING_FLAGS.get(setting, "--" + setting.replace("_", "-"))
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -102,6 +108,7 @@ def _add_loop_options(to: argparse.ArgumentParser, list_prefix: str) -> None:
 def _add_setting(to: argparse.ArgumentParser, name: str) -> None:
     placeholder, summary = SETTING_FLAGS[name]
     if placeholder:
-        to.add_argument(flag(name), metavar=placeholder, help=summary)
+        action = "append" if name in _REPEATING_FLAGS else "store"
+        to.add_argument(flag(name), dest=name, action=action, metavar=placeholder, help=summary)
     else:
         to.add_argument(flag(name), action="store_true", help=summary)
