@@ -5,8 +5,17 @@ from dataclasses import replace
 
 from goaltui.agent import prompts
 from goaltui.model.api import ModelError, Prompt, Reply
-from goaltui.model.blocks import user_message, without_thinking
-from goaltui.util.codec import BYTES_PER_TOKEN, Json, estimate_tokens, to_json
+from goaltui.model.content import (
+    Image,
+    Message,
+    Text,
+    ToolOutput,
+    ToolUse,
+    tokens_in,
+    user_message,
+    without_thinking,
+)
+from goaltui.util.codec import BYTES_PER_TOKEN, to_json
 from goaltui.util.text import clip
 from goaltui.workers.reports import History
 
@@ -30,7 +39,7 @@ def is_due(history: History, limit: int) -> bool:
 
 async def compact(
     history: History, usual: Prompt, limit: int, complete: Complete, overflowed: bool
-) -> tuple[Json, ...]:
+) -> tuple[Message, ...]:
     """`usual` is the prompt that the agent would get, and `limit` the size to stay well under."""
     summary = "" if overflowed else await _summary_in_place(usual, complete)
     summary = summary or await _summary_of_transcript(usual, limit, complete) or prompts.NO_SUMMARY
@@ -38,7 +47,7 @@ async def compact(
     opening = prompts.compacted(summary, history.goal)
     if recent := _recent(history.messages, min(RECENT_TOKENS, limit // 5)):
         return (user_message(opening), *recent)
-    if history.messages[-1]["role"] == "user":  # it is still unanswered, so it must be seen
+    if history.messages[-1].role == "user":  # it is still unanswered, so it must be seen
         latest = clip(_transcript(history.messages[-1:], None), limit * BYTES_PER_TOKEN // 3)
         opening += f"\n\nThe latest message, still unanswered:\n{latest}"
     return (user_message(opening),)
@@ -65,36 +74,41 @@ async def _summary_of_transcript(usual: Prompt, limit: int, complete: Complete) 
 
 async def _text_unless_too_long(prompt: Prompt, complete: Complete) -> str | None:
     try:
-        return (await complete(prompt)).joined("text")
+        return (await complete(prompt)).text
     except ModelError as error:
         if error.fault in ("overflow", "stale_thinking", "garbled"):
             return None
         raise
 
 
-def _recent(messages: Sequence[Json], tokens: int) -> list[Json]:
+def _recent(messages: Sequence[Message], tokens: int) -> tuple[Message, ...]:
     """The longest tail that fits and starts with the agent, so no result loses its call."""
     start = len(messages)
     for index in range(len(messages) - 1, 1, -1):
-        tokens -= estimate_tokens(without_thinking([messages[index]]))
+        tokens -= tokens_in(without_thinking([messages[index]]))
         if tokens < 0:
             break
-        if messages[index]["role"] == "assistant":
+        if messages[index].role == "assistant":
             start = index
     return without_thinking(messages[start:])
 
 
-def _transcript(messages: Sequence[Json], tool_characters: int | None) -> str:
+def _transcript(messages: Sequence[Message], tool_characters: int | None) -> str:
     def parts() -> Iterator[str]:
         for message in messages:
-            for block in message["content"]:
-                match block["type"]:
-                    case "text":
-                        yield f"[{message['role']}] {block['text']}"
-                    case "tool_use":
-                        yield f"[call {block['name']}] {short(to_json(block['input']).decode())}"
-                    case "tool_result":
-                        yield f"[result] {short(block['content'])}"
+            for block in message.content:
+                match block:
+                    case Text(text):
+                        yield f"[{message.role}] {text}"
+                    case Image():
+                        yield f"[{message.role}] (an image)"
+                    case ToolUse(_, name, given):
+                        yield f"[call {name}] {short(to_json(given).decode())}"
+                    case ToolOutput():
+                        texts = (
+                            p.text if isinstance(p, Text) else "(an image)" for p in block.parts
+                        )
+                        yield f"[result] {short(' '.join(texts))}"
 
     def short(text: str) -> str:
         return clip(text, tool_characters or len(text))

@@ -1,30 +1,28 @@
-"""The history that the agent is sent. It only grows, but for compaction."""
+"""The history that the agent is sent. It only grows, until it is compacted."""
 
 from collections.abc import Sequence
 
-from goaltui.model.blocks import call_ids
-from goaltui.util.codec import Json, estimate_tokens
+from goaltui.model.content import Message, ToolOutput, ToolUse, blocks_of, tokens_in
 
 
 class Conversation:
-    def __init__(self, messages: Sequence[Json] = ()) -> None:
+    def __init__(self, messages: Sequence[Message] = ()) -> None:
         self.messages = list(messages)
-        self.tokens = estimate_tokens(self.messages) if messages else 0
-        self.new_tokens = 0
+        self.tokens = tokens_in(messages)
+        self.new_tokens = 0  # added since the last compaction
 
-    def add(self, role: str, content: Sequence[Json]) -> None:
-        added = estimate_tokens(content)
+    def add(self, message: Message) -> None:
+        added = tokens_in([message])
         self.tokens += added
         self.new_tokens += added
-        # A message is replaced and never changed, since workers hold copies of the list.
-        same_role = self.messages and self.messages[-1]["role"] == role
-        earlier = self.messages.pop()["content"] if same_role else []
-        self.messages.append({"role": role, "content": [*earlier, *content]})
+        if self.messages and self.messages[-1].role == message.role:
+            message = Message(message.role, self.messages.pop().content + message.content)
+        self.messages.append(message)
 
     def open_calls(self) -> list[str]:
-        """The tool calls that an interrupt or a crash left without a result, in order."""
+        """Returns the ids of the tool calls that an interrupt or a crash left without a result."""
         recent = self.messages[-2:]
-        if recent and recent[-1]["role"] == "assistant":
+        if recent and recent[-1].role == "assistant":
             recent = recent[-1:]
-        answered = {b.get("tool_use_id") for message in recent for b in message["content"]}
-        return [call for call in call_ids(recent) if call not in answered]
+        answered = {output.tool_use_id for output in blocks_of(ToolOutput, recent)}
+        return [call.id for call in blocks_of(ToolUse, recent) if call.id not in answered]

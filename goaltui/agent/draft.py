@@ -4,7 +4,7 @@ import msgspec
 
 from goaltui.goal.contract import Contract
 from goaltui.model.api import Prompt
-from goaltui.model.blocks import user_message
+from goaltui.model.content import user_message
 from goaltui.workers.inquiry import json_objects, object_schema
 
 LOOKS = 40

@@ -7,6 +7,7 @@ from goaltui.config import Settings
 from goaltui.goal.events import Finished
 from goaltui.model import blocks
 from goaltui.model.api import Model, ModelError, Prompt, Reply
+from goaltui.model.content import Message, ToolUse, tool_output, without_thinking
 from goaltui.model.retry import complete_patiently
 from goaltui.protocol import AgentReplied, Noticed
 from goaltui.tools.registry import ToolRegistry
@@ -51,13 +52,13 @@ class Turn:
         await self._compact(history, await self._limit(), overflowed=False)
         return Finished()
 
-    async def _step(self) -> tuple[Reply, list[blocks.ToolCall]]:
+    async def _step(self) -> tuple[Reply, list[ToolUse]]:
         reply, history = await self._reply_that_fits()
         content, calls = blocks.storable(reply, history.messages)
         cut_short = reply.stop_reason == "max_tokens"
-        self._line.tell(AgentReplied(reply.joined("text"), reply.joined("thinking"), cut_short))
+        self._line.tell(AgentReplied(reply.text, reply.thinking, cut_short))
         if content:
-            await self._line.ask(reports.MessageAdded("assistant", tuple(content)))
+            await self._line.ask(reports.MessageAdded(Message("assistant", content)))
         window = await self._model.window(self._settings.model)
         self._line.tell(reports.ContextMeasured(reply.usage.prompt + reply.usage.output, window))
         return reply, calls
@@ -74,7 +75,7 @@ class Turn:
             except ModelError as error:
                 if error.fault == "stale_thinking" and not stripped:
                     stripped = True
-                    bare = tuple(blocks.without_thinking(history.messages))
+                    bare = without_thinking(history.messages)
                     await self._line.ask(reports.HistoryReplaced(bare))
                 elif (
                     error.fault == "overflow"
@@ -95,12 +96,12 @@ class Turn:
             self._line.tell(AgentReplied(watcher.so_far(False), watcher.so_far(True), True))
             raise
 
-    async def _run_tool(self, call: blocks.ToolCall) -> None:
+    async def _run_tool(self, call: ToolUse) -> None:
         characters = await self._limit() * BYTES_PER_TOKEN // 4  # matters only in small windows
         with self._line.running_tool():
             result = await run_call(self._toolbox, call, self._line, "agent")
-            block = blocks.result_block(call.id, clip(result.text, characters), result.ok)
-            await self._line.ask(reports.MessageAdded("user", (block,)))
+            block = tool_output(call.id, clip(result.text, characters), result.ok, result.images)
+            await self._line.ask(reports.MessageAdded(Message("user", (block,))))
 
     async def _compact(self, history: History, limit: int, overflowed: bool) -> None:
         async def complete(prompt: Prompt) -> Reply:

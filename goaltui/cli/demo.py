@@ -45,7 +45,7 @@ def run(as_json: bool) -> int:
 def _set_up(folder: Path, word_seconds: float) -> Launch:
     workspace = folder / "bill-splitter"
     no_bytecode = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(__file__).with_name("project"), workspace, ignore=no_bytecode)
+    shutil.copytree(Path(script.__file__).with_name("project"), workspace, ignore=no_bytecode)
     for path in (workspace, *workspace.iterdir()):  # an installed copy may be read-only
         path.chmod(path.stat().st_mode | 0o200)
     os.environ["XDG_STATE_HOME"] = str(folder / "state")

@@ -12,7 +12,7 @@ from goaltui import config
 from goaltui.config import Settings
 from goaltui.model import prices
 from goaltui.model.api import Model, ModelError, Prompt, Usage
-from goaltui.model.blocks import user_message
+from goaltui.model.content import user_message
 from goaltui.model.lazy import LazyModel
 from goaltui.util import paths
 from goaltui.util.errors import SUCCESS, WRONG_USAGE, UserError

@@ -9,7 +9,7 @@ from goaltui.agent import prompts
 from goaltui.demo import script
 from goaltui.judge.evidence import NO_SNAPSHOTS
 from goaltui.model.api import Listener, Prompt, Reply, Usage
-from goaltui.model.blocks import text_block
+from goaltui.model.content import Block, Text, Thinking, ToolOutput, ToolUse, blocks_of
 from goaltui.util.codec import Json, estimate_tokens
 
 AGENT, JUDGE = "scripted-agent", "scripted-judge"
@@ -37,40 +37,36 @@ class ScriptedModel:
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
         await asyncio.sleep(self._word_seconds * (40 if prompt.model == JUDGE else 12))
         if prompt.model == JUDGE:
-            verdict = self._verdict(prompt.messages[0]["content"][0]["text"])
-            return Reply([text_block(json.dumps(verdict))], "end_turn")
+            verdict = self._verdict(next(blocks_of(Text, prompt.messages)).text)
+            return Reply([Text(json.dumps(verdict))], "end_turn")
         position = self._position(prompt)
         step = script.OFF_SCRIPT if position is None else script.STEPS[position]
         for text, thinking in ((step.thinking, True), (step.text, False)):
             for word in re.findall(r"\S+\s*", text):
                 listener.streamed(word, thinking)
                 await asyncio.sleep(self._word_seconds)
-        content = [{"type": "thinking", "thinking": step.thinking, "signature": ""}]
-        content.append(text_block(step.text))
+        content: list[Block] = [Thinking(step.thinking, ""), Text(step.text)]
         if position is not None:  # only now, since an interrupted reply must be played again
             self._next = position + 1
             self._last_call = f"scripted_{position}_{len(prompt.messages)}"
         if step.tool:
-            call: Json = {"id": self._last_call, "name": step.tool, "input": step.input}
-            content.append({"type": "tool_use", **call})
+            content.append(ToolUse(self._last_call, step.tool, step.input))
         usage = Usage(input=estimate_tokens(prompt))
         return Reply(content, "tool_use" if step.tool else "end_turn", usage)
 
     def _position(self, prompt: Prompt) -> int | None:
         """The step to play, or None if the user has led the conversation elsewhere."""
-        latest = prompt.messages[-1]["content"]
-        said = [block["text"] for block in latest if block["type"] == "text"]
+        latest = prompt.messages[-1:]
+        said = [block.text for block in blocks_of(Text, latest)]
         goal_talk = [t for t in said if t == prompts.GOAL_PAUSED or "\nGoal:\n" in t]
         on_goal = f"Goal:\n{script.GOAL}\n" in goal_talk[-1] if goal_talk else not said
-        results = [b for b in latest if b.get("tool_use_id") == self._last_call]
+        results = [b for b in blocks_of(ToolOutput, latest) if b.tool_use_id == self._last_call]
         if prompt.forbid_tools or prompt.schema or not (on_goal or (results and not goal_talk)):
             return None
         stopped = (prompts.INTERRUPTED_CALL, prompts.SKIPPED_CALL)
         unfinished = (
-            block
-            for message in prompt.messages
-            for block in message["content"]
-            if block.get("tool_use_id") == self._last_call and block["content"] in stopped
+            block.tool_use_id == self._last_call and block.content in stopped
+            for block in blocks_of(ToolOutput, prompt.messages)
         )
         return min(self._next - any(unfinished), len(script.STEPS) - 1)
 

@@ -6,7 +6,7 @@ import msgspec
 
 from goaltui.goal import contract
 from goaltui.model.api import Prompt
-from goaltui.model.blocks import user_message
+from goaltui.model.content import user_message
 from goaltui.workers.inquiry import json_objects, object_schema
 
 _SYSTEM = """\

@@ -8,7 +8,7 @@ from goaltui.goal.contract import Contract
 from goaltui.goal.events import Failed, Judged
 from goaltui.judge import audit, evidence, verdict
 from goaltui.model.api import Model, ModelError, Prompt
-from goaltui.model.blocks import user_message
+from goaltui.model.content import user_message
 from goaltui.model.retry import SHORT_PATIENCE
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens

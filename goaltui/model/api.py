@@ -1,9 +1,10 @@
 """A language model, as the rest of goaltui sees one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from goaltui.model.content import Block, Message, Text, Thinking
 from goaltui.util.codec import Json
 
 Fault = Literal[
@@ -29,7 +30,7 @@ class Setup:
 class Prompt:
     model: str
     system: str
-    messages: Sequence[Json]
+    messages: Sequence[Message]
     tools: Sequence[Json] = ()
     forbid_tools: bool = False
     schema: Json | None = None  # the shape that the answer must have
@@ -52,15 +53,23 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """A reply that arrived whole. A `tool_use` block whose input was not JSON has `input` None."""
+    """A reply that arrived whole."""
 
-    content: Sequence[Json]
+    content: Sequence[Block]
     stop_reason: str
     usage: Usage = Usage()
 
-    def joined(self, kind: Literal["text", "thinking"]) -> str:
-        parts = (block[kind] for block in self.content if block["type"] == kind)
-        return "\n\n".join(part for part in parts if part.strip())
+    @property
+    def text(self) -> str:
+        return _joined(block.text for block in self.content if isinstance(block, Text))
+
+    @property
+    def thinking(self) -> str:
+        return _joined(block.thinking for block in self.content if isinstance(block, Thinking))
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return "\n\n".join(part for part in parts if part.strip())
 
 
 class ModelError(Exception):

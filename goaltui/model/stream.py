@@ -3,6 +3,7 @@
 import msgspec
 
 from goaltui.model.api import Listener, ModelError, Reply, Usage
+from goaltui.model.content import Block, RedactedThinking, Text, Thinking, ToolUse, Unknown
 from goaltui.util.codec import Json
 
 _USAGE_KEYS = (
@@ -84,21 +85,24 @@ class Accumulator:
             if isinstance(number := (usage or {}).get(key), int) and number > 0:
                 self._counts[key] = number
 
-    def _finished(self, index: int) -> Json:
+    def _finished(self, index: int) -> Block:
         def whole(key: str) -> str:
             return "".join(self._pieces.get((index, key), ()))
 
         block = self._blocks[index]
-        match block["type"]:
-            case "text":
-                return {"type": "text", "text": whole("text")}
-            case "thinking":
-                signed = {"thinking": whole("thinking"), "signature": whole("signature")}
-                return {"type": "thinking", **signed}
-            case "tool_use":
+        match block:
+            case {"type": "text"}:
+                return Text(whole("text"))
+            case {"type": "thinking"}:
+                return Thinking(whole("thinking"), whole("signature"))
+            case {"type": "redacted_thinking", "data": str(data)}:
+                return RedactedThinking(data)
+            case {"type": "tool_use"}:
                 text = whole("partial_json")
-                return {**block, "input": _parsed(text) if text else block.get("input") or {}}
-        return block
+                given = _parsed(text) if text else block.get("input") or {}
+                call_id, name = str(block.get("id") or ""), str(block.get("name"))
+                return ToolUse(call_id, name, given if isinstance(given, dict) else None)
+        return Unknown(block)
 
 
 def _parsed(text: str) -> object:

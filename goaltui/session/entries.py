@@ -8,24 +8,10 @@ from msgspec import Struct
 from goaltui import protocol
 from goaltui.goal.state import Goal, Spend
 from goaltui.model.api import Setup
-from goaltui.util.codec import Json
+from goaltui.model.content import Message, read_message
+from goaltui.util.codec import Json, to_builtins
 
 FORMAT = 1
-
-_BLOCK_KEYS = {
-    "text": {"text"},
-    "thinking": {"thinking", "signature"},
-    "redacted_thinking": {"data"},
-    "tool_use": {"id", "name", "input"},
-    "tool_result": {"tool_use_id", "content"},
-}
-
-
-def _require_message(role: object, content: Sequence[Json]) -> None:
-    """Damage that is still JSON must be found on reading, not by the API at every later step."""
-    whole = (block.keys() >= _BLOCK_KEYS[block["type"]] for block in content)
-    if role not in ("user", "assistant") or not content or not all(whole):
-        raise ValueError("not a message")
 
 
 class Header(Struct, frozen=True, tag="header"):
@@ -76,16 +62,23 @@ class MessageStored(Struct, frozen=True, tag="message"):
     role: str
     content: tuple[Json, ...]
 
-    def __post_init__(self) -> None:
-        _require_message(self.role, self.content)
+    @classmethod
+    def of(cls, message: Message) -> "MessageStored":
+        return cls(message.role, to_builtins(message.content))
+
+    def read(self) -> Message:
+        return read_message(self.role, self.content)
 
 
 class HistoryStored(Struct, frozen=True, tag="history"):
     messages: tuple[Json, ...]
 
-    def __post_init__(self) -> None:
-        for message in self.messages:
-            _require_message(message.get("role"), message.get("content", ()))
+    @classmethod
+    def of(cls, messages: Sequence[Message]) -> "HistoryStored":
+        return cls(to_builtins(tuple(messages)))
+
+    def read(self) -> list[Message]:
+        return [read_message(each["role"], each["content"]) for each in self.messages]
 
 
 class Shown(Struct, frozen=True, tag="shown"):

@@ -69,8 +69,8 @@ class Reception:
                 coordinator.dispatch(events.BudgetsDue())
             case reports.HistoryWanted(take_queued):
                 return self._history(take_queued)
-            case reports.MessageAdded(role, content):
-                coordinator.write(entries.MessageStored(role, content))
+            case reports.MessageAdded(message):
+                coordinator.write(entries.MessageStored.of(message))
             case reports.ContextMeasured(tokens, window):
                 self.window = window
                 record.conversation.tokens = tokens or record.conversation.tokens
@@ -82,7 +82,7 @@ class Reception:
                 coordinator.write(entries.SetupStored(setup))
             case reports.HistoryReplaced(replacement):
                 self.compaction_wanted = False
-                coordinator.write(entries.HistoryStored(replacement))
+                coordinator.write(entries.HistoryStored.of(replacement))
             case reports.PlanProposed():
                 return self._plan(report)
             case reports.ChecksAdded(commands):
@@ -111,7 +111,7 @@ class Reception:
         if job is None or not job.stopping:
             return True
         return isinstance(report, reports.PlanProposed | reports.QuestionRaised) or (
-            isinstance(report, reports.MessageAdded) and report.role == "user"
+            isinstance(report, reports.MessageAdded) and report.message.role == "user"
         )
 
     def _cannot_save(self, problem: str) -> None:

@@ -10,7 +10,7 @@ from goaltui.agent.conversation import Conversation
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import ActivityLog
 from goaltui.model.api import Setup
-from goaltui.model.blocks import result_block, text_block
+from goaltui.model.content import Message, Text, tool_output
 from goaltui.protocol import Noticed, TranscriptEvent, UserSaid
 from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
@@ -102,17 +102,17 @@ class Record:
         """Calls run in order, and each result is recorded before the next call starts."""
         texts = iter([prompts.INTERRUPTED_CALL] * first_may_have_run)
         if results := tuple(
-            result_block(call, next(texts, prompts.SKIPPED_CALL), ok=False)
+            tool_output(call, next(texts, prompts.SKIPPED_CALL), ok=False)
             for call in self.conversation.open_calls()
         ):
-            self.write(entries.MessageStored("user", results))
+            self.write(entries.MessageStored.of(Message("user", results)))
 
     def _apply(self, entry: Entry) -> None:
         match entry:
             case entries.Shown(name, data):
                 self._add_to_transcript(msgspec.convert(data, entries.EVENT_TYPES[name]))
-            case entries.MessageStored(role, content):
-                self.conversation.add(role, content)
+            case entries.MessageStored():
+                self.conversation.add(entry.read())
             case entries.Charged(spend, counters):
                 self.spend += spend
                 if self.goal and counters:
@@ -125,8 +125,8 @@ class Record:
                 del self.queue[max(n for n, item in enumerate(self.queue) if item.from_user)]
             case entries.Delivered(prompt):
                 self._deliver(prompt)
-            case entries.HistoryStored(messages):
-                self.conversation = Conversation(messages)
+            case entries.HistoryStored():
+                self.conversation = Conversation(entry.read())
                 self.conversation.tokens += estimate_tokens(self.setup)
             case entries.SetupStored(setup):
                 self.conversation.tokens += 0 if self.setup else estimate_tokens(setup)
@@ -145,7 +145,8 @@ class Record:
         notes = [item.text for item in self.queue if not item.from_user]
         said = self.queued_messages
         self.queue = []
-        self.conversation.add("user", [text_block(t) for t in (*notes, prompt, *said) if t.strip()])
+        texts = tuple(Text(text) for text in (*notes, prompt, *said) if text.strip())
+        self.conversation.add(Message("user", texts))
         for text in said:
             self._add_to_transcript(UserSaid(text))
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from goaltui.model import blocks
 from goaltui.model.api import Model, Prompt, Reply
+from goaltui.model.content import Block, Message, Text, ToolUse, tool_output
 from goaltui.model.retry import complete_patiently
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.codec import BYTES_PER_TOKEN, Json, estimate_tokens
@@ -46,7 +47,7 @@ class Inquiry:
             asked = replace(prompt, messages=tuple(messages), forbid_tools=looks_left <= 0)
             reply = await self._complete(asked)
             content, calls = blocks.storable(reply, messages)
-            text = reply.joined("text")
+            text = reply.text
             if (
                 not calls
                 and reply.stop_reason != "max_tokens"
@@ -56,25 +57,23 @@ class Inquiry:
             tries_left -= not calls or looks_left <= 0
             if not tries_left:
                 raise Unreadable(text)
-            results: list[Json] = []
+            results: list[Block] = []
             for call in calls:
                 results.append(await self._look(call, looks_left > 0, look_characters))
                 looks_left -= 1
             if content and reply.stop_reason != "max_tokens":
-                messages.append({"role": "assistant", "content": content})
-                messages.append(
-                    {"role": "user", "content": results or [blocks.text_block(_ASK_AGAIN)]}
-                )
+                messages.append(Message("assistant", content))
+                messages.append(Message("user", tuple(results) or (Text(_ASK_AGAIN),)))
 
     async def _complete(self, prompt: Prompt) -> Reply:
         watcher = CallWatcher(self.line, self.activity)
         return await complete_patiently(self.model, prompt, watcher, self.patience)
 
-    async def _look(self, call: blocks.ToolCall, allowed: bool, characters: int) -> Json:
+    async def _look(self, call: ToolUse, allowed: bool, characters: int) -> Block:
         if not allowed:
-            return blocks.result_block(call.id, _NO_MORE_LOOKS, ok=False)
+            return tool_output(call.id, _NO_MORE_LOOKS, ok=False)
         result = await run_call(self.toolbox, call, self.line, self.by)
-        return blocks.result_block(call.id, clip(result.text, characters), result.ok)
+        return tool_output(call.id, clip(result.text, characters), result.ok, result.images)
 
 
 def json_objects(text: str) -> Iterator[Json]:

@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 
 from goaltui.goal.state import Goal, Task
 from goaltui.model.api import Setup, Usage
+from goaltui.model.content import Message
 from goaltui.protocol import Answer, Event, Question
-from goaltui.util.codec import Json
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class History:
     """A frozen copy of the conversation."""
 
     setup: Setup | None
-    messages: tuple[Json, ...]
+    messages: tuple[Message, ...]
     tokens: int
     new_tokens: int  # added since the last compaction
     goal: Goal | None  # the one that the agent is working on
@@ -74,8 +74,7 @@ class SetupChosen(Request[None]):
 
 @dataclass(frozen=True, slots=True)
 class MessageAdded(Request[None]):
-    role: str
-    content: tuple[Json, ...]
+    message: Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +87,7 @@ class ContextMeasured:
 
 @dataclass(frozen=True, slots=True)
 class HistoryReplaced(Request[None]):
-    messages: tuple[Json, ...]
+    messages: tuple[Message, ...]
 
 
 @dataclass(frozen=True, slots=True)

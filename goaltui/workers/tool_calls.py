@@ -3,7 +3,7 @@
 import time
 from typing import Literal, cast
 
-from goaltui.model.blocks import ToolCall
+from goaltui.model.content import ToolUse
 from goaltui.protocol import Choice, Question, ToolFinished, ToolOutputStreamed, ToolStarted
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.text import one_line
@@ -44,7 +44,7 @@ class _LineCaller:
         return cast(Consent, answer.choice)
 
 
-async def run_call(toolbox: ToolRegistry, call: ToolCall, line: Line, by: Actor) -> ToolResult:
+async def run_call(toolbox: ToolRegistry, call: ToolUse, line: Line, by: Actor) -> ToolResult:
     summary = toolbox.summary(call.name, call.input or {})
     line.tell(ToolStarted(call.id, call.name, summary, by))
     lead = "judge: " if by == "judge" else ""

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from goaltui.model.content import Image
 from goaltui.util.codec import Json as Json
 
 Consent = Literal["once", "session", "always", "deny"]
@@ -21,6 +22,7 @@ class ToolResult:
     ok: bool = True
     exit_code: int | None = None
     diff: str = ""  # unified, for the screen only
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import os
 from unittest.mock import patch
 
 from goaltui import protocol
-from goaltui.model.blocks import result_block, text_block
+from goaltui.model.content import Message, Text, tool_output, user_message
 from goaltui.session import entries
 from goaltui.session.record import Record
 from tests.support.harness import Workspace
@@ -49,8 +49,8 @@ def write_session(space: Workspace, count: int) -> None:
         record = Record.new(space.path)
     for n in reversed(range(count // 4)):
         if record.conversation.tokens > COMPACTED_AT:
-            summary = {"role": "user", "content": [text_block("A summary of the work so far.")]}
-            record.write(entries.HistoryStored((summary,)))
+            summary = user_message("A summary of the work so far.")
+            record.write(entries.HistoryStored.of((summary,)))
         _add_four_messages(record, n, _SECTION.format(n=n) + ("" if n else LAST_WORD))
     record.journal.close()
 
@@ -63,6 +63,6 @@ def _add_four_messages(record: Record, n: int, reply: str) -> None:
     record.write(entries.MessageStored("assistant", (use,)))
     record.show(protocol.ToolStarted(call, "bash", command))
     record.show(protocol.ToolFinished(call, True, output, 0.4, 0))
-    record.write(entries.MessageStored("user", (result_block(call, output, ok=True),)))
+    record.write(entries.MessageStored.of(Message("user", (tool_output(call, output, ok=True),))))
     record.show(protocol.AgentReplied(reply))
-    record.write(entries.MessageStored("assistant", (text_block(reply),)))
+    record.write(entries.MessageStored.of(Message("assistant", (Text(reply),))))

@@ -9,7 +9,7 @@ import pytest
 
 from goaltui.model.anthropic_model import AnthropicModel
 from goaltui.model.api import ModelError
-from goaltui.model.blocks import user_message
+from goaltui.model.content import user_message
 from tests.model.wire import PROMPT, FakeListener
 from tests.support.harness import finish, paused
 

@@ -15,7 +15,7 @@ async def test_a_reply_streams_with_summarised_thinking_and_caching(serve, conne
     reply = await model.complete(PROMPT, listener)
     await model.complete(PROMPT, listener)
     assert listener.deltas[:3] == [("Hmm", True), ("Hi t", False), ("here", False)]
-    assert (reply.joined("text"), reply.stop_reason) == ("Hi there", "end_turn")
+    assert (reply.text, reply.stop_reason) == ("Hi there", "end_turn")
     assert api.requests[0].body["thinking"] == {"type": "adaptive", "display": "summarized"}
     assert listener.usage[1].cache_read == listener.usage[0].cache_write > 0
 
@@ -103,7 +103,7 @@ async def test_a_body_left_open_after_the_reply_is_not_waited_for(serve, connect
     monkeypatch.setattr(strict_api, "_events", then_silence)
     reply = await connect(serve([say("Hi")]).url, 600).complete(PROMPT, FakeListener())
     release.set()
-    assert reply.joined("text") == "Hi"
+    assert reply.text == "Hi"
 
 
 async def test_a_web_page_is_an_outage_only_from_a_server_that_has_replied(

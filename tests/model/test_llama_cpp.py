@@ -46,8 +46,12 @@ async def test_blocks_overlap_and_a_tool_block_starts_without_input(llama):
         cached=320,
     )
     reply = await llama((200, events)).complete(PROMPT, FakeListener())
-    assert [block.get("input") for block in reply.content] == [None, {"command": "ls"}, None]
-    assert reply.joined("text") == "Running"
+    assert [getattr(block, "input", None) for block in reply.content] == [
+        None,
+        {"command": "ls"},
+        None,
+    ]
+    assert reply.text == "Running"
     assert reply.usage == Usage(input=9, output=4, cache_read=320)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from goaltui.model.api import ModelError, Prompt
-from goaltui.model.blocks import user_message
+from goaltui.model.content import user_message
 
 PROMPT = Prompt("claude-opus-5-6", "Be brief.", (user_message("Hello"),), think=True)
 
