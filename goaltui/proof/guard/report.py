@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
@@ -19,13 +20,63 @@ Kind = Literal[
     "check_script",
     "exit_code",
     "runner_detection",
+    "runner",
     "hidden",
+    "edited",
 ]
+Role = Literal["test", "support", "data", "configuration"]
 Sign = Finding | str  # a string is a lead
 
 _UNWAIVABLE = ("check_script", "exit_code")
 _EXCERPT_LINES = 4
 _EXCERPT_WIDTH = 160
+
+
+@dataclass(frozen=True, slots=True)
+class Mixed:
+    """Versions of a file that holds more than tests, such as Rust source or pyproject.toml."""
+
+    original: str  # today's file, with its test part as it was at the start
+    on_old_code: str  # the file as it was at the start, with today's test part
+    broken: str  # as `original`, with a test part that cannot pass
+
+
+@dataclass(frozen=True, slots=True)
+class TestFile:
+    """A file of tests, test data, support code or test settings that the work touched."""
+
+    path: str
+    role: Role
+    status: Literal["added", "modified", "deleted"]
+    findings: tuple[Finding, ...] = ()  # the ways in which it is seen to ask for less
+    # Describes a change in which no weakening is seen, but which could still alter an existing
+    # test. It counts only if the original tests fail.
+    edit: Finding | None = None
+    mixed: Mixed | None = None  # if None, the whole file belongs to the tests
+
+    @property
+    def changes(self) -> tuple[Finding, ...]:
+        """Explains the change. It is empty if the file only adds tests or their data."""
+        return self.findings or ((self.edit,) if self.edit else ())
+
+
+@dataclass(frozen=True, slots=True)
+class NewTest:
+    path: str
+    name: str  # the function's name or the test's title, without its class or suite
+
+
+@dataclass(frozen=True, slots=True)
+class GuardReport:
+    blocking: tuple[Finding, ...] = ()  # running the tests cannot show these to be harmless
+    files: tuple[TestFile, ...] = ()
+    new_tests: tuple[NewTest, ...] = ()
+    leads: tuple[str, ...] = ()  # weaker signs, for the judge to look into
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Every weakening that was seen. These withhold ✓ when there is no check to run."""
+        return (*self.blocking, *(found for file in self.files for found in file.findings))
 
 
 def digest(parts: Iterable[str]) -> str:
