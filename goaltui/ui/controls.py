@@ -14,6 +14,7 @@ from goaltui import protocol
 from goaltui.session import slash
 from goaltui.ui import theme
 from goaltui.ui.painted import PAGE_KEYS
+from goaltui.ui.terminal import clipboard
 from goaltui.util.text import count, printable
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ class Controls:
 
     def send(self, command: protocol.Submit | protocol.Recall) -> None:
         words = slash.split(command.text) if isinstance(command, protocol.Submit) else None
-        if words and (known := slash.find(words[0])) and known.on_screen:
+        one_line = isinstance(command, protocol.Submit) and "\n" not in command.text
+        if words and one_line and (known := slash.find(words[0])) and known.on_screen:
             self._carry_out(known.name, words[1].lower())
         else:
             self._link.send(command)
@@ -141,5 +143,12 @@ class Controls:
                 self.complain(f"There is no theme {argument!r}. Choose dark or light.")
 
     def _copy(self, text: str) -> None:
+        async def copy() -> None:
+            size = count(len(text), "character")
+            if await asyncio.to_thread(clipboard.copy, printable(text)):
+                self._app.footer.flash(f"Copied {size}.")
+            else:
+                self._app.footer.flash(f"Asked the terminal to copy {size}.")
+
         self._app.copy_to_clipboard(printable(text))
-        self._app.footer.flash(f"Copied {count(len(text), 'character')}.")
+        self._app.run_worker(copy())

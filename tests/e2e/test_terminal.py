@@ -147,6 +147,16 @@ def test_a_permission_is_asked_for_and_given(space, serve):
     assert space.has("made")
 
 
+def test_copying_works_under_default_tmux(space, serve):
+    screen = Screen(space, serve([say("Voilà.")]).url)
+    screen.see("Ready", footer=True)
+    screen.press("-l", "hello\r")
+    screen.see(r"(?s)Voilà.*Ready")
+    screen.press("-l", "/copy\r")
+    screen.see("Copied 6 characters")
+    assert screen.tmux("show-buffer") == "Voilà."
+
+
 def test_keys_typed_before_the_first_frame_count(serve, in_pty):
     api = serve([say("Noted.")])
     in_pty(api.url, typed=b"typed early\r").see("Noted.")

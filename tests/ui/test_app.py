@@ -25,6 +25,7 @@ from tests.ui.seat import (
     FakeCore,
     ctrl,
     eventually,
+    pasted,
 )
 
 SESSIONS = tuple(
@@ -123,6 +124,7 @@ async def test_copying_the_last_reply(sit):
         seat.emit(protocol.AgentReplied("**Done** ✓"))
         await seat.type("/copy", ENTER)
         assert (copied(seat), seat.sent) == (["**Done** ✓"], [])
+        await seat.see("Asked the terminal to copy 10 characters.")
 
 
 @pytest.mark.parametrize("busy", [False, True])
@@ -234,6 +236,13 @@ async def test_a_sentence_that_starts_like_quit_does_not_quit(sit):
         await seat.type("/exit codes are wrong", ENTER)
         await seat.see("/quit takes no argument")
         assert seat.sent == []
+
+
+@pytest.mark.parametrize("lines", ["/help\n/goal Tidy up", "/theme dark\n/check true"])
+async def test_several_lines_are_never_one_of_the_screens_commands(sit, lines):
+    async with sit() as seat:
+        await seat.type(pasted(lines), ENTER)
+        assert seat.sent == [Submit(lines)]
 
 
 async def test_a_command_typed_at_the_picker_is_a_command(sit):

@@ -30,6 +30,33 @@ def test_input_is_named(sent, expected):
     assert named(decoded(sent)) == expected
 
 
+@pytest.mark.parametrize("text", ["请修复解析器的错误", "👩\u200d💻 é", "长" * 3000])
+@pytest.mark.parametrize("key", ["0;", "32;1", "13;129"])
+def test_text_from_an_input_method_arrives_whole(key, text):
+    report = f"\x1b[{key};{':'.join(str(ord(character)) for character in text)}u"
+    assert "".join(key.character for key in decoded(report)) == text
+
+
+@pytest.mark.parametrize(
+    ("report", "expected"),
+    [
+        ("1089::99;5u", ["ctrl+c"]),  # Russian
+        ("1089;5u", ["ctrl+c"]),  # the same, from a terminal that does not name the place
+        ("27;5;1079~", ["ctrl+p"]),
+        ("968::99;69u", ["ctrl+c"]),  # Greek, with Caps Lock
+        ("1080::98;3u", ["alt+b"]),
+        ("99::105;5u", ["ctrl+c"]),  # Dvorak: a Latin letter is not replaced
+        ("1089:1057:99;2u", ["С"]),
+        ("32;2u", ["space"]),
+        ("13u", ["enter"]),
+        ("99;5:3u", []),  # released
+        ("9999999u", ["replacement_character"]),
+    ],
+)
+def test_keys_work_on_any_layout(report, expected):
+    assert named(decoded(f"\x1b[{report}")) == expected
+
+
 def test_it_makes_no_difference_where_the_input_is_split():
     sent = ("é\x1b[1;5D" + pasted("日本\r語" * 3) + "\r" + pasted("") + "z").encode()
     whole = named(InputDecoder().feed(sent))

@@ -15,6 +15,7 @@ from textual._xterm_parser import XTermParser
 from textual.message import Message
 from textual.messages import InBandWindowResize
 
+from goaltui.ui.terminal import kitty
 from goaltui.ui.terminal.unmarked import is_plain, looks_pasted
 
 ESCAPE = "\x1b"
@@ -26,7 +27,6 @@ UNMARKED_PASTE_PATIENCE = 0.05
 _SEQUENCE = re.compile(r"\x1b(?:\[\[[A-E]|\[[0-?]*[ -/]*[@-Z\\-~]|O[0-9]?[@-~])")
 _UNFINISHED = re.compile(r"\x1b(?:\[\[|\[[0-?]*[ -/]*|O[0-9]?)?\Z")
 _ALT_KEYS = {"\r": "enter", "\x7f": "backspace", "b": "b", "d": "d", "f": "f"}
-_UNKNOWN_TO_TEXTUAL = {"\x1b[27;2;13~": "shift+enter", "\x1b[27;5;13~": "ctrl+enter"}
 
 
 def escape_delay() -> float:
@@ -93,7 +93,7 @@ class InputDecoder:
             yield from self._parse(text[at:escape])
             following = text[escape + 1 : escape + 2]
             if sequence := _SEQUENCE.match(text, escape):
-                yield from self._parse(sequence[0])
+                yield from self._parse(kitty.simplify(sequence[0]))
                 at = sequence.end()
             elif more_to_come and _UNFINISHED.match(text, escape):
                 self._held = text[escape:]
@@ -109,8 +109,6 @@ class InputDecoder:
     def _parse(self, text: str) -> list[Message]:
         if not text:
             return []
-        if key := _UNKNOWN_TO_TEXTUAL.get(text):
-            return [events.Key(key, None)]
         messages = list(self._parser.feed(text))
         if not messages:
             self._parser = XTermParser()  # the old one still waits for that sequence to end

@@ -8,9 +8,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
+from textual.constants import DISABLE_KITTY_KEY
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
+from goaltui.ui.terminal import kitty
 from goaltui.ui.terminal.decoder import InputDecoder
 from goaltui.ui.terminal.output import Output
 from goaltui.util.errors import ENDING_SIGNALS
@@ -33,6 +35,8 @@ class LoopDriver(LinuxDriver):
             self._loop.add_signal_handler(number, self._goal_app.leave, number)
         self._output = Output(1)
         super().start_application_mode()  # type: ignore[no-untyped-call]
+        if not DISABLE_KITTY_KEY:
+            self.write(kitty.REQUEST_FLAGS)
         self._decoder = InputDecoder()
         self._loop.add_reader(self.fileno, self._read)
         self._deliver(self._decoder.feed(self._goal_app.typed_ahead))
