@@ -1,18 +1,25 @@
-"""What a project says about itself: its instructions for agents, and how it is tested."""
+"""Guesses how a project is tested, and keeps the checks that the user saved for it."""
 
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from goaltui.util.text import as_seen, clip
+import msgspec
+
+from goaltui.util import paths
+from goaltui.util.atomic import write_atomically
+from goaltui.util.codec import to_json
+from goaltui.util.errors import UserError
+from goaltui.util.text import clip, decode
 from goaltui.workspace.files import read_start
-from goaltui.workspace.repository import resolved
-from goaltui.workspace.text_files import detect
+from goaltui.workspace.repository import find_repository, resolved
 
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 INSTRUCTION_CHARACTERS = 60_000
 _READ_BYTES = 2**20
+_SAVED_CHECKS = "saved-checks.json"
 _NODE_LOCKS = {
     "pnpm-lock.yaml": "pnpm test",
     "yarn.lock": "yarn test",
@@ -49,8 +56,40 @@ def instructions(workspace: Path) -> tuple[str, str] | None:
     return None
 
 
+def project_state(workspace: Path) -> Path:
+    """Returns the private folder that a checkout shares with its linked git worktrees."""
+    workspace = resolved(workspace)
+    repository = find_repository(workspace)
+    if repository and repository.genuine and repository.folder.name == ".git":
+        workspace = repository.folder.parent / workspace.relative_to(repository.top)
+    return paths.workspace_state(workspace)
+
+
+def saved_checks(workspace: Path) -> tuple[str, ...]:
+    """Returns the checks kept by `/check save`. No file of the project can change them."""
+    file = project_state(workspace) / _SAVED_CHECKS
+    try:
+        return msgspec.json.decode(decode(file.read_bytes()), type=tuple[str, ...])
+    except (FileNotFoundError, NotADirectoryError):
+        return ()
+    except (OSError, msgspec.DecodeError) as error:
+        # Going on without them could give a goal a ✓ that it would not get with them.
+        raise UserError(
+            f"The saved checks in {file} cannot be read ({error}). Use /check forget to drop them."
+        ) from None
+
+
+def save_checks(workspace: Path, checks: Sequence[str]) -> None:
+    file = project_state(workspace) / _SAVED_CHECKS
+    try:
+        paths.make_private(file.parent)
+        write_atomically(file, to_json(checks), 0o600)
+    except OSError as error:
+        raise UserError(f"The checks cannot be saved in {file}: {error.strerror}.") from None
+
+
 def find_test_command(workspace: Path) -> str | None:
-    """A guess from the project's files, fit only for a hint."""
+    """Guesses the test command from the project's files. Use it only as a suggestion."""
     try:
         names = set(os.listdir(workspace))
     except OSError:
@@ -94,7 +133,4 @@ def _text(workspace: Path, name: str) -> str:
     path = resolved(workspace / name)
     if not path.is_relative_to(resolved(workspace)):
         return ""
-    data = read_start(path, _READ_BYTES)
-    if (encoding := detect(data)) is None:
-        return ""
-    return as_seen(data.removeprefix(encoding.mark).decode(encoding.codec, "replace"))
+    return decode(read_start(path, _READ_BYTES))

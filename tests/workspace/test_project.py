@@ -1,9 +1,8 @@
-import os
-
 import pytest
 
-from goaltui.workspace.project import find_test_command, instructions
-from tests.support.folders import lay_out
+from goaltui.util.errors import UserError
+from goaltui.workspace.project import find_test_command, project_state, save_checks, saved_checks
+from tests.support.folders import commit_all, git, lay_out
 
 PACKAGE = '{"scripts": {"test": "vitest run"}}'
 
@@ -34,26 +33,24 @@ def test_the_test_command_is_guessed(tmp_path, files, command):
     assert find_test_command(tmp_path) == command
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-def test_agents_md_comes_first_in_any_encoding(tmp_path, codec):
-    lay_out(tmp_path, {"AGENTS.md": "Café\r\nrules\r\n".encode(codec), "CLAUDE.md": "other"})
-    assert instructions(tmp_path) == ("AGENTS.md", "Café\nrules")
+def test_saved_checks_are_kept_outside_the_project_and_shared_with_its_worktrees(tmp_path):
+    main = tmp_path / "main"
+    lay_out(main, {"app/code.py": ""})
+    commit_all(main)
+    git(main, "worktree", "add", "-q", "../linked")
+    save_checks(main / "app", ["pytest", "echo 'a\nb'"])
+    assert saved_checks(tmp_path / "linked/app") == ("pytest", "echo 'a\nb'")
+    assert saved_checks(main) == () and git(main, "status", "--porcelain", "--ignored") == ""
 
 
-@pytest.mark.parametrize(
-    "make",
-    [os.mkfifo, os.mkdir, lambda path: path.touch(), lambda path: path.symlink_to("../secret")],
-)
-def test_an_unusable_agents_md_gives_way(tmp_path, make):
-    lay_out(tmp_path, {"work/docs/rules": "inside", "secret": "outside"})
-    make(tmp_path / "work/AGENTS.md")
-    assert instructions(tmp_path / "work") is None
-    (tmp_path / "work/CLAUDE.md").symlink_to("docs/rules")
-    assert instructions(tmp_path / "work") == ("CLAUDE.md", "inside")
+def test_a_folder_cannot_claim_another_projects_checks(tmp_path):
+    lay_out(tmp_path, {"main/code.py": "", "other/.git": "gitdir: ../main/.git"})
+    commit_all(tmp_path / "main")
+    save_checks(tmp_path / "main", ["pytest"])
+    assert saved_checks(tmp_path / "other") == ()
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
-def test_long_instructions_are_clipped(tmp_path, codec):
-    lay_out(tmp_path, {"AGENTS.md": ("日本語" * 500_000).encode(codec)})
-    _, text = instructions(tmp_path)
-    assert text.startswith("日本語") and len(text) <= 60_000 and "left out" in text
+def test_damaged_saved_checks_are_an_error(tmp_path):
+    lay_out(project_state(tmp_path), {"saved-checks.json": "[1"})
+    with pytest.raises(UserError, match=r"saved-checks\.json"):
+        saved_checks(tmp_path)

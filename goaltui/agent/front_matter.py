@@ -1,0 +1,42 @@
+"""Splits a Markdown file into its YAML front matter and its body."""
+
+import re
+from typing import Any
+
+from goaltui.workspace.setup_files import Unusable
+
+FRONT_MATTER_CHARACTERS = 16_000
+
+_FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
+# People write `description: Use when: ...` and `argument-hint: [a] [b]`. Neither is valid YAML,
+# but other agents accept both, so these values are turned into block scalars before parsing.
+_FREE_TEXT = re.compile(
+    r"""^(description:[ \t]+(?=[^\s"'|>\[{])|argument-hint:[ \t]+(?=[^\s"'|>]))""", re.MULTILINE
+)
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """Returns the fields, whose values are strings, lists or tables, and the body."""
+    text = text.strip()
+    if not (opening := _FENCE.match(text)):
+        return {}, text
+    closing = _FENCE.search(text, opening.end())
+    if not closing:
+        raise Unusable("its front matter has no closing --- line")
+    if closing.start() > FRONT_MATTER_CHARACTERS:
+        raise Unusable(f"its front matter is over {FRONT_MATTER_CHARACTERS:,} characters")
+    return _parse(text[opening.end() : closing.start()]), text[closing.end() :].strip()
+
+
+def _parse(source: str) -> dict[str, Any]:
+    import yaml
+
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # neither builds Python objects
+    try:
+        fields = yaml.load(_FREE_TEXT.sub(r"\1>-\n ", source), loader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        problem = getattr(error, "problem", None) or "it cannot be parsed"
+        raise Unusable(f"its front matter is not valid YAML ({problem})") from None
+    if not isinstance(fields, dict):
+        raise Unusable("its front matter is not made of `key: value` lines")
+    return fields
