@@ -78,7 +78,8 @@ class SetupFiles:
         if not os.path.isdir(folder):
             return []
         self.real_path(folder, from_project=from_project)
-        found, pending, searched = [], [folder], set()
+        found: list[Path] = []
+        pending, searched = [folder], set()
         for current in pending:
             if len(pending) + len(found) > FOLDER_ENTRIES:
                 raise Unusable(f"it holds over {FOLDER_ENTRIES:,} files and folders")
