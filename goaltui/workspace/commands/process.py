@@ -1,4 +1,4 @@
-"""goaltui's side of the supervisor: starting one, and following a command that it runs."""
+"""Starts a supervisor, and follows the commands that it runs."""
 
 import asyncio
 import marshal
@@ -45,11 +45,24 @@ class Supervisor:
             )
         self.processes: set[Process] = set()
 
-    def submit(self, channel: int, output: int) -> None:
-        socket.send_fds(self._control, [b"!"], [channel, output])
+    def submit(self, descriptors: Sequence[int]) -> None:
+        socket.send_fds(self._control, [b"R"], descriptors)
+
+    def new_socket(self) -> socket.socket:
+        """Waits for a TCP socket that belongs to the supervisor's network."""
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                socket.send_fds(self._control, [b"S"], [theirs.fileno()])
+            ours.settimeout(START_SECONDS)
+            descriptors = socket.recv_fds(ours, 1, 1)[1]
+        if not descriptors:
+            raise ConnectionResetError("the process that runs commands ended")
+        os.set_inheritable(descriptors[0], False)
+        return socket.socket(fileno=descriptors[0])
 
     async def close(self) -> str:
-        """Ends it, and returns its last complaint, if it made one."""
+        """Ends the supervisor, and returns the last line of its error output."""
         self._control.close()
         return await asyncio.to_thread(self._wait)
 
@@ -59,18 +72,26 @@ class Supervisor:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
-        complaint = b""
+        message = b""
         if (errors := self._process.stderr) and not errors.closed:
             with errors:
                 os.set_blocking(errors.fileno(), False)
-                complaint = errors.read() or b""
-        return complaint.decode(errors="replace").strip().rpartition("\n")[2]
+                message = errors.read() or b""
+        return message.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 class Process:
-    """One command with all its descendants."""
+    """One command with all its descendants.
 
-    def __init__(self, supervisor: Supervisor, on_output: Callable[[str], None] | None) -> None:
+    `streams` are descriptors for its standard input and output. They stay the caller's to close.
+    """
+
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        on_output: Callable[[str], None] | None,
+        streams: tuple[int, int] | None = None,
+    ) -> None:
         self.output = OutputBuffer()
         self.exit_code: int | None = None
         self.failure = ""  # why it could not be started
@@ -85,13 +106,18 @@ class Process:
         self._live = LiveFeed(on_output) if on_output else None
         self._in_background = False
         self._replies = b""
-        self._channel, theirs = socket.socketpair()
+        self._channel, self._keepers_end = socket.socketpair()
         self._channel.setblocking(False)
         self._pipe, writable = os.pipe()
         os.set_blocking(self._pipe, False)
-        # A dead supervisor shows as a channel that closes before `started`.
-        with theirs, suppress(OSError):
-            supervisor.submit(theirs.fileno(), writable)
+        try:
+            supervisor.submit([self._keepers_end.fileno(), writable, *(streams or ())])
+        except OSError:
+            self._keepers_end.close()
+        # A dead supervisor shows as a channel that closes before `started`. But macOS can discard
+        # a socket that its sender closes before it is received, so there it is closed later.
+        if sys.platform != "darwin":
+            self._keepers_end.close()
         os.close(writable)
         supervisor.processes.add(self)
         self._accepted = asyncio.Event()
@@ -99,7 +125,7 @@ class Process:
         self._listen()
 
     async def start(self, folder: Path, arguments: list[str], variables: Mapping[str, str]) -> bool:
-        """Whether a keeper took the command. If not, it has not run."""
+        """Returns whether a keeper took the command. If not, the command has not run."""
         request = marshal.dumps((str(folder), arguments, dict(variables)))
         with suppress(OSError):
             await self._loop.sock_sendall(self._channel, request)
@@ -120,7 +146,7 @@ class Process:
             self._end()
 
     def take_output(self) -> OutputBuffer:
-        """What it printed since this was last called."""
+        """Returns what the command printed since the last call."""
         self._drain()
         taken, self.output = self.output, OutputBuffer()
         return taken
@@ -187,6 +213,7 @@ class Process:
             match line.decode(errors="replace").split(" ", 1):
                 case ["started"]:
                     self.started = True
+                    self._keepers_end.close()
                     self._accepted.set()
                 case ["exited", code]:
                     self.exit_code = int(code)
@@ -201,6 +228,7 @@ class Process:
         self._close_pipe()
         self._loop.remove_reader(self._channel)
         self._channel.close()
+        self._keepers_end.close()
         self._supervisor.processes.discard(self)
         for event in (self._accepted, self.exited, self.ended):
             event.set()
@@ -209,6 +237,7 @@ class Process:
 
 
 async def happens(event: asyncio.Event, seconds: float | None) -> bool:
+    """Waits for the event for at most `seconds`, and returns whether it is set."""
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -1,12 +1,17 @@
-"""The program that starts commands and sees to it that none outlives goaltui.
+"""A program that starts commands and makes sure that none outlives goaltui.
 
 It runs in an interpreter of its own, with the standard library only. For each command it forks a
 keeper, which adopts the command's orphans, so that even a detached child stays in a tree that can
 be found. Both watch a socket: however goaltui ends, the kernel closes it and the tree is killed.
 
-goaltui sends the supervisor one byte with two descriptors: a channel and the output pipe. On the
-channel it sends the keeper a marshalled (folder, arguments, environment), and gets lines back:
-`started`, then `exited CODE` or `failed REASON`. The channel closes when the whole tree is gone.
+goaltui sends the supervisor one byte with descriptors, the first of which is a channel for replies:
+
+`R` runs a command. The second descriptor is the output pipe; a third and a fourth, if given, are
+standard input and output. On the channel goaltui sends the keeper a marshalled (folder, arguments,
+environment), and gets lines back: `started`, then `exited CODE` or `failed REASON`. The channel
+closes when the whole tree is gone.
+
+`S` asks for a new TCP socket. It belongs to the sandbox's network, so goaltui can listen there.
 """
 
 import ctypes
@@ -38,16 +43,19 @@ def supervise(control: socket.socket) -> None:
         ready = select.select([control.fileno(), child_ended], [], [])[0]
         if child_ended in ready:
             os.read(child_ended, 4096)
-            bury_keepers(keepers)
+            reap_keepers(keepers)
         if control.fileno() not in ready:
             continue
-        descriptors = socket.recv_fds(control, 1, 2)[1]
+        request, descriptors, _, _ = socket.recv_fds(control, 1, 4)
         if not descriptors:
             break
-        if not (keeper := os.fork()):
+        if request == b"S":
+            send_socket(descriptors[0])
+        elif keeper := os.fork():
+            keepers.add(keeper)
+        else:
             control.close()
             keep(*descriptors)
-        keepers.add(keeper)
         for descriptor in descriptors:
             os.close(descriptor)
     deadline = time.monotonic() + 2 * GRACE_SECONDS  # each keeper is ending its own tree
@@ -56,7 +64,16 @@ def supervise(control: socket.socket) -> None:
     send(descendants(), signal.SIGKILL)
 
 
-def bury_keepers(keepers: set[int]) -> None:
+def send_socket(channel: int) -> None:
+    family = socket.AF_INET6 if socket.has_dualstack_ipv6() else socket.AF_INET
+    try:
+        with socket.socket(fileno=os.dup(channel)) as replies, socket.socket(family) as new:
+            socket.send_fds(replies, [b"S"], [new.fileno()])
+    except OSError:
+        return  # goaltui has stopped waiting for it
+
+
+def reap_keepers(keepers: set[int]) -> None:
     """Kills what a keeper left behind, if it was itself killed."""
     ended, _ = reap()
     orphaned = any(status or pid not in keepers for pid, status in ended.items())
@@ -66,13 +83,15 @@ def bury_keepers(keepers: set[int]) -> None:
         send(descendants(spared=keepers), signal.SIGKILL)
 
 
-def keep(channel: int, output: int) -> None:
+def keep(channel: int, output: int, *streams: int) -> None:
     """Runs one command, and stays until its last descendant is gone. Never returns."""
     status = 1
     try:
+        # posix_spawn could start the session, but conda-forge's and uv's Pythons lack that option.
+        os.setsid()
         prctl(PR_SET_CHILD_SUBREAPER, 1)
         child_ended = watch_children()
-        if shell := start(channel, output):
+        if shell := start(channel, output, streams):
             try:
                 follow(shell, channel, child_ended)
             finally:
@@ -82,26 +101,23 @@ def keep(channel: int, output: int) -> None:
         os._exit(status)
 
 
-def start(channel: int, output: int) -> int | None:
-    os.set_inheritable(channel, False)
-    os.set_inheritable(output, False)
+def start(channel: int, output: int, streams: tuple[int, ...]) -> int | None:
+    stdin, stdout = streams or (os.open(os.devnull, os.O_RDONLY), output)
+    for descriptor in (channel, output, stdin, stdout):
+        os.set_inheritable(descriptor, False)
     os.set_blocking(channel, True)
     with open(channel, "rb", closefd=False) as request:
         folder, arguments, environment = marshal.load(request)
     os.write(channel, b"started\n")
-    streams = [
-        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-        (os.POSIX_SPAWN_DUP2, output, 1),
-        (os.POSIX_SPAWN_DUP2, output, 2),
-    ]
+    actions = [(os.POSIX_SPAWN_DUP2, old, new) for new, old in enumerate((stdin, stdout, output))]
     try:
         os.chdir(folder)
         return os.posix_spawn(
             arguments[0],
             arguments,
             environment,
-            file_actions=streams,
-            setsid=True,
+            file_actions=actions,
+            setpgroup=0,
             setsigdef=RESTORED,
             setsigmask=(),
         )
@@ -109,7 +125,8 @@ def start(channel: int, output: int) -> int | None:
         os.write(channel, os.fsencode(f"failed {error}\n"))
         return None
     finally:
-        os.close(output)
+        for descriptor in {stdin, stdout, output}:
+            os.close(descriptor)
         os.chdir("/")
 
 
@@ -143,7 +160,7 @@ def end_tree(shell: int) -> None:
 
 
 def tree(shell: int) -> list[int]:
-    """What to signal to reach all that is left of a command: without /proc, its process group."""
+    """Returns the processes that are left of a command or, without /proc, its process group."""
     _, has_children = reap()
     if LINUX:
         return descendants() if has_children else []
@@ -167,7 +184,7 @@ def descendants(spared: set[int] | None = None) -> list[int]:
 
 
 def send(pids: list[int], number: int) -> bool:
-    """Whether the signal reached any of them."""
+    """Sends the signal, and returns whether it reached any of the processes."""
     reached = False
     for pid in pids:
         try:
@@ -179,7 +196,7 @@ def send(pids: list[int], number: int) -> bool:
 
 
 def reap() -> tuple[dict[int, int], bool]:
-    """The children that have ended, with their wait statuses, and whether others remain."""
+    """Returns the wait statuses of the children that have ended, and whether others remain."""
     ended: dict[int, int] = {}
     while True:
         try:
@@ -192,7 +209,7 @@ def reap() -> tuple[dict[int, int], bool]:
 
 
 def watch_children() -> int:
-    """A descriptor that becomes readable whenever a child ends."""
+    """Returns a descriptor that becomes readable whenever a child ends."""
     readable, writable = os.pipe()
     os.set_blocking(writable, False)
     signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
