@@ -1,97 +1,176 @@
-"""Keeping the API's credentials out of commands and out of text."""
+"""Keeps secrets out of what goaltui sends, shows and stores."""
 
 import os
 import re
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
-from goaltui.util import paths
+from goaltui.util import paths, secret_shapes
+from goaltui.util.codec import to_json
+from goaltui.util.text import decode
 
 REDACTED = "[redacted]"
-# Local servers take any word as a key, and redacting "none" or "local" would garble source code.
-SHORTEST_SECRET = 12
+ENV_FILE_BYTES = 256 * 1024
 
-_PREFIX = "ANTHROPIC_"
-_SECRET_NAME = re.compile(r"ANTHROPIC_\w*(KEY|TOKEN|SECRET|PASSWORD|HEADERS)")
-_IN_HOME = (
-    ".anthropic",
-    ".aws",
-    ".azure",
-    ".cache/huggingface/token",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".claude/.credentials.json",
-    ".codex/auth.json",
-    ".docker",
-    ".gem/credentials",
-    ".git-credentials",
-    ".gnupg",
-    ".kube",
-    ".local/share/keyrings",
-    ".mozilla",
-    ".netrc",
-    ".npmrc",
-    ".password-store",
-    ".pgpass",
-    ".pypirc",
-    ".ssh",
-    ".terraform.d/credentials.tfrc.json",
-    ".vault-token",
+_API_PREFIX = "ANTHROPIC_"
+_API_SECRET = re.compile(r"ANTHROPIC_\w*(KEY|TOKEN|SECRET|PASSWORD|HEADERS)")
+_ENV_FILES = (
+    *(".env", ".env.local", ".env.development", ".env.development.local", ".env.staging"),
+    *(".env.production", ".env.production.local", ".envrc", ".dev.vars"),
 )
-_IN_CONFIG = (
-    "anthropic",
-    "chromium",
-    "gcloud",
-    "gh",
-    "git/credentials",
-    "glab-cli",
-    "google-chrome",
-    "op",
-    "rclone",
+_ENV_LINE = re.compile(
+    r"""(?m)^[ \t]*(?:export +)?(?P<start>(?P<name>\w+) *= *(?P<quote>["'])?)"""
+    r"(?P<value>(?(quote).*?(?=(?P=quote))|\S+))"
 )
-_NAMED_BY = ("ANTHROPIC_CONFIG_DIR", "ANTHROPIC_IDENTITY_TOKEN_FILE")
+_IN_HOME = """
+    .anthropic .aws .azure .docker .gnupg .kube .ssh .password-store .local/share/keyrings .mozilla
+    .netrc .pgpass .my.cnf .git-credentials .vault-token .terraform.d/credentials.tfrc.json
+    .npmrc .pypirc .cargo/credentials .cargo/credentials.toml .gem/credentials
+    .cache/huggingface/token .cache/huggingface/stored_tokens
+    .claude.json .claude/.credentials.json .claude/history.jsonl .claude/projects
+    .codex/auth.json .codex/history.jsonl .codex/sessions .gemini/oauth_creds.json .gemini/.env
+    .qwen/oauth_creds.json .copilot/config.json .pi/agent/auth.json .vibe/.env .hermes/.env
+    .hermes/auth.json .aider/oauth-keys.env .local/share/opencode/auth.json
+    .bash_history .zsh_history .zhistory .histfile .sh_history .local/share/fish/fish_history
+    .local/share/atuin .python_history .node_repl_history .psql_history .mysql_history
+    Library/Keychains
+""".split()  # noqa: SIM905
+_IN_CONFIG = """
+    anthropic github-copilot cursor/auth.json gcloud gh glab-cli git/credentials op rclone
+    chromium google-chrome BraveSoftware microsoft-edge pypoetry/auth.toml
+""".split()  # noqa: SIM905
+# Variables that move such a file, each with the file's name if the variable names its folder.
+_MOVED_BY = {
+    "ANTHROPIC_CONFIG_DIR": "",
+    "ANTHROPIC_IDENTITY_TOKEN_FILE": "",
+    "AWS_SHARED_CREDENTIALS_FILE": "",
+    "CARGO_HOME": "credentials.toml",
+    "CLAUDE_CONFIG_DIR": ".credentials.json",
+    "CODEX_HOME": "auth.json",
+    "GH_CONFIG_DIR": "",
+    "GNUPGHOME": "",
+    "HISTFILE": "",
+}
 
-
-def secret_values() -> list[str]:
-    """The credentials in the environment, longest first."""
-    values: set[str] = set()
-    for name in os.environ:
-        if not name.startswith(_PREFIX) or not (kind := _SECRET_NAME.fullmatch(name)):
-            continue
-        value = os.environ[name]
-        if kind[1] == "HEADERS":
-            values.update(line.split(":", 1)[-1].split(" ")[-1] for line in value.splitlines())
-        else:
-            values.add(value.strip())
-    return sorted((v for v in values if len(v) >= SHORTEST_SECRET), key=len, reverse=True)
+_remembered: dict[str, str] = {}  # a secret text, and what replaces it
 
 
 def redact(text: str) -> str:
-    for value in secret_values():
-        text = text.replace(value, REDACTED)
-    return text
+    """Masks the known secrets, and whatever has the form of a real token or private key."""
+    for secret, mask in _masks():
+        text = text.replace(secret, mask)
+    pieces, done = [], 0
+    for start, end in sorted(secret_shapes.find_secrets(text)):
+        if start >= done:
+            pieces += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def redact_json(line: bytes) -> bytes:
+    """Masks only the known secrets, so that a made-up token that a model wrote stays as it was."""
+    for secret, mask in _masks():
+        line = line.replace(to_json(secret)[1:-1], to_json(mask)[1:-1])
+    return line
+
+
+def masks_secret(before: str, after: str) -> bool:
+    """Returns whether changing a text from `before` to `after` may put a mask over a secret."""
+    return after.count(REDACTED) > before.count(REDACTED) and redact(before) != before
+
+
+def secret_values() -> list[str]:
+    """Returns the known secrets, longest first."""
+    return [secret for secret, mask in _masks() if mask == REDACTED]
+
+
+def remember(value: str) -> None:
+    """Masks the value from now on, unless it is too short to tell from ordinary text."""
+    if secret_shapes.is_long_enough(value):
+        _remembered[value] = REDACTED
+
+
+def remember_env_files(folder: Path) -> None:
+    """Masks the secrets in the folder's .env files from now on."""
+    for file in filter(os.path.isfile, (folder / name for name in _ENV_FILES)):
+        with suppress(OSError), file.open("rb") as stream:
+            for line in _ENV_LINE.finditer(decode(stream.read(ENV_FILE_BYTES))):
+                _remember_setting(line["start"], line["name"], line["value"])
+
+
+def _remember_setting(start: str, name: str, value: str) -> None:
+    for secret in _secrets_in(name, value):
+        if secret_shapes.looks_random(secret):
+            _remembered[secret] = REDACTED
+        else:  # a value such as "development-key" may also be in the source, and is left there
+            _remembered[start + value] = start + value.replace(secret, REDACTED)
+
+
+def _masks() -> tuple[tuple[str, str], ...]:
+    return _sorted_masks(tuple(os.environ.items()), tuple(_remembered.items()))
+
+
+@lru_cache(maxsize=1)
+def _sorted_masks(
+    environment: tuple[tuple[str, str], ...], remembered: tuple[tuple[str, str], ...]
+) -> tuple[tuple[str, str], ...]:
+    masks = {secret: REDACTED for variable in environment for secret in _secrets_in(*variable)}
+    masks |= {secret: mask for secret, mask in remembered if REDACTED not in secret}
+    # A value that is not valid UTF-8 never appears in text as it is, and has no JSON form.
+    usable = [pair for pair in masks.items() if pair[0].isprintable()]
+    return tuple(sorted(usable, key=lambda pair: len(pair[0]), reverse=True))
+
+
+def _secrets_in(name: str, value: str) -> list[str]:
+    if api_secrets := _api_secrets(name, value):
+        return api_secrets
+    if secret_shapes.is_secret(name, value.strip()):
+        return list(filter(secret_shapes.is_long_enough, map(str.strip, value.splitlines())))
+    by_form = [value[start:end] for start, end in secret_shapes.find_secrets(value)]
+    return by_form + secret_shapes.url_passwords(value)
+
+
+def _api_secrets(name: str, value: str) -> list[str]:
+    if not (kind := _API_SECRET.fullmatch(name)):
+        return []
+    values = [value.strip()]
+    if kind[1] == "HEADERS":
+        values = [line.split(":", 1)[-1].split(" ")[-1] for line in value.splitlines()]
+    return [each for each in values if len(each) >= secret_shapes.SHORTEST_SECRET]
 
 
 def clean_environment() -> dict[str, str]:
-    """The environment for a child process: no ANTHROPIC_ variable, and no copy of a credential."""
-    values = secret_values()
+    """Returns the environment without the ANTHROPIC_ variables or any copy of their secrets."""
+    variables = dict(os.environ)
+    secrets = [secret for variable in variables.items() for secret in _api_secrets(*variable)]
     return {
         name: value
-        for name, value in os.environ.items()
-        if not name.startswith(_PREFIX) and not any(secret in value for secret in values)
+        for name, value in variables.items()
+        if not name.startswith(_API_PREFIX) and not any(secret in value for secret in secrets)
     }
 
 
-def credential_paths() -> list[Path]:
-    """Where credentials and goaltui's own files are kept, resolved, whether they exist or not."""
+def credential_paths(*, resolve: bool = True) -> list[Path]:
+    """Lists where credentials, history and goaltui's own files are kept, present or not."""
     home, own_config = Path.home(), paths.config_file().parent
     found = [own_config, paths.state_folder(), *(home / name for name in _IN_HOME)]
-    found += [base / name for base in (home / ".config", own_config.parent) for name in _IN_CONFIG]
-    found += [Path(os.environ[name]) for name in _NAMED_BY if os.environ.get(name)]
-    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in found))
+    bases = {home / ".config", own_config.parent}
+    found += [base / name for base in sorted(bases) for name in _IN_CONFIG]
+    for variable, name in _MOVED_BY.items():
+        if os.path.isabs(place := os.environ.get(variable, "")) and place != os.devnull:
+            found.append(Path(place, name))
+    return list(dict.fromkeys(Path(os.path.realpath(path)) if resolve else path for path in found))
+
+
+def is_credential(path: Path) -> bool:
+    """Returns whether a resolved path is in `credential_paths`. Case is ignored, as macOS does."""
+    name = f"{path}/".lower()
+    return any(name.startswith(f"{secret}/".lower()) for secret in credential_paths())
 
 
 class StreamRedactor:
-    """Redacts bytes that arrive in pieces, wherever the pieces were cut."""
+    """Masks the known secrets in bytes that arrive in pieces, wherever the pieces were cut."""
 
     def __init__(self) -> None:
         self._secrets = [os.fsencode(value) for value in secret_values()]

@@ -9,13 +9,13 @@ from typing import Literal
 
 from goaltui.config import PermissionMode
 from goaltui.util import paths
-from goaltui.util.secrets import redact
-from goaltui.workspace.commands.sandbox import is_credential, is_hermes_file, is_protected
+from goaltui.util.secrets import is_credential, redact
+from goaltui.workspace.commands.sandbox import is_hermes_file, is_protected
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.tool import Caller, PermissionRequest, ToolError
 
-Action = Literal["run", "read", "write"]
-Approval = tuple[str, str]  # an action, and the command or path
+Action = Literal["run", "read", "write", "tool"]
+Approval = tuple[str, str]  # an action, and the command, path or tool name
 
 
 class Permissions:
@@ -24,6 +24,7 @@ class Permissions:
     ) -> None:
         self.mode = mode
         self.allow_everything = False
+        self.readable: tuple[Path, ...] = ()  # resolved folders that may be read without asking
         self._workspace = workspace
         self._writable = writable if mode == "sandbox" else ()
         self._file = paths.workspace_state(workspace) / "approvals.jsonl"
@@ -51,6 +52,16 @@ class Permissions:
             "Do not try it in another form. Find another way, or say what you need it for."
         )
 
+    async def require_tool(self, name: str, shown_input: str, caller: Caller) -> None:
+        """Asks before a tool that runs outside the sandbox. An approval covers any input."""
+        if self._unrestricted:
+            return
+        request = PermissionRequest(
+            "Use this tool?", f"{name} {shown_input}".rstrip(), f"{name}, with any input"
+        )
+        if not await self._allowed("tool", [name], request, caller):
+            raise ToolError(f"Permission denied: the user did not allow {name}, so it did not run.")
+
     async def require_path(self, path: Path, caller: Caller, *, write: bool) -> None:
         """`path` is already resolved."""
         workspace = resolved(self._workspace)
@@ -68,7 +79,11 @@ class Permissions:
                 f"Permission denied: {path} {guarded}, so the sandbox does not let you {verb} it. "
                 "If the work needs that, say so and leave it to the user."
             )
-        open_folders = (workspace, *map(resolved, self._writable))
+        open_folders = (
+            workspace,
+            *map(resolved, self._writable),
+            *(() if write else self.readable),
+        )
         if not guarded and any(path.is_relative_to(folder) for folder in open_folders):
             return
         reason = guarded or "is outside the workspace"
@@ -95,16 +110,16 @@ class Permissions:
     async def _allowed(
         self, action: Action, covering: list[str], request: PermissionRequest, caller: Caller
     ) -> bool:
-        """Asks the user, unless an approval of any subject in `covering` stands."""
+        """Asks the user, unless a subject in `covering` is approved. Approves the first."""
         approvals = self._for_session | await asyncio.to_thread(self._load)
         if any((action, subject) in approvals for subject in covering):
             return True
         consent = await caller.consent(request)
         if consent in ("session", "always"):
-            self._for_session.add((action, request.subject))
+            self._for_session.add((action, covering[0]))
         if consent == "always":
             try:
-                await asyncio.to_thread(self._save, (action, redact(request.subject)))
+                await asyncio.to_thread(self._save, (action, redact(covering[0])))
             except OSError as error:
                 caller.stream(f"Allowed for this session only: {self._file}: {error.strerror}\n")
         return consent != "deny"

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from goaltui.util.secrets import StreamRedactor, redact
+from goaltui.util.secrets import StreamRedactor
 from goaltui.workspace.commands.output import END_BYTES, LiveFeed, OutputBuffer
 
 SAMPLE = "\x1b[31mred\x1b[0m é漢\r\n\x1b]0;title\x071%\r2%\0\n".encode() + b"\xff"
@@ -38,12 +38,3 @@ def test_a_secret_is_redacted_wherever_it_is_cut():
         redactor = StreamRedactor()
         pieces = redactor.feed(data[:cut]), redactor.feed(data[cut:]), redactor.flush()
         assert b"".join(pieces) == b"m [redacted] made", cut
-
-
-def test_only_real_secrets_are_redacted(monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "local")
-    monkeypatch.setenv("ANTHROPIC_MODEL", "a-model-with-a-long-name")
-    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "made-up-token-one\n")
-    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Auth: Bearer made-up-token-two")
-    text = "local a-model-with-a-long-name made-up-token-one made-up-token-two"
-    assert redact(text) == "local a-model-with-a-long-name [redacted] [redacted]"

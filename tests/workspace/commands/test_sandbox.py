@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from goaltui.util import paths
-from goaltui.workspace.commands.sandbox import Sandbox, is_credential, is_protected, unavailable
+from goaltui.util.secrets import is_credential
+from goaltui.workspace.commands.sandbox import Sandbox, is_protected, unavailable
 from tests.support.shells import OpenShell, needs_sandbox
 
 COMMIT = "touch new && git add new && git -c user.name=T -c user.email=t@example.com commit -qm New"
