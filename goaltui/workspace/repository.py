@@ -6,7 +6,7 @@ out of the workspace is believed only if its target points back.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +57,11 @@ def find_repository(workspace: Path) -> Repository | None:
 def resolved(path: Path) -> Path:
     """Like Path.resolve, but a loop of links is no error."""
     return Path(os.path.realpath(path))
+
+
+def is_within(path: Path, folders: Iterable[Path]) -> bool:
+    """Returns whether the path is one of the folders or is under one."""
+    return any(path.is_relative_to(folder) for folder in folders)
 
 
 def read_small(file: Path) -> str:

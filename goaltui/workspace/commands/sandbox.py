@@ -5,12 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from goaltui.util.secrets import clean_environment, credential_paths
+from goaltui.util.secrets import clean_environment
 from goaltui.util.text import one_line
 from goaltui.workspace.commands.process import interpreter
+from goaltui.workspace.network.hosts import AllowedHosts
 from goaltui.workspace.repository import CONTROL_NAMES, find_repository, resolved
 
 HERMES_FOLDER = ".pantheon"
@@ -51,6 +52,7 @@ class Sandbox:
     workspace: Path
     allow_network: bool = False
     writable: tuple[Path, ...] = ()
+    hosts: AllowedHosts = field(default_factory=AllowedHosts)
 
     def explain(self, output: str, *, failed: bool, is_check: bool = False) -> str:
         """How the sandbox may have caused what `output` shows, and the mend. Empty if it didn't."""
@@ -155,8 +157,3 @@ def is_protected(workspace: Path, path: Path) -> bool:
     repository = find_repository(workspace)
     controls = repository.controls(workspace) if repository else []
     return any(path.is_relative_to(resolved(control)) for control in controls)
-
-
-def is_credential(path: Path) -> bool:
-    """Whether the resolved path is one that the sandbox hides, goaltui's own folders included."""
-    return any(path.is_relative_to(secret) for secret in credential_paths())
