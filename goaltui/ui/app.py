@@ -146,7 +146,7 @@ class GoalApp(App[None]):
             case protocol.GoalAchieved() | protocol.GoalPaused():
                 self.transcript.show(event)
                 self._attention.call(event)
-            case _:
+            case _ if isinstance(event, protocol.TranscriptEvent | protocol.StreamEvent):
                 self.transcript.show(event)
 
     def _note_status(self, status: protocol.StatusChanged) -> None:
