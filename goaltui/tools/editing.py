@@ -1,4 +1,4 @@
-"""Changing text so that all that was not meant to change stays as it was.
+"""Replaces text in a file, and keeps every other byte as it was.
 
 A model sees every line ending as a line feed, and every unreadable byte as U+FFFD.
 """
@@ -26,15 +26,15 @@ _COMPARED_CHARACTERS = 200
 
 
 def rewrite(text: str, content: str) -> str:
-    """`content` with the line endings of `text`, unless it brings its own."""
+    """Returns `content` with the line endings of `text`, unless it has its own."""
     return content if "\r" in content else _in_place_of(text, content, _usual_ending(text))
 
 
 def replace(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, int]:
-    """The changed text and the number of replacements."""
+    """Returns the changed text and the number of replacements."""
     seen, old = as_seen(text), as_seen(old)
     starts = _find(seen, old, everywhere=everywhere)
-    # Where each CRLF stands in `seen`, which is one character shorter for each.
+    # Where each CRLF is in `seen`, which is one character shorter for each.
     pairs = [pair.start() - index for index, pair in enumerate(re.finditer("\r\n", text))]
     usual = _usual_ending(text)
     pieces, done = [], 0
@@ -54,7 +54,7 @@ def _usual_ending(text: str) -> str:
 
 
 def _in_place_of(old: str, new: str, ending: str) -> str:
-    """`new`, in which each line that was in `old` has its old bytes and any other has `ending`."""
+    """Returns `new`. Lines that were in `old` keep their bytes, and the others get `ending`."""
     if as_seen(old) == old:
         return _BARE_LINE_FEED.sub(ending, new)
     old_lines, new_lines = _LINE.findall(old), _LINE.findall(new)
@@ -74,7 +74,7 @@ def _in_place_of(old: str, new: str, ending: str) -> str:
 
 
 def _reworded(old: str, new: str, ending: str) -> str:
-    """A changed line, which keeps the old one's ending and the bytes on each side of the change."""
+    """Returns the new line with the old one's ending, and its bytes around the changed part."""
     old_text, new_text = old.rstrip("\r\n"), new.rstrip("\r\n")
     head, tail = common_ends(encodable(old_text), new_text)
     text = (
@@ -122,7 +122,7 @@ def _near_miss(seen: str, old: str) -> str:
 
 
 def _closest_start(lines: list[str], wanted: list[str]) -> int | None:
-    """Where most of the wanted lines line up, or else where the longest has its nearest like."""
+    """Finds where most of the wanted lines match, or else the line most like the longest one."""
     places = {line: index for index, line in enumerate(wanted) if len(line) > 2}
     votes: Counter[int] = Counter()
     for index, line in enumerate(lines):
@@ -141,7 +141,7 @@ def _most_like(wanted: str, lines: list[str]) -> int | None:
     if holding := [index for index, line in enumerate(lines) if wanted in line]:
         return holding[0]
     starts = [line[:_COMPARED_CHARACTERS] for line in lines[:_COMPARED_LINES]]
-    # A cheap measure picks the few lines that the slow one is asked about.
+    # difflib is slow, so a cheap measure picks a few lines for it first.
     pairs = set(pairwise(wanted))
     likely = nsmallest(20, starts, key=lambda line: len(pairs ^ set(pairwise(line))))
     similar = difflib.get_close_matches(wanted, likely, n=1, cutoff=0.7)

@@ -9,32 +9,59 @@ from pathlib import Path
 from typing import TypeVar
 
 from goaltui.tools.grep import grep, searchable_files
+from goaltui.tools.images import is_image, read_image
 from goaltui.tools.listing import glob, split_glob
-from goaltui.tools.reading import LINE_CHARACTERS, PAGE_LINES, read_page
-from goaltui.tools.writing import Draft, draft_edit, draft_write
+from goaltui.tools.reading import (
+    LINE_CHARACTERS,
+    PAGE_LINES,
+    encoding_note,
+    read_page,
+    read_text_start,
+    require_text,
+)
+from goaltui.tools.seen_files import SeenFiles
+from goaltui.tools.writing import Change, changed_file_error, load, plan_edit, plan_write
+from goaltui.util.encoding import fits
 from goaltui.util.text import encodable
 from goaltui.util.threads import to_the_end
-from goaltui.workspace.files import shown_from, unshown
+from goaltui.workspace.files import as_on_disk, shown_from
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
 
 T = TypeVar("T")
 
+_LONGEST_PATH = 4_096
 _FILE_PATH = {"type": "string", "description": "Relative to the workspace, or absolute."}
 
 
+def agent_file_tools(workspace: Path, permissions: Permissions, seen: SeenFiles) -> list[Tool]:
+    """Returns `read`, `grep`, `glob`, `write` and `edit`, which share what the agent has seen."""
+    files = _Files(workspace, permissions, seen)
+    return _reading_tools(files) + _writing_tools(files)
+
+
 def reading_tools(workspace: Path, permissions: Permissions) -> list[Tool]:
-    files = _Files(workspace, permissions)
+    """Returns `read`, `grep` and `glob` for a model other than the agent."""
+    return _reading_tools(_Files(workspace, permissions, None))
+
+
+def writing_tools(workspace: Path, permissions: Permissions) -> list[Tool]:
+    return _writing_tools(_Files(workspace, permissions, None))
+
+
+def _reading_tools(files: "_Files") -> list[Tool]:
     return [
         _tool(
             "read",
             files.read,
             f"Reads a text file as numbered lines, up to {PAGE_LINES:,} at a time. A line is cut "
-            f"at {LINE_CHARACTERS:,} characters; read it alone, with limit 1, to see more of it.",
+            f"at {LINE_CHARACTERS:,} characters; read it alone, with limit 1, to see more of it. "
+            "Also shows PNG, JPEG, GIF and WebP images.",
             required={"file_path": _FILE_PATH},
             offset={"type": "integer", "minimum": 0, "description": "The first line, from 1."},
             limit={"type": "integer", "minimum": 1, "description": "How many lines."},
+            encoding={"type": "string", "description": "Only if a first read guessed it wrongly."},
         ),
         _tool(
             "grep",
@@ -55,8 +82,7 @@ def reading_tools(workspace: Path, permissions: Permissions) -> list[Tool]:
     ]
 
 
-def writing_tools(workspace: Path, permissions: Permissions) -> list[Tool]:
-    files = _Files(workspace, permissions)
+def _writing_tools(files: "_Files") -> list[Tool]:
     return [
         _tool(
             "write",
@@ -92,15 +118,19 @@ def _tool(
 
 
 class _Files:
-    def __init__(self, workspace: Path, permissions: Permissions) -> None:
+    def __init__(self, workspace: Path, permissions: Permissions, seen: SeenFiles | None) -> None:
         self._workspace = resolved(workspace)
         self._permissions = permissions
+        self._seen = seen
+        # A file is edited in the encoding that it was shown in, even if a new guess would differ.
+        self._codecs: dict[Path, str] = {}
         self._writing = asyncio.Lock()
 
     async def read(self, arguments: Json, caller: Caller) -> ToolResult:
         path, name = await self._file(arguments, caller, write=False)
-        offset, limit = arguments.get("offset", 1), arguments.get("limit", PAGE_LINES)
-        return ToolResult(await _stoppable(partial(read_page, path, name, offset, limit)))
+        first = max(arguments.get("offset", 1), 1)
+        wanted = range(first, first + arguments.get("limit", PAGE_LINES))
+        return await _stoppable(partial(self._read, path, name, wanted, arguments.get("encoding")))
 
     async def grep(self, arguments: Json, caller: Caller) -> ToolResult:
         pattern = _pattern(arguments)
@@ -116,18 +146,57 @@ class _Files:
 
     async def write(self, arguments: Json, caller: Caller) -> ToolResult:
         path, name = await self._file(arguments, caller, write=True)
-        return await self._change(partial(draft_write, path, name, arguments["content"]))
+
+        def plan() -> Change:
+            file = load(path, name, self._codecs.get(path), may_be_new=True)
+            return plan_write(file, arguments["content"])
+
+        return await self._change(plan, replaces_all=True)
 
     async def edit(self, arguments: Json, caller: Caller) -> ToolResult:
         path, name = await self._file(arguments, caller, write=True)
         old, new = arguments["old_string"], arguments["new_string"]
-        everywhere = arguments.get("replace_all", False)
-        return await self._change(partial(draft_edit, path, name, old, new, everywhere=everywhere))
 
-    async def _change(self, prepare: Callable[[], Draft]) -> ToolResult:
+        def plan() -> Change:
+            file = load(path, name, self._codecs.get(path), may_be_new=not old)
+            return plan_edit(file, old, new, everywhere=arguments.get("replace_all", False))
+
+        return await self._change(plan, replaces_all=False)
+
+    def _read(
+        self, path: Path, name: str, wanted: range, codec: str | None, stop: threading.Event
+    ) -> ToolResult:
+        data = read_text_start(path, name)
+        if is_image(data):
+            image, description = read_image(path, name)
+            return ToolResult(description, images=(image,))
+        encoding = require_text(data, name, codec or self._codecs.get(path))
+        if codec and encoding.is_guess and not fits(data, codec):
+            raise ToolError(f"{name} is not valid in {codec!r}. It may be in {encoding.codec}.")
+        page = read_page(path, name, encoding, wanted, stop)
+        if encoding.codec != "utf-8":
+            self._codecs[path] = encoding.codec
+        if self._seen and not stop.is_set():
+            self._seen.note_read(path, data, page.lines, to_the_end=page.is_last)
+        return ToolResult(page.text + encoding_note(encoding))
+
+    async def _change(self, plan: Callable[[], Change], *, replaces_all: bool) -> ToolResult:
         async with self._writing:
-            draft = await asyncio.to_thread(prepare)
-            return await to_the_end(draft.commit)
+            change = await asyncio.to_thread(plan)
+            return await to_the_end(self._save, change, replaces_all)
+
+    def _save(self, change: Change, replaces_all: bool) -> ToolResult:
+        file = change.original
+        is_known = not (self._seen and file.data) or self._seen.is_current(file.path, file.data)
+        # An edit replaces only text that the agent quoted, so it cannot lose an unseen change.
+        if replaces_all and not is_known and change.data != file.data:
+            raise changed_file_error(file.name)
+        change.save(self._workspace)
+        is_known = is_known or replaces_all
+        if self._seen:
+            self._seen.note_written(file.path, change.data, is_known=is_known)
+        note = "" if is_known else " The file also has other changes that you have not read."
+        return ToolResult(change.report + note, diff=change.diff)
 
     async def _file(self, arguments: Json, caller: Caller, *, write: bool) -> tuple[Path, str]:
         given = arguments["file_path"]
@@ -153,10 +222,9 @@ def _resolve(workspace: Path, given: str) -> Path:
         raise ToolError("A path cannot hold a NUL or half of a surrogate pair.")
     if given == "~" or given.startswith("~/"):
         given = os.path.expanduser(given)
-    path = workspace / given
-    if not os.path.lexists(path) and os.path.lexists(workspace / unshown(given)):
-        path = workspace / unshown(given)
-    path = resolved(path)
+    if len(given) > _LONGEST_PATH:
+        raise ToolError(f"A path has at most {_LONGEST_PATH:,} characters.")
+    path = resolved(as_on_disk(workspace / given))
     # At a loop, resolving gives up and leaves the links after it unresolved.
     if any(os.path.islink(place) for place in (path, *path.parents)):
         raise ToolError(f"The symbolic links in {given} form a loop. Use the real path.")

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from goaltui.tools.listing import SKIPPED, walk
 from goaltui.tools.reading import PAGE_CHARACTERS, require_file
+from goaltui.util.encoding import SNIFFED_BYTES, is_binary
 from goaltui.workspace.files import open_regular, read_start, shown_from
 from goaltui.workspace.globs import spell_out_classes
-from goaltui.workspace.text_files import SNIFFED_BYTES, is_binary
 from goaltui.workspace.tool import ToolError
 
 MOST_MATCHES = 200

@@ -1,7 +1,9 @@
-"""A unified diff for the screen, bounded in size and in time."""
+"""Makes a unified diff for the screen, with limits on its size and on the time it takes."""
 
 import difflib
 from collections.abc import Iterator, Sequence
+
+from goaltui.util.secrets import redact
 
 CONTEXT_LINES = 3
 COMPARED_LINES = 1_000  # difflib's time grows much faster than its input
@@ -11,7 +13,7 @@ _LEFT_OUT = "[… the rest of the change is left out …]"
 
 
 def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
-    """How many lines are the same at the start, and how many more at the end."""
+    """Counts the items that are the same at the start, and then those at the end."""
     most = min(len(old), len(new))
     head = next((index for index in range(most) if old[index] != new[index]), most)
     rest = most - head
@@ -19,14 +21,14 @@ def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
 
 
 def unified_diff(name: str, before: str | None, after: str) -> str:
-    """Empty if no line changed. `before` is None for a new file."""
+    """Returns the diff, which is empty if no line changed. `before` is None for a new file."""
     old, new = _lines(before or ""), _lines(after)
     if old == new:
         return ""
     rows = ["--- /dev/null" if before is None else f"--- a/{name}", f"+++ b/{name}"]
     room = DIFF_CHARACTERS
     for row in _hunks(old, new):
-        rows.append(row if len(row) <= LINE_CHARACTERS else row[:LINE_CHARACTERS] + "…")
+        rows.append(row if len(row) <= LINE_CHARACTERS else redact(row)[:LINE_CHARACTERS] + "…")
         room -= len(rows[-1]) + 1
         if room < 0:
             rows[-1] = _LEFT_OUT

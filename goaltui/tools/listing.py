@@ -1,4 +1,4 @@
-"""The files that `grep` and `glob` see: not ignored, not generated, and never through a link."""
+"""Lists files for `grep` and `glob`. It skips ignored and generated files, and follows no link."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from goaltui.workspace import generated
-from goaltui.workspace.files import shown_from
+from goaltui.workspace.files import composed, shown_from
 from goaltui.workspace.globs import expand_braces, translate
 from goaltui.workspace.ignore import rules_above
 from goaltui.workspace.tool import ToolError
@@ -22,7 +22,7 @@ _WILDCARD = re.compile(r"[*?\[{\\]")
 def walk(
     root: Path, workspace: Path, stop: threading.Event
 ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """All but the folders under `root`, by name and a folder's own first, with relative paths."""
+    """Yields each file under `root` with its relative path, a folder's files before its folders."""
     rules = rules_above(root, workspace)
     private = generated.Private(root)
     pending, seen = [""], 0
@@ -58,7 +58,7 @@ def walk(
 
 
 def split_glob(pattern: str) -> tuple[str, str]:
-    """The folder that a pattern starts in, and the pattern for the paths inside that folder."""
+    """Splits a pattern into the folder where it starts, and the pattern inside that folder."""
     if "/" not in pattern:
         return "", f"**/{pattern}"
     wildcard = _WILDCARD.search(pattern)
@@ -71,13 +71,13 @@ def glob(root: Path, pattern: str, workspace: Path, stop: threading.Event) -> st
     if not root.is_dir():
         raise ToolError(f"{shown_from(workspace, root)} is not a folder. Start from one that is.")
     try:
-        choices = expand_braces(pattern)
+        choices = expand_braces(composed(pattern))
     except ValueError as error:
         raise ToolError(f"The pattern is too broad: {error}.") from None
-    # Brackets are common in the names of web routes, so they also stand for themselves.
+    # Brackets are common in the names of web routes, so they also match as plain text.
     choices += [choice.replace("[", r"\[") for choice in choices if "[" in choice]
     matches = re.compile("|".join(map(translate, choices))).fullmatch
-    found = sorted(path for path, _ in walk(root, workspace, stop) if matches(path))
+    found = sorted(path for path, _ in walk(root, workspace, stop) if matches(composed(path)))
     if not found:
         return f"No files match. {SKIPPED}"
     rows = [shown_from(workspace, root / path) for path in found[:MOST_PATHS]]

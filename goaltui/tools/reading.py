@@ -1,4 +1,4 @@
-"""Showing a page of a file, however large the file is."""
+"""Reads one page of a text file, however large the file is."""
 
 import difflib
 import io
@@ -7,22 +7,32 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from goaltui.limits import FILE_BYTES
+from goaltui.util.encoding import Encoding, detect
+from goaltui.util.secrets import redact
 from goaltui.util.text import count, encodable
 from goaltui.workspace.files import open_regular, shown
-from goaltui.workspace.text_files import Encoding, detect
 from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError
 
 PAGE_LINES = 2_000
 PAGE_CHARACTERS = RESULT_CHARACTERS - 1_000  # the rest is for notes
 LINE_CHARACTERS = 2_000
+_LONGEST_SECRET = 4_000
 _MOST_NEIGHBOURS = 2_000
 
 
+@dataclass(frozen=True, slots=True)
+class Page:
+    text: str
+    lines: range
+    is_last: bool
+
+
 def require_file(path: Path, name: str) -> os.stat_result:
-    """The status of an ordinary file, or an error that says what is there instead."""
+    """Returns the status of an ordinary file, or raises an error that says what is there."""
     try:
         status = path.stat()
     except FileNotFoundError:
@@ -36,57 +46,74 @@ def require_file(path: Path, name: str) -> os.stat_result:
     return status
 
 
-def require_text(data: bytes, name: str) -> Encoding:
-    if encoding := detect(data):
+def require_text(data: bytes, name: str, codec: str | None) -> Encoding:
+    if encoding := detect(data, codec):
         return encoding
     raise ToolError(f"{name} is a binary file. Inspect, change or remove it with a command.")
 
 
-def read_page(path: Path, name: str, offset: int, limit: int, stop: threading.Event) -> str:
-    """Numbered lines from line `offset` on, and where to go on if there are more."""
+def read_text_start(path: Path, name: str) -> bytes:
+    """Reads the whole file, or the lines that fit in the size limit."""
     size = require_file(path, name).st_size
     with open_regular(path) as file:
         start = file.read(FILE_BYTES)
-        if size > FILE_BYTES:
-            start = start[: start.rfind(b"\n") + 1 or None]  # not in the middle of a character
-        encoding = require_text(start, name)
+    return start[: start.rfind(b"\n") + 1 or None] if size > FILE_BYTES else start
+
+
+def read_page(
+    path: Path, name: str, encoding: Encoding, wanted: range, stop: threading.Event
+) -> Page:
+    """Returns as many of the wanted lines as fit, numbered, and says where to continue."""
+    with open_regular(path) as file:
         file.seek(len(encoding.mark))
         errors = "surrogateescape" if encoding.codec == "utf-8" else "replace"
         with io.TextIOWrapper(file, encoding.codec, errors) as text:
-            width = PAGE_CHARACTERS - 200 if limit == 1 else LINE_CHARACTERS
-            return _page(_lines(text, width, stop), name, offset, limit)
+            width = PAGE_CHARACTERS - 200 if wanted.stop == wanted.start + 1 else LINE_CHARACTERS
+            return _page(_lines(text, width, stop), name, wanted)
 
 
-def _page(lines: Iterator[tuple[str, int]], name: str, offset: int, limit: int) -> str:
+def encoding_note(encoding: Encoding) -> str:
+    """Returns a line that names the encoding, unless it is UTF-8."""
+    if encoding.is_guess:
+        return (
+            f"\n[The file is not UTF-8, and was read as {encoding.codec}. If the text looks wrong, "
+            "read it again with the right `encoding`. Edits keep the encoding.]"
+        )
+    return "" if encoding.codec == "utf-8" else f"\n[The file's encoding is {encoding.codec}.]"
+
+
+def _page(lines: Iterator[tuple[str, int]], name: str, wanted: range) -> Page:
     rows: list[str] = []
     room = PAGE_CHARACTERS
     number = 0
     for number, (line, left_out) in enumerate(lines, 1):
-        if number < offset:
+        if number < wanted.start:
             continue
         row = f"{number:6}\t{encodable(line)}"
         if left_out:
             row += f"[… {count(left_out, 'more character')} in this line]"
         room -= len(row) + 1
-        if len(rows) == limit or room < 0:
+        if number == wanted.stop or room < 0:
             rows.append(f"[There is more. Read on with offset={number}.]")
-            break
+            return Page("\n".join(rows), range(wanted.start, number), is_last=False)
         rows.append(row)
-    if rows:
-        return "\n".join(rows)
-    if number == 0:
-        return f"{name} is empty."
-    raise ToolError(f"{name} has only {count(number, 'line')}, so offset {offset} is past its end.")
+    if number and not rows:
+        total = count(number, "line")
+        raise ToolError(f"{name} has only {total}, so offset {wanted.start} is past its end.")
+    text = "\n".join(rows) or f"{name} is empty."
+    return Page(text, range(min(wanted.start, number + 1), number + 1), is_last=True)
 
 
 def _lines(text: io.TextIOBase, width: int, stop: threading.Event) -> Iterator[tuple[str, int]]:
-    """The start of each line, and how many characters follow it."""
-    while not stop.is_set() and (line := text.readline(width)):
-        rest, left_out = line, 0
+    """Yields the start of each line, and how many characters follow it."""
+    while not stop.is_set() and (rest := text.readline(width + _LONGEST_SECRET)):
+        line, left_out = rest.removesuffix("\n"), 0
         while rest and not rest.endswith("\n") and not stop.is_set():
             rest = text.readline(2**16)
             left_out += len(rest.removesuffix("\n"))
-        yield line.removesuffix("\n"), left_out
+        if len(line) > width:
+            line = redact(line)  # half of a secret could not be recognised later
+        yield line[:width], left_out + len(line[width:])
 
 
 def _suggestion(path: Path) -> str:

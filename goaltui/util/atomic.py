@@ -1,15 +1,19 @@
-"""Replacing a file so that a crash leaves the old content or the new, never a mixture."""
+"""Replaces a file so that a crash leaves the old content or the new, never a mixture."""
 
 import os
 import stat
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, new_mode: int = 0o666) -> None:
+def write_atomically(
+    path: Path, data: bytes, new_mode: int = 0o666, last_check: Callable[[], None] | None = None
+) -> None:
     """Replaces the file, keeping its mode and owner. A new one gets `new_mode`, less the umask.
 
     A symbolic link at `path` is itself replaced: resolve it first to write through it.
+    `last_check` runs just before the file is replaced, and can raise to prevent that.
     """
     draft = path.with_name(f".goaltui-{os.urandom(6).hex()}.tmp")
     try:
@@ -22,6 +26,8 @@ def write_atomically(path: Path, data: bytes, new_mode: int = 0o666) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if last_check:
+            last_check()
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)

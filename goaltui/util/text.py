@@ -1,7 +1,8 @@
 """Plain-text helpers that every layer shares."""
 
-import codecs
 import re
+
+from goaltui.util.encoding import Encoding, detect
 
 _ESCAPE_SEQUENCE = (
     r"\x1b\[[0-?]*[ -/]*[@-~]"  # colours and cursor movement
@@ -12,17 +13,10 @@ _ESCAPE_SEQUENCE = (
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _UNPRINTABLE = re.compile(f"{_ESCAPE_SEQUENCE}|{_CONTROL}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def encodable(text: str) -> str:
-    """The text with lone surrogates, which UTF-8 cannot hold, replaced."""
+    """Replaces lone surrogates, which UTF-8 cannot hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
@@ -32,7 +26,7 @@ def as_seen(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Foreign text made safe for a terminal. Only tabs and line feeds stay of its controls."""
+    """Removes escape sequences, and all control characters except tabs and line feeds."""
     return _UNPRINTABLE.sub("", encodable(text))
 
 
@@ -42,7 +36,7 @@ def one_line(text: str, width: int) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """At most about `limit` characters: the head and the tail, and how much lay between."""
+    """Cuts the text to about `limit` characters, keeping its start and its end."""
     if len(text) <= limit:
         return text
     kept = max(limit - 40, 0)
@@ -52,16 +46,9 @@ def clip(text: str, limit: int) -> str:
 
 
 def decode(data: bytes) -> str:
-    """A text file as editors save it (UTF-8, or with a byte order mark, or Windows-1252).
-
-    Line endings become line feeds.
-    """
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        text = data.decode(encoding or "cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Returns a text file's content, in whatever encoding it was saved, with line feeds."""
+    encoding = detect(data) or Encoding()
+    return as_seen(data.removeprefix(encoding.mark).decode(encoding.codec, "replace"))
 
 
 def count(number: int, noun: str) -> str:

@@ -1,15 +1,17 @@
-"""Opening, naming and saving files that may be anything at all."""
+"""Opens, names and saves files, including links, pipes and files with unusual names."""
 
 import errno
 import os
 import re
 import stat
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from goaltui.util.atomic import write_atomically
 
-_ESCAPED_BYTE = re.compile(rb"\\x([0-9a-f]{2})")
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
 
@@ -23,7 +25,7 @@ def open_regular(path: Path | str) -> BinaryIO:
 
 
 def read_start(path: Path | str, size: int) -> bytes:
-    """Up to `size` bytes; none if the file is absent, unreadable or not an ordinary file."""
+    """Reads up to `size` bytes. Returns none if there is no ordinary file that can be read."""
     try:
         with open_regular(path) as file:
             return file.read(size)
@@ -32,7 +34,9 @@ def read_start(path: Path | str, size: int) -> bytes:
 
 
 def shown(path: Path | str) -> str:
-    r"""The name on one line, with controls and bytes that are not UTF-8 written like `\xe9`."""
+    r"""Returns the name on one line. Controls and bytes that are not UTF-8 look like `\xe9`."""
+    if (name := str(path)).isprintable():
+        return name
     name = os.fsencode(path).decode(errors="backslashreplace")
     return _CONTROL.sub(lambda control: f"\\x{ord(control[0]):02x}", name)
 
@@ -41,35 +45,57 @@ def shown_from(workspace: Path, path: Path) -> str:
     return shown(path.relative_to(workspace) if path.is_relative_to(workspace) else path)
 
 
-def unshown(name: str) -> str:
-    """The reverse of `shown`."""
-    raw = _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), os.fsencode(name))
-    return os.fsdecode(raw)
+def composed(name: str) -> str:
+    """Joins each accent to its letter. macOS often stores the two as separate characters."""
+    return unicodedata.normalize("NFC", name)
+
+
+def as_on_disk(path: Path) -> Path:
+    """Returns the path with each part spelled as the entry on disk that looks the same."""
+    if os.path.lexists(path):
+        return path
+    found = Path()
+    for part in path.parts:
+        if (not part.isascii() or "\\" in part) and not os.path.lexists(found / part):
+            with suppress(OSError):
+                spellings = {composed(shown(name)): name for name in os.listdir(found)}
+                part = spellings.get(composed(part), part)
+        found /= part
+    return found
 
 
 def folders_of(path: str) -> list[str]:
-    """The folders on the way to a relative path, outermost first: `a/`, `a/b/`."""
+    """Returns the folders above a relative path, outermost first: `a/`, `a/b/`."""
     return [path[: slash.end()] for slash in re.finditer("/", path)]
 
 
-def save(path: Path, data: bytes) -> None:
-    """Writes atomically, unless replacing the file is impossible or would split its hard links."""
-    if path.exists() and (path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK)):
-        _overwrite(path, data)
+def make_folders(folder: Path, workspace: Path) -> None:
+    """Creates the folder and any missing parent, but never the workspace itself."""
+    if folder.is_dir():
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        write_atomically(path, data)
-    except OSError as error:
-        if error.errno != errno.EBUSY:  # a file that is mounted into a container
-            raise OSError(error.errno, error.strerror, str(path)) from None  # not the draft's name
-        _overwrite(path, data)
+    if workspace.is_relative_to(folder):
+        raise FileNotFoundError(errno.ENOENT, "The workspace was moved or deleted", str(workspace))
+    make_folders(folder.parent, workspace)
+    folder.mkdir(exist_ok=True)
+
+
+def save(path: Path, data: bytes, last_check: Callable[[], None]) -> None:
+    """Writes atomically, unless replacing the file is impossible or would split its hard links."""
+    if not path.exists() or (path.stat().st_nlink == 1 and os.access(path.parent, os.W_OK)):
+        try:
+            write_atomically(path, data, last_check=last_check)
+            return
+        except OSError as error:
+            if error.errno != errno.EBUSY:  # a file that is mounted into a container
+                raise OSError(error.errno, error.strerror, str(path)) from None
+    last_check()
+    _overwrite(path, data)
 
 
 def _overwrite(path: Path, data: bytes) -> None:
     size = path.stat().st_size
     try:
-        # Growing comes first, so that a full disk is met while the old content is whole.
+        # The file grows first, so that a full disk fails while the old content is still whole.
         with path.open("ab") as file:
             file.write(data[size:])
     except OSError:

@@ -1,10 +1,12 @@
 """Laying out a folder of files, and running file tools in it."""
 
+import math
 import os
 import subprocess
 
-from goaltui.tools.file_tools import reading_tools, writing_tools
+from goaltui.tools.file_tools import agent_file_tools
 from goaltui.tools.registry import ToolRegistry
+from goaltui.tools.seen_files import SeenFiles
 from goaltui.workspace.permissions import Permissions
 
 
@@ -38,11 +40,15 @@ def commit_all(folder):
 
 
 class FileTools:
-    """The five tools under `ask`, and a user who gives every prompt the same answer."""
+    """The five tools under `ask`, and a user who gives every prompt the same answer.
 
-    def __init__(self, workspace, answer="deny"):
-        permissions = Permissions(workspace, "ask")
-        tools = reading_tools(workspace, permissions) + writing_tools(workspace, permissions)
+    Unless the session's start is given, every file counts as older than the session.
+    """
+
+    def __init__(self, workspace, answer="deny", started=math.inf, bash=None):
+        seen = SeenFiles(workspace, "session", started)
+        tools = agent_file_tools(workspace, Permissions(workspace, "ask"), seen)
+        tools += [seen.watching(bash)] if bash else []
         self._toolbox = ToolRegistry(tools)
         self._answer = answer
         self.asked = []

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import threading
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from goaltui.limits import FILE_BYTES
 from goaltui.tools import editing, writing
 from goaltui.tools.line_diff import DIFF_CHARACTERS, unified_diff
-from goaltui.workspace.text_files import detect
+from goaltui.util.encoding import detect
 from tests.support.folders import FileTools, lay_out
 
 ENCODINGS = [
@@ -29,6 +30,10 @@ ENCODINGS = [
     ("shift_jis", b"", "ソフトの表示"),
     ("shift_jis", b"", "日本語"),
     ("euc_jp", b"", "こんにちは世界"),
+    ("gbk", b"", "/* 计算订单的总金额 */"),
+    ("big5", b"", "/* 計算訂單的總金額 */"),
+    ("euc_kr", b"", "/* 주문 합계를 계산한다 */"),
+    ("cp1251", b"", "/* Считает сумму заказа */"),
     ("koi8-r", b"", "# coding: koi8-r привет"),
 ]
 
@@ -53,7 +58,9 @@ async def test_encoding_and_line_endings_stay(tools, tmp_path, codec, mark, word
         return mark + text.replace("\n", ending).encode(codec)
 
     lay_out(tmp_path, {"f": saved(f"{word}\none\ntwo")})
-    assert await tools.text("read", file_path="f") == f"     1\t{word}\n     2\tone\n     3\ttwo"
+    page, _, note = (await tools.text("read", file_path="f")).partition("\n[")
+    assert page == f"     1\t{word}\n     2\tone\n     3\ttwo"
+    assert ("encoding" in note) is (codec != "utf-8")
     await edit(tools, f"{word}\none", f"{word}!\nadded\none")
     assert (tmp_path / "f").read_bytes() == saved(f"{word}!\nadded\none\ntwo")
     await tools.text("write", file_path="f", content=f"{word}\nnew\n")
@@ -100,6 +107,34 @@ async def test_a_write_keeps_mixed_endings_on_the_lines_that_stay(tools, tmp_pat
     lay_out(tmp_path, {"f": b"a\r\nb\nc\r\n"})
     await tools.text("write", file_path="f", content="new\na\nb\nc\n")
     assert (tmp_path / "f").read_bytes() == b"new\r\na\r\nb\nc\r\n"
+
+
+async def test_one_legacy_line_in_a_long_file_is_read_rightly(tools, tmp_path):
+    code = "int total;\n" * 900
+    lay_out(tmp_path, {"f": f"{code}// 计算订单的总金额\n{code}".encode("gbk")})
+    assert "计算订单的总金额" in await tools.text("read", file_path="f", offset=901, limit=1)
+
+
+async def test_a_wrong_guess_can_be_corrected_and_edits_follow(tools, tmp_path):
+    lay_out(tmp_path, {"f": "// Считает сумму заказа\n".encode("koi8-r")})
+    assert "right `encoding`" in await tools.text("read", file_path="f")
+    for codec in ("utf-8", "no such codec", "hex"):
+        assert "not valid in" in await tools.error("read", file_path="f", encoding=codec)
+    assert "сумму" in await tools.text("read", file_path="f", encoding="koi8-r")
+    await edit(tools, "сумму", "цену")
+    assert (tmp_path / "f").read_bytes() == "// Считает цену заказа\n".encode("koi8-r")
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
+async def test_accented_names_are_found_however_they_are_stored(tools, tmp_path, stored, typed):
+    on_disk, given = (unicodedata.normalize(form, "été/café.txt") for form in (stored, typed))
+    lay_out(tmp_path, {on_disk: "old"})
+    assert "old" in await tools.text("read", file_path=given)
+    for pattern in (given, os.path.basename(given), "caf?.txt"):
+        assert await tools.text("glob", pattern=pattern) == on_disk
+    await tools.text("write", file_path=given, content="new")
+    await tools.text("write", file_path=given.replace(".txt", ".md"), content="")
+    assert (tmp_path / on_disk).read_text() == "new" and len(os.listdir(tmp_path)) == 1
 
 
 async def test_a_character_that_the_encoding_lacks_is_refused(tools, tmp_path):
@@ -256,10 +291,10 @@ async def test_nothing_lands_after_an_interrupt(tools, tmp_path, monkeypatch, st
     reached, release = threading.Event(), threading.Event()
     original = getattr(writing, step)
 
-    def held(*arguments):
+    def held(*arguments, **more):
         reached.set()
         release.wait(60)
-        return original(*arguments)
+        return original(*arguments, **more)
 
     monkeypatch.setattr(writing, step, held)
     task = asyncio.create_task(tools.run("write", file_path="f", content="x"))

@@ -16,6 +16,7 @@ import msgspec
 
 from goaltui.goal.state import FileChange
 from goaltui.util.atomic import write_atomically
+from goaltui.util.encoding import is_binary
 from goaltui.util.errors import UserError
 from goaltui.util.paths import make_private, workspace_state
 from goaltui.util.text import decode
@@ -28,7 +29,6 @@ from goaltui.workspace.snapshots.object_store import BlobReader, Difference, Obj
 from goaltui.workspace.snapshots.patches import split_patch
 from goaltui.workspace.snapshots.restore import restore_files
 from goaltui.workspace.snapshots.scan import Baseline, TooLargeError, scan
-from goaltui.workspace.text_files import is_binary
 
 BASELINE = "0"
 KEPT_GOALS = 10  # the latest; older ones go when there are twice as many, since pruning is slow

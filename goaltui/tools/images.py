@@ -1,0 +1,171 @@
+"""Turns picture files into images that the API accepts."""
+
+import base64
+import io
+import math
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from goaltui.limits import FILE_BYTES
+from goaltui.model.content import Image, ImageSource
+from goaltui.workspace.files import as_on_disk, open_regular, shown_from
+from goaltui.workspace.repository import resolved
+from goaltui.workspace.tool import ToolError
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+MOST_PIXELS = 50_000_000
+MOST_MENTIONS = 10
+# The API scales down anything larger, so sending more only costs time and request size.
+SENT_EDGE = 1_568
+SENT_PIXELS = 1_150_000
+SENT_BYTES = 2**20
+
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
+_SIGNATURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_ENDING = r"\.(?:png|jpe?g|gif|webp)"
+_APOSTROPHE = "'(?:\\\\'|\"'\")'"  # as shells write one inside single quotes
+_MENTION = re.compile(
+    rf"""(?<![^\s(\[,])
+    (?: (?P<at>@) | (?=["'`]?(?:/|~/|file://)) )
+    (?: (?P<quote>["'`]) (?P<quoted>(?:{_APOSTROPHE}|(?!(?P=quote)).){{1,1000}}?{_ENDING})(?P=quote)
+      | (?!["'`]) (?P<bare>(?:\\.|[^ \t\\]){{1,1000}}?{_ENDING}) (?![\w/-]|\.\w)
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def is_image(data: bytes) -> bool:
+    """Whether the data starts like a PNG, JPEG, GIF or WebP file."""
+    return _SIGNATURE.match(data) is not None
+
+
+def read_image(path: Path, name: str) -> tuple[Image, str]:
+    """Returns the file as an image, and a sentence that describes it."""
+    with open_regular(path) as file:
+        _require_size(os.fstat(file.fileno()).st_size, name)
+        return _convert(file.read(), name)
+
+
+def to_image(data: bytes, name: str) -> Image:
+    """Returns the data as an image. Raises ToolError if it is damaged or too large."""
+    _require_size(len(data), name)
+    return _convert(data, name)[0]
+
+
+def mentioned_images(text: str, workspace: Path) -> tuple[tuple[Image, ...], tuple[str, ...]]:
+    """Loads the images that a message names with `@path`, or with a path dropped on the prompt.
+
+    Also returns a sentence for each image that could not be loaded.
+    """
+    images, problems = [], []
+    paths = list(dict.fromkeys(_mentioned_paths(text, workspace)))
+    for path in paths[:MOST_MENTIONS]:
+        name = shown_from(workspace, path)
+        try:
+            images.append(read_image(path, name)[0])
+        except ToolError as error:
+            problems.append(str(error))
+        except OSError as error:
+            problems.append(f"{name} could not be read: {error.strerror}.")
+    if len(paths) > MOST_MENTIONS:
+        problems.append(f"Only the first {MOST_MENTIONS} images of a message are attached.")
+    return tuple(images), tuple(problems)
+
+
+def _mentioned_paths(text: str, workspace: Path) -> Iterator[Path]:
+    for line in text.splitlines():
+        if not re.search(_ENDING, line, re.IGNORECASE) or "\0" in line:
+            continue
+        # Some terminals paste a dropped path as it is, with its spaces.
+        if re.search(f"{_ENDING}$", whole := line.strip(), re.IGNORECASE):
+            yield from _existing(whole, workspace)
+        for mention in _MENTION.finditer(line):
+            if mention["quoted"]:
+                given = re.sub(_APOSTROPHE, "'", mention["quoted"])
+            else:
+                given = re.sub(r"\\(.)", r"\1", mention["bare"])
+            if mention["at"]:
+                yield _path(given, workspace)
+            else:
+                yield from _existing(given, workspace)
+
+
+def _existing(given: str, workspace: Path) -> Iterator[Path]:
+    """Yields the path if it looks like a dropped one, and is a file."""
+    is_dropped = given.startswith(("/", "~/", "file://"))
+    if is_dropped and os.path.isfile(path := _path(given, workspace)):
+        yield path
+
+
+def _path(given: str, workspace: Path) -> Path:
+    if given.startswith("file://"):
+        given = "/" + unquote(given.removeprefix("file://").partition("/")[2]).replace("\0", "")
+    return resolved(as_on_disk(workspace / os.path.expanduser(given)))
+
+
+def _require_size(size: int, name: str) -> None:
+    if size > FILE_BYTES:
+        raise ToolError(f"{name} is over the limit of {FILE_BYTES // 2**20} MB for an image.")
+
+
+def _convert(data: bytes, name: str) -> tuple[Image, str]:
+    import PIL.Image  # slow to import, and most sessions never need it
+
+    too_large = ToolError(f"{name} is over the limit of {MOST_PIXELS:,} pixels for an image.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            picture = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+            width, height = picture.size
+            if width * height > MOST_PIXELS:
+                raise too_large
+            is_animated = getattr(picture, "is_animated", False) and picture.format != "MPO"
+            is_photo = picture.format in ("JPEG", "MPO")
+            sent = _scaled(picture)
+            media_type, encoded = _encoded(sent, is_photo=is_photo)
+    except PIL.Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError, EOFError):
+        raise ToolError(f"{name} is damaged, or is not a PNG, JPEG, GIF or WebP image.") from None
+    description = f"{name} is an image of {width} × {height} pixels."
+    if sent.width * sent.height != width * height:
+        description += f" It is shown at {sent.width} × {sent.height}."
+    if is_animated:
+        description += " It is animated, and only its first frame is shown."
+    return Image(ImageSource(media_type, base64.b64encode(encoded).decode())), description
+
+
+def _scaled(picture: "PIL.Image.Image") -> "PIL.Image.Image":
+    """Returns the picture upright, in plain colours, and within the API's limits."""
+    from PIL import ImageOps
+
+    width, height = picture.size
+    scale = min(1, SENT_EDGE / max(width, height), math.sqrt(SENT_PIXELS / (width * height)))
+    size = max(1, int(width * scale)), max(1, int(height * scale))
+    picture.draft(None, size)  # lets a JPEG be decoded at a fraction of its size
+    if picture.mode.startswith("I;16"):
+        picture = picture.point(lambda level: level / 256)
+    mode = "RGBA" if picture.has_transparency_data else "RGB"
+    plain = picture if picture.mode == mode else picture.convert(mode)
+    return ImageOps.exif_transpose(plain.resize(size, reducing_gap=3))
+
+
+def _encoded(picture: "PIL.Image.Image", *, is_photo: bool) -> tuple[str, bytes]:
+    """Encodes as PNG, which keeps small text sharp, or as JPEG where that would be too large."""
+    import PIL.Image
+
+    picture.info = {}  # a photo's metadata can say where it was taken
+    if not is_photo:
+        picture.save(output := io.BytesIO(), "PNG")
+        if output.tell() <= SENT_BYTES:
+            return "image/png", output.getvalue()
+    opaque = PIL.Image.new("RGB", picture.size, "white")
+    opaque.paste(picture, mask=picture if picture.mode == "RGBA" else None)
+    opaque.save(output := io.BytesIO(), "JPEG", quality=85)
+    return "image/jpeg", output.getvalue()
