@@ -60,7 +60,14 @@ class Close:
     """Pauses an active goal, ends every process and makes `Core.run` return."""
 
 
-Command = Submit | StartGoal | Interrupt | Pause | Resume | Recall | Answer | Close
+@dataclass(frozen=True, slots=True)
+class SetAttended:
+    """Says whether someone can answer questions. If not, each gets its safe answer at once."""
+
+    attended: bool
+
+
+Command = Submit | StartGoal | Interrupt | Pause | Resume | Recall | Answer | SetAttended | Close
 
 # Events that make up the transcript
 
@@ -272,6 +279,21 @@ class SessionsListed:
     sessions: tuple[SessionSummary, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class CommandHelp:
+    name: str
+    usage: str  # empty if the command takes no argument
+    description: str
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CommandsListed:
+    """All the slash commands, for the menu and the help. It is sent again when they change."""
+
+    commands: tuple[CommandHelp, ...]
+
+
 Event = (
     TranscriptEvent
     | StreamEvent
@@ -282,6 +304,7 @@ Event = (
     | QuestionClosed
     | InputReturned
     | SessionsListed
+    | CommandsListed
 )
 Emit = Callable[[Event], None]
 
@@ -294,3 +317,11 @@ class Core(Protocol):
 
     async def run(self, emit: Emit) -> None:
         """Works until `Close`."""
+
+
+def split_command(line: str) -> tuple[str, str] | None:
+    """Returns the name and the argument of a slash command. A path is not a command."""
+    words = line.split(maxsplit=1)
+    if not words or not words[0].startswith("/") or "/" in words[0][1:]:
+        return None
+    return words[0][1:].lower(), words[1].strip() if len(words) > 1 else ""

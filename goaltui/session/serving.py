@@ -8,7 +8,7 @@ from goaltui import config, protocol
 from goaltui.goal import events
 from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Command, Emit, InputReturned, Noticed
-from goaltui.session import parts
+from goaltui.session import parts, slash
 from goaltui.session.commands import criteria, goal
 from goaltui.session.commands.router import Switch, route
 from goaltui.session.coordinator import Coordinator
@@ -103,6 +103,8 @@ async def _greet(session: Coordinator, emit: Emit) -> None:
 async def _obey(
     session: Coordinator, launch: Launch, commands: asyncio.Queue[Command]
 ) -> tuple[Switch | None, Launch | None]:
+    rows = (protocol.CommandHelp(s.name, s.usage, s.description, s.aliases) for s in slash.TABLE)
+    session.emit(protocol.CommandsListed(tuple(rows)))
     _apply_launch(session, launch)
     while not isinstance(command := await commands.get(), protocol.Close):
         try:

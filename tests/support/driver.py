@@ -18,11 +18,12 @@ def launch_for(workspace, url, reopen=False, **settings):
 
 
 class Driver:
-    def __init__(self, launch):
+    def __init__(self, core):
+        """`core` may also be the `Launch` of a new one."""
         self.events = []
         self.status = protocol.StatusChanged()
         self.question = None
-        self.host = Host(launch)
+        self.host = Host(core) if isinstance(core, Launch) else core
         self._task = asyncio.create_task(self.host.run(self._receive))
 
     def _receive(self, event):
@@ -87,6 +88,10 @@ class Driver:
         self.send(protocol.Answer(asked.id, choice, text))
         await self.until(lambda: self.question is not asked)
         return asked.question
+
+    async def leave(self):
+        self._task.cancel()
+        await asyncio.wait([self._task])
 
     async def close(self):
         self.send(protocol.Close())
