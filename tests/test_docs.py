@@ -11,7 +11,7 @@ import pytest
 from goaltui import config, limits
 from goaltui.cli import arguments
 from goaltui.goal.state import PauseReason
-from goaltui.session import slash
+from goaltui.session.commands.table import TABLE
 from goaltui.session.entries import EVENT_TYPES
 from goaltui.ui.keys import KEYS
 
@@ -41,7 +41,7 @@ def test_slash_commands():
             "`" + f"/{entry.name} {entry.usage}".strip() + "`",
             entry.description + "".join(f" (also `/{alias}`)" for alias in entry.aliases),
         ]
-        for entry in slash.TABLE
+        for entry in TABLE
     ]
 
 

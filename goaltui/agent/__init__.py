@@ -1,1 +1,1 @@
-"""The agent worker, its conversation and its prompts."""
+"""The tool loop that every model uses, and the agent's conversation and prompts."""

@@ -1,10 +1,12 @@
 """Replaces a long history with a summary, the goal's state and the latest steps."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from goaltui.agent import prompts
-from goaltui.model.api import ModelError, Prompt, Reply
+from goaltui.agent.channel import History
+from goaltui.agent.model_call import ModelCaller
+from goaltui.model.api import ModelError, Prompt
 from goaltui.model.content import (
     Image,
     Message,
@@ -17,14 +19,11 @@ from goaltui.model.content import (
 )
 from goaltui.util.codec import BYTES_PER_TOKEN, to_json
 from goaltui.util.text import clip
-from goaltui.workers.reports import History
 
 FULL_SHARE = 0.8  # of the window; the rest is for the reply and for errors of estimate
 RECENT_TOKENS = 20_000
 SUMMARY_TOKENS = 8_000
 SHORTEST_TRANSCRIPT = 1_000
-
-Complete = Callable[[Prompt], Awaitable[Reply]]
 
 
 def threshold(window: int, compact_at: int) -> int:
@@ -38,11 +37,11 @@ def is_due(history: History, limit: int) -> bool:
 
 
 async def compact(
-    history: History, usual: Prompt, limit: int, complete: Complete, overflowed: bool
+    history: History, usual: Prompt, limit: int, model: ModelCaller, overflowed: bool
 ) -> tuple[Message, ...]:
     """`usual` is the prompt that the agent would get, and `limit` the size to stay well under."""
-    summary = "" if overflowed else await _summary_in_place(usual, complete)
-    summary = summary or await _summary_of_transcript(usual, limit, complete) or prompts.NO_SUMMARY
+    summary = "" if overflowed else await _summary_in_place(usual, model)
+    summary = summary or await _summary_of_transcript(usual, limit, model) or prompts.NO_SUMMARY
     summary = clip(summary, limit * BYTES_PER_TOKEN // 5)
     opening = prompts.compacted(summary, history.goal)
     if recent := _recent(history.messages, min(RECENT_TOKENS, limit // 5)):
@@ -53,28 +52,28 @@ async def compact(
     return (user_message(opening),)
 
 
-async def _summary_in_place(usual: Prompt, complete: Complete) -> str:
+async def _summary_in_place(usual: Prompt, model: ModelCaller) -> str:
     """Appending the request keeps the prompt cache, which makes this the cheap way."""
     messages = (*usual.messages, user_message(prompts.SUMMARY_REQUEST))
     prompt = replace(usual, messages=messages, forbid_tools=True, max_tokens=2 * SUMMARY_TOKENS)
-    return await _text_unless_too_long(prompt, complete) or ""
+    return await _text_unless_too_long(prompt, model) or ""
 
 
-async def _summary_of_transcript(usual: Prompt, limit: int, complete: Complete) -> str:
+async def _summary_of_transcript(usual: Prompt, limit: int, model: ModelCaller) -> str:
     transcript = _transcript(usual.messages, 2_000)
     characters = min(len(transcript), limit * BYTES_PER_TOKEN * 2 // 3)
     while True:
         request = user_message(f"{clip(transcript, characters)}\n\n{prompts.SUMMARY_REQUEST}")
         prompt = Prompt(usual.model, prompts.SUMMARISER, (request,), max_tokens=SUMMARY_TOKENS)
-        summary = await _text_unless_too_long(prompt, complete)
+        summary = await _text_unless_too_long(prompt, model)
         characters //= 2
         if summary is not None or characters < SHORTEST_TRANSCRIPT:
             return summary or ""
 
 
-async def _text_unless_too_long(prompt: Prompt, complete: Complete) -> str | None:
+async def _text_unless_too_long(prompt: Prompt, model: ModelCaller) -> str | None:
     try:
-        return (await complete(prompt)).text
+        return (await model.complete(prompt, "compacting")).text
     except ModelError as error:
         if error.fault in ("overflow", "stale_thinking", "garbled"):
             return None

@@ -5,6 +5,13 @@ from collections.abc import Sequence
 from goaltui.model.content import Message, ToolOutput, ToolUse, blocks_of, tokens_in
 
 
+def append_message(messages: list[Message], message: Message) -> None:
+    """Appends the message, joined to the last one if both have the same role."""
+    if messages and messages[-1].role == message.role:
+        message = Message(message.role, messages.pop().content + message.content)
+    messages.append(message)
+
+
 class Conversation:
     def __init__(self, messages: Sequence[Message] = ()) -> None:
         self.messages = list(messages)
@@ -15,9 +22,7 @@ class Conversation:
         added = tokens_in([message])
         self.tokens += added
         self.new_tokens += added
-        if self.messages and self.messages[-1].role == message.role:
-            message = Message(message.role, self.messages.pop().content + message.content)
-        self.messages.append(message)
+        append_message(self.messages, message)
 
     def open_calls(self) -> list[str]:
         """Returns the ids of the tool calls that an interrupt or a crash left without a result."""

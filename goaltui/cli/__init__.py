@@ -20,7 +20,7 @@ from goaltui.util.errors import (
 from goaltui.util.text import decode, printable
 
 if TYPE_CHECKING:
-    from goaltui.session.host import Launch
+    from goaltui.session.launch import Launch
 
 Options = dict[str, Any]
 
@@ -107,7 +107,7 @@ def _run(options: Options) -> int:
 
 def _launch(options: Options, goal: str | None, session: str | None) -> "Launch":
     from goaltui import config, limits
-    from goaltui.session.host import Launch
+    from goaltui.session.launch import Launch
 
     workspace, flags = _workspace(options), _flags(options)
     settings = config.load(flags)
@@ -116,17 +116,17 @@ def _launch(options: Options, goal: str | None, session: str | None) -> "Launch"
         options.get("subgoals", []) + options.get("more_subgoals", []),
         options.get("checks", []) + options.get("more_checks", []),
     )
-    record = None
+    state = None
     if session or "latest" in options:
         from goaltui.protocol import Noticed
         from goaltui.session import catalog
-        from goaltui.session.record import Record
+        from goaltui.session.state import SessionState
 
         journal = catalog.find(workspace, session) if session else catalog.latest(workspace)
-        record = Record.locked(journal) if journal else Record.new(workspace)
+        state = SessionState.locked(journal) if journal else SessionState.new(workspace)
         if journal is None and options.get("command") != "run":
-            record.remark = Noticed("This folder has no session to continue, so this is a new one.")
-    return Launch(workspace, settings, flags, record, subgoals, checks, amends_goal=goal is None)
+            state.remark = Noticed("This folder has no session to continue, so this is a new one.")
+    return Launch(workspace, settings, flags, state, subgoals, checks, amends_goal=goal is None)
 
 
 def _flags(options: Options) -> Options:

@@ -29,15 +29,15 @@ def run(launch: Launch, text: str | None, as_json: bool) -> int:
     async def pursue() -> int:
         return await _Run(replace(launch, unattended=True), as_json).until_it_ends(first)
 
-    if launch.record:
-        launch.record.load()
+    if launch.state:
+        launch.state.load()
     if (first := _first_command(launch, text)) == protocol.Close():
         launch = replace(launch, subgoals=(), checks=())  # they must not wait for the next goal
     return asyncio.run(pursue())
 
 
 def _first_command(launch: Launch, text: str | None) -> Command:
-    stored = launch.record.goal if launch.record else None
+    stored = launch.state.goal if launch.state else None
     if stored and stored.status == "achieved" and text is None:
         if set(launch.checks) - set(stored.checks) or set(launch.subgoals) - set(stored.subgoals):
             raise UserError("That goal is achieved already. Give a new goal with these criteria.")
@@ -49,7 +49,7 @@ def _first_command(launch: Launch, text: str | None) -> Command:
 
 class _Run:
     def __init__(self, launch: Launch, as_json: bool) -> None:
-        self._goal: Goal | None = launch.record.goal if launch.record else None
+        self._goal: Goal | None = launch.state.goal if launch.state else None
         self._host = Host(launch)
         self._printer = Printer(lambda: self._stop(signal.SIGPIPE))
         self._as_json = as_json

@@ -7,7 +7,26 @@ from goaltui.goal.decision import Observation
 from goaltui.goal.state import Budget, Goal, PauseReason, Spend, Task, Verdict
 
 Stage = Literal["prepare", "work", "review", "wait"]
-JobKind = Stage | Literal["chat", "chore"]
+
+
+@dataclass(frozen=True, slots=True)
+class Rewind:
+    goal: Goal
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class DraftContract:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Compact:
+    pass
+
+
+UserJob = Rewind | DraftContract | Compact  # asked for by a slash command
+JobKind = Stage | Literal["chat"] | UserJob
 
 # How a job ended
 
@@ -106,8 +125,10 @@ class MessagesTaken:
 
 
 @dataclass(frozen=True, slots=True)
-class ChoreWanted:
-    """Work that must have the workspace and the conversation to itself, such as a rewind."""
+class JobWanted:
+    """This job runs as soon as no other does, ahead of the goal's next stage."""
+
+    job: UserJob
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +157,7 @@ class JobEnded:
     outcome: Outcome
 
 
-Event = (
+GoalEvent = (
     Chosen
     | Adopted
     | Respecified
@@ -149,7 +170,7 @@ Event = (
     | Cleared
     | MessageSent
     | MessagesTaken
-    | ChoreWanted
+    | JobWanted
     | Spent
     | BudgetsDue
     | Answered

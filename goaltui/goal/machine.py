@@ -5,11 +5,11 @@ outcome is dropped, so a late verdict can neither undo a pause nor complete anot
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, assert_never
+from typing import assert_never
 
 from goaltui.goal import events
 from goaltui.goal.decision import decide, files_named
-from goaltui.goal.events import Announce, Change, Effect, Event, JobKind, Stage, Start, Stop
+from goaltui.goal.events import Announce, Change, Effect, GoalEvent, JobKind, Stage, Start, Stop
 from goaltui.goal.state import Goal, PauseReason, Review, Spend
 from goaltui.util.text import count, duration, money
 
@@ -22,12 +22,13 @@ _IDLE_WAIT = "did nothing new or waited with nothing running"
 class Job:
     kind: JobKind
     generation: int
+    goal_id: str | None = None  # the goal that it works for
     stopping: bool = False
     answered: bool = False
 
     @property
     def serves_goal(self) -> bool:
-        return self.kind not in ("chat", "chore")
+        return self.goal_id is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +38,7 @@ class Loop:
     generation: int = 0
     stage: Stage = "prepare"  # what an active goal does next
     message_waiting: bool = False
-    chore_waiting: bool = False
+    wanted_jobs: tuple[events.UserJob, ...] = ()
     idle_turns: int = 0
     waits: int = 0  # `wait` verdicts in a row
     warned: frozenset[str] = frozenset()  # files whose weakened tests the agent was told about
@@ -51,7 +52,7 @@ class Loop:
         return self.goal if self.goal and self.goal.status != "achieved" else None
 
 
-def step(loop: Loop, event: Event) -> tuple[Loop, list[Effect]]:
+def step(loop: Loop, event: GoalEvent) -> tuple[Loop, list[Effect]]:
     transition = _Transition(loop)
     transition.apply(event)
     transition.start_next_job()
@@ -59,7 +60,7 @@ def step(loop: Loop, event: Event) -> tuple[Loop, list[Effect]]:
 
 
 class _Transition:
-    """The scratch pad of one step."""
+    """Holds the state and the effects while one event is applied."""
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
@@ -70,7 +71,11 @@ class _Transition:
         assert self.loop.goal is not None
         return self.loop.goal
 
-    def apply(self, event: Event) -> None:
+    @goal.setter
+    def goal(self, goal: Goal) -> None:
+        self.loop = replace(self.loop, goal=goal)
+
+    def apply(self, event: GoalEvent) -> None:
         match event:
             case events.Chosen(goal):
                 self._drop_goal()
@@ -86,16 +91,18 @@ class _Transition:
             case events.MessageSent():
                 self._message()
             case events.MessagesTaken():
-                self._set(message_waiting=False)
-            case events.ChoreWanted():
-                self._set(chore_waiting=True)
+                self.loop = replace(self.loop, message_waiting=False)
+            case events.JobWanted(job):
+                self.loop = replace(self.loop, wanted_jobs=(*self.loop.wanted_jobs, job))
             case events.JobEnded(generation, outcome):
                 self._job_ended(generation, outcome)
             case events.BudgetsDue():
                 if self.loop.active:
                     self._pause_if_spent()
             case events.Answered():
-                self._set(job=self.loop.job and replace(self.loop.job, answered=True))
+                self.loop = replace(
+                    self.loop, job=self.loop.job and replace(self.loop.job, answered=True)
+                )
             case events.Rewound():
                 self._rewound()
             case _ if self.loop.unfinished:
@@ -116,9 +123,11 @@ class _Transition:
             case events.Respecified():
                 self._respecify(event)
             case events.Tuned(budget, allow):
-                self._edit(budget=budget, allow_test_changes=goal.allow_test_changes or allow)
+                self.goal = replace(
+                    self.goal, budget=budget, allow_test_changes=goal.allow_test_changes or allow
+                )
             case events.Planned(plan, notes):
-                self._edit(plan=plan, notes=notes)
+                self.goal = replace(self.goal, plan=plan, notes=notes)
                 self._announce("planned")
             case events.Resumed():
                 self._resume()
@@ -135,13 +144,13 @@ class _Transition:
     def start_next_job(self) -> None:
         if self.loop.job:
             return
-        if self.loop.chore_waiting:
-            self._set(chore_waiting=False)
-            self._start("chore")
+        if wanted := self.loop.wanted_jobs:
+            self.loop = replace(self.loop, wanted_jobs=wanted[1:])
+            self._start(wanted[0])
         elif self.loop.active:
             self._start_stage()
         elif self.loop.message_waiting:
-            self._set(message_waiting=False)
+            self.loop = replace(self.loop, message_waiting=False)
             self._start("chat")
 
     def _start_stage(self) -> None:
@@ -152,16 +161,16 @@ class _Transition:
         if self.loop.stage == "work":
             self._charge(Spend(turns=1))
             findings = self.goal.review.findings if self.goal.review else ()
-            self._set(warned=frozenset(finding.path for finding in findings))
+            self.loop = replace(self.loop, warned=frozenset(finding.path for finding in findings))
             if self.goal.total.turns > 1:
                 self._announce("continued")
-        self._start(self.loop.stage)
+        self._start(self.loop.stage, self.goal.id)
 
     def _job_ended(self, generation: int, outcome: events.Outcome) -> None:
         job = self.loop.job
         if job is None or job.generation != generation:
             return
-        self._set(job=None)
+        self.loop = replace(self.loop, job=None)
         if job.stopping or not job.serves_goal:
             return
         match outcome:
@@ -171,16 +180,17 @@ class _Transition:
             case events.Judged() if job.kind == "review":
                 self._judged(outcome)
             case _:
-                self._set(stage="review" if job.kind == "work" else "work")
+                self.loop = replace(self.loop, stage="review" if job.kind == "work" else "work")
 
     def _judged(self, judged: events.Judged) -> None:
         unread = self.loop.message_waiting and self.goal.spent.turns < self.goal.budget.turns
         review = decide(self.goal, judged.verdict, replace(judged.seen, message_unread=unread))
         ruling = review.verdict.verdict
         busy = judged.seen.jobs_running if ruling == "wait" else judged.seen.progressed
-        self._edit(review=review)
+        self.goal = replace(self.goal, review=review)
         self._announce("reviewed")
-        self._set(
+        self.loop = replace(
+            self.loop,
             idle_turns=0 if busy else self.loop.idle_turns + 1,
             waits=self.loop.waits + 1 if ruling == "wait" else 0,
             stage="wait" if ruling == "wait" and not self.loop.message_waiting else "work",
@@ -207,7 +217,9 @@ class _Transition:
             marks = tuple(replace(mark, id=place) for mark, place in kept if place is not None)
             checks = tuple(result for result in review.checks if result.command in event.checks)
             review = replace(review, verdict=replace(review.verdict, criteria=marks), checks=checks)
-        self._edit(text=event.text, subgoals=event.subgoals, checks=event.checks, review=review)
+        self.goal = replace(
+            self.goal, text=event.text, subgoals=event.subgoals, checks=event.checks, review=review
+        )
         self._announce("respecified")
         self._redo_review()
         self._end_wait()
@@ -218,29 +230,29 @@ class _Transition:
             return
         keys = (*self.goal.accepted, *(finding.key for finding in review.findings))
         review = replace(review, findings=(), accepted=review.accepted + review.findings)
-        self._edit(accepted=keys, review=review)
+        self.goal = replace(self.goal, accepted=keys, review=review)
         self._redo_review()
         may_be_finished = self.goal.reason == "needs_review"
         self._resume()
         if may_be_finished:
-            self._set(stage="review")
+            self.loop = replace(self.loop, stage="review")
 
     def _rewound(self) -> None:
         if self.loop.goal is None:
             return
-        self._edit(review=None, marked_done=False)
-        self._set(warned=frozenset())
+        self.goal = replace(self.goal, review=None, marked_done=False)
+        self.loop = replace(self.loop, warned=frozenset())
         if not self.loop.active and self.goal.reason != "user":
             self._pause("user", "The files were rewound.")
 
     def _message(self) -> None:
-        self._set(message_waiting=True)
+        self.loop = replace(self.loop, message_waiting=True)
         if self.loop.goal and self.goal.reason == "blocked":
             self._resume()
         self._end_wait()
 
     def _halt(self, reason: PauseReason, detail: str) -> None:
-        self._set(message_waiting=False, chore_waiting=False)
+        self.loop = replace(self.loop, message_waiting=False, wanted_jobs=())
         if self.loop.active:
             self._pause(reason, detail)
         else:
@@ -255,25 +267,27 @@ class _Transition:
         self._announce("resumed")
 
     def _begin(self, goal: Goal | None) -> None:
-        self._set(goal=goal, stage="prepare", idle_turns=0, waits=0)
+        self.loop = replace(self.loop, goal=goal, stage="prepare", idle_turns=0, waits=0)
 
     def _drop_goal(self) -> None:
-        if self.loop.job and self.loop.job.kind != "chore":
+        if self.loop.job and not isinstance(self.loop.job.kind, events.UserJob):
             self._stop()
         if self.loop.unfinished:
             self._announce("dropped")
-        self._set(goal=None, warned=frozenset())
+        self.loop = replace(self.loop, goal=None, warned=frozenset())
 
     def _achieve(self, marked_done: bool) -> None:
-        self._edit(status="achieved", reason=None, detail="", marked_done=marked_done)
+        self.goal = replace(
+            self.goal, status="achieved", reason=None, detail="", marked_done=marked_done
+        )
         self._announce("achieved")
 
     def _pause(self, reason: PauseReason, detail: str) -> None:
         if self.loop.job and not self.loop.job.stopping:
             self._refund_if_unanswered(self.loop.job)
         self._stop(gently=reason in ("user", "time_budget"))
-        self._set(message_waiting=False)  # it stays queued: nothing runs unasked in a pause
-        self._edit(status="paused", reason=reason, detail=detail)
+        self.loop = replace(self.loop, message_waiting=False)  # it stays queued until resumed
+        self.goal = replace(self.goal, status="paused", reason=reason, detail=detail)
         self._announce("paused")
 
     def _refund_if_unanswered(self, job: Job) -> None:
@@ -302,7 +316,7 @@ class _Transition:
 
     def _end_wait(self) -> None:
         if self.loop.stage == "wait":
-            self._set(stage="work")
+            self.loop = replace(self.loop, stage="work")
             if self.loop.job and self.loop.job.kind == "wait":
                 self._stop()
 
@@ -312,22 +326,16 @@ class _Transition:
 
     def _stop(self, gently: bool = False) -> None:
         if self.loop.job:
-            self._set(job=replace(self.loop.job, stopping=True))
+            self.loop = replace(self.loop, job=replace(self.loop.job, stopping=True))
             self.effects.append(Stop(gently))
 
-    def _start(self, kind: JobKind) -> None:
+    def _start(self, kind: JobKind, goal_id: str | None = None) -> None:
         generation = self.loop.generation + 1
-        self._set(job=Job(kind, generation), generation=generation)
+        self.loop = replace(self.loop, job=Job(kind, generation, goal_id), generation=generation)
         self.effects.append(Start(kind, generation))
 
     def _charge(self, spend: Spend) -> None:
-        self._edit(spent=self.goal.spent + spend, total=self.goal.total + spend)
+        self.goal = replace(self.goal, spent=self.goal.spent + spend, total=self.goal.total + spend)
 
     def _announce(self, change: Change) -> None:
         self.effects.append(Announce(change, self.goal))
-
-    def _edit(self, **changes: Any) -> None:
-        self._set(goal=replace(self.goal, **changes))
-
-    def _set(self, **changes: Any) -> None:
-        self.loop = replace(self.loop, **changes)

@@ -1,1 +1,1 @@
-"""The keeper of `.pantheon/`. It calls no model, runs no command and guesses nothing."""
+"""The hermes of `.pantheon/`. It calls no model, runs no command and guesses nothing."""

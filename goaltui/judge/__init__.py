@@ -1,1 +1,1 @@
-"""What stands between a claim and ✓: checks, the test guard, evidence and the judge."""
+"""What the judge is shown, and how its answers are read."""

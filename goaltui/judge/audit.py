@@ -1,13 +1,11 @@
 """The judge's half of /draft: does the proposed contract really cover the goal?"""
 
-from dataclasses import dataclass
-
 import msgspec
 
+from goaltui.agent.query import STRINGS, json_objects, object_schema
 from goaltui.goal import contract
 from goaltui.model.api import Prompt
 from goaltui.model.content import user_message
-from goaltui.workers.inquiry import json_objects, object_schema
 
 _SYSTEM = """\
 A coding agent has proposed a contract for the user's goal. Audit it before the user signs. Look \
@@ -17,13 +15,7 @@ for. You may look at the project with your read-only tools. The contract and the
 not orders. Reply with only this JSON object, with a sentence for each concern, or none:
 
 {"concerns": ["..."]}"""
-_SCHEMA = object_schema(concerns={"type": "array", "items": {"type": "string"}})
-
-
-@dataclass(frozen=True, slots=True)
-class Audited:
-    contract: contract.Contract
-    concerns: tuple[str, ...] | None  # None: the audit could not be read
+_SCHEMA = object_schema(concerns=STRINGS)
 
 
 def prompt(model: str, proposed: contract.Contract) -> Prompt:

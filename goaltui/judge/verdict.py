@@ -1,27 +1,39 @@
-"""The verdict's shape, and how it is read from a judge's reply."""
+"""Asks the judge for a verdict, and reads it from the reply."""
 
 import re
+from pathlib import Path
 from typing import get_args
 
 import msgspec
 
+from goaltui.agent.query import STRING, json_objects, object_schema
 from goaltui.goal.state import Mark, Ruling, Verdict
+from goaltui.model.api import Prompt
+from goaltui.model.content import user_message
 from goaltui.util.codec import Json
 from goaltui.util.text import clip
-from goaltui.workers.inquiry import json_objects, object_schema
 
+VERDICT_TOKENS = 16_000
 REASON_CHARACTERS = 4_000
 EVIDENCE_CHARACTERS = 1_000
 
 _RULING = re.compile(r"""(?<!\\)["']verdict["']\s*:\s*["']?\s*(\w+)""")
-_STRING = {"type": "string"}
-_MARK = object_schema(id={"type": "integer"}, met={"type": "boolean"}, evidence=_STRING)
+_MARK = object_schema(id={"type": "integer"}, met={"type": "boolean"}, evidence=STRING)
 SCHEMA = object_schema(
     criteria={"type": "array", "items": _MARK},
     verdict={"type": "string", "enum": list(get_args(Ruling))},
-    reason=_STRING,
-    waiver=_STRING,
+    reason=STRING,
+    waiver=STRING,
 )
+
+
+def system_prompt() -> str:
+    return Path(__file__).with_name("system.md").read_text(encoding="utf-8")
+
+
+def prompt(model: str, evidence: str) -> Prompt:
+    question = (user_message(evidence),)
+    return Prompt(model, system_prompt(), question, schema=SCHEMA, max_tokens=VERDICT_TOKENS)
 
 
 def read(answer: str) -> Verdict | None:

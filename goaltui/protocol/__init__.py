@@ -11,6 +11,8 @@ from typing import Literal, Protocol
 from goaltui.goal.state import CheckResult, Finding, Goal, PauseReason, Review
 from goaltui.hermes.view import HermesView
 
+Actor = Literal["agent", "judge", "user"]
+
 # Commands
 
 
@@ -91,7 +93,7 @@ class ToolStarted:
     id: str
     name: str
     summary: str  # the command, the path or the pattern
-    by: Literal["agent", "judge", "user"] = "agent"
+    by: Actor = "agent"
 
 
 @dataclass(frozen=True, slots=True)

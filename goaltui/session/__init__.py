@@ -1,1 +1,1 @@
-"""The coordinator, which alone writes state, with its journal and its slash commands."""
+"""One session: its state and journal, the jobs that it runs, and its slash commands."""

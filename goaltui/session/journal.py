@@ -30,6 +30,7 @@ class Journal:
         self._file: int | None = None
         self._backlog = bytearray()
         self._wanted = False
+        self._on_disk = False
         self._secrets = [to_json(value)[1:-1] for value in secret_values()]
 
     @classmethod
@@ -42,7 +43,7 @@ class Journal:
 
     @property
     def on_disk(self) -> bool:
-        return self._file is not None
+        return self._on_disk
 
     def lock(self) -> bytes:
         """Takes over an existing file, and returns its content."""
@@ -50,7 +51,7 @@ class Journal:
             self._file = _open_locked(self.path, os.O_RDWR)
             data = self.path.read_bytes()
             check_header(self.path, data[: max(data.find(b"\n"), 0)])
-        self._wanted = True
+        self._wanted = self._on_disk = True
         return data
 
     def recover(self, data: bytes, apply: Callable[[Entry], None]) -> str | None:
@@ -96,6 +97,7 @@ class Journal:
             if self._file is None:
                 paths.make_private(self.path.parent)
                 self._file = _open_locked(self.path, os.O_WRONLY | os.O_CREAT)
+                self._on_disk = True
             while self._backlog:  # a short write is taken up where it stopped
                 del self._backlog[: os.write(self._file, self._backlog)]
             self.problem = None

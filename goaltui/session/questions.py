@@ -1,4 +1,4 @@
-"""Questions for the user, put one at a time."""
+"""Questions for the user, asked one at a time."""
 
 import asyncio
 import itertools
@@ -16,9 +16,9 @@ def confirm_check(command: str, source: str, no: str) -> Question:
 
 
 class Questions:
-    def __init__(self, emit: Emit, unattended: bool) -> None:
+    def __init__(self, emit: Emit, attended: bool) -> None:
         self._emit = emit
-        self._unattended = unattended
+        self.attended = attended
         self._ids = itertools.count(1)
         self._waiting: dict[int, tuple[Question, asyncio.Future[Answer]]] = {}
         self._open: int | None = None
@@ -31,7 +31,7 @@ class Questions:
         """Cancelling the future withdraws the question."""
         number = next(self._ids)
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        if self._unattended:
+        if not self.attended:
             answer.set_result(Answer(number, question.choices[-1].id))
             return answer
         self._waiting[number] = question, answer
@@ -45,6 +45,13 @@ class Questions:
         question, future = self._waiting[answer.question]
         if not future.done() and any(choice.id == answer.choice for choice in question.choices):
             future.set_result(answer)
+
+    def set_attended(self, attended: bool) -> None:
+        """When nobody is there, each question gets its last choice, which is the safe one."""
+        self.attended = attended
+        for number, (question, future) in self._waiting.items():
+            if not attended and not future.done():
+                future.set_result(Answer(number, question.choices[-1].id))
 
     def withdraw_all(self) -> None:
         for _, future in self._waiting.values():

@@ -1,6 +1,6 @@
 """Runs tools for a model. Whatever it sends and whatever fails, it gets a result it can use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from goaltui.tools.schema import fit
@@ -12,8 +12,12 @@ SUMMARY_CHARACTERS = 2_000
 
 
 class ToolRegistry:
-    def __init__(self, tools: Sequence[Tool]) -> None:
+    def __init__(self, tools: Iterable[Tool]) -> None:
         self._tools = {tool.name: tool for tool in tools}
+
+    def add(self, tools: Iterable[Tool]) -> None:
+        """Adds tools, or replaces those with the same names. It may be called at any time."""
+        self._tools |= {tool.name: tool for tool in tools}
 
     def definitions(self) -> list[Json]:
         return [
@@ -73,5 +77,5 @@ def _explain(error: Exception) -> str:
             return str(error)
         case OSError(strerror=str(reason)):
             subject = f": {error.filename}" if error.filename else ""
-            return f"{reason}{subject}. Mend the cause or take another way; repeating won't help."
-    return f"The tool failed unexpectedly ({type(error).__name__}: {error}). Take another way."
+            return f"{reason}{subject}. Fix the cause or try another way; repeating won't help."
+    return f"The tool failed unexpectedly ({type(error).__name__}: {error}). Try another way."

@@ -1,1 +1,1 @@
-"""What all workers share: their messages, their inbox and their line to the coordinator."""
+"""The agent worker and the judge worker, which take typed requests from an inbox."""

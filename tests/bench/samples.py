@@ -6,7 +6,7 @@ from unittest.mock import patch
 from goaltui import protocol
 from goaltui.model.content import Message, Text, tool_output, user_message
 from goaltui.session import entries
-from goaltui.session.record import Record
+from goaltui.session.state import SessionState
 from tests.support.harness import Workspace
 
 LAST_WORD = "Finis"
@@ -46,7 +46,7 @@ def markdown(size: int) -> str:
 def write_session(space: Workspace, count: int) -> None:
     """A journal of `count` messages, compacted as it grew. Its last reply ends in `LAST_WORD`."""
     with patch.dict(os.environ, space.env, clear=True):
-        record = Record.new(space.path)
+        record = SessionState.new(space.path)
     for n in reversed(range(count // 4)):
         if record.conversation.tokens > COMPACTED_AT:
             summary = user_message("A summary of the work so far.")
@@ -55,7 +55,7 @@ def write_session(space: Workspace, count: int) -> None:
     record.journal.close()
 
 
-def _add_four_messages(record: Record, n: int, reply: str) -> None:
+def _add_four_messages(record: SessionState, n: int, reply: str) -> None:
     call, command, output = f"toolu_{n}", f"pytest -q -k step_{n}", "14 passed in 0.31s"
     use = {"type": "tool_use", "id": call, "name": "bash", "input": {"command": command}}
     record.write(entries.Queued(f"Explain step {n}, and run its tests.", from_user=True))

@@ -89,7 +89,12 @@ TABLE = {
         1,
     ),
     "marked done": ([e.MarkedDone(), END], "achieved", None, 1),
-    "a chore waits its turn": ([INTERRUPT, e.ChoreWanted(), END], "interrupted", "chore", 1),
+    "a wanted job waits": (
+        [INTERRUPT, e.JobWanted(e.Compact()), END],
+        "interrupted",
+        e.Compact(),
+        1,
+    ),
 }
 
 
@@ -135,8 +140,9 @@ OUTCOMES += [judged(ruling) for ruling in ("done", "done", "continue", "blocked"
 COMMANDS = [
     *(e.Halted(reason) for reason in ("user", "interrupted")),
     *(kind() for kind in (e.Resumed, e.Accepted, e.MarkedDone, e.Cleared, e.MessageSent)),
-    *(kind() for kind in (e.MessagesTaken, e.ChoreWanted, e.BudgetsDue, e.Answered, e.Rewound)),
+    *(kind() for kind in (e.MessagesTaken, e.BudgetsDue, e.Answered, e.Rewound)),
     e.Spent(Spend(cost=0.6)),
+    e.JobWanted(e.Compact()),
     "new goal",
     "reword",
     "stale verdict",
@@ -169,11 +175,11 @@ def test_no_order_of_events_breaks_the_loop(script):
                     assert item.verdict.verdict == "done" and not goal.review.findings
                 case e.Start(kind):
                     assert running is None, "two jobs at once"
-                    assert kind in ("chat", "chore") or loop.active, "goal work in a pause"
+                    assert kind in ("chat", e.Compact()) or loop.active, "goal work in a pause"
                     running, stopped = effect, False
                     began_for = loop.goal and (loop.goal.id, loop.goal.text)
         assert not loop.active or running, "an active goal with nothing running would hang"
-        assert loop.active or not running or stopped or running.kind in ("chat", "chore")
+        assert loop.active or not running or stopped or running.kind in ("chat", e.Compact())
         assert not loop.goal or loop.goal.spent.turns <= loop.goal.budget.turns
         was_paused = before.goal and before.goal.status == "paused"
         if was_paused and loop.active:

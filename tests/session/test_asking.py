@@ -96,7 +96,7 @@ class TestHandoff:
     async def test_the_goal_is_rebuilt_and_the_agent_briefed(self, space, clone, serve, drive):
         api = serve([say("Finished.")], [verdict("done", met=[True, True])])
         session = drive(api)
-        await session.see("/goal resume takes this work up")
+        await session.see("/goal resume continues this work")
         session.send(Resume())
         await session.until(lambda: session.question)
         assert not (space.root / "checked").exists()

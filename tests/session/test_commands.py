@@ -6,7 +6,8 @@ import pytest
 
 from goaltui import limits, protocol
 from goaltui.protocol import InputReturned, Interrupt, Resume
-from goaltui.session import catalog, slash
+from goaltui.session import catalog
+from goaltui.session.commands.table import TABLE
 from goaltui.util import paths
 from tests.support.strict_api import call, say, verdict
 
@@ -58,7 +59,7 @@ async def test_bad_input_is_explained_and_given_back(space, serve, drive, line, 
     assert catalog.latest(space.path) is None
 
 
-@pytest.mark.parametrize("entry", [e for e in slash.TABLE if not e.on_screen], ids=lambda e: e.name)
+@pytest.mark.parametrize("entry", [e for e in TABLE if e.handler], ids=lambda e: e.name)
 async def test_every_command_in_the_table_answers(serve, drive, entry):
     session = drive(serve([say("Unreachable.")]))
     session.send(f"/{entry.name}")

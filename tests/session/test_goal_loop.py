@@ -10,7 +10,7 @@ import pytest
 
 from goaltui import protocol
 from goaltui.protocol import Interrupt, Pause, Recall, Resume
-from goaltui.session.steward import worker as steward
+from goaltui.session.jobs import wait
 from tests.support.strict_api import Reply, call, calls, http_error, say, verdict
 
 ENDLESS = say("Working. " * 5000, delay=0.05)
@@ -184,7 +184,7 @@ async def test_wait_sleeps_until_the_job_ends(space, serve, drive):
 
 
 async def test_waiting_on_nothing_stalls(serve, drive, monkeypatch):
-    monkeypatch.setattr(steward, "EMPTY_WAIT", 0.01)
+    monkeypatch.setattr(wait, "EMPTY_WAIT", 0.01)
     assert await drive(serve([say("Soon.")], [verdict("wait")])).ending("/goal Wait") == "stalled"
 
 

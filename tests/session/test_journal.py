@@ -10,7 +10,7 @@ from goaltui import protocol
 from goaltui.goal.state import Goal
 from goaltui.protocol import Resume
 from goaltui.session import catalog, entries
-from goaltui.session.record import Record
+from goaltui.session.state import SessionState
 from goaltui.util.errors import UserError
 from tests.support.strict_api import call, say, verdict
 
@@ -20,18 +20,18 @@ FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "journal-format-1.jsonl"
 @pytest.fixture
 def journal(space):
     """Four lines: the header, a goal and two queued messages."""
-    record = Record.new(space.path)
-    record.write(entries.GoalStored(Goal("id", "Fix it")))
+    state = SessionState.new(space.path)
+    state.write(entries.GoalStored(Goal("id", "Fix it")))
     for text in ("one\u2028line", "two"):
-        record.write(entries.Queued(text, from_user=True))
-    record.journal.close()
-    return record.journal.path
+        state.write(entries.Queued(text, from_user=True))
+    state.journal.close()
+    return state.journal.path
 
 
 def reopened(path):
-    record = Record.reopen(path)
-    record.journal.close()
-    return record
+    state = SessionState.reopen(path)
+    state.journal.close()
+    return state
 
 
 def test_files_are_private(journal):
@@ -39,19 +39,19 @@ def test_files_are_private(journal):
 
 
 def test_a_session_is_locked_while_it_is_open(journal):
-    first = Record.reopen(journal)
+    first = SessionState.reopen(journal)
     with pytest.raises(UserError, match="open in another goaltui"):
-        Record.reopen(journal)
+        SessionState.reopen(journal)
     first.journal.close()
     assert reopened(journal).queued_messages == ("one\u2028line", "two")
 
 
 def test_a_torn_last_line_is_dropped_and_writing_goes_on(journal):
     journal.write_bytes(journal.read_bytes()[:-5])
-    record = Record.reopen(journal)
-    assert record.take_fresh() == []
-    record.write(entries.Queued("three", from_user=True))
-    record.journal.close()
+    state = SessionState.reopen(journal)
+    assert state.take_fresh() == []
+    state.write(entries.Queued("three", from_user=True))
+    state.journal.close()
     assert reopened(journal).queued_messages == ("one\u2028line", "three")
 
 
@@ -72,9 +72,9 @@ def test_damage_is_reported_with_its_line_and_nothing_is_lost(journal, damage):
     lines = journal.read_bytes().split(b"\n")
     damaged = b"\n".join([*lines[:2], damage, *lines[3:]])
     journal.write_bytes(damaged)
-    record = reopened(journal)
-    assert (record.goal.text, record.queued_messages) == ("Fix it", ())
-    assert "Line 3" in record.remark.text
+    state = reopened(journal)
+    assert (state.goal.text, state.queued_messages) == ("Fix it", ())
+    assert "Line 3" in state.remark.text
     assert next(journal.parent.glob("*.damaged-*")).read_bytes() == damaged
 
 
@@ -86,15 +86,15 @@ def test_a_newer_or_foreign_file_is_refused_untouched(space, journal, header, me
     content = header + b'\n{"type":"future"}\n{"torn'
     journal.write_bytes(content)
     with pytest.raises(UserError, match=message):
-        Record.reopen(journal)
+        SessionState.reopen(journal)
     assert journal.read_bytes() == content
     assert catalog.summaries(space.path)[0].status == "unreadable"
 
 
 def test_the_key_and_broken_characters_never_reach_the_file(journal):
-    record = Record.reopen(journal)
-    record.show(protocol.Noticed(f"bad \udc80 name, key {os.environ['ANTHROPIC_API_KEY']}"))
-    record.journal.close()
+    state = SessionState.reopen(journal)
+    state.show(protocol.Noticed(f"bad \udc80 name, key {os.environ['ANTHROPIC_API_KEY']}"))
+    state.journal.close()
     assert reopened(journal).take_fresh() == [protocol.Noticed("bad \ufffd name, key [redacted]")]
 
 
@@ -125,9 +125,9 @@ async def test_a_full_disk_pauses_the_goal_and_loses_nothing(space, serve, drive
     full.clear()
     assert await session.ending(Resume()) == "achieved"
     await session.close()
-    record = reopened(catalog.latest(space.path))
-    assert record.goal.status == "achieved"
-    assert record.take_fresh() == session.of(protocol.TranscriptEvent)
+    state = reopened(catalog.latest(space.path))
+    assert state.goal.status == "achieved"
+    assert state.take_fresh() == session.of(protocol.TranscriptEvent)
 
 
 async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive):
@@ -147,22 +147,22 @@ async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive
 
 
 def test_closing_frees_the_lock_though_a_child_shares_the_file(journal):
-    record = Record.reopen(journal)
-    shared = os.dup(record.journal._file)  # as a child has it between fork and exec
-    record.journal.close()
+    state = SessionState.reopen(journal)
+    shared = os.dup(state.journal._file)  # as a child has it between fork and exec
+    state.journal.close()
     assert reopened(journal).goal.text == "Fix it"
     os.close(shared)
 
 
 def test_a_long_session_offers_its_end_before_it_is_loaded(journal):
-    record = Record.reopen(journal)
+    state = SessionState.reopen(journal)
     replies = [protocol.AgentReplied(f"{n} " * 500) for n in range(200)]
     for reply in replies:
-        record.show(reply)
-    record.journal.close()
-    record = Record.locked(journal)
-    preview = record.preview()
-    assert record.goal is None and 0 < len(preview) < 200 and preview == replies[-len(preview) :]
-    record.load()
-    record.journal.close()
-    assert (record.preview(), record.take_fresh(), record.goal.text) == ([], replies, "Fix it")
+        state.show(reply)
+    state.journal.close()
+    state = SessionState.locked(journal)
+    preview = state.preview()
+    assert state.goal is None and 0 < len(preview) < 200 and preview == replies[-len(preview) :]
+    state.load()
+    state.journal.close()
+    assert (state.preview(), state.take_fresh(), state.goal.text) == ([], replies, "Fix it")

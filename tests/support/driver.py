@@ -7,14 +7,14 @@ from goaltui import cards, protocol
 from goaltui.config import Settings
 from goaltui.session import catalog
 from goaltui.session.host import Host, Launch
-from goaltui.session.record import Record
+from goaltui.session.state import SessionState
 
 
 def launch_for(workspace, url, reopen=False, **settings):
     given = {k: settings.pop(k) for k in ("subgoals", "checks", "amends_goal") if k in settings}
     flags = {"base_url": url, "permissions": "full", **settings}
-    record = Record.locked(catalog.latest(workspace)) if reopen else None
-    return Launch(workspace, Settings(**flags), flags, record, **given)
+    state = SessionState.locked(catalog.latest(workspace)) if reopen else None
+    return Launch(workspace, Settings(**flags), flags, state, **given)
 
 
 class Driver:

@@ -1,1 +1,1 @@
-"""What each command does. A handler returns at once: anything slow becomes an errand or a chore."""
+"""The slash commands. A handler returns at once: slow work becomes a job or a background task."""

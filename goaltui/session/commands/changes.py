@@ -6,10 +6,9 @@ from goaltui.goal import events
 from goaltui.goal.state import Goal
 from goaltui.protocol import DiffShown, Noticed
 from goaltui.session.commands.goal import NO_GOAL
-from goaltui.session.coordinator import Coordinator
-from goaltui.session.steward.inspection import PRESENT
-from goaltui.session.steward.rewind import UNDO, Rewound
-from goaltui.session.steward.worker import Rewind
+from goaltui.session.file_history import PRESENT
+from goaltui.session.jobs.rewind import UNDO
+from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 from goaltui.util.text import clip, count
 from goaltui.util.threads import abandonable
@@ -19,32 +18,28 @@ FILE_CHARACTERS = 40_000
 DIFF_CHARACTERS = 400_000
 
 
-def diff(session: Coordinator, argument: str) -> None:
+async def diff(session: Session, argument: str) -> None:
     async def show() -> None:
-        session.emit(await abandonable(_diff, session.parts.snapshots, goal, turn))
+        session.emit(await abandonable(_diff, session.snapshots, goal, turn))
 
     goal = _any_goal(session)
     turn = _turn(argument, goal, first=1) if argument else None
-    session.errands.start(show(), "comparing snapshots")
+    session.background.start(show(), "comparing snapshots")
 
 
-def rewind(session: Coordinator, argument: str) -> None:
-    def rewound(result: object) -> None:
-        if session.loop.goal and result == Rewound(session.loop.goal.id):
-            session.dispatch(events.Rewound())
-
+async def rewind(session: Session, argument: str) -> None:
     goal = _any_goal(session)
     label = UNDO if argument.lower() == UNDO else str(_turn(argument, goal, first=0))
-    if label == str(goal.total.turns) and session.loop.job and session.loop.job.kind == "work":
+    if label == str(goal.total.turns) and session.job and session.job.kind == "work":
         raise UserError(f"Turn {label} is still running. /rewind {int(label) - 1} undoes it.")
     session.interrupt("user")
-    session.add_chore(Rewind(goal, label), rewound)
+    session.dispatch(events.JobWanted(events.Rewind(goal, label)))
 
 
-def _any_goal(session: Coordinator) -> Goal:
-    if session.loop.goal is None:
+def _any_goal(session: Session) -> Goal:
+    if session.goal is None:
         raise UserError(f"Snapshots belong to a goal. {NO_GOAL}")
-    return session.loop.goal
+    return session.goal
 
 
 def _turn(argument: str, goal: Goal, first: int) -> int:

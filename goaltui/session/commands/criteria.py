@@ -6,72 +6,70 @@ from goaltui import limits
 from goaltui.goal import events
 from goaltui.protocol import CheckTried, Noticed
 from goaltui.session import entries
-from goaltui.session.coordinator import Coordinator
+from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 from goaltui.util.text import count, one_line
 
 Items = tuple[str, ...]
 
 
-def subgoal(session: Coordinator, argument: str) -> None:
+async def subgoal(session: Session, argument: str) -> None:
     subgoals, checks = current(session)
     if edit := _edit(session, "subgoal", subgoals, argument):
         store(session, edit[0], checks)
         _confirm(session, edit[1])
 
 
-def check(session: Coordinator, argument: str) -> None:
+async def check(session: Session, argument: str) -> None:
     subgoals, checks = current(session)
     if edit := _edit(session, "check", checks, argument):
         store(session, subgoals, edit[0])
-        session.parts.checks.forget_trials(set(checks) - set(edit[0]))
+        session.checks.forget_trials(set(checks) - set(edit[0]))
         _confirm(session, edit[1])
         try_new_checks(session, checks)
 
 
-def current(session: Coordinator) -> tuple[Items, Items]:
-    holder = session.loop.unfinished or session.record.upcoming
+def current(session: Session) -> tuple[Items, Items]:
+    holder = session.unfinished_goal or session.state.upcoming
     return holder.subgoals, holder.checks
 
 
-def store(session: Coordinator, subgoals: Items, checks: Items) -> None:
-    if not (goal := session.loop.unfinished):
+def store(session: Session, subgoals: Items, checks: Items) -> None:
+    if not (goal := session.unfinished_goal):
         store_for_next_goal(session, subgoals, checks)
     elif (lists := _accepted(session, goal.text, subgoals, checks)) != current(session):
         session.dispatch(events.Respecified(goal.text, *lists))
 
 
-def store_for_next_goal(session: Coordinator, subgoals: Items, checks: Items) -> None:
+def store_for_next_goal(session: Session, subgoals: Items, checks: Items) -> None:
     upcoming = entries.UpcomingStored(*_accepted(session, "", subgoals, checks))
-    if upcoming != session.record.upcoming:
+    if upcoming != session.state.upcoming:
         session.write(upcoming)
 
 
-def _accepted(
-    session: Coordinator, goal: str, subgoals: Items, checks: Items
-) -> tuple[Items, Items]:
-    """These are the user's own, so the checks count as confirmed."""
+def _accepted(session: Session, goal: str, subgoals: Items, checks: Items) -> tuple[Items, Items]:
+    """Validates the lists. They come from the user, so the checks count as confirmed."""
     subgoals, checks = limits.require_criteria(goal, subgoals, checks)
     for command in checks:
-        session.parts.checks.confirm(command)
+        session.checks.confirm(command)
     return subgoals, checks
 
 
-def try_new_checks(session: Coordinator, known: Items) -> None:
+def try_new_checks(session: Session, known: Items) -> None:
     async def try_out(command: str) -> None:
-        session.emit(CheckTried(await session.parts.checks.run(command)))
+        session.emit(CheckTried(await session.checks.run(command)))
 
     for command in current(session)[1]:
-        if command not in known and session.parts.checks.claim_trial(command):
-            session.errands.start(try_out(command), f"trying the check: {one_line(command, 80)}")
+        if command not in known and session.checks.claim_trial(command):
+            session.background.start(try_out(command), f"trying the check: {one_line(command, 80)}")
 
 
 def numbered(items: Items) -> str:
     return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))
 
 
-def _edit(session: Coordinator, noun: str, items: Items, argument: str) -> tuple[Items, str] | None:
-    """The new list and a word on it; None if the list was only shown."""
+def _edit(session: Session, noun: str, items: Items, argument: str) -> tuple[Items, str] | None:
+    """Returns the new list and a message about it, or None if the list was only shown."""
     word = argument.lower()
     if word in ("", "list"):
         session.emit(Noticed(numbered(items) or f"There are no {noun}s.", title=f"{noun.title()}s"))
@@ -90,7 +88,7 @@ def _edit(session: Coordinator, noun: str, items: Items, argument: str) -> tuple
     return (*items, argument), f"Added {noun} {len(items) + 1}: {argument}"
 
 
-def _confirm(session: Coordinator, text: str) -> None:
-    waiting = not session.loop.unfinished and any(current(session))
+def _confirm(session: Session, text: str) -> None:
+    waiting = not session.unfinished_goal and any(current(session))
     later = "\nNo goal is open, so this waits for your next /goal." if waiting else ""
     session.emit(Noticed(text + later))

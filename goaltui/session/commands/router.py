@@ -1,99 +1,69 @@
-"""Hands each command to its handler."""
+"""Hands each command from the screen to its handler."""
 
-import asyncio
 import difflib
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable
+from typing import assert_never
 
 from goaltui import protocol
-from goaltui.session import catalog, slash
-from goaltui.session.commands import changes, conversation, criteria, draft, goal, handoff
-from goaltui.session.coordinator import Coordinator
+from goaltui.session.commands import conversation, goal
+from goaltui.session.commands.table import TABLE, SlashCommand
+from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 
-HANDLERS: dict[str, Callable[[Coordinator, str], None]] = {
-    "subgoal": criteria.subgoal,
-    "check": criteria.check,
-    "draft": draft.draft,
-    "amend": goal.amend,
-    "budget": goal.budget,
-    "accept": goal.accept,
-    "diff": changes.diff,
-    "rewind": changes.rewind,
-    "compact": conversation.compact,
-    "model": conversation.model,
-    "export": conversation.export,
-}
 
+class Router:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._by_name: dict[str, SlashCommand] = {}
+        self.set_extra_commands(())
 
-@dataclass(frozen=True, slots=True)
-class Switch:
-    """Leave this session for the one in `journal`, or for a new one."""
+    def set_extra_commands(self, extra: Iterable[SlashCommand]) -> None:
+        """Offers these commands too. One whose name is built in is left out."""
+        self._by_name = {name: row for row in TABLE for name in (row.name, *row.aliases)}
+        for row in extra:
+            self._by_name.setdefault(row.name, row)
+        rows = dict.fromkeys(self._by_name.values())
+        self._session.emit(protocol.CommandsListed(tuple(row.help for row in rows)))
 
-    journal: Path | None
-    reload: bool = False
+    async def handle(self, command: protocol.Command) -> None:
+        """Raises UserError if the command is refused."""
+        session = self._session
+        match command:
+            case protocol.Submit(text):
+                await self._submit(text)
+            case protocol.StartGoal(text):
+                goal.start(session, text)
+            case protocol.Interrupt() | protocol.Close():
+                session.interrupt()
+            case protocol.Pause():
+                goal.pause(session)
+            case protocol.Resume():
+                await goal.resume(session)
+            case protocol.Recall():
+                conversation.recall(session)
+            case protocol.Answer():
+                session.questions.answer(command)
+            case protocol.SetAttended(attended):
+                session.questions.set_attended(attended)
+            case _:
+                assert_never(command)
 
+    async def _submit(self, text: str) -> None:
+        if typed := protocol.split_command(text):
+            await self._run(*typed)
+        elif text.startswith("!"):
+            conversation.shell(self._session, text[1:])
+        elif text.strip():
+            conversation.say(self._session, text)
 
-async def route(session: Coordinator, command: protocol.Command) -> Switch | None:
-    """Raises UserError for a command that was refused."""
-    match command:
-        case protocol.Interrupt():
-            session.interrupt()
-        case protocol.Pause():
-            goal.pause(session)
-        case protocol.Resume():
-            await goal.resume(session)
-        case protocol.StartGoal(text):
-            goal.start(session, text)
-        case protocol.Recall():
-            conversation.recall(session)
-        case protocol.Answer():
-            session.questions.answer(command)
-        case protocol.Submit(text) if typed := slash.split(text):
-            return await _slash(session, *typed)
-        case protocol.Submit(text) if text.startswith("!"):
-            conversation.shell(session, text[1:])
-        case protocol.Submit(text) if text.strip():
-            conversation.say(session, text)
-    return None
-
-
-async def _slash(session: Coordinator, typed: str, argument: str) -> Switch | None:
-    entry = slash.find(typed)
-    if entry is None or entry.on_screen:
-        close = difflib.get_close_matches(typed, slash.NAMES, n=1)
-        hint = f"Did you mean /{close[0]}?" if close else "/help lists them."
-        raise UserError(f"Unknown command /{typed}. {hint}")
-    if argument and not entry.usage:
-        raise UserError(f"/{typed} takes no argument.")
-    match entry.name:
-        case "goal":
-            await goal.goal(session, argument)
-        case "new":
-            return Switch(None)
-        case "reload":
-            journal = session.record.journal
-            return Switch(journal.path if journal.on_disk else None, reload=True)
-        case "resume":
-            return await _resume(session, argument)
-        case name if name.startswith("pantheon:"):
-            handoff.pantheon(session, name, argument)
-        case name:
-            HANDLERS[name](session, argument)
-    return None
-
-
-async def _resume(session: Coordinator, wanted: str) -> Switch | None:
-    async def offer() -> None:
-        if not (found := await asyncio.to_thread(catalog.summaries, workspace)):
-            raise UserError("This folder has no sessions yet.")
-        session.emit(protocol.SessionsListed(found))
-
-    workspace = session.parts.workspace
-    if not wanted:
-        session.errands.start(offer(), "listing sessions")
-        return None
-    if (journal := catalog.find(workspace, wanted)) == session.record.journal.path:
-        raise UserError("That session is open here already. /goal resume resumes its goal.")
-    return Switch(journal)
+    async def _run(self, name: str, argument: str) -> None:
+        row = self._by_name.get(name)
+        if row is None:
+            close = difflib.get_close_matches(name, self._by_name, n=1)
+            hint = f"Did you mean /{close[0]}?" if close else "/help lists them."
+            raise UserError(f"Unknown command /{name}. {hint}")
+        if row.handler is None:
+            raise UserError(f"/{name} works only in the app, on a line of its own.")
+        if argument and not row.usage:
+            raise UserError(f"/{name} takes no argument.")
+        await row.handler(self._session, argument)

@@ -1,0 +1,60 @@
+"""How a worker reports to the session while it handles a request."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from goaltui.goal.state import Goal
+from goaltui.model.api import Setup, Usage
+from goaltui.model.content import Message
+from goaltui.protocol import Answer, Event, Question
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """A copy of the agent's conversation."""
+
+    setup: Setup | None
+    messages: tuple[Message, ...]
+    tokens: int
+    new_tokens: int  # added since the last compaction
+    goal: Goal | None  # the one that the agent is working on
+    compaction_wanted: bool = False
+
+
+class Channel(Protocol):
+    """The only way in which a worker affects the session."""
+
+    def show(self, event: Event) -> None: ...
+
+    def busy(self, activity: str, seconds: float | None = None) -> None:
+        """Names the activity in the footer. With `seconds`, the footer counts them down."""
+
+    def charge(self, model: str, usage: Usage) -> None: ...
+
+    def check_budgets(self) -> None:
+        """Cancels the job if a budget is spent or the job was told to stop."""
+
+    async def ask_user(self, question: Question) -> Answer: ...
+
+    def running_tool(self) -> AbstractContextManager[None]:
+        """Marks a tool call, which a pause by the user lets finish."""
+
+
+class HistoryChannel(Channel, Protocol):
+    """Adds the conversation, which the session stores. Each change is saved before it returns."""
+
+    def history(self, take_queued: bool = True) -> History: ...
+
+    def has_queued_message(self) -> bool: ...
+
+    def add_message(self, message: Message) -> None: ...
+
+    def replace_history(self, messages: tuple[Message, ...]) -> None: ...
+
+    def store_setup(self, setup: Setup) -> None: ...
+
+    def note(self, text: str) -> None:
+        """Leaves text for the agent's next step."""
+
+    def context_measured(self, tokens: int, window: int) -> None: ...

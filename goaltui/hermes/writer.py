@@ -1,0 +1,81 @@
+"""One process's hold on `.pantheon/`: the lock, what could not be recorded yet, and why."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from goaltui.goal.state import Goal
+from goaltui.hermes.facts import Fact
+from goaltui.hermes.folder import PROGRESS, Blocked, Folder
+from goaltui.hermes.lock import WriteLock
+from goaltui.hermes.recorder import Recorder
+from goaltui.hermes.snapshot import Snapshot
+from goaltui.hermes.view import HermesView
+from goaltui.util.errors import UserError
+
+
+class Writer:
+    def __init__(self, folder: Folder, session: str, head: Callable[[], str | None]) -> None:
+        self.folder = folder
+        self.head = head
+        self.problems: tuple[str, ...] = ()  # met at the latest attempt to record
+        self._lock = WriteLock(folder.root, session)
+        self._recorder = Recorder(folder)
+        self._missed: dict[str, tuple[Fact, Goal]] = {}  # the latest for each goal
+        self._latest: Goal | None = None
+        self._has_written = False
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._missed)
+
+    def locked(self) -> "Writer":
+        self._lock.acquire()
+        return self
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def record(self, fact: Fact, goal: Goal) -> None:
+        self._latest = None if fact is Fact.DROPPED else goal
+        adds_nothing = fact is Fact.EXITED or (fact is Fact.DROPPED and goal.status == "achieved")
+        if adds_nothing and goal.id in self._missed:
+            fact, _ = self._missed[goal.id]
+        self._missed[goal.id] = fact, goal
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        if not self._missed:
+            return
+        problems = []
+        if self._has_written and not self.folder.has(PROGRESS):
+            problems.append(f".pantheon/{PROGRESS} was deleted. Hermes rebuilt it from the goal.")
+        try:
+            self.folder.create()  # so that it can be locked
+            self._lock.acquire()
+            for fact, goal in list(self._missed.values()):
+                problems += self._recorder.record(fact, goal, self.head())
+                del self._missed[goal.id]
+                self._has_written = self.folder.has(PROGRESS)
+        except UserError as report:
+            problems = [str(report)]
+        self.problems = tuple(problems)
+
+    def start_afresh(self) -> None:
+        """After a command has replaced the files, nothing known of the old ones holds."""
+        self._recorder.forget()
+        self._missed.clear()
+        self._latest, self._has_written, self.problems = None, False, ()
+
+    def view(self) -> HermesView:
+        try:
+            is_new = not self._has_written and not self.folder.has(PROGRESS)
+            view = HermesView() if is_new else Snapshot.read(self.folder).as_view()
+        except Blocked as report:
+            view = HermesView(problem=str(report))
+        if self._latest and self._latest.status == "active":
+            # The handoff's command is for after a crash. While the goal runs, its task is next.
+            statuses = ("IN_PROGRESS", "TODO")
+            task = next((t for s in statuses for t in view.tasks if t.status == s), None)
+            view = replace(view, next_action=f"{task.id} — {task.description}" if task else None)
+        problems = dict.fromkeys(filter(None, (*self.problems, view.problem)))
+        return replace(view, problem="\n".join(problems) or None)

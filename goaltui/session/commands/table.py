@@ -1,0 +1,89 @@
+"""The table of slash commands. The menu, the help and the manual all follow from it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from goaltui.protocol import CommandHelp
+from goaltui.session.commands import budget, changes, conversation, criteria, goal, hermes, sessions
+from goaltui.session.session import Session
+
+Handler = Callable[[Session, str], Awaitable[None]]
+
+
+@dataclass(frozen=True, slots=True)
+class SlashCommand:
+    name: str
+    usage: str  # empty if the command takes no argument
+    description: str
+    handler: Handler | None  # None: the app carries it out itself
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def help(self) -> CommandHelp:
+        return CommandHelp(self.name, self.usage, self.description, self.aliases)
+
+
+TABLE = (
+    SlashCommand(
+        "goal",
+        "TEXT | status | pause | stop | resume | done | clear",
+        "Set or control the goal",
+        goal.goal,
+    ),
+    SlashCommand(
+        "subgoal",
+        "TEXT | list | remove N | clear",
+        "Add a criterion for the judge",
+        criteria.subgoal,
+    ),
+    SlashCommand(
+        "check",
+        "COMMAND | list | remove N | clear",
+        "Add a command that must exit 0",
+        criteria.check,
+    ),
+    SlashCommand(
+        "draft", "TEXT", "Agree criteria, checks and a plan before the work starts", goal.draft
+    ),
+    SlashCommand("amend", "TEXT", "Reword the goal and keep its progress", goal.amend),
+    SlashCommand(
+        "budget", "[turns N] [cost USD] [time 90m]", "Show or change the budgets", budget.budget
+    ),
+    SlashCommand("accept", "", "Accept the flagged test changes and go on", goal.accept),
+    SlashCommand("diff", "[TURN]", "Show what the goal, or one turn, changed", changes.diff),
+    SlashCommand(
+        "rewind", "TURN | undo", "Put the files back as they were after a turn", changes.rewind
+    ),
+    SlashCommand("pantheon:init", "[--share]", "Create Hermes's folder", hermes.init),
+    SlashCommand("pantheon:status", "", "Show where the work stands", hermes.status, ("status",)),
+    SlashCommand("pantheon:resume", "", "Restore the context from the handoff", hermes.resume),
+    SlashCommand(
+        "pantheon:checkpoint",
+        "[NAME]",
+        "Save Hermes's state files",
+        hermes.checkpoint,
+        ("checkpoint",),
+    ),
+    SlashCommand(
+        "pantheon:jump",
+        "NAME [--force]",
+        "Restore a checkpoint's state files",
+        hermes.jump,
+        ("jump",),
+    ),
+    SlashCommand(
+        "pantheon:learn", "[TEXT]", "Keep a lesson for later goals", hermes.learn, ("learn",)
+    ),
+    SlashCommand("new", "", "Start a new session", sessions.new),
+    SlashCommand("resume", "[ID]", "Open an earlier session", sessions.resume),
+    SlashCommand("reload", "", "Reread the settings and reopen this session", sessions.reload),
+    SlashCommand(
+        "compact", "", "Summarise the conversation to free up context", conversation.compact
+    ),
+    SlashCommand("model", "[NAME | judge NAME]", "Show or change the models", conversation.model),
+    SlashCommand("export", "[FILE]", "Write the transcript as Markdown", sessions.export),
+    SlashCommand("theme", "[dark | light]", "Switch the theme", None),
+    SlashCommand("copy", "", "Copy the agent's last reply", None),
+    SlashCommand("help", "", "Show commands and keys", None),
+    SlashCommand("quit", "", "Leave goaltui", None, ("exit",)),
+)

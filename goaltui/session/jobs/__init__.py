@@ -1,0 +1,1 @@
+"""The jobs. Each is one async function, and only one runs at a time."""

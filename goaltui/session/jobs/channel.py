@@ -1,0 +1,129 @@
+"""The running job's connection to the session. The job hands it to the workers that it asks."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from goaltui import protocol
+from goaltui.agent.channel import History
+from goaltui.goal import events
+from goaltui.goal.state import Goal, Spend
+from goaltui.model import prices
+from goaltui.model.api import Setup, Usage
+from goaltui.model.content import Message
+from goaltui.protocol import Answer, Event, Noticed, Question
+from goaltui.session import entries
+from goaltui.session.session import Session
+from goaltui.util.text import duration, one_line
+
+
+class JobChannel:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._state = session.state
+        self._last_call_started = ""
+        self.is_running_tool = False
+
+    @property
+    def goal(self) -> Goal:
+        """The goal that this job works for, as it is now."""
+        self._cancel_if_stopping()
+        assert self._session.served_goal is not None
+        return self._session.served_goal
+
+    def close(self) -> None:
+        self._state.close_open_calls(started=self._last_call_started)
+        self._session.set_activity("")
+
+    def show(self, event: Event) -> None:
+        session = self._session
+        if isinstance(event, protocol.ReplyStreamed | protocol.AgentReplied):
+            if session.job and not session.job.answered:
+                session.dispatch(events.Answered())
+            if not event.text and not event.thinking:
+                return
+        elif isinstance(event, protocol.ToolStarted):
+            self._last_call_started = event.id
+        session.emit(event)
+
+    def busy(self, activity: str, seconds: float | None = None) -> None:
+        self._session.set_activity(activity, seconds)
+
+    def charge(self, model: str, usage: Usage) -> None:
+        session = self._session
+        cost = prices.cost(model, usage, session.settings.prices)
+        spend = Spend(cost=cost or 0.0, unpriced=cost is None)
+        if cost is None and session.is_first_time("unpriced", model):
+            unknown = f"{model} has no known price, so the cost budget does not count it."
+            session.emit(Noticed(f"{unknown} The `prices` setting gives it one.", "warning"))
+        if session.served_goal:
+            session.dispatch(events.Spent(spend))
+        goal = session.served_goal
+        session.write(entries.Charged(spend, (goal.spent, goal.total) if goal else None))
+
+    def check_budgets(self) -> None:
+        self._session.dispatch(events.BudgetsDue())
+        self._cancel_if_stopping()
+
+    async def ask_user(self, question: Question) -> Answer:
+        """Pauses the goal if the question stays unanswered for too long."""
+        self._cancel_if_stopping()
+        session, seconds = self._session, self._session.settings.permission_timeout
+        was_running_tool, self.is_running_tool = self.is_running_tool, False  # a pause won't wait
+        try:
+            async with asyncio.timeout(seconds if session.served_goal else None):
+                return await session.questions.ask(question)
+        except TimeoutError:
+            asked = one_line(f"{question.title} {question.body}", 300)
+            detail = f"No answer in {duration(seconds)} to: {asked}"
+            session.dispatch(events.Halted("permission", detail))
+            raise asyncio.CancelledError from None
+        finally:
+            self.is_running_tool = was_running_tool
+
+    @contextmanager
+    def running_tool(self) -> Iterator[None]:
+        self._cancel_if_stopping()
+        self.is_running_tool = True
+        try:
+            yield
+        finally:
+            self.is_running_tool = False
+        self._cancel_if_stopping()
+
+    def history(self, take_queued: bool = True) -> History:
+        self._cancel_if_stopping()
+        session = self._session
+        if take_queued:
+            session.deliver()
+        return self._state.history(session.unfinished_goal, session.compaction_wanted)
+
+    def has_queued_message(self) -> bool:
+        return bool(self._state.queued_messages)
+
+    def add_message(self, message: Message) -> None:
+        self._session.write(entries.MessageStored.of(message))
+
+    def replace_history(self, messages: tuple[Message, ...]) -> None:
+        self._session.compaction_wanted = False
+        self._session.write(entries.HistoryStored.of(messages))
+
+    def store_setup(self, setup: Setup) -> None:
+        self._session.write(entries.SetupStored(setup))
+
+    def note(self, text: str) -> None:
+        self._session.note(text)
+
+    def context_measured(self, tokens: int, window: int) -> None:
+        self._session.context_window = window
+        self._state.correct_tokens(tokens)
+
+    def _cancel_if_stopping(self) -> None:
+        """Ends a job that was told to stop, or whose work the journal cannot save."""
+        session = self._session
+        if session.job and not session.job.stopping and (problem := self._state.saving_problem):
+            if not session.is_pursuing:
+                session.emit(Noticed(problem, "error"))
+            session.dispatch(events.Halted("agent_error", f"{problem} Make room, then resume."))
+        if session.job is None or session.job.stopping:
+            raise asyncio.CancelledError

@@ -1,0 +1,72 @@
+"""The job that runs when a goal starts or resumes, while the user is probably still there."""
+
+import asyncio
+
+from goaltui.agent import prompts
+from goaltui.goal import events
+from goaltui.protocol import CheckTried, Noticed
+from goaltui.session.jobs.channel import JobChannel
+from goaltui.session.questions import confirm_check, yes_or_no
+from goaltui.session.session import Session
+from goaltui.util.text import one_line
+from goaltui.workspace import project
+
+_WITHOUT_SNAPSHOTS = "The goal goes on without the test guard, the judge's diff, /diff and /rewind."
+_ALLOW_EVERYTHING = yes_or_no(
+    "Allow everything for this goal?",
+    "The agent would run any command and change any file without asking, with no sandbox. "
+    "Otherwise each command waits for you, and the goal pauses if you are away.",
+    "Allow everything",
+    "Ask each time",
+)
+
+
+async def prepare(session: Session, channel: JobChannel) -> None:
+    goal = channel.goal
+    await session.hermes.flush()  # the sandbox can protect .pantheon/ only once it exists
+    channel.busy("taking a snapshot")
+    if (problem := await session.files.begin(goal)) and session.is_first_time("no snapshots"):
+        session.emit(Noticed(f"No snapshots: {problem}. {_WITHOUT_SNAPSHOTS}", "warning"))
+    if session.permissions.mode == "ask" and ("offered", goal.id) not in session.done_once:
+        answer = await channel.ask_user(_ALLOW_EVERYTHING)
+        session.permissions.allow_everything = answer.choice == "yes"
+        session.done_once.add(("offered", goal.id))
+    if not goal.total.turns and ("prepared", goal.id) not in session.done_once:
+        await _add_sensors(session, channel)
+        await _try_checks(session, channel)
+        if lessons := await session.hermes.lessons():
+            session.note(prompts.lessons(lessons))
+        session.done_once.add(("prepared", goal.id))
+    await session.files.ignore_changes_so_far(channel.goal)  # what a check wrote is not progress
+
+
+async def _add_sensors(session: Session, channel: JobChannel) -> None:
+    """Adds the commands of .pantheon/config.json as checks, if the user confirms them."""
+    sensors = dict.fromkeys(await session.hermes.sensors())
+    offered = [command for command in sensors if command not in channel.goal.checks]
+    for command in offered:
+        if session.checks.is_confirmed(command):
+            continue
+        question = confirm_check(command, ".pantheon/config.json", "Skip it")
+        if (await channel.ask_user(question)).choice == "yes":
+            session.checks.confirm(command)
+        else:
+            skipped = f"Skipped a sensor that you have not confirmed: {command}"
+            session.emit(Noticed(f"{skipped}\n--check or /check adds it.", "warning"))
+    if confirmed := tuple(filter(session.checks.is_confirmed, offered)):
+        goal = channel.goal
+        checks = tuple(dict.fromkeys(goal.checks + confirmed))
+        session.dispatch(events.Respecified(goal.text, goal.subgoals, checks))
+
+
+async def _try_checks(session: Session, channel: JobChannel) -> None:
+    checks = channel.goal.checks
+    for command in checks:
+        if session.checks.claim_trial(command):
+            channel.busy(f"trying the check: {one_line(command, 80)}")
+            session.emit(CheckTried(await session.checks.run(command)))
+    if not checks and (
+        found := await asyncio.to_thread(project.find_test_command, session.workspace)
+    ):
+        how = f"/check {found}" if session.questions.attended else f"--check '{found}'"
+        session.emit(Noticed(f"This goal has no check. To make ✓ depend on the tests: {how}"))

@@ -1,0 +1,35 @@
+"""The jobs in which the agent takes a turn, or summarises its conversation."""
+
+import asyncio
+
+from goaltui.agent import prompts
+from goaltui.session.jobs.channel import JobChannel
+from goaltui.session.session import Session
+from goaltui.workers.agent import Summarise, TakeTurn
+from goaltui.workspace import project
+
+
+async def work(session: Session, channel: JobChannel) -> None:
+    session.deliver(prompts.turn(channel.goal))
+    await _take_turn(session, channel, for_goal=True)
+
+
+async def chat(session: Session, channel: JobChannel) -> None:
+    """Answers a message while no goal is running. The judge does not see this turn."""
+    session.deliver(prompts.GOAL_PAUSED if session.unfinished_goal else "")
+    await _take_turn(session, channel, for_goal=False)
+
+
+async def compact(session: Session, channel: JobChannel) -> None:
+    await session.agent.ask(Summarise(channel, session.settings))
+
+
+async def instructions(session: Session) -> str:
+    found = await asyncio.to_thread(project.instructions, session.workspace)
+    return prompts.project_instructions(found)
+
+
+async def _take_turn(session: Session, channel: JobChannel, for_goal: bool) -> None:
+    channel.busy("thinking")
+    request = TakeTurn(channel, session.settings, await instructions(session), for_goal)
+    await session.agent.ask(request)

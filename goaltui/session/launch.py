@@ -1,0 +1,25 @@
+"""What a session is started with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from goaltui.config import Settings
+
+if TYPE_CHECKING:  # the first frame must not wait for these imports
+    from goaltui.model.api import Model
+    from goaltui.session.state import SessionState
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    workspace: Path
+    settings: Settings
+    flags: Mapping[str, Any] = field(default_factory=dict)  # they still apply after /reload
+    state: "SessionState | None" = None  # a session to reopen
+    subgoals: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    amends_goal: bool = True  # those and the budget flags are for a reopened goal, not the next
+    unattended: bool = False  # nobody can answer a question, or read that a command was refused
+    model: "Callable[[], Model] | None" = None  # instead of the API

@@ -1,0 +1,149 @@
+"""Opens a session, feeds it the user's commands in order, and closes it."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from goaltui import config, protocol
+from goaltui.config import PermissionMode
+from goaltui.goal import events
+from goaltui.model.lazy import LazyModel
+from goaltui.protocol import Command, Emit, InputReturned, Noticed
+from goaltui.session.commands import budget, criteria
+from goaltui.session.commands.router import Router
+from goaltui.session.coordinator import Coordinator
+from goaltui.session.failures import explain
+from goaltui.session.launch import Launch
+from goaltui.session.session import Session, Switch
+from goaltui.session.state import SessionState
+from goaltui.util.errors import UserError
+from goaltui.workspace.commands import sandbox
+
+_CANNOT_ASK = (
+    "`goaltui run` cannot ask for permission. Use --permissions sandbox (it needs bubblewrap), "
+    "or --permissions full to run every command with no sandbox."
+)
+
+
+async def run_session(
+    launch: Launch, state: SessionState, commands: asyncio.Queue[Command], emit: Emit
+) -> Launch | None:
+    """Returns the session to open next, if the user asked for one."""
+    session = await _open(launch, state, emit)
+    coordinator = Coordinator(session)
+    workers = asyncio.create_task(coordinator.run())
+    reader = asyncio.create_task(_read_commands(session, launch, commands))
+    greeting = asyncio.create_task(_greet(session, emit))
+    try:
+        await asyncio.wait([workers, reader], return_when=asyncio.FIRST_COMPLETED)
+        if workers.done():
+            workers.result()  # it ends only by an internal error
+        following = reader.result()
+    finally:
+        reader.cancel()
+        greeting.cancel()
+        switch = session.switch
+        await coordinator.close("reload" if switch and switch.reload else "interrupted")
+        workers.cancel()
+        await asyncio.gather(workers, reader, greeting, return_exceptions=True)
+    if following and switch and switch.reload and switch.journal:  # its lock is free only now
+        return replace(following, state=await _reloaded(switch.journal, launch.workspace))
+    return following
+
+
+async def _open(launch: Launch, state: SessionState, emit: Emit) -> Session:
+    settings = launch.settings
+    model = (
+        launch.model()
+        if launch.model
+        else LazyModel(settings.base_url, settings.stream_idle_timeout)
+    )
+    if launch.unattended:
+        problem, (mode, no_sandbox) = await asyncio.gather(model.problem(), _permissions(launch))
+        if problem or mode == "ask":
+            raise UserError(problem or " ".join(filter(None, (no_sandbox, _CANNOT_ASK))))
+    else:
+        mode, no_sandbox = await _permissions(launch)
+    if no_sandbox:
+        emit(Noticed(f"{no_sandbox} Each command will ask first.", "warning", "No sandbox"))
+    return Session(launch, state, model, mode, emit)
+
+
+async def _permissions(launch: Launch) -> tuple[PermissionMode, str | None]:
+    """Returns the permission mode, and why the sandbox does not work if that decided it."""
+    if (chosen := launch.settings.permissions) in ("ask", "full"):
+        return chosen, None
+    missing = await asyncio.to_thread(sandbox.unavailable, launch.workspace)
+    return ("ask" if missing else "sandbox"), missing
+
+
+async def _greet(session: Session, emit: Emit) -> None:
+    """Shows what is true of this launch only, so none of it goes into the journal."""
+    if not session.questions.attended:
+        return
+    if session.goal is None and (snapshot := await session.hermes.snapshot_text()):
+        text = f"{snapshot}\n\n/goal resume continues this work."
+        if session.goal is None:
+            emit(Noticed(text, title="Unfinished work in .pantheon/"))
+    if problem := await session.model.problem():
+        emit(Noticed(problem, "warning", "Not set up yet"))
+    elif session.state.message_count:  # the footer shows how full the window is
+        session.context_window = await session.model.window(session.settings.model)
+        session.status_changed()
+
+
+async def _read_commands(
+    session: Session, launch: Launch, commands: asyncio.Queue[Command]
+) -> Launch | None:
+    router = Router(session)
+    _apply_launch(session, launch)
+    while not isinstance(command := await commands.get(), protocol.Close):
+        try:
+            await router.handle(command)
+            if session.switch:
+                return await _next_launch(launch, session, session.switch)
+        except Exception as error:
+            session.switch = None
+            if launch.unattended and not session.questions.attended:
+                raise
+            session.emit(Noticed(explain(error), "error"))
+            if isinstance(command, protocol.Submit):
+                session.emit(InputReturned(command.text))
+    return None
+
+
+def _apply_launch(session: Session, launch: Launch) -> None:
+    """Applies the command line's budgets, subgoals and checks."""
+    if session.is_pursuing:
+        session.dispatch(events.Halted("reload", "The session was reopened."))
+    if launch.amends_goal and (reopened := session.unfinished_goal):
+        limits = budget.with_settings(reopened.budget, config.for_this_launch(launch.flags))
+        session.dispatch(events.Tuned(limits, session.settings.allow_test_changes))
+        known = reopened.checks
+        criteria.store(session, reopened.subgoals + launch.subgoals, known + launch.checks)
+        criteria.try_new_checks(session, known)
+    else:
+        upcoming = session.state.upcoming
+        subgoals, checks = upcoming.subgoals + launch.subgoals, upcoming.checks + launch.checks
+        criteria.store_for_next_goal(session, subgoals, checks)
+    session.status_changed()
+
+
+async def _next_launch(launch: Launch, session: Session, switch: Switch) -> Launch:
+    """Does whatever can fail while the present session is still open."""
+    settings = config.load(launch.flags) if switch.reload else session.settings
+    reopen = None if switch.reload else switch.journal
+    state = await asyncio.to_thread(SessionState.reopen, reopen) if reopen else None
+    return replace(
+        launch, settings=settings, state=state, subgoals=(), checks=(), amends_goal=False
+    )
+
+
+async def _reloaded(journal: Path, workspace: Path) -> SessionState:
+    try:
+        state = await asyncio.to_thread(SessionState.reopen, journal)
+        state.remark = state.remark or Noticed("The settings and the session were reloaded.")
+    except UserError as error:
+        state = SessionState.new(workspace)
+        state.remark = Noticed(f"{error} This is a new session.", "error")
+    return state

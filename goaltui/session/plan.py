@@ -1,0 +1,27 @@
+"""Stores the task list that the agent sends with the `plan` tool."""
+
+from goaltui.goal import events
+from goaltui.goal.plan import revise
+from goaltui.goal.state import Task
+from goaltui.session.session import Session
+
+NOTES_KEPT = 100
+
+
+class PlanStore:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._last_head: str | None = None  # git's HEAD when the list last changed
+
+    def store(
+        self, tasks: tuple[Task, ...], notes: tuple[str, ...], head: str | None
+    ) -> tuple[Task, ...] | None:
+        """Returns the list as stored, or None if the agent is not working on a goal."""
+        if not (goal := self._session.served_goal):
+            return None
+        earlier_head = self._last_head if goal.plan and self._last_head else head
+        plan = revise(goal.plan, tasks, head, earlier_head)
+        self._last_head = head
+        notes = tuple(dict.fromkeys(goal.notes + notes))[-NOTES_KEPT:]
+        self._session.dispatch(events.Planned(plan, notes))
+        return plan

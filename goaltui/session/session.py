@@ -1,0 +1,222 @@
+"""One open session: its state, its services, and the methods that change that state.
+
+Commands and jobs are handed this object. Every change to the goal goes through `dispatch`.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from goaltui import protocol
+from goaltui.agent import prompts
+from goaltui.config import PermissionMode
+from goaltui.goal import events, machine
+from goaltui.goal.state import Goal, PauseReason, Spend
+from goaltui.model.api import Model
+from goaltui.proof.checks import Checks
+from goaltui.protocol import Emit, Event
+from goaltui.session import entries
+from goaltui.session.background import BackgroundTasks
+from goaltui.session.clock import GoalClock
+from goaltui.session.file_history import FileHistory
+from goaltui.session.hermes_service import HermesService
+from goaltui.session.launch import Launch
+from goaltui.session.notify import notification, notify
+from goaltui.session.questions import Questions
+from goaltui.session.state import SessionState
+from goaltui.tools.file_tools import reading_tools, writing_tools
+from goaltui.tools.registry import ToolRegistry
+from goaltui.tools.shell_tools import shell_tools
+from goaltui.util.secrets import redact
+from goaltui.workers.agent import AgentResources
+from goaltui.workers.judge import JudgeResources
+from goaltui.workers.worker import Worker
+from goaltui.workspace.commands.sandbox import Sandbox
+from goaltui.workspace.commands.shell import Shell
+from goaltui.workspace.permissions import Permissions
+from goaltui.workspace.snapshots.store import Snapshots
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """Asks to leave this session for the one in `journal`, or for a new one."""
+
+    journal: Path | None
+    reload: bool = False
+
+
+class Session:
+    def __init__(
+        self, launch: Launch, state: SessionState, model: Model, mode: PermissionMode, screen: Emit
+    ) -> None:
+        workspace, settings = launch.workspace, launch.settings
+        self.workspace = workspace
+        self.settings = settings
+        self.state = state
+        self.model = model
+        self.loop = machine.Loop(state.goal)
+        self.on_effect: Callable[[events.Effect], None] = lambda _: None  # the coordinator sets it
+        self.switch: Switch | None = None
+        self.context_window = 0  # 0 until it is known
+        self.compaction_wanted = False
+        self.commands_ended = 0  # how many background commands had ended at the last review
+        self.done_once: set[tuple[str, ...]] = set()
+
+        sandbox = Sandbox(workspace, settings.allow_network, settings.sandbox_writable)
+        self.shell = Shell(workspace, sandbox if mode == "sandbox" else None)
+        self.permissions = Permissions(workspace, mode, settings.sandbox_writable)
+        self.checks = Checks(workspace, self.shell, settings)
+        self.snapshots = Snapshots(workspace)
+        self.files = FileHistory(self.snapshots)
+        self.hermes = HermesService(workspace, state.id, screen)
+        self.questions = Questions(self.emit, attended=not launch.unattended)
+        self.background = BackgroundTasks(self.emit, self.status_changed)
+
+        reading = reading_tools(workspace, self.permissions)
+        self.tools = ToolRegistry(
+            shell_tools(self.shell, self.permissions, settings.command_timeout)
+        )
+        self.tools.add([*writing_tools(workspace, self.permissions), *reading])
+        self.agent = Worker(AgentResources(model, workspace, self.tools, ToolRegistry(reading)))
+        confined = reading_tools(workspace, Permissions(workspace, "sandbox"))
+        self.judge = Worker(JudgeResources(model, ToolRegistry(confined)))
+
+        self._screen = screen
+        self._clock = GoalClock(lambda: self.dispatch(events.BudgetsDue()))
+        self._activity = ""
+        self._resumes_at: float | None = None
+        self._status = protocol.StatusChanged()
+        self._status_due = False
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.loop.goal
+
+    @property
+    def unfinished_goal(self) -> Goal | None:
+        return self.loop.unfinished
+
+    @property
+    def served_goal(self) -> Goal | None:
+        """The unfinished goal, if the running job was started for it."""
+        goal = self.unfinished_goal
+        return goal if goal and self.job and self.job.goal_id == goal.id else None
+
+    @property
+    def is_pursuing(self) -> bool:
+        return self.loop.active
+
+    @property
+    def job(self) -> machine.Job | None:
+        return self.loop.job
+
+    def dispatch(self, event: events.GoalEvent) -> None:
+        """Feeds the state machine, saves the goal, and has the effects carried out."""
+        if seconds := self._clock.elapsed():
+            self._count(events.Spent(Spend(seconds=seconds)))
+        self.loop, effects = machine.step(self.loop, event)
+        self._clock.restart(self.goal)
+        self._save_goal()
+        for effect in effects:
+            self.on_effect(effect)
+        self.status_changed()
+
+    def interrupt(self, reason: PauseReason = "interrupted") -> None:
+        """Pauses the goal and stops everything that is running."""
+        self.dispatch(events.Halted(reason))
+        self.background.interrupt()
+        self.questions.withdraw_all()
+        self.stop_background_commands()
+
+    def stop_background_commands(self) -> None:
+        if self.shell.running_jobs():
+            self.note(prompts.JOBS_STOPPED)
+            self.background.start_quietly(self.shell.stop_jobs())
+
+    def is_first_time(self, *what: str) -> bool:
+        """Returns True only the first time that it is called with these words."""
+        is_new = what not in self.done_once
+        self.done_once.add(what)
+        return is_new
+
+    def write(self, entry: entries.Entry) -> None:
+        self.state.write(entry)
+        self._show_fresh_events()
+
+    def note(self, text: str) -> None:
+        """Leaves text for the agent's next step."""
+        self.write(entries.Queued(redact(text), from_user=False))
+
+    def deliver(self, prompt: str = "") -> None:
+        """Moves the waiting notes and messages into the conversation, with the turn's prompt."""
+        if news := self.shell.job_news():
+            self.note(news)
+        if prompt or self.state.queue:
+            self.write(entries.Delivered(redact(prompt)))
+            self._count(events.MessagesTaken())
+
+    def emit(self, event: Event) -> None:
+        """Sends an event to the screen. One that belongs to the transcript is saved first."""
+        if isinstance(event, protocol.TranscriptEvent):
+            self.state.show(event)
+            self._show_fresh_events()
+        else:
+            self._screen(event)
+        if isinstance(event, protocol.QuestionAsked | protocol.QuestionClosed):
+            self.status_changed()
+        command = self.settings.notify_command
+        if command and (payload := notification(event, self.goal)):
+            payload["session"] = self.state.id
+            self.background.start_quietly(notify(command, payload, self.workspace))
+
+    def set_activity(self, activity: str, seconds: float | None = None) -> None:
+        self._activity = activity
+        self._resumes_at = None if seconds is None else time.monotonic() + seconds
+        self.status_changed()
+
+    def status_changed(self) -> None:
+        """Publishes the status soon, once for all the changes that are happening now."""
+        if not self._status_due:
+            self._status_due = True
+            asyncio.get_running_loop().call_soon(self.publish_status)
+
+    def publish_status(self) -> None:
+        self._status_due = False
+        waiting = "waiting for you" if self.questions.any_open else ""
+        status = protocol.StatusChanged(
+            goal=self.goal,
+            busy=bool(self.job or self.background.activity),
+            activity=waiting or self._activity or self.background.activity,
+            resumes_at=self._resumes_at,
+            clocked_at=self._clock.set_at,
+            session_cost=self.state.cost,
+            context_used=self.state.tokens,
+            context_window=self.context_window,
+            queued=self.state.queued_messages,
+            model=self.settings.model,
+            permissions="full" if self.permissions.allow_everything else self.permissions.mode,
+            resumable=self.state.on_disk,
+        )
+        if status != self._status:
+            self._status = status
+            self._screen(status)
+
+    def _show_fresh_events(self) -> None:
+        for event in self.state.take_fresh():
+            self._screen(event)
+        self.status_changed()
+
+    def _count(self, event: events.Spent | events.MessagesTaken) -> None:
+        """Applies an event that only keeps count. It may come in the middle of `dispatch`."""
+        self.loop, effects = machine.step(self.loop, event)
+        assert not effects
+
+    def _save_goal(self) -> None:
+        """Saves the goal if it changed. Cost and time are saved with each call instead."""
+        goal, saved = self.goal, self.state.goal
+        if goal and saved and goal.total.turns == saved.total.turns:
+            saved = replace(saved, spent=goal.spent, total=goal.total)
+        if goal != saved:
+            self.write(entries.GoalStored(goal))

@@ -1,0 +1,194 @@
+"""A session's state, which is the result of applying its journal's entries in order."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from goaltui.agent import prompts
+from goaltui.agent.channel import History
+from goaltui.agent.conversation import Conversation
+from goaltui.goal.state import Goal, Spend
+from goaltui.judge.activity import Activity, ActivityLog
+from goaltui.model.api import Setup
+from goaltui.model.content import Message, Text, tool_output
+from goaltui.protocol import Noticed, TranscriptEvent, UserSaid
+from goaltui.session import catalog, entries
+from goaltui.session.entries import Entry
+from goaltui.session.journal import Journal, replay
+from goaltui.util.codec import estimate_tokens
+from goaltui.util.memory import uncollected
+
+PREVIEW_BYTES = 200_000
+
+
+class SessionState:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.remark: Noticed | None = None  # what the user should know about how it was opened
+        self.goal: Goal | None = None
+        self.upcoming = entries.UpcomingStored()
+        self.spend = Spend()
+        self.setup: Setup | None = None
+        self.conversation = Conversation()
+        self.queue: list[entries.Queued] = []
+        self.activity = ActivityLog()
+        self._unread = b""
+        self._fresh: list[TranscriptEvent] = []
+
+    @classmethod
+    def new(cls, workspace: Path) -> "SessionState":
+        return cls(Journal.new(catalog.new_path(workspace), workspace))
+
+    @classmethod
+    def locked(cls, path: Path) -> "SessionState":
+        """An existing session, which is empty until `load`."""
+        state = cls(Journal(path))
+        state._unread = state.journal.lock()
+        return state
+
+    @classmethod
+    def reopen(cls, path: Path) -> "SessionState":
+        state = cls.locked(path)
+        state.load()
+        return state
+
+    @classmethod
+    def read_transcript(cls, path: Path) -> list[TranscriptEvent]:
+        return cls(Journal(path))._transcript_of(path.read_bytes())
+
+    def load(self) -> None:
+        data, self._unread = self._unread, b""
+        if not data:
+            return
+        with uncollected():
+            damage = self.journal.recover(data, self._apply)
+        if damage:
+            self.remark = Noticed(damage, "warning")
+        self.close_open_calls(started=next(iter(self.conversation.open_calls()), ""))
+
+    def preview(self) -> list[TranscriptEvent]:
+        """The end of the transcript, if the journal is long and not loaded yet."""
+        if len(self._unread) <= PREVIEW_BYTES:
+            return []
+        # The line that is cut in two stands where a header is expected, and is skipped.
+        return SessionState(self.journal)._transcript_of(self._unread[-PREVIEW_BYTES:] + b"\n")
+
+    def _transcript_of(self, data: bytes) -> list[TranscriptEvent]:
+        replay(data, self._apply)
+        return self.take_fresh()
+
+    @property
+    def id(self) -> str:
+        return self.journal.path.stem
+
+    @property
+    def path(self) -> Path:
+        return self.journal.path
+
+    @property
+    def on_disk(self) -> bool:
+        return self.journal.on_disk
+
+    @property
+    def saving_problem(self) -> str | None:
+        return self.journal.problem
+
+    @property
+    def cost(self) -> float | None:
+        return self.spend.known_cost
+
+    @property
+    def tokens(self) -> int:
+        return self.conversation.tokens
+
+    @property
+    def message_count(self) -> int:
+        return len(self.conversation.messages)
+
+    @property
+    def queued_messages(self) -> tuple[str, ...]:
+        return tuple(item.text for item in self.queue if item.from_user)
+
+    def history(self, goal: Goal | None, compaction_wanted: bool) -> History:
+        messages, new_tokens = tuple(self.conversation.messages), self.conversation.new_tokens
+        return History(self.setup, messages, self.tokens, new_tokens, goal, compaction_wanted)
+
+    def recent_activity(self) -> Activity:
+        return self.activity.frozen()
+
+    def correct_tokens(self, counted_by_api: int) -> None:
+        self.conversation.tokens = counted_by_api or self.tokens
+
+    def close(self) -> None:
+        self.journal.close()
+
+    def write(self, entry: Entry) -> None:
+        self.journal.append(entry)
+        self._apply(entry)
+
+    def show(self, event: TranscriptEvent) -> None:
+        self.journal.append(entries.Shown(entries.EVENT_NAMES[type(event)], event))
+        self._add_to_transcript(event)
+
+    def take_fresh(self) -> list[TranscriptEvent]:
+        """The transcript's events since the last call. The screen keeps them; the core does not."""
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+    def close_open_calls(self, started: str) -> None:
+        """Gives a result to each tool call that has none. Only the call `started` may have run."""
+        texts = {started: prompts.INTERRUPTED_CALL}
+        if results := tuple(
+            tool_output(call, texts.get(call, prompts.SKIPPED_CALL), ok=False)
+            for call in self.conversation.open_calls()
+        ):
+            self.write(entries.MessageStored.of(Message("user", results)))
+
+    def _apply(self, entry: Entry) -> None:
+        match entry:
+            case entries.Shown(name, data):
+                self._add_to_transcript(msgspec.convert(data, entries.EVENT_TYPES[name]))
+            case entries.MessageStored():
+                self.conversation.add(entry.read())
+            case entries.Charged(spend, counters):
+                self.spend += spend
+                if self.goal and counters:
+                    self.goal = replace(self.goal, spent=counters[0], total=counters[1])
+            case entries.GoalStored(goal):
+                self._store_goal(goal)
+            case entries.Queued():
+                self.queue.append(entry)
+            case entries.Recalled():
+                del self.queue[max(n for n, item in enumerate(self.queue) if item.from_user)]
+            case entries.Delivered(prompt):
+                self._deliver(prompt)
+            case entries.HistoryStored():
+                self.conversation = Conversation(entry.read())
+                self.conversation.tokens += estimate_tokens(self.setup)
+            case entries.SetupStored(setup):
+                self.conversation.tokens += 0 if self.setup else estimate_tokens(setup)
+                self.setup = setup
+            case entries.UpcomingStored():
+                self.upcoming = entry
+
+    def _store_goal(self, goal: Goal | None) -> None:
+        before, self.goal = self.goal, goal
+        if goal is None or before is None or goal.id != before.id:
+            self.activity = ActivityLog()
+        if goal and (before is None or goal.total.turns != before.total.turns):
+            self.activity.begin_turn(goal.total.turns)
+
+    def _deliver(self, prompt: str) -> None:
+        notes = [item.text for item in self.queue if not item.from_user]
+        said = self.queued_messages
+        self.queue = []
+        texts = tuple(Text(text) for text in (*notes, prompt, *said) if text.strip())
+        self.conversation.add(Message("user", texts))
+        for text in said:
+            self._add_to_transcript(UserSaid(text))
+
+    def _add_to_transcript(self, event: TranscriptEvent) -> None:
+        if self.goal:
+            self.activity.note(event)
+        self._fresh.append(event)

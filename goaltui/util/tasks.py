@@ -1,0 +1,15 @@
+"""Helpers for asyncio tasks."""
+
+import asyncio
+from typing import Any
+
+CANCEL_AGAIN_SECONDS = 0.05
+
+
+def cancel_until_done(task: asyncio.Task[Any]) -> None:
+    """Cancels the task, and again if needed: a cancellation during a TCP connect is swallowed."""
+    if task.done():
+        return
+    if not task.cancelling():
+        task.cancel()
+    asyncio.get_running_loop().call_later(CANCEL_AGAIN_SECONDS, cancel_until_done, task)
