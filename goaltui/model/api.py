@@ -1,4 +1,4 @@
-"""A language model, as the rest of goaltui sees one."""
+"""The types through which the rest of goaltui uses a language model."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from goaltui.model.content import Block, Message, Text, Thinking
 from goaltui.util.codec import Json
 
 Fault = Literal[
-    "passing",  # worth retrying for as long as the settings allow
+    "transient",  # worth retrying for as long as the settings allow
     "garbled",  # the model's own output was unusable: worth a few more tries
     "overflow",  # the prompt does not fit the window
     "stale_thinking",  # the API no longer accepts the thinking blocks in the history
@@ -19,7 +19,7 @@ Fault = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    """Fixed for a conversation, because thinking blocks are bound to it."""
+    """The part of a prompt that must not change, because thinking blocks are bound to it."""
 
     system: str
     tools: tuple[Json, ...]
@@ -37,6 +37,7 @@ class Prompt:
     max_tokens: int = 64_000  # lowered to what the model allows
     think: bool = False
     effort: str | None = None
+    keep_cached: bool = False  # marks the one conversation that `keep_cache_warm` looks after
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,8 @@ class Usage:
     output: int = 0
     cache_write: int = 0
     cache_read: int = 0
+    cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, and costs more
+    local: bool = False  # a local server answered, so Claude's prices do not apply
 
     @property
     def prompt(self) -> int:
@@ -58,6 +61,8 @@ class Reply:
     content: Sequence[Block]
     stop_reason: str
     usage: Usage = Usage()
+    stop_details: str = ""  # why the model refused, if it did
+    notices: tuple[str, ...] = ()  # warnings for the user; each is given only once
 
     @property
     def text(self) -> str:
@@ -83,7 +88,7 @@ class Listener(Protocol):
     def streamed(self, text: str, thinking: bool) -> None: ...
 
     def composing(self, tool: str) -> None:
-        """The model has begun to write a tool call, which can take minutes."""
+        """Called when the model begins to write a tool call, which can take minutes."""
 
     def used(self, model: str, usage: Usage) -> None:
         """Called once for each request that was billed, even if it then failed."""
@@ -92,15 +97,15 @@ class Listener(Protocol):
 class Model(Protocol):
     @property
     def has_answered(self) -> bool:
-        """Whether the server has ever sent a response, an error included."""
+        """Tells whether the server has ever sent a response, an error included."""
 
     async def problem(self) -> str | None:
-        """Why no request can be made (no credentials), with the mend."""
+        """Returns why no request can be made and how to fix that, or None if all is well."""
 
     async def window(self, model: str) -> int:
-        """The context window, in tokens."""
+        """Returns the size of the context window, in tokens."""
 
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
-        """One attempt. Raises ModelError."""
+        """Makes one attempt to get a reply. Raises ModelError."""
 
     async def close(self) -> None: ...

@@ -2,19 +2,29 @@
 
 import asyncio
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
+from goaltui.model.api import Listener, ModelError, Prompt, Reply, Usage
 from goaltui.model.on_demand import import_on_demand
+from goaltui.model.traits import Traits
 from goaltui.util import threads
+from goaltui.util.errors import UserError
 from goaltui.util.memory import uncollected
+
+if TYPE_CHECKING:
+    from goaltui.model.anthropic_model import AnthropicModel
 
 
 class LazyModel:
-    def __init__(self, base_url: str | None, idle_timeout: float) -> None:
-        self._arguments = base_url, idle_timeout
-        self._loading: Future[Model] | None = None
-        self._loaded: Model | None = None
+    def __init__(
+        self, base_url: str | None, idle_timeout: float, context_window: int | None = None
+    ) -> None:
+        self._arguments = base_url, idle_timeout, context_window
+        self._loading: Future[AnthropicModel] | None = None
+        self._loaded: AnthropicModel | None = None
 
     @property
     def has_answered(self) -> bool:
@@ -32,17 +42,24 @@ class LazyModel:
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
         return await (await self._model()).complete(prompt, listener)
 
+    async def traits(self, model: str) -> Traits:
+        return await (await self._model()).traits(model)
+
+    async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
+        with suppress(ModelError):  # the next request reports it
+            await (await self._model()).keep_cache_warm(charge)
+
     async def close(self) -> None:
         if self._loaded:
             await self._loaded.close()
 
-    async def _model(self) -> Model:
+    async def _model(self) -> "AnthropicModel":
         if self._loaded is None:
             self._loading = self._loading or threads.start(self._load)
             self._loaded = await asyncio.wrap_future(self._loading)
         return self._loaded
 
-    def _load(self) -> Model:
+    def _load(self) -> "AnthropicModel":
         interval = sys.getswitchinterval()
         sys.setswitchinterval(0.0002)  # the screen gets the interpreter back at once for each key
         try:
@@ -52,6 +69,8 @@ class LazyModel:
                 from goaltui.model.anthropic_model import AnthropicModel
 
             return AnthropicModel(*self._arguments)
+        except UserError as error:
+            raise ModelError("final", str(error)) from None
         except Exception as error:
             raise ModelError("final", f"The API client could not be set up: {error}") from None
         finally:

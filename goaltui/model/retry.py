@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
+from goaltui.util import debug_log
 from goaltui.util.text import duration
 
 SHORT_PATIENCE = 30.0  # for a user who is watching, or a server that may not exist
@@ -19,7 +20,7 @@ class Watcher(Listener, Protocol):
         """Returns only if the budgets allow another call."""
 
     def discarded(self) -> None:
-        """What the last attempt streamed is void."""
+        """Called when an attempt fails, so that what it streamed can be removed."""
 
     async def wait_to_retry(self, cause: str, attempt: int, seconds: float) -> None: ...
 
@@ -31,7 +32,7 @@ async def complete_patiently(
     patience: float,
     clock: Callable[[], float] = time.monotonic,
 ) -> Reply:
-    """A whole, usable reply."""
+    """Returns a whole, usable reply. Transient errors are retried for `patience` seconds."""
     failing_since: float | None = None
     attempt = garbled = 0
     while True:
@@ -42,8 +43,9 @@ async def complete_patiently(
             error = caught
         watcher.discarded()
         attempt += 1
+        debug_log.write("failed attempt", attempt=attempt, fault=error.fault, error=str(error))
         garbled += error.fault == "garbled"
-        if error.fault not in ("passing", "garbled") or garbled == GARBLED_TRIES:
+        if error.fault not in ("transient", "garbled") or garbled == GARBLED_TRIES:
             raise error
         failing_since = clock() if failing_since is None else failing_since
         limit = patience if model.has_answered else min(patience, SHORT_PATIENCE)
@@ -61,7 +63,7 @@ async def complete_patiently(
 def _usable(reply: Reply) -> Reply:
     match reply.stop_reason:
         case "refusal":
-            raise ModelError("refusal", "The model refused to go on.")
+            raise ModelError("refusal", f"The model refused to go on. {reply.stop_details}".strip())
         case "model_context_window_exceeded":
             raise ModelError("overflow", "The reply ran past the context window.")
         case "schema_enforcement_failed":

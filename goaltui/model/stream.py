@@ -1,17 +1,21 @@
 """Builds a reply from the events of a Messages stream."""
 
+from dataclasses import replace
+
 import msgspec
 
 from goaltui.model.api import Listener, ModelError, Reply, Usage
 from goaltui.model.content import Block, RedactedThinking, Text, Thinking, ToolUse, Unknown
-from goaltui.util.codec import Json
+from goaltui.util.codec import Json, estimate_tokens
+from goaltui.util.text import one_line
 
-_USAGE_KEYS = (
-    "input_tokens",
-    "output_tokens",
-    "cache_creation_input_tokens",
-    "cache_read_input_tokens",
-)
+_USAGE_FIELDS = {
+    "input_tokens": "input",
+    "output_tokens": "output",
+    "cache_creation_input_tokens": "cache_write",
+    "cache_read_input_tokens": "cache_read",
+    "ephemeral_1h_input_tokens": "cache_write_1h",
+}
 _DELTA_KEYS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
@@ -20,21 +24,41 @@ _DELTA_KEYS = {
 }
 
 
+def read_usage(reported: Json | None, earlier: Usage) -> Usage:
+    """Updates the counts. The server's counts are running totals, and any may be missing."""
+    reported = reported or {}
+    counts = reported | (reported.get("cache_creation") or {})
+    given = {field: counts.get(key) for key, field in _USAGE_FIELDS.items()}
+    valid: Json = {field: n for field, n in given.items() if isinstance(n, int) and n > 0}
+    return replace(earlier, **valid)
+
+
 class Accumulator:
-    """Blocks are tracked by index, since some servers let them overlap."""
+    """Collects one reply. Blocks are tracked by index, because some servers let them overlap."""
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._blocks: dict[int, Json] = {}
         self._pieces: dict[tuple[int, str], list[str]] = {}
-        self._counts = dict.fromkeys(_USAGE_KEYS, 0)
+        self._reported = Usage()
+        self._output_is_reported = False
+        self._stop_details = ""
         self._stop_reason = "end_turn"
         self._last_streamed: dict[str, int] = {}
         self.complete = False
 
     @property
     def usage(self) -> Usage:
-        return Usage(*self._counts.values())
+        """Returns the usage. The output is estimated if the stream ended before its count."""
+        if self._output_is_reported:
+            return self._reported
+        written = (pieces for (_, key), pieces in self._pieces.items() if key != "signature")
+        estimate = sum(map(estimate_tokens, map("".join, written)))
+        return replace(self._reported, output=max(self._reported.output, estimate))
+
+    @property
+    def is_in_tool_call(self) -> bool:
+        return bool(self._blocks) and self._blocks[max(self._blocks)].get("type") == "tool_use"
 
     def add(self, event: Json) -> None:
         try:
@@ -44,9 +68,9 @@ class Accumulator:
 
     def reply(self) -> Reply:
         if not self.complete:
-            raise ModelError("passing", "The reply ended early.")
+            raise ModelError("transient", "The reply ended early.")
         content = [self._finished(index) for index in sorted(self._blocks)]
-        return Reply(content, self._stop_reason, self.usage)
+        return Reply(content, self._stop_reason, self.usage, self._stop_details)
 
     def _add(self, event: Json) -> None:
         match event["type"]:
@@ -57,10 +81,9 @@ class Accumulator:
             case "content_block_start":
                 self._open(event["index"], event["content_block"])
             case "message_start":
-                self._count(event["message"].get("usage"))
+                self._reported = read_usage(event["message"].get("usage"), self._reported)
             case "message_delta":
-                self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
-                self._count(event.get("usage"))
+                self._end(event["delta"], event.get("usage") or {})
             case "message_stop":
                 self.complete = True
 
@@ -80,10 +103,15 @@ class Accumulator:
             self._last_streamed[key] = index
             self._listener.streamed("\n\n" + piece if new_paragraph else piece, key == "thinking")
 
-    def _count(self, usage: Json | None) -> None:
-        for key in _USAGE_KEYS:
-            if isinstance(number := (usage or {}).get(key), int) and number > 0:
-                self._counts[key] = number
+    def _end(self, delta: Json, usage: Json) -> None:
+        self._stop_reason = delta.get("stop_reason") or self._stop_reason
+        if details := delta.get("stop_details"):
+            category = details.get("category") and f"(category: {details['category']})"
+            self._stop_details = one_line(
+                f"{details.get('explanation') or ''} {category or ''}", 999
+            )
+        self._reported = read_usage(usage, self._reported)
+        self._output_is_reported = bool(usage.get("output_tokens"))
 
     def _finished(self, index: int) -> Block:
         def whole(key: str) -> str:

@@ -1,42 +1,79 @@
-"""What a model allows, from the Models API where it answers and from the name where not."""
+"""What a model allows. The server's listing decides where it says, and the name where not."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
+from goaltui.model.features import Feature
+from goaltui.model.names import claude_in
 from goaltui.util.codec import Json
+
+SMALL_WINDOW = 16_000  # below this, the agent's conversation is compacted every few steps
+OLLAMA = "ollama"
+_LOCAL_SERVERS = ("llamacpp", "vllm", OLLAMA)  # as each names itself in `owned_by`
+# Where Anthropic, llama.cpp, vLLM, and OpenRouter or Ollama state the window.
+_WINDOW_KEYS = ("max_input_tokens", "meta.n_ctx", "max_model_len", "context_length")
+_CAPABILITIES = {
+    Feature.IMAGES: "image_input",
+    Feature.THINKING: "thinking.types.adaptive",
+    Feature.EFFORT: "effort",
+    Feature.SCHEMA: "structured_outputs",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Traits:
     window: int
+    window_is_assumed: bool
     max_output: int
-    adaptive_thinking: bool
-    structured_output: bool = True
-    stand_in: str | None = None  # the local model that answers to a Claude model's name
+    unsupported: frozenset[Feature]
+    server: str = ""  # one of the local servers, or empty
+
+    @property
+    def window_warning(self) -> str | None:
+        size = f"{self.window:,} tokens"
+        if self.window_is_assumed:
+            return (
+                f"The server does not state its context window, so {size} are assumed. "
+                "If that is wrong, set `context_window`."
+            )
+        if self.window >= SMALL_WINDOW:
+            return None
+        fix = " Start Ollama with OLLAMA_CONTEXT_LENGTH=32768." if self.server == OLLAMA else ""
+        return f"The context window has only {size}, so the agent will often lose details.{fix}"
 
 
-def traits_of(model: str, listed: Json | None) -> Traits:
-    current = bool(re.search(r"claude-[a-z]+-(?:[5-9]\b|4-[6-9]\b)", model))
-    window = _lookup(listed, "max_input_tokens") or _lookup(listed, "meta", "n_ctx")
-    output = _lookup(listed, "max_tokens")
-    adaptive = _lookup(listed, "capabilities", "thinking", "types", "adaptive", "supported")
-    borrowed_name = model.startswith("claude-") and _lookup(listed, "owned_by") == "llamacpp"
+def traits_of(model: str, listing: Json | None, context_window: int | None) -> Traits:
+    """Combines the name, the server's entry for the model and the `context_window` setting."""
+    claude = claude_in(model)
+    is_current = claude is not None and claude.version >= 4.6
+    supported = {
+        Feature.THINKING: is_current,
+        Feature.EFFORT: claude not in (("haiku", 4.5), ("sonnet", 4.5)),
+    }
+    for feature, key in _CAPABILITIES.items():
+        if isinstance(stated := _value(listing, f"capabilities.{key}.supported"), bool):
+            supported[feature] = stated
+    windows = _positive(context_window, stated_window(listing))
+    outputs = _positive(_value(listing, "max_tokens"))
+    owner = _value(listing, "owned_by")
     return Traits(
-        window=_positive(window) or (1_000_000 if current else 200_000),
-        max_output=_positive(output) or (128_000 if current else 32_000),
-        adaptive_thinking=current if adaptive is None else bool(adaptive),
-        structured_output=_lookup(listed, "capabilities", "structured_outputs", "supported")
-        is not False,
-        stand_in=str(_lookup(listed, "id")) if borrowed_name else None,
+        window=min(windows, default=1_000_000 if is_current else 200_000),
+        window_is_assumed=not windows,
+        max_output=min(outputs, default=128_000 if is_current else 32_000),
+        unsupported=frozenset(feature for feature, allowed in supported.items() if not allowed),
+        server=owner if owner in _LOCAL_SERVERS else "",
     )
 
 
-def _lookup(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+def stated_window(listing: Json | None) -> int | None:
+    return min(_positive(*(_value(listing, key) for key in _WINDOW_KEYS)), default=None)
 
 
-def _positive(value: object) -> int | None:
-    return value if isinstance(value, int) and value > 0 else None
+def _value(data: Any, path: str) -> Any:
+    for key in path.split("."):
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def _positive(*values: object) -> list[int]:
+    return [value for value in values if isinstance(value, int) and value > 0]

@@ -11,8 +11,8 @@ from goaltui.model.anthropic_model import AnthropicModel
 async def connect():
     models = []
 
-    def make(url, idle_timeout=30):
-        models.append(AnthropicModel(url, idle_timeout))
+    def make(url, idle_timeout=30, context_window=None):
+        models.append(AnthropicModel(url, idle_timeout, context_window))
         return models[-1]
 
     yield make

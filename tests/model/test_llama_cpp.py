@@ -1,10 +1,10 @@
 """How llama-server b9222 differs from the Anthropic API, in the shapes that it really sends."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
+from goaltui.model import prices
 from goaltui.model.api import Usage
 from tests.model.wire import PROMPT, FakeListener, delta, failure, opening, stream
 
@@ -52,7 +52,7 @@ async def test_blocks_overlap_and_a_tool_block_starts_without_input(llama):
         None,
     ]
     assert reply.text == "Running"
-    assert reply.usage == Usage(input=9, output=4, cache_read=320)
+    assert reply.usage == Usage(input=9, output=4, cache_read=320, local=True)
 
 
 @pytest.mark.parametrize("name", ["claude-opus-5-6", "smol.gguf", "org/model:Q8_0", "../x?y#z"])
@@ -90,7 +90,7 @@ async def test_a_reply_that_fills_the_window_is_told_from_one_that_is_too_long(
         ("Failed to parse input at pos 22: the prompt is too long", "garbled"),
         ("Failed to parse input at pos 22: it requires --jinja", "garbled"),
         ("tools param requires --jinja flag", "final"),
-        ("Context size has been exceeded.", "passing"),  # another client filled the shared cache
+        ("Context size has been exceeded.", "transient"),  # another client filled the shared cache
     ],
 )
 async def test_a_500_is_classed_by_its_message(llama, message, fault, in_stream):
@@ -102,27 +102,26 @@ async def test_a_500_is_classed_by_its_message(llama, message, fault, in_stream)
 @pytest.mark.parametrize("sent", ["Oops", ["Oops"], {"error": "Oops"}, {"code": [], "x": "Oops"}])
 async def test_an_error_event_of_any_other_shape_is_shown_and_retried(llama, sent):
     error = await failure(llama(error_event(sent)))
-    assert error.fault == "passing" and "Oops" in str(error) and "None" not in str(error)
+    assert error.fault == "transient" and "Oops" in str(error) and "None" not in str(error)
 
 
 async def test_the_window_is_looked_up_again_once_the_model_has_loaded(llama):
     model = llama(LOADING, listings=[LOADING, listing(4096)])
-    assert (await failure(model)).fault == "passing"
+    assert (await failure(model)).fault == "transient"
     assert await model.window(PROMPT.model) == 4096
 
 
 async def test_the_window_is_looked_up_again_after_a_restart(llama):
     model = llama((None, "hangs up"), listings=[listing(4096), listing(16_384)])
     assert await model.window(PROMPT.model) == 4096
-    assert (await failure(model)).fault == "passing"
+    assert (await failure(model)).fault == "transient"
     assert await model.window(PROMPT.model) == 16_384
 
 
-@pytest.mark.parametrize(("name", "charged"), [("claude-opus-5-6", "smol.gguf"), ("mine", "mine")])
-async def test_a_local_model_is_not_charged_at_claudes_price(llama, name, charged):
-    listener = FakeListener()
-    await llama((200, stream())).complete(replace(PROMPT, model=name), listener)
-    assert listener.charged == [charged]
+async def test_a_local_model_is_not_charged_at_claudes_price(llama):
+    reply = await llama((200, stream())).complete(PROMPT, FakeListener())
+    assert prices.cost(PROMPT.model, reply.usage, {}) is None
+    assert "runs on a local server" in prices.warning(PROMPT.model, reply.usage, {})
 
 
 async def test_a_base_url_that_ends_in_v1_is_named_as_the_cause(llama):

@@ -11,7 +11,7 @@ class FakeOutage:
 
     def __init__(self, seconds, failure=None, has_answered=True):
         self.ends, self.has_answered = seconds, has_answered
-        self.failure = failure or ModelError("passing", "Overloaded.")
+        self.failure = failure or ModelError("transient", "Overloaded.")
         self.now, self.waits, self.prompts = 0.0, [], 0
 
     async def complete(self, prompt, listener):
@@ -50,13 +50,13 @@ async def test_retries_run_out_with_the_apis_message(has_answered, patience):
 
 
 async def test_retry_after_is_obeyed():
-    outage = FakeOutage(1, ModelError("passing", "Slow down.", retry_after=90))
+    outage = FakeOutage(1, ModelError("transient", "Slow down.", retry_after=90))
     await outage.sit_out()
     assert outage.waits == [90]
 
 
 async def test_a_wait_of_days_is_reported_at_once():
-    outage = FakeOutage(1e9, ModelError("passing", "Slow down.", retry_after=4e6))
+    outage = FakeOutage(1e9, ModelError("transient", "Slow down.", retry_after=4e6))
     with pytest.raises(ModelError, match="asks for a wait of 1111h"):
         await outage.sit_out()
     assert not outage.waits
@@ -75,3 +75,8 @@ async def test_an_unusable_reply_is_never_returned(stop_reason, fault, tries):
     with pytest.raises(ModelError) as raised:
         await outage.sit_out()
     assert (raised.value.fault, outage.prompts) == (fault, tries)
+
+
+async def test_a_refusal_keeps_its_reason():
+    with pytest.raises(ModelError, match="It may be malware"):
+        await FakeOutage(1e9, Reply([], "refusal", stop_details="It may be malware.")).sit_out()

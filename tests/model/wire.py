@@ -10,7 +10,7 @@ PROMPT = Prompt("claude-opus-5-6", "Be brief.", (user_message("Hello"),), think=
 
 class FakeListener:
     def __init__(self):
-        self.deltas, self.usage, self.charged = [], [], []
+        self.deltas, self.usage = [], []
 
     def streamed(self, text, thinking):
         self.deltas.append((text, thinking))
@@ -20,12 +20,11 @@ class FakeListener:
 
     def used(self, model, usage):
         self.usage.append(usage)
-        self.charged.append(model)
 
 
-async def failure(model):
+async def failure(model, prompt=PROMPT, listener=None):
     with pytest.raises(ModelError) as raised:
-        await model.complete(PROMPT, FakeListener())
+        await model.complete(prompt, listener or FakeListener())
     return raised.value
 
 

@@ -18,12 +18,14 @@ MEANINGFUL_KEYS = {
 }  # fmt: skip
 
 
+def as_list(content: str | list[Json] | None) -> list[Json]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
 def blocks(content: str | list[Json] | None) -> list[Json]:
     """Content as a list of blocks, without the keys that carry no meaning (cache markers)."""
-    if isinstance(content, str):
-        return [{"type": "text", "text": content}]
     kept = []
-    for block in content or []:
+    for block in as_list(content):
         plain = {key: value for key, value in block.items() if key in MEANINGFUL_KEYS}
         if block.get("type") == "tool_result":
             plain["content"] = blocks(block.get("content") or None)
@@ -77,8 +79,13 @@ def violations(body: Json, version: str) -> Iterator[str]:
 
 def _settings(body: Json, version: str) -> Iterator[str]:
     model = body.get("model", "")
-    if not model or not body.get("max_tokens") or not body.get("messages"):
+    if not model or "max_tokens" not in body or not body.get("messages"):
         yield "model, max_tokens and messages are required"
+    output = body.get("output_config") or {}
+    if body.get("max_tokens") == 0 and (body.get("stream") or "format" in output):
+        yield "max_tokens 0 cannot be combined with stream or output_config.format"
+    if "effort" in output and re.search(r"(haiku|sonnet)-4-5", model):
+        yield f"{model} does not support the effort parameter"
     if version >= "2026-10-21" and {"temperature", "top_p", "top_k"} & body.keys():
         yield "temperature, top_p and top_k are not accepted in this API version"
     thinking = (body.get("thinking") or {}).get("type")
@@ -96,7 +103,7 @@ def _settings(body: Json, version: str) -> Iterator[str]:
         yield f"tools: names must be unique and match {NAME.pattern}"
     if cache_markers(body) > 4:
         yield "at most 4 blocks may carry cache_control"
-    yield from _schema(((body.get("output_config") or {}).get("format") or {}).get("schema"))
+    yield from _schema((output.get("format") or {}).get("schema"))
     for tool in body.get("tools") or []:
         if tool.get("strict"):
             yield from _schema(tool.get("input_schema"))
@@ -125,6 +132,10 @@ def _content(body: Json) -> Iterator[str]:
     messages = body.get("messages", [])
     if messages and messages[-1]["role"] == "assistant":
         yield "the conversation must not end with an assistant message"
+    everything = [block for message in messages for block in as_list(message["content"])]
+    everything += [part for block in everything for part in as_list(block.get("content"))]
+    if sum(block["type"] == "image" for block in everything) > 100:
+        yield "a request may hold at most 100 images"
     for index, message in enumerate(messages):
         content = blocks(message["content"])
         if not content:
