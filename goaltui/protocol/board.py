@@ -1,0 +1,90 @@
+"""The commands and events of the board, which lists the queued goals, and of the review screen.
+
+A `goal_id` names a goal in the queue. None means the session's own goal.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from goaltui.goal.state import FileChange, Goal, PauseReason
+
+QueueStatus = Literal["queued", "running", "achieved", "paused", "merging", "merged", "dropped"]
+Action = Literal["pause", "resume", "accept", "send_back", "commit", "merge", "drop"]
+
+
+@dataclass(frozen=True, slots=True)
+class WatchBoard:
+    """Starts or stops the `BoardUpdated` events."""
+
+    watching: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class QueueGoal:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewGoal:
+    goal_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ActOnGoal:
+    """`ActionFinished` says how it went. After a failed merge, "send_back" needs no comment."""
+
+    goal_id: str | None
+    action: Action
+    comment: str = ""
+
+
+BoardCommand = WatchBoard | QueueGoal | ReviewGoal | ActOnGoal
+
+
+@dataclass(frozen=True, slots=True)
+class BoardRow:
+    id: str
+    text: str
+    status: QueueStatus = "queued"
+    reason: PauseReason | None = None
+    detail: str = ""  # what it is doing, or why it stopped
+    turns: int = 0
+    cost: float | None = 0.0
+    files: int = 0
+    branch: str = ""
+    merge_failed: bool = False
+    socket: str = ""  # where its session listens, while it is running
+
+
+@dataclass(frozen=True, slots=True)
+class BoardOpened:
+    """Asks the screen to show the board."""
+
+
+@dataclass(frozen=True, slots=True)
+class BoardUpdated:
+    rows: tuple[BoardRow, ...]  # oldest first
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewFile:
+    change: FileChange
+    diff: str  # unified
+    is_test: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewOpened:
+    goal_id: str | None
+    goal: Goal
+    files: tuple[ReviewFile, ...]  # tests first
+
+
+@dataclass(frozen=True, slots=True)
+class ActionFinished:
+    text: str
+    ok: bool = True
+    comment: str = ""  # the user's text, if it was refused
+
+
+BoardEvent = BoardOpened | BoardUpdated | ReviewOpened | ActionFinished
