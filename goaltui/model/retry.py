@@ -9,13 +9,13 @@ from goaltui.model.api import Listener, Model, ModelError, Prompt, Reply
 from goaltui.util import debug_log
 from goaltui.util.text import duration
 
-SHORT_PATIENCE = 30.0  # for a user who is watching, or a server that may not exist
+SHORT_RETRY_SECONDS = 30.0  # for a user who is watching, or a server that may not exist
 FIRST_DELAY = 0.5
 LONGEST_DELAY = 60.0
 GARBLED_TRIES = 5
 
 
-class Watcher(Listener, Protocol):
+class RetryListener(Listener, Protocol):
     async def before_attempt(self) -> None:
         """Returns only if the budgets allow another call."""
 
@@ -25,30 +25,30 @@ class Watcher(Listener, Protocol):
     async def wait_to_retry(self, cause: str, attempt: int, seconds: float) -> None: ...
 
 
-async def complete_patiently(
+async def complete_with_retries(
     model: Model,
     prompt: Prompt,
-    watcher: Watcher,
-    patience: float,
+    listener: RetryListener,
+    retry_for: float,
     clock: Callable[[], float] = time.monotonic,
 ) -> Reply:
-    """Returns a whole, usable reply. Transient errors are retried for `patience` seconds."""
+    """Returns a whole, usable reply. Transient errors are retried for `retry_for` seconds."""
     failing_since: float | None = None
     attempt = garbled = 0
     while True:
-        await watcher.before_attempt()
+        await listener.before_attempt()
         try:
-            return _usable(await model.complete(prompt, watcher))
+            return _usable(await model.complete(prompt, listener))
         except ModelError as caught:
             error = caught
-        watcher.discarded()
+        listener.discarded()
         attempt += 1
         debug_log.write("failed attempt", attempt=attempt, fault=error.fault, error=str(error))
         garbled += error.fault == "garbled"
         if error.fault not in ("transient", "garbled") or garbled == GARBLED_TRIES:
             raise error
         failing_since = clock() if failing_since is None else failing_since
-        limit = patience if model.has_answered else min(patience, SHORT_PATIENCE)
+        limit = retry_for if model.has_answered else min(retry_for, SHORT_RETRY_SECONDS)
         left = failing_since + limit - clock()
         if left <= 0:
             raise ModelError("final", f"{error} Retried for {duration(limit)}.")
@@ -57,7 +57,7 @@ async def complete_patiently(
             raise ModelError("final", f"{error} {wait}, which is longer than retries last.")
         delay = min(FIRST_DELAY * 2 ** min(attempt - 1, 10), LONGEST_DELAY)
         delay = max(delay * random.uniform(0.8, 1), error.retry_after or 0)
-        await watcher.wait_to_retry(str(error), attempt, min(delay, left))
+        await listener.wait_to_retry(str(error), attempt, min(delay, left))
 
 
 def _usable(reply: Reply) -> Reply:
@@ -69,3 +69,6 @@ def _usable(reply: Reply) -> Reply:
         case "schema_enforcement_failed":
             raise ModelError("garbled", "The reply did not fit its schema.")
     return reply
+
+
+complete_patiently, SHORT_PATIENCE = complete_with_retries, SHORT_RETRY_SECONDS

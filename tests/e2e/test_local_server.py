@@ -10,13 +10,16 @@ import pytest
 from goaltui.model.anthropic_model import AnthropicModel
 from goaltui.model.api import ModelError
 from goaltui.model.content import user_message
-from tests.model.wire import PROMPT, FakeListener
+from tests.model import wire
+from tests.model.wire import FakeListener
 from tests.support.harness import finish, paused
 
 URL = os.environ.get("GOALTUI_TEST_BASE_URL", "")  # read now: each test clears the environment
+MODEL = os.environ.get("GOALTUI_TEST_MODEL", "local")
+PROMPT = replace(wire.PROMPT, model=MODEL)
 SECONDS = 1800
 GOAL = ("--check", "test -f hello.txt && false", "Create hello.txt")
-NO_FAULT_OF_THE_WIRE = ("turn_budget", "blocked", "judge_unparseable")
+PAUSES_OF_A_WEAK_MODEL = ("turn_budget", "blocked", "judge_unparseable", "stalled")
 
 pytestmark = [
     pytest.mark.skipif(not URL, reason="GOALTUI_TEST_BASE_URL names no local server"),
@@ -29,6 +32,8 @@ async def model(space):
     """Connects from this process first, where any host but loopback fails the test."""
     # A real model may run any command, so it gets the sandbox.
     space.env |= {"GOALTUI_PERMISSIONS": "sandbox", "GOALTUI_MAX_STEPS": "4"}
+    space.env |= {"GOALTUI_MODEL": MODEL, "GOALTUI_JUDGE_MODEL": MODEL}
+    space.env["GOALTUI_STREAM_IDLE_TIMEOUT"] = str(SECONDS)
     connected = AnthropicModel(URL, SECONDS)
     await connected.window(PROMPT.model)
     yield connected
@@ -40,7 +45,7 @@ def run(space, *arguments):
 
 
 def assert_clear_pause(outcome):
-    assert outcome.ending in map(paused, NO_FAULT_OF_THE_WIRE), outcome.result
+    assert outcome.ending in map(paused, PAUSES_OF_A_WEAK_MODEL), outcome.result
     assert outcome.result["detail"]
 
 
@@ -55,6 +60,11 @@ async def test_a_reply_streams_and_is_counted(model):
     reply = await model.complete(replace(PROMPT, max_tokens=16), listener)
     assert "".join(text for text, _ in listener.deltas).strip()
     assert reply.usage.prompt > 0 and 0 < reply.usage.output <= 16
+
+
+async def test_the_server_states_its_window_and_costs_nothing(model):
+    traits = await model.traits(MODEL)
+    assert traits.server and not traits.window_is_assumed
 
 
 async def test_a_prompt_longer_than_the_window_is_an_overflow(model):
