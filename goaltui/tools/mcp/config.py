@@ -1,0 +1,163 @@
+"""Reads the lists of MCP servers, in the shapes that Claude Code and Codex use."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from goaltui import limits
+from goaltui.util.secrets import clean_environment
+from goaltui.workspace.setup_files import SetupFiles, Skipped, Unusable, read_text
+
+PROJECT_FILE = ".mcp.json"
+SERVERS = 50  # in one file
+MESSAGE_BYTES = 16 * 2**20
+TOO_LARGE = f"it sent a message of over {MESSAGE_BYTES // 2**20} MB"
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One server as it is written. Keys that only other agents know are ignored."""
+
+    type: Literal["stdio", "http", "streamable-http", "streamableHttp", "sse"] | None = None
+    command: str = ""
+    args: tuple[str | int | float, ...] = ()
+    env: dict[str, str | int | float] = {}
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, str] = {}
+    http_headers: dict[str, str] = {}
+    bearer_token_env_var: str = ""
+    enabled: bool = True
+    disabled: bool = False
+
+    def describe(self) -> str:
+        """Returns everything that decides what runs and what it is given, on one line."""
+        if self.url:
+            words = [self.url, *(f"[{key}: {value}]" for key, value in self.all_headers().items())]
+        else:
+            words = [f"cd {shlex.quote(self.cwd)} &&"] if self.cwd else []
+            words += [f"{name}={shlex.quote(str(value))}" for name, value in self.env.items()]
+            words.append(shlex.join([self.command, *map(str, self.args)]))
+        return "".join(
+            each if each.isprintable() else ascii(each)[1:-1] for each in " ".join(words)
+        )
+
+    def all_headers(self) -> dict[str, str]:
+        token = self.bearer_token_env_var
+        bearer = {"Authorization": f"Bearer ${{{token}}}"} if token else {}
+        return self.headers | self.http_headers | bearer
+
+
+@dataclass(frozen=True, slots=True)
+class ServerConfig:
+    name: str
+    source: str  # the name of the file that lists it
+    folder: Path  # where its command starts
+    entry: Entry
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(f"{self.name} {self.entry.describe()}")
+
+
+@dataclass(slots=True)
+class ServerList:
+    source: str
+    fingerprint: str = ""  # of the file's text
+    servers: list[ServerConfig] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def expand(value: object) -> str:
+    """Replaces `${NAME}` and `${NAME:-default}`. The key to the model's API is never available."""
+
+    def lookup(variable: re.Match[str]) -> str:
+        found = clean_environment().get(variable[1]) or variable[2]
+        if found is None:
+            raise Unusable(f"the environment variable {variable[1]} is not set")
+        return found
+
+    return _VARIABLE.sub(lookup, str(value))
+
+
+def read_users(source: Path | Mapping[str, Any], files: SetupFiles, folder: Path) -> ServerList:
+    """Reads one item of the `mcp_servers` setting."""
+    if isinstance(source, Path):
+        return _read_file(source, files, folder, from_project=False)
+    return _read_table(source, ServerList("config.toml"), folder)
+
+
+def find_project_file(files: SetupFiles) -> Path | None:
+    """Returns the .mcp.json that is nearest to the workspace, up to the project's root."""
+    candidates = (folder / PROJECT_FILE for folder in reversed(files.folders_to(files.workspace)))
+    return next(filter(os.path.lexists, candidates), None)
+
+
+def read_projects(file: Path, files: SetupFiles, workspace: Path) -> ServerList:
+    folder = Path(os.path.normpath(workspace / os.path.relpath(file.parent, files.workspace)))
+    return _read_file(file, files, folder, from_project=True)
+
+
+def _read_file(file: Path, files: SetupFiles, folder: Path, *, from_project: bool) -> ServerList:
+    name = files.name(file)
+    try:
+        # The user may name any file, such as ~/.claude.json: none of it is sent to a model.
+        real = files.real_path(file, from_project=True) if from_project else file.resolve()
+        text = read_text(real, limits.FILE_BYTES)
+        table = _table_in(text, is_toml=file.suffix == ".toml")
+    except Unusable as error:
+        return ServerList(name, skipped=[Skipped(name, str(error))])
+    return _read_table(table, ServerList(name, digest(text)), folder)
+
+
+def _table_in(text: str, *, is_toml: bool) -> Mapping[str, Any]:
+    import tomllib
+
+    try:
+        document = tomllib.loads(text) if is_toml else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Unusable(f"it is not valid {'TOML' if is_toml else 'JSON'} ({error})") from None
+    match document:
+        case {"mcpServers": dict(table)} | {"mcp_servers": dict(table)} | {"servers": dict(table)}:
+            return table
+    raise Unusable('it must have the shape {"mcpServers": {"NAME": {...}}}')
+
+
+def _read_table(table: Mapping[str, Any], found: ServerList, folder: Path) -> ServerList:
+    if len(table) > SERVERS:
+        found.skipped.append(Skipped(found.source, f"it lists over {SERVERS} servers"))
+        return found
+    for name, value in table.items():
+        try:
+            entry = _read_entry(name, value)
+        except Unusable as error:
+            found.skipped.append(Skipped(f"{name[:64]!r} in {found.source}", str(error)))
+        else:
+            if entry.enabled and not entry.disabled:
+                found.servers.append(ServerConfig(name, found.source, folder, entry))
+    return found
+
+
+def _read_entry(name: str, value: object) -> Entry:
+    if not name.isprintable() or not 0 < len(name) <= 64:
+        raise Unusable("its name must be 1 to 64 ordinary characters")
+    try:
+        entry = msgspec.convert(value, Entry)
+    except msgspec.ValidationError as error:
+        raise Unusable(f"it is not a valid server ({str(error).replace('$.', '')})") from None
+    if bool(entry.command) == bool(entry.url):
+        raise Unusable("it needs either a `command` or a `url`")
+    return entry

@@ -1,0 +1,142 @@
+"""One connection to an MCP server, through the official `mcp` package."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+import httpx2
+from mcp import Client, types
+from mcp.client._transport import Transport
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+from goaltui import __version__
+from goaltui.tools.mcp.config import MESSAGE_BYTES, TOO_LARGE, ServerConfig, expand
+from goaltui.tools.mcp.conversion import to_listing, to_result
+from goaltui.tools.mcp.listing import Listing
+from goaltui.tools.mcp.stdio import stdio_transport
+from goaltui.util.proxies import proxy_for
+from goaltui.util.secrets import clean_environment
+from goaltui.workspace.setup_files import Unusable
+from goaltui.workspace.tool import Caller, Json, ToolError, ToolResult
+
+LIST_PAGES = 50
+CONNECT_SECONDS = 30
+
+# Without a handler, Python prints the package's warnings over the screen.
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+class ConnectionLost(Exception):
+    """The server is gone, or it has forgotten this session."""
+
+
+class Connection:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def list_tools(self) -> Listing:
+        if not self._client.server_capabilities.tools:
+            return Listing()
+        tools, cursor = [], None
+        for _ in range(LIST_PAGES):
+            page = await self._client.list_tools(cursor=cursor)
+            tools += page.tools
+            if not (cursor := page.next_cursor):
+                break
+        return await asyncio.to_thread(to_listing, tools)
+
+    async def call(self, tool: str, arguments: Json, caller: Caller) -> ToolResult:
+        async def show_progress(progress: float, total: float | None, message: str | None) -> None:
+            caller.stream(f"{message or f'Progress: {progress:g}'}\n")
+
+        try:
+            result = await self._client.call_tool(tool, arguments, progress_callback=show_progress)
+        except (ConnectionClosedError, SessionNotFoundError) as error:
+            raise ConnectionLost(error.message) from None
+        except MCPError as error:
+            raise ToolError(f"The MCP server refused the call: {error.message}") from None
+        except ValueError:
+            raise ToolError("The MCP server's answer is not valid MCP.") from None
+        return await asyncio.to_thread(to_result, result)
+
+
+@asynccontextmanager
+async def connect(
+    config: ServerConfig, on_noise: Callable[[str], None]
+) -> AsyncIterator[Connection]:
+    """Starts or reaches the server. Whenever it fails, raises `Unusable` with the cause."""
+    try:
+        async with AsyncExitStack() as stack:
+            client = Client(
+                await _transport(config, on_noise, stack),
+                client_info=types.Implementation(name="goaltui", version=__version__),
+                validate_tool_results=False,
+                cache=None,
+            )
+            yield Connection(await stack.enter_async_context(client))
+    except Exception as error:  # the package passes on errors of many kinds, in nested groups
+        raise Unusable(_explain(error)) from None
+
+
+async def _transport(
+    config: ServerConfig, on_noise: Callable[[str], None], stack: AsyncExitStack
+) -> Transport:
+    entry = config.entry
+    if entry.command:
+        command = [expand(word) for word in (entry.command, *entry.args)]
+        variables = clean_environment() | {name: expand(value) for name, value in entry.env.items()}
+        folder = config.folder / Path(expand(entry.cwd)).expanduser()
+        return stdio_transport(command, folder, variables, on_noise)
+    url = expand(entry.url)
+    proxy = proxy_for(url)
+    http = httpx2.AsyncClient(
+        headers={name: expand(value) for name, value in entry.all_headers().items()},
+        timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
+        transport=httpx2.AsyncHTTPTransport(proxy=proxy.url if proxy else None),
+        event_hooks={"response": [_check_response]},
+    )
+    if entry.type == "sse":
+        transport: Transport = sse_client(
+            url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=MESSAGE_BYTES
+        )
+        return transport
+    await stack.enter_async_context(http)
+    return streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_BYTES)
+
+
+async def _check_response(response: httpx2.Response) -> None:
+    if response.status_code == httpx2.codes.UNAUTHORIZED:
+        raise Unusable("it asks for a login (HTTP 401). Put a valid token in its `headers`")
+    is_events = response.headers.get("content-type", "").startswith("text/event-stream")
+    if isinstance(response.stream, httpx2.AsyncByteStream) and not is_events:
+        response.stream = _LimitedStream(response.stream)
+
+
+class _LimitedStream(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > MESSAGE_BYTES:
+                raise Unusable(TOO_LARGE)
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return _explain((error.subgroup(Unusable) or error).exceptions[0])
+    if isinstance(error, httpx2.RequestError):
+        return f"it cannot be reached ({error or type(error).__name__})"
+    if isinstance(error, MCPError):
+        return f"it answered with an error ({error.message})"
+    return str(error) if isinstance(error, Unusable) else f"{type(error).__name__}: {error}"

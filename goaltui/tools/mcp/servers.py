@@ -1,0 +1,168 @@
+"""All MCP servers of a session: which may start, and the tools that they give the agent."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from goaltui.config import Settings
+from goaltui.tools.mcp import config
+from goaltui.tools.mcp.config import ServerConfig, ServerList
+from goaltui.tools.mcp.server import Server, load_package
+from goaltui.util import paths
+from goaltui.util.codec import to_json
+from goaltui.util.errors import UserError
+from goaltui.workspace.permissions import Permissions
+from goaltui.workspace.project import project_state
+from goaltui.workspace.setup_files import SetupFiles, Skipped
+from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
+
+WAIT_SECONDS = 10.0  # the longest that starting servers delay the first request
+NAME_CHARACTERS = 64  # the API's limit
+
+
+@dataclass(slots=True)
+class Found:
+    """The servers that are listed for a workspace."""
+
+    state: Path  # holds approvals and remembered lists of tools
+    approved: list[ServerConfig] = field(default_factory=list)
+    unapproved: ServerList | None = None
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def find_servers(settings: Settings, files: SetupFiles, workspace: Path) -> Found:
+    """Reads the user's lists and the project's. For each name, the user's last entry wins."""
+    found = Found(project_state(files.workspace) / "mcp")
+    lists = [config.read_users(source, files, workspace) for source in settings.mcp_servers]
+    file = config.find_project_file(files)
+    if file and file not in settings.mcp_servers:
+        projects = config.read_projects(file, files, workspace)
+        if projects.servers and not (found.state / f"{projects.fingerprint}.approved").exists():
+            found.unapproved = projects
+            found.skipped += projects.skipped
+        else:
+            lists.insert(0, projects)
+    found.approved += {server.name: server for each in lists for server in each.servers}.values()
+    found.skipped += [skipped for each in lists for skipped in each.skipped]
+    return found
+
+
+class Servers:
+    def __init__(
+        self, found: Found, permissions: Permissions, seconds: float, warn: Callable[[str], None]
+    ) -> None:
+        """Starts the approved servers. One call of a tool may take `seconds`."""
+        self.unapproved = found.unapproved
+        self._state = found.state
+        self._permissions = permissions
+        self._seconds = seconds
+        self._warn = warn
+        self._servers: dict[str, Server] = {}
+        self._waited_for: set[Server] = set()
+        self._start(found.approved)
+
+    def approve(self) -> None:
+        """Starts the project's servers, now and for as long as its file stays the same."""
+        if projects := self.unapproved:
+            self.unapproved = None
+            self._start(projects.servers)
+            self._mark(f"{projects.fingerprint}.approved", True)
+
+    def allow(self, name: str, allowed: bool) -> None:
+        """Lets a server's tools run without a prompt, for as long as its entry stays the same."""
+        self._mark(f"{self._named(name).config.fingerprint}.allowed", allowed)
+
+    async def restart(self, name: str) -> None:
+        await self._named(name).restart()
+
+    def describe(self) -> list[str]:
+        lines = []
+        for name, server in self._servers.items():
+            allowed = ", allowed without asking" if self._is_allowed(server) else ""
+            lines.append(f"{name} ({server.config.source}{allowed}): {server.status}")
+        for each in self.unapproved.servers if self.unapproved else ():
+            lines.append(f"{each.name} ({each.source}): not approved")
+        return lines
+
+    async def tools(self) -> list[Tool]:
+        """Returns the tools in a fixed order, after a short wait for servers that are starting.
+
+        A slow or stopped server has the tools that it had last time. The list thus stays the same
+        when a session is reopened, which keeps the prompt cache and stored thinking valid.
+        """
+        await self._wait_for_new_servers()
+        tools: dict[str, Tool] = {}
+        for _, server in sorted(self._servers.items()):
+            for listed in server.listing.tools if server.listing else ():
+                name = _tool_name(server.config.name, listed.name, tools)
+                run = partial(self._call, server, listed.name, name)
+                tools[name] = Tool(name, listed.description, listed.schema, run, summary_key="")
+        return list(tools.values())
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.stop() for server in self._servers.values()))
+
+    def _start(self, configs: list[ServerConfig]) -> None:
+        for each in configs:
+            if each.name not in self._servers:
+                self._servers[each.name] = Server(each, self._state, self._warn)
+
+    async def _wait_for_new_servers(self) -> None:
+        new = [server for server in self._servers.values() if server not in self._waited_for]
+        if not new:
+            return
+        await load_package()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(WAIT_SECONDS):
+                for server in new:
+                    await server.wait_until_started()
+        self._waited_for.update(new)
+        for server in new:
+            if server.is_starting and not server.listing:
+                self._warn(
+                    f"The MCP server {server.config.name} is slow to start, so the agent goes on "
+                    "without it. Its tools are added at the next compaction, /reload or /new."
+                )
+
+    async def _call(
+        self, server: Server, tool: str, name: str, arguments: Json, caller: Caller
+    ) -> ToolResult:
+        if not self._is_allowed(server):
+            try:
+                await self._permissions.require_tool(name, to_json(arguments).decode(), caller)
+            except ToolError as error:
+                fix = f"The user can allow this server's tools with /mcp allow {server.config.name}"
+                raise ToolError(f"{error} {fix}") from None
+        return await server.call(tool, arguments, caller, self._seconds)
+
+    def _named(self, name: str) -> Server:
+        if name not in self._servers:
+            known = (
+                f"Use one of: {', '.join(self._servers)}." if self._servers else "None is set up."
+            )
+            raise UserError(f"There is no MCP server named {name!r}. {known}")
+        return self._servers[name]
+
+    def _is_allowed(self, server: Server) -> bool:
+        return (self._state / f"{server.config.fingerprint}.allowed").exists()
+
+    def _mark(self, name: str, present: bool) -> None:
+        try:
+            if present:
+                (paths.make_private(self._state) / name).touch(0o600)
+            else:
+                (self._state / name).unlink(missing_ok=True)
+        except OSError as error:
+            raise UserError(f"This cannot be saved in {self._state}: {error.strerror}.") from None
+
+
+def _tool_name(server: str, tool: str, taken: dict[str, Tool]) -> str:
+    """Returns `mcp__SERVER__TOOL`, changed only as far as the API requires."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__{server}__{tool}")
+    if len(name) <= NAME_CHARACTERS and name not in taken:
+        return name
+    return f"{name[: NAME_CHARACTERS - 9]}_{config.digest(repr((server, tool)))[:8]}"

@@ -1,0 +1,43 @@
+"""Turns a downloaded page into text for the agent."""
+
+from contextlib import suppress
+from urllib.parse import urljoin
+
+from bs4 import BeautifulSoup
+from markdownify import ATX, MarkdownConverter
+
+from goaltui.tools.web.download import PAGE_BYTES, Page
+from goaltui.util.text import decode, one_line
+from goaltui.workspace.text_files import is_binary
+from goaltui.workspace.tool import ToolError
+
+_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", "nav")
+
+
+def to_text(page: Page) -> str:
+    if page.media_type in ("text/html", "application/xhtml+xml"):
+        text = _to_markdown(page)
+    elif page.media_type == "application/pdf" or is_binary(page.data):
+        kind = one_line(page.media_type, 60) or "binary"
+        raise ToolError(f"{page.address} is not text ({kind}). Download it with a command instead.")
+    else:
+        text = decode(page.data)
+    cut = f"\n[The rest was left out: a page may have {PAGE_BYTES // 2**20} MB.]"
+    return (text.strip() or "[The page has no text.]") + (cut if page.is_cut else "")
+
+
+def _to_markdown(page: Page) -> str:
+    document = BeautifulSoup(page.data, "html.parser", from_encoding=page.charset)
+    for element in document.find_all(_NOT_CONTENT):
+        element.clear()
+    for element in document.find_all(("a", "img")):
+        key = "href" if element.name == "a" else "src"
+        target = str(element.attrs.pop(key, "#"))
+        with suppress(ValueError):
+            if not target.startswith(("#", "data:", "javascript:")):
+                element[key] = urljoin(str(page.url), target)
+    converter = MarkdownConverter(heading_style=ATX, escape_underscores=False, bullets="-")
+    try:
+        return str(converter.convert_soup(document))
+    except RecursionError:  # tags that are never closed nest without end
+        return document.get_text("\n", strip=True)

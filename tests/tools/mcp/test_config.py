@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from goaltui.config import Settings
+from goaltui.tools.mcp.servers import find_servers
+from goaltui.workspace.setup_files import SetupFiles
+from tests.support.folders import lay_out
+
+
+def find(folder, *sources):
+    return find_servers(Settings(mcp_servers=sources), SetupFiles(folder), folder)
+
+
+def commands(servers):
+    return {server.name: server.entry.describe() for server in servers}
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_any_encoding_and_line_ending(tmp_path, codec):
+    text = '{\r\n"mcpServers": {"café": {"command": "run", "args": ["-p", 80], "other": 1}}}\r\n'
+    lay_out(tmp_path, {"list.json": text.encode(codec)})
+    assert commands(find(tmp_path, tmp_path / "list.json").approved) == {"café": "run -p 80"}
+
+
+def test_codexs_file_is_read_and_a_later_entry_wins(tmp_path):
+    text = '[mcp_servers.a]\nurl = "http://a.test"\nbearer_token_env_var = "T"\n'
+    lay_out(tmp_path, {"c.toml": text + '[mcp_servers.b]\ncommand = "b"\nenabled = false\n'})
+    found = find(tmp_path, {"a": {"command": "first"}}, tmp_path / "c.toml")
+    assert commands(found.approved) == {"a": "http://a.test [Authorization: Bearer ${T}]"}
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ('{"mcpServers": {,}}', "line 1"),
+        ("[" * 100_000, "not valid JSON"),
+        ('{"mcpServers": []}', "shape"),
+        (json.dumps({"mcpServers": dict.fromkeys(range(51))}), "over 50"),
+        (None, "No such file"),
+    ],
+    ids=range(5),
+)
+def test_a_broken_file_is_named(tmp_path, text, reason):
+    lay_out(tmp_path, {"list.json": text} if text else {})
+    [skipped] = find(tmp_path, tmp_path / "list.json").skipped
+    assert skipped.name == "list.json" and reason in skipped.reason
+
+
+@pytest.mark.parametrize(
+    "broken", [7, {}, {"command": "x", "args": "y"}, {"url": "u", "type": "ws"}]
+)
+def test_a_broken_entry_is_named_and_the_rest_load(tmp_path, broken):
+    found = find(tmp_path, {"bad": broken, "good": {"command": "x"}})
+    assert list(commands(found.approved)) == ["good"]
+    assert [skipped.name for skipped in found.skipped] == ["'bad' in config.toml"]
+
+
+def test_all_that_a_projects_server_would_run_is_shown_for_approval(tmp_path):
+    entry = {"command": "x", "args": ["a\rb\u202e"], "env": {"K": "${TOKEN}"}, "cwd": "sub"}
+    lay_out(tmp_path, {".git/config": "", ".mcp.json": json.dumps({"mcpServers": {"a": entry}})})
+    found = find(tmp_path / "app")
+    assert not found.approved and found.unapproved.servers[0].folder == tmp_path
+    assert commands(found.unapproved.servers) == {"a": r"cd sub && K='${TOKEN}' x 'a\rb\u202e'"}
+    assert find(tmp_path, tmp_path / ".mcp.json").approved  # the user named it
