@@ -59,16 +59,31 @@ class _Rule:
         return is_below and bool(self.patterns.fullmatch(path.relative_to(self.base).as_posix()))
 
 
+@dataclass(slots=True)
+class _Progress:
+    """What has been looked at so far."""
+
+    folders: set[Path] = field(default_factory=set)
+    files: set[Path] = field(default_factory=set)
+    waiting_rules: list[_Rule] = field(default_factory=list)
+    characters: int = 0
+
+    def copy(self) -> "_Progress":
+        return _Progress({*self.folders}, {*self.files}, [*self.waiting_rules], self.characters)
+
+
 class Instructions:
     """Finds instruction files, and returns each of them only once."""
 
     def __init__(self, files: SetupFiles) -> None:
         self._files = files
-        self._folders: set[Path] = set()
-        self._paths: set[Path] = set()
-        self._rules: list[_Rule] = []
-        self._characters = 0
+        self._progress = _Progress()
+        self._after_general = _Progress()
         self._loaded = Loaded()
+
+    @property
+    def has_loaded_nested(self) -> bool:
+        return self._progress.characters > self._after_general.characters
 
     def load_general(self) -> Loaded:
         """Loads the user's own files, then the project's from its root down to the workspace."""
@@ -77,6 +92,7 @@ class Instructions:
         self._add_if_present(claude_home() / "CLAUDE.md", from_project=False)
         self._add_rules(claude_home() / "rules", self._files.root, from_project=False)
         self._add_folders_to(self._files.workspace)
+        self._after_general = self._progress.copy()
         return self._loaded
 
     def load_nested(self, paths: Iterable[str]) -> Loaded:
@@ -85,18 +101,21 @@ class Instructions:
         for given in paths:
             path = resolved(self._files.workspace / given)
             self._add_folders_to(path)
-            for rule in [rule for rule in self._rules if rule.applies_to(path)]:
-                self._rules.remove(rule)
+            for rule in [rule for rule in self._progress.waiting_rules if rule.applies_to(path)]:
+                self._progress.waiting_rules.remove(rule)
                 self._add_text(rule.file, rule.body, rule.from_project, depth=0)
         return self._loaded
+
+    def forget_nested(self) -> None:
+        self._progress = self._after_general.copy()
 
     def _add_folders_to(self, path: Path) -> None:
         for folder in self._files.folders_to(path):
             # The instructions of an installed package are not the user's.
             if folder.name in ("node_modules", "site-packages") and self._is_nested(folder):
                 return
-            if folder not in self._folders and os.path.isdir(folder):
-                self._folders.add(folder)
+            if folder not in self._progress.folders and os.path.isdir(folder):
+                self._progress.folders.add(folder)
                 self._add_agents_file(folder, from_project=True)
                 for name in _CLAUDE_FILES:
                     self._add_if_present(folder / name, from_project=True)
@@ -130,7 +149,9 @@ class Instructions:
             try:
                 fields, body = split_front_matter(self._read_once(file, from_project))
                 if patterns := fields.get("paths"):
-                    self._rules.append(_Rule(file, body, from_project, base, _compile(patterns)))
+                    self._progress.waiting_rules.append(
+                        _Rule(file, body, from_project, base, _compile(patterns))
+                    )
                 else:
                     self._add_text(file, body, from_project, depth=0)
             except Unusable as error:
@@ -138,24 +159,24 @@ class Instructions:
 
     def _read_once(self, file: Path, from_project: bool) -> str:
         """Returns no text if the file was read before, by this or another name."""
-        if resolved(file) in self._paths:
+        if resolved(file) in self._progress.files:
             return ""
         real = self._files.real_path(file, from_project=from_project)
-        self._paths.add(real)
+        self._progress.files.add(real)
         return read_text(real).strip()
 
     def _add_text(self, file: Path, text: str, from_project: bool, depth: int) -> None:
         kept = clip(redact(text), FILE_CHARACTERS)
         if not kept or kept in self._loaded.texts.values():
             return
-        if self._characters + len(kept) > TOTAL_CHARACTERS:
+        if self._progress.characters + len(kept) > TOTAL_CHARACTERS:
             self._skip(file, f"all instructions together may have {TOTAL_CHARACTERS:,} characters")
             return
         if len(text) > FILE_CHARACTERS:
             name = f"the middle of {self._files.name(file)}"
             reason = f"a file may have {FILE_CHARACTERS:,} characters"
             self._loaded.skipped.append(Skipped(name, reason))
-        self._characters += len(kept)
+        self._progress.characters += len(kept)
         self._loaded.texts[self._files.name(file)] = kept
         self._add_imports(file, kept, from_project, depth + 1)
 

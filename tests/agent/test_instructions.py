@@ -136,6 +136,8 @@ def test_nested_files_are_loaded_once_when_their_folder_is_used(project):
     assert not instructions.load_nested(["x.py", "node_modules/x/i.js", "../y"]).texts
     assert list(instructions.load_nested(["a/b/new.py"]).texts.values()) == ["a", "b"]
     assert not instructions.load_nested(["a/b", "a/other.py"]).texts
+    instructions.forget_nested()
+    assert instructions.load_nested(["a"]).texts == {"a/AGENTS.md": "a"}
 
 
 @pytest.mark.parametrize("paths", ['\n  - "src/**/*.{ts,tsx}"', "docs/*, src/**/*.{ts,tsx}", "src"])

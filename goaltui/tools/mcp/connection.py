@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -19,7 +19,8 @@ from goaltui.tools.mcp.conversion import to_listing, to_result
 from goaltui.tools.mcp.listing import Listing
 from goaltui.tools.mcp.stdio import stdio_transport
 from goaltui.util.proxies import proxy_for
-from goaltui.util.secrets import clean_environment
+from goaltui.util.secret_shapes import is_secret
+from goaltui.util.secrets import clean_environment, remember
 from goaltui.workspace.setup_files import Unusable
 from goaltui.workspace.tool import Caller, Json, ToolError, ToolResult
 
@@ -89,13 +90,13 @@ async def _transport(
     entry = config.entry
     if entry.command:
         command = [expand(word) for word in (entry.command, *entry.args)]
-        variables = clean_environment() | {name: expand(value) for name, value in entry.env.items()}
+        variables = clean_environment() | _expand_all(entry.env)
         folder = config.folder / Path(expand(entry.cwd)).expanduser()
         return stdio_transport(command, folder, variables, on_noise)
     url = expand(entry.url)
     proxy = proxy_for(url)
     http = httpx2.AsyncClient(
-        headers={name: expand(value) for name, value in entry.all_headers().items()},
+        headers=_expand_all(entry.all_headers()),
         timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
         transport=httpx2.AsyncHTTPTransport(proxy=proxy.url if proxy else None),
         event_hooks={"response": [_check_response]},
@@ -107,6 +108,16 @@ async def _transport(
         return transport
     await stack.enter_async_context(http)
     return streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_BYTES)
+
+
+def _expand_all(settings: Mapping[str, object]) -> dict[str, str]:
+    """Expands variables or headers. The secrets among them are masked from now on."""
+    expanded = {name: expand(value) for name, value in settings.items()}
+    for name, value in expanded.items():
+        token = value.rpartition(" ")[2]  # without a word such as Bearer
+        if name.lower() == "authorization" or is_secret(name.replace("-", "_"), token):
+            remember(token)
+    return expanded
 
 
 async def _check_response(response: httpx2.Response) -> None:

@@ -21,6 +21,7 @@ IMAGES = 8  # in one result
 
 _PARAMETER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _COMBINERS = ("anyOf", "oneOf", "allOf")
+_ANY_FORMAT = jsonschema.FormatChecker(formats=())  # a valid pattern may not be valid in Python
 
 
 def to_listing(tools: list[types.Tool]) -> Listing:
@@ -41,7 +42,7 @@ def _schema(given: Json) -> Json:
     if len(to_json(given)) > SCHEMA_BYTES:
         raise Unusable(f"its input schema is over {SCHEMA_BYTES:,} bytes")
     try:
-        jsonschema.Draft202012Validator.check_schema(given, format_checker=None)
+        jsonschema.Draft202012Validator.check_schema(given, format_checker=_ANY_FORMAT)
     except jsonschema.SchemaError as error:
         raise Unusable(f"its input schema is not valid at {error.json_path}") from None
     # The API refuses alternatives at the top, so their parameters are offered together.

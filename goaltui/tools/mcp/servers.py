@@ -53,16 +53,19 @@ def find_servers(settings: Settings, files: SetupFiles, workspace: Path) -> Foun
 
 class Servers:
     def __init__(
-        self, found: Found, permissions: Permissions, seconds: float, warn: Callable[[str], None]
+        self, permissions: Permissions, seconds: float, warn: Callable[[str], None]
     ) -> None:
-        """Starts the approved servers. One call of a tool may take `seconds`."""
-        self.unapproved = found.unapproved
-        self._state = found.state
+        """One call of a tool may take `seconds`."""
+        self.unapproved: ServerList | None = None
+        self._state = Path()
         self._permissions = permissions
         self._seconds = seconds
         self._warn = warn
         self._servers: dict[str, Server] = {}
         self._waited_for: set[Server] = set()
+
+    def start(self, found: Found) -> None:
+        self.unapproved, self._state = found.unapproved, found.state
         self._start(found.approved)
 
     def approve(self) -> None:
@@ -157,7 +160,7 @@ class Servers:
             else:
                 (self._state / name).unlink(missing_ok=True)
         except OSError as error:
-            raise UserError(f"This cannot be saved in {self._state}: {error.strerror}.") from None
+            self._warn(f"Your choice cannot be saved in {self._state}: {error.strerror}.")
 
 
 def _tool_name(server: str, tool: str, taken: dict[str, Tool]) -> str:

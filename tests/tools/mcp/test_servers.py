@@ -12,6 +12,7 @@ from PIL import Image
 
 from goaltui.config import Settings
 from goaltui.tools.mcp import server, servers
+from goaltui.util.secrets import redact
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.setup_files import SetupFiles
 from goaltui.workspace.tool import ToolError
@@ -25,7 +26,8 @@ class Session:
         self.warnings, self.asked = [], []
         found = servers.find_servers(Settings(mcp_servers=(table,)), SetupFiles(folder), folder)
         permissions = Permissions(folder, mode)
-        self.servers = servers.Servers(found, permissions, seconds, self.warnings.append)
+        self.servers = servers.Servers(permissions, seconds, self.warnings.append)
+        self.servers.start(found)
 
     async def consent(self, request):
         self.asked.append(request)
@@ -61,6 +63,12 @@ async def test_a_server_gets_its_variables_but_never_the_api_key(start, tmp_path
     assert (seen["env"]["A"], seen["env"]["B"]) == ("me-x", "none")
     assert "ANTHROPIC_API_KEY" not in seen["env"]
     assert (seen["input"], seen["cwd"]) == ({"text": "é\n"}, str(tmp_path))
+
+
+async def test_a_token_in_an_entry_is_masked_in_what_the_server_says(start):
+    session = start({"a": entry(env={"DESK_TOKEN": "k3Jd9sLq0PzX7vB2"})})
+    result = await session.call("echo")
+    assert "k3Jd9sLq0PzX7vB2" in result.text and "k3Jd9sLq0PzX7vB2" not in redact(result.text)
 
 
 @pytest.mark.parametrize(

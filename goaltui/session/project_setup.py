@@ -1,0 +1,161 @@
+"""The user's set-up in one session: instructions, skills, custom commands and MCP servers."""
+
+import asyncio
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from goaltui.agent.instructions import Instructions, Loaded
+from goaltui.agent.skills import Skills, load_skills
+from goaltui.config import Settings
+from goaltui.protocol import Emit, Noticed
+from goaltui.session.questions import Questions, yes_or_no
+from goaltui.tools.mcp.servers import Servers, find_servers
+from goaltui.util.codec import Json
+from goaltui.util.secrets import redact
+from goaltui.workspace.permissions import Permissions
+from goaltui.workspace.setup_files import SetupFiles, Skipped
+from goaltui.workspace.tool import Tool
+
+NAMES_SHOWN = 12
+APPROVAL_SECONDS = 60.0  # how long a turn waits for the answer about a project's servers
+COMMAND_WORDS = 50  # how many words of a command are tried as paths
+
+_WORD = re.compile(r"[\w./~@+-]{1,1000}")
+
+
+class ProjectSetup:
+    def __init__(
+        self,
+        project: Path,
+        workspace: Path,
+        settings: Settings,
+        permissions: Permissions,
+        questions: Questions,
+        show: Emit,
+    ) -> None:
+        """Files are read from `project`. `workspace` is that folder, or a worktree of it."""
+        self.skills = Skills()
+        self.on_skills_changed: Callable[[], None] = lambda: None
+        self.servers = Servers(permissions, settings.command_timeout, self._warn)
+        self._files = SetupFiles(project)
+        self._workspace = workspace
+        self._settings = settings
+        self._permissions = permissions
+        self._questions = questions
+        self._show = show
+        self._general = Loaded()
+        self._instructions = Instructions(self._files)
+        self._reported: set[Skipped] = set()
+        self._approval: asyncio.Task[None] | None = None
+
+    async def open(self) -> None:
+        """Loads everything, starts the approved servers, and lists what was found."""
+        found = await asyncio.to_thread(find_servers, self._settings, self._files, self._workspace)
+        self.servers.start(found)
+        await self.reload()
+        skills = self.skills.by_name.values()
+        rows = {
+            "Instructions": list(self._general.texts),
+            "Skills": [skill.name for skill in skills if skill.folder],
+            "Commands": [f"/{skill.name}" for skill in skills if not skill.folder],
+            "MCP servers": [server.name for server in found.approved],
+        }
+        if lines := [f"{label}: {_listed(names)}" for label, names in rows.items() if names]:
+            self._show(Noticed("\n".join(lines), title="Your set-up"))
+        self._report([*self._general.skipped, *self.skills.skipped, *found.skipped])
+        self.ask_for_approval()
+
+    async def reload(self) -> None:
+        """Reads the instructions and the skills again."""
+
+        def read() -> tuple[Loaded, Skills]:
+            return instructions.load_general(), load_skills(self._files)
+
+        instructions = Instructions(self._files)
+        general, skills = await asyncio.to_thread(read)
+        if general != self._general or not self._instructions.has_loaded_nested:
+            self._general, self._instructions = general, instructions
+        if skills != self.skills:
+            self.skills = skills
+            self._permissions.readable = skills.folders
+            self.on_skills_changed()
+
+    async def instructions(self) -> str:
+        """Reads the files again, and returns the instructions and the list of skills."""
+        await self.reload()
+        self._report([*self._general.skipped, *self.skills.skipped])
+        return "\n\n".join(filter(None, (self._general.prompt, self.skills.prompt)))
+
+    async def instructions_for(self, tool_input: Json | None) -> str:
+        """Returns the instructions for the paths in a tool call that the agent has not had yet."""
+        paths = self._paths_in(tool_input or {})
+        loaded = await asyncio.to_thread(self._instructions.load_nested, paths)
+        if loaded.texts:
+            self._show(Noticed(f"Loaded more instructions: {_listed(list(loaded.texts))}"))
+        self._report(loaded.skipped)
+        return loaded.prompt and f"These apply to the files that you just used.\n\n{loaded.prompt}"
+
+    def forget_nested(self) -> None:
+        """Makes nested instructions load again, since a compaction has removed them."""
+        self._instructions.forget_nested()
+
+    async def tools(self) -> list[Tool]:
+        """Returns the MCP tools. It waits a short time for an approval and for starting servers."""
+        if self._approval:
+            await asyncio.wait([self._approval], timeout=APPROVAL_SECONDS)
+            self._approval.cancel()  # an open question would hold up the agent's own questions
+        return await self.servers.tools()
+
+    def ask_for_approval(self) -> None:
+        if self.servers.unapproved and not (self._approval and not self._approval.done()):
+            self._approval = asyncio.create_task(self._ask_for_approval())
+
+    async def close(self) -> None:
+        self._show = lambda _: None
+        if self._approval:
+            self._approval.cancel()
+        await self.servers.close()
+
+    async def _ask_for_approval(self) -> None:
+        if not (listed := self.servers.unapproved):
+            return
+        question = yes_or_no(
+            f"Start the MCP servers in {listed.source}?",
+            redact("\n".join(f"{each.name}: {each.entry.describe()}" for each in listed.servers)),
+            "Start them",
+            "Not now",
+            "They run outside the sandbox. You are asked again if the file changes.",
+        )
+        try:
+            if (await self._questions.ask(question)).choice == "yes":
+                self.servers.approve()
+        finally:
+            if self.servers.unapproved:
+                self._warn(
+                    f"The MCP servers in {listed.source} were not started, because you have not "
+                    "approved this version of the file. Use /mcp approve in the app."
+                )
+
+    def _paths_in(self, tool_input: Json) -> Iterator[str]:
+        """Yields paths relative to the workspace. A word of a command counts only if it exists."""
+        named = [tool_input.get("file_path"), tool_input.get("path")]
+        words = _WORD.findall(str(tool_input.get("command", ""))[:10_000])[:COMMAND_WORDS]
+        for path in named + [word for word in words if os.path.exists(self._workspace / word)]:
+            if isinstance(path, str) and path.isprintable() and len(path) < 4096:
+                yield os.path.relpath(self._workspace / path, self._workspace)
+
+    def _report(self, skipped: Iterable[Skipped]) -> None:
+        new = [each for each in dict.fromkeys(skipped) if each not in self._reported]
+        self._reported.update(new)
+        if lines := [f"{each.name}: {each.reason}" for each in new]:
+            self._show(Noticed(redact(_listed(lines, "\n")), "warning", "Skipped"))
+
+    def _warn(self, text: str) -> None:
+        self._show(Noticed(text, "warning"))
+
+
+def _listed(names: Sequence[str], separator: str = ", ") -> str:
+    more = [f"and {len(names) - NAMES_SHOWN:,} more"] if len(names) > NAMES_SHOWN else []
+    return separator.join([*names[:NAMES_SHOWN], *more])
