@@ -1,18 +1,14 @@
 """A label across the top of the screen, which nothing ever covers."""
 
-from rich.segment import Segment
-
-from goaltui.ui.lines import Line, brief
-from goaltui.ui.painted import Painted
-from goaltui.ui.theme import BOLD, REVERSE
+from goaltui.ui.drawing.layout import single_row
+from goaltui.ui.drawing.rows import Spans
+from goaltui.ui.drawing.widget import RowsWidget
 
 
-class Banner(Painted):
+class Banner(RowsWidget):
     def __init__(self, text: str) -> None:
         super().__init__()
         self._text = text
 
-    def draw(self, width: int, room: int) -> list[Line]:
-        return [
-            [Segment(brief(self._text, width).center(width), self.ink.warning + BOLD + REVERSE)]
-        ]
+    def draw(self, width: int, room: int) -> list[Spans]:
+        return [((single_row(self._text, width).center(width), "bold reverse warning"),)]

@@ -4,18 +4,16 @@ import asyncio
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from rich.cells import cell_len
-from rich.segment import Segment
-from rich.style import Style
 
 from goaltui.cards import PAUSES
 from goaltui.goal.state import Goal, GoalStatus
 from goaltui.protocol import StatusChanged
-from goaltui.ui.lines import Line, brief, spread, width_of
-from goaltui.ui.painted import Painted
-from goaltui.ui.theme import BOLD
+from goaltui.ui.drawing.layout import single_row, spread
+from goaltui.ui.drawing.rows import Spans, cells
+from goaltui.ui.drawing.widget import RowsWidget
 from goaltui.util.text import count, duration, money
 
 STATES: dict[GoalStatus, str] = {
@@ -23,20 +21,20 @@ STATES: dict[GoalStatus, str] = {
     "paused": "⏸ Goal paused",
     "achieved": "✓ Goal achieved",
 }
+COLOURS: dict[GoalStatus, str] = {"active": "accent", "paused": "warning", "achieved": "good"}
 FLASH_SECONDS = 3.0
 SEPARATOR = " · "
-SHORTEST_ACTIVITY = 24  # cells, below which other parts give way to it
+SHORTEST_ACTIVITY = 24  # cells; other items are dropped to keep this many for the activity
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Item(NamedTuple):
     text: str
-    style: Style
-    worth: int  # the least is dropped first
+    look: str
+    priority: int  # on a narrow screen the lowest is dropped first
     right: bool = False
 
 
-class Footer(Painted):
+class Footer(RowsWidget):
     def __init__(self) -> None:
         super().__init__()
         self._status = StatusChanged()
@@ -50,27 +48,27 @@ class Footer(Painted):
         self.redraw()
 
     def flash(self, text: str, seconds: float = FLASH_SECONDS) -> None:
-        """A passing remark, in place of the hints."""
+        """Shows a short message in place of the hints."""
         self._flash, self._flash_ends = text, time.monotonic() + seconds
         self.redraw()
 
-    def draw(self, width: int, room: int) -> list[Line]:
+    def draw(self, width: int, room: int) -> list[Spans]:
         now = time.monotonic()
         if now >= self._flash_ends:
             self._flash = ""
         self._schedule_tick(now)
         rows = [self._state_row(width, now)]
         if self._flash:
-            rows += [[Segment(brief(self._flash, width), self.ink.warning)]]
-        elif not self.cramped:
-            rows += [self._arrange([], list(self._details(now)), width)]
+            rows.append(((single_row(self._flash, width), "warning"),))
+        elif not self.short_screen:
+            rows.append(arrange((), list(self._details(now)), width))
         return rows
 
     def _schedule_tick(self, now: float) -> None:
-        """Wakes just after the next figure changes, and never while all stand still."""
+        """Redraws just after the next figure changes. No timer runs if none will."""
         status, waits = self._status, []
         if status.goal and status.clocked_at is not None:
-            waits.append(1 - (status.goal.spent.seconds + self._unclocked(now)) % 1)
+            waits.append(1 - (status.goal.spent.seconds + self._since_status(now)) % 1)
         elif status.resumes_at is not None and status.resumes_at > now:
             waits.append((status.resumes_at - now) % 1)
         if self._flash:
@@ -80,78 +78,82 @@ class Footer(Painted):
         if waits:
             self._tick = asyncio.get_running_loop().call_later(min(waits) + 0.01, self.redraw)
 
-    def _unclocked(self, now: float) -> float:
+    def _since_status(self, now: float) -> float:
+        """Returns the seconds that the goal's clock has run since the status was sent."""
         clocked_at = self._status.clocked_at
         return 0.0 if clocked_at is None else max(now - clocked_at, 0.0)
 
-    def _state_row(self, width: int, now: float) -> Line:
-        ink, status, goal = self.ink, self._status, self._status.goal
+    def _state_row(self, width: int, now: float) -> Spans:
+        status, goal = self._status, self._status.goal
+        lead: Spans = (("◐ Working", "bold accent") if status.busy else ("○ Ready", "dim"),)
+        items = [Item(money(status.session_cost), "dim", 5, right=True)]
         if goal:
-            style = {"active": ink.accent, "paused": ink.warning, "achieved": ink.good}[goal.status]
-            turn = f" {goal.spent.turns}/{goal.budget.turns}"
-            lead = [Segment(STATES[goal.status], style + BOLD), Segment(turn, ink.text)]
-            parts = list(self._goal_parts(goal, now))
-        else:
-            state = ("◐ Working", ink.accent + BOLD) if status.busy else ("○ Ready", ink.dim)
-            lead = [Segment(*state)]
-            parts = [Part(money(status.session_cost), ink.dim, 5, right=True)]
-        room = width - width_of(lead) - len(SEPARATOR)
-        others = sum(cell_len(part.text) + len(SEPARATOR) for part in parts)
+            turns = f" {goal.spent.turns}/{goal.budget.turns}"
+            if _shows_totals(goal):
+                turns = f" after {count(goal.total.turns, 'turn')}"
+            lead = (STATES[goal.status], f"bold {COLOURS[goal.status]}"), (turns, "")
+            items = list(self._goal_items(goal, now))
+        room = width - cells(lead) - len(SEPARATOR)
+        others = sum(cell_len(item.text) + len(SEPARATOR) for item in items)
         if activity := self._activity(max(room - others, min(room, SHORTEST_ACTIVITY)), now):
-            parts.append(Part(activity, ink.text, 8))
-        return self._arrange(lead, parts, width)
+            items.append(Item(activity, "", 8))
+        return arrange(lead, items, width)
 
     def _activity(self, width: int, now: float) -> str:
         status, countdown = self._status, ""
         if status.resumes_at is not None:
             countdown = f" ({duration(max(math.ceil(status.resumes_at - now), 0))})"
-        return (brief(status.activity, width - len(countdown)) + countdown).strip()
+        return (single_row(status.activity, width - len(countdown)) + countdown).strip()
 
-    def _goal_parts(self, goal: Goal, now: float) -> Iterator[Part]:
-        ink, budget = self.ink, goal.budget
+    def _goal_items(self, goal: Goal, now: float) -> Iterator[Item]:
         if goal.status == "paused" and goal.reason:
-            yield Part(PAUSES[goal.reason][0], ink.warning, 9)
-        cost_limit = "" if budget.cost is None else f"/{money(budget.cost).removesuffix('.00')}"
-        yield Part(money(goal.spent.known_cost) + cost_limit, ink.text, 5, right=True)
-        time_limit = "" if budget.seconds is None else f"/{duration(budget.seconds)}"
-        elapsed = duration(goal.spent.seconds + self._unclocked(now))
-        yield Part(elapsed + time_limit, ink.text, 4, right=True)
+            yield Item(PAUSES[goal.reason][0], "warning", 9)
+        totals, budget = _shows_totals(goal), goal.budget
+        spend = goal.total if totals else goal.spent
+        cost, elapsed = money(spend.known_cost), duration(spend.seconds + self._since_status(now))
+        if budget.cost is not None and not totals:
+            cost += f"/{money(budget.cost).removesuffix('.00')}"
+        if budget.seconds is not None and not totals:
+            elapsed += f"/{duration(budget.seconds)}"
+        yield from (Item(cost, "", 5, right=True), Item(elapsed, "", 4, right=True))
 
-    def _details(self, now: float) -> Iterator[Part]:
-        ink, status, goal = self.ink, self._status, self._status.goal
-        if goal and goal.total != goal.spent:
-            total = goal.total
-            elapsed = duration(total.seconds + self._unclocked(now))
+    def _details(self, now: float) -> Iterator[Item]:
+        status, goal = self._status, self._status.goal
+        if goal and (total := goal.total) != goal.spent and not _shows_totals(goal):
+            elapsed = duration(total.seconds + self._since_status(now))
             bill = f"Total {count(total.turns, 'turn')}, {money(total.known_cost)}, {elapsed}"
-            yield Part(bill, ink.dim, 8)
-        yield from (Part(hint, ink.dim, worth) for hint, worth in _hints(status, self._asking))
+            yield Item(bill, "dim", 8)
+        yield from (Item(hint, "dim", priority) for hint, priority in _hints(status, self._asking))
         if status.context_window:
             share = status.context_used / status.context_window
-            style = ink.warning if share >= 0.8 else ink.dim
-            yield Part(f"{share:.0%} context", style, 7, right=True)
+            yield Item(f"{share:.0%} context", "warning" if share >= 0.8 else "dim", 7, right=True)
         elif status.context_used:
-            yield Part(f"{status.context_used / 1000:.1f}k context", ink.dim, 7, right=True)
+            yield Item(f"{status.context_used / 1000:.1f}k context", "dim", 7, right=True)
         if status.model:
-            yield Part(brief(status.model, 32), ink.dim, 4, right=True)
-        if status.permissions:
-            style = ink.warning if status.permissions == "full" else ink.dim
-            yield Part(status.permissions, style, 5, right=True)
+            yield Item(single_row(status.model, 32), "dim", 4, right=True)
+        if mode := status.permissions:
+            yield Item(mode, "warning" if mode == "full" else "dim", 5, right=True)
 
-    def _arrange(self, lead: Line, parts: list[Part], width: int) -> Line:
-        while True:
-            left = self._joined(lead, [part for part in parts if not part.right])
-            right = self._joined([], [part for part in parts if part.right])
-            if not parts or width_of(left) + width_of(right) + (2 if right else 0) <= width:
-                return spread(left, right, width, Segment(" ", self.ink.text))
-            parts.remove(min(parts, key=lambda part: part.worth))
 
-    def _joined(self, lead: Line, parts: list[Part]) -> Line:
-        line = list(lead)
-        for part in parts:
-            if line:
-                line.append(Segment(SEPARATOR, self.ink.dim))
-            line.append(Segment(part.text, part.style))
-        return line
+def arrange(lead: Spans, items: list[Item], width: int) -> Spans:
+    """Returns one row with `lead` and as many of the items as fit."""
+    while True:
+        left = _joined(lead, [item for item in items if not item.right])
+        right = _joined((), [item for item in items if item.right])
+        if not items or cells(left + right) + (2 if right else 0) <= width:
+            return spread(left, right, width)
+        items.remove(min(items, key=lambda item: item.priority))
+
+
+def _joined(spans: Spans, items: list[Item]) -> Spans:
+    for item in items:
+        spans += ((SEPARATOR if spans else "", "dim"), (item.text, item.look))
+    return spans
+
+
+def _shows_totals(goal: Goal) -> bool:
+    """Resuming renews the budget. Its figures mislead before the next turn, and at the end."""
+    return goal.total != goal.spent and (goal.status == "achieved" or not goal.spent.turns)
 
 
 def _hints(status: StatusChanged, asking: bool) -> Iterator[tuple[str, int]]:
@@ -163,7 +165,5 @@ def _hints(status: StatusChanged, asking: bool) -> Iterator[tuple[str, int]]:
     elif state == "paused":
         yield "Ctrl+R resume", 6
     elif not status.busy:
-        yield "/ commands", 3
-        yield "@ files", 1
-    yield "Ctrl+T sidebar", 1
-    yield "F1 help", 2
+        yield from (("/ commands", 3), ("@ files", 1))
+    yield from (("Ctrl+T sidebar", 1), ("F1 help", 2))

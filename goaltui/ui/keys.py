@@ -1,4 +1,4 @@
-"""The table of keys, which drives the help and the manual. It is terse, to fit one screen."""
+"""The keys that the help and the manual list. The words are few, to fit one screen."""
 
 KEYS: tuple[tuple[str, str], ...] = (
     ("Enter", "Send; mid-turn, steer"),

@@ -7,31 +7,30 @@ from pathlib import Path
 
 from goaltui.config import Settings
 from goaltui.protocol import Core
-from goaltui.ui.terminal.modes import borrowed_terminal
+from goaltui.ui.terminal.modes import quiet_terminal
 from goaltui.util.errors import INTERNAL_ERROR, SUCCESS, UserError
 from goaltui.util.memory import uncollected
 from goaltui.util.text import printable
 
 
 def run_app(core: Core, workspace: Path, settings: Settings, *, banner: str = "") -> int:
-    """The exit code. A `UserError` from the core is raised again once the screen has closed."""
+    """Returns the exit code. A `UserError` from the core is raised after the screen closes."""
     if os.environ.get("NO_COLOR") == "":  # Textual would take it as set
         del os.environ["NO_COLOR"]
-    with borrowed_terminal() as typed_ahead:
+    with quiet_terminal() as typed_ahead:
         # Imported only now, so that keys typed meanwhile are neither echoed nor translated.
         with uncollected():
             from goaltui.ui.app import GoalApp
 
-            app = GoalApp(core, workspace, settings, banner=banner)
-        app.typed_ahead = typed_ahead
+            app = GoalApp(core, workspace, settings, banner, typed_ahead)
         app.run()
     if isinstance(app.failure, UserError):
         raise app.failure
     with suppress(OSError):  # the terminal may be gone
         if app.failure:
             _report(app.failure)
-        if app.link.status.resumable:
-            os.write(1, f"\nResume with: goaltui --resume {app.session}\n".encode())
+        if session := app.resumable_session:
+            os.write(1, f"\nResume with: goaltui --resume {session}\n".encode())
     return INTERNAL_ERROR if app.failure else app.return_code or SUCCESS
 
 

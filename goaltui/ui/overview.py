@@ -1,132 +1,119 @@
-"""What the sidebar says: the goal with the judge's marks, then Hermes's record of the work."""
+"""Lays out the sidebar's text: the goal, where the work is, and then the details."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from rich.segment import Segment
-from rich.style import Style
-
 from goaltui.goal.state import Goal, Task
 from goaltui.hermes.view import PIPELINE, HermesView, PastPhase
-from goaltui.ui.lines import Line, brief, flow, hanging, spread
-from goaltui.ui.theme import BOLD, Ink
+from goaltui.ui.drawing.layout import paragraph, single_row, spread
+from goaltui.ui.drawing.rows import Span, Spans
 
 ENTRY_CHARACTERS = 240
 REPORT_CHARACTERS = 2000
 PHASES_SHOWN = 50
-LONG_PLAN = 8  # tasks, beyond which the current one may be out of sight
+LONG_PLAN = 8  # tasks; in a longer plan the current one may be out of sight
+STEPS = [status for status in PIPELINE if status != "ESCALATED"]  # that one interrupts a step
+
+_MARKS = {True: ("✓ ", "good"), False: ("✗ ", "bad"), None: ("○ ", "dim")}
+_TASK_LOOKS = {  # the mark, and the look of the text
+    "TODO": (("○ ", "dim"), ""),
+    "IN_PROGRESS": (("▸ ", "accent"), "bold"),
+    "DONE": (("✓ ", "good"), "dim"),
+    "ESCALATED": (("! ", "bad"), "bad"),
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Overview:
-    ink: Ink
     width: int
 
-    def rows(self, goal: Goal | None, view: HermesView) -> list[Line]:
-        sections = [*self._goal(goal), *self._hermes(goal, view)]
-        return [row for section in sections if section for row in (*section, [])][:-1]
-
-    def _goal(self, goal: Goal | None) -> Iterator[list[Line]]:
-        if goal is None:
-            yield self._section("Goal", self._entry("None yet. /goal sets one.", self.ink.dim))
-            return
-        review = goal.review
-        met = {mark.id: mark.met for mark in review.verdict.criteria} if review else {}
-        passed = {check.command: check.passed for check in review.checks} if review else {}
-        # The goal's own ✓ waits for achievement, since a check can overrule the judge.
-        achieved = goal.status == "achieved" or (False if met.get(0) is False else None)
-        yield self._section("Goal", self._marked([(goal.text, achieved)]))
-        subgoals = [(f"{n}. {text}", met.get(n)) for n, text in enumerate(goal.subgoals, 1)]
-        yield self._section("Subgoals", self._marked(subgoals), _score(subgoals))
-        checks = [(command, passed.get(command)) for command in goal.checks]
-        yield self._section("Checks", self._marked(checks), _score(checks))
-
-    def _hermes(self, goal: Goal | None, view: HermesView) -> Iterator[list[Line]]:
-        ink = self.ink
-        if view.problem:
-            mark = Segment("! ", ink.bad + BOLD)
-            report = hanging(mark, view.problem[:REPORT_CHARACTERS].strip(), ink.bad, self.width)
-            yield self._section("Hermes", report)
-        elif view.phase or view.status:
-            phase = self._entry(f"Phase {view.phase}", ink.text) if view.phase else []
-            yield self._section(
-                "Hermes", [*phase, *self._pipeline(view.status)], view.project or ""
-            )
-        yield self._section("Blockers", self._listed(view.blockers, Segment("! ", ink.bad)))
-        if view.next_action:
-            yield self._section("Next action", self._entry(view.next_action, ink.text))
-        yield self._tasks(goal.plan if goal and (view.problem or not view.tasks) else view.tasks)
-        yield self._section("Gaps", self._listed(view.gaps, Segment("? ", ink.warning)))
-        yield self._section("History", self._history(view.history))
-
-    def _pipeline(self, status: str | None) -> list[Line]:
-        ink = self.ink
-        if status not in PIPELINE:
-            return self._entry(f"Status: {status}", ink.warning) if status else []
-        # ESCALATED is a detour, so it is on the way only for a phase that has taken it.
-        stages = [stage for stage in PIPELINE if stage != "ESCALATED" or stage == status]
-        current = {"ESCALATED": ink.bad, "COMPLETE": ink.good}.get(status, ink.accent)
-        pieces = [
-            [Segment(f"[{stage}]", current + BOLD) if stage == status else Segment(stage, ink.dim)]
-            for stage in stages
+    def rows(self, goal: Goal | None, view: HermesView) -> list[Spans]:
+        sections = [
+            self._section("Goal", self._goal(goal)),
+            self._section("Hermes", self._position(view), view.project or ""),
+            self._section("Blockers", self._list(view.blockers, ("! ", "bad"))),
+            *self._criteria(goal),
+            self._tasks(goal.plan if goal and (view.problem or not view.tasks) else view.tasks),
+            self._section("Gaps", self._list(view.gaps, ("? ", "warning"))),
+            self._section("History", self._history(view.history)),
         ]
-        for piece in pieces[:-1]:
-            piece.append(Segment(" › ", ink.border))
-        return flow(pieces, self.width + 1)
+        return [row for section in sections if section for row in (*section, ())][:-1]
 
-    def _tasks(self, tasks: tuple[Task, ...]) -> list[Line]:
+    def _goal(self, goal: Goal | None) -> list[Spans]:
+        if goal is None:
+            return self._entry("None yet. /goal sets one.", "dim")
+        # The goal gets its ✓ only when it is achieved, because a check can overrule the judge.
+        met = goal.status == "achieved" or (False if _judged(goal).get(0) is False else None)
+        return self._entry(goal.text, "", _MARKS[met])
+
+    def _position(self, view: HermesView) -> list[Spans]:
+        """Returns the current state, its place in the sequence, the next action and the phase."""
+        rows: list[Spans] = []
+        if view.problem:
+            report = view.problem[:REPORT_CHARACTERS].strip()
+            rows = paragraph(report, "bad", self.width, ("! ", "bold bad"))
+        elif status := view.status:
+            step = "IN_PROGRESS" if status == "ESCALATED" else status
+            place = f"step {STEPS.index(step) + 1} of {len(STEPS)}" if step in STEPS else ""
+            colour = {"ESCALATED": "bad", "COMPLETE": "good"}.get(status, "")
+            name = single_row(status.replace("_", " ").capitalize(), self.width)
+            rows = [spread([(name, f"bold {colour}")], ((place, "dim"),), self.width)]
+        if view.next_action:
+            rows += self._entry(view.next_action, "", ("Next: ", "dim"))
+        if view.phase and not view.problem:
+            rows += self._entry(f"Phase {view.phase}", "dim")
+        return rows
+
+    def _criteria(self, goal: Goal | None) -> Iterator[list[Spans]]:
+        if goal is None:
+            return
+        met = _judged(goal)
+        passed = {each.command: each.passed for each in goal.review.checks} if goal.review else {}
+        subgoals = [(f"{n}. {text}", met.get(n)) for n, text in enumerate(goal.subgoals, 1)]
+        checks = [(command, passed.get(command)) for command in goal.checks]
+        for title, entries in (("Subgoals", subgoals), ("Checks", checks)):
+            rows = [row for text, good in entries for row in self._entry(text, "", _MARKS[good])]
+            score = f"{sum(bool(good) for _, good in entries)}/{len(entries)}"
+            yield self._section(title, rows, score)
+
+    def _tasks(self, tasks: tuple[Task, ...]) -> list[Spans]:
         if not tasks:
             return []
         done = sum(task.status == "DONE" for task in tasks)
         share = f" {done * 100 // len(tasks)}%".rjust(5)
-        length = self.width - len(share)
-        filled = length * done // len(tasks)
-        bar = [Segment("━" * filled, self.ink.good), Segment("╌" * (length - filled), self.ink.dim)]
-        rows = [[*bar, Segment(share, self.ink.text)]]
+        filled = (self.width - len(share)) * done // len(tasks)
+        rows = [spread([("━" * filled, "good")], ((share, ""),), self.width, ("╌", "dim"))]
         now = next((task for task in tasks[LONG_PLAN:] if task.status == "IN_PROGRESS"), None)
         if now:
-            rows += self._entry(f"Now: {now.id} {now.description}", self.ink.accent)
-        rows += [row for task in tasks for row in self._task(task)]
+            rows += self._entry(f"Now: {now.id} {now.description}", "accent")
+        for task in tasks:
+            mark, look = _TASK_LOOKS[task.status]
+            commit = f" ({task.commit})" if task.commit else ""
+            text = f"{task.id} {single_row(task.description, ENTRY_CHARACTERS)}{commit}"
+            rows += paragraph(text, look, self.width, mark)
         return self._section("Tasks", rows, f"{done}/{len(tasks)}")
 
-    def _task(self, task: Task) -> list[Line]:
-        ink = self.ink
-        mark, mark_style, style = {
-            "TODO": ("○ ", ink.dim, ink.text),
-            "IN_PROGRESS": ("▸ ", ink.accent, ink.strong),
-            "DONE": ("✓ ", ink.good, ink.dim),
-            "ESCALATED": ("! ", ink.bad, ink.bad),
-        }[task.status]
-        commit = f" ({task.commit})" if task.commit else ""
-        text = f"{task.id} {brief(task.description, ENTRY_CHARACTERS)}{commit}"
-        return hanging(Segment(mark, mark_style), text, style, self.width)
-
-    def _history(self, phases: tuple[PastPhase, ...]) -> list[Line]:
-        rows = []
+    def _history(self, phases: tuple[PastPhase, ...]) -> list[Spans]:
+        rows: list[Spans] = []
         for phase in reversed(phases[-PHASES_SHOWN:]):
             outcome = " · ".join(filter(None, (phase.status, phase.tasks)))
-            rows.append([Segment(brief(phase.title, self.width), self.ink.text)])
-            rows.append([Segment("  " + brief(outcome, self.width - 2), self.ink.dim)])
+            rows.append(((single_row(phase.title, self.width), ""),))
+            rows.append((("  " + single_row(outcome, self.width - 2), "dim"),))
         if len(phases) > PHASES_SHOWN:
-            rows += self._entry(f"and {len(phases) - PHASES_SHOWN:,} earlier", self.ink.dim)
+            rows += self._entry(f"and {len(phases) - PHASES_SHOWN:,} earlier", "dim")
         return rows
 
-    def _section(self, title: str, rows: list[Line], note: str = "") -> list[Line]:
-        left = [Segment(title, self.ink.accent + BOLD)]
-        right = [Segment(brief(note, self.width - len(title) - 2), self.ink.dim)]
-        return [spread(left, right, self.width, Segment(" ", self.ink.text)), *rows] if rows else []
+    def _section(self, title: str, rows: list[Spans], note: str = "") -> list[Spans]:
+        right = ((single_row(note, self.width - len(title) - 2), "dim"),)
+        return [spread([(title, "bold accent")], right, self.width), *rows] if rows else []
 
-    def _marked(self, entries: Iterable[tuple[str, bool | None]]) -> list[Line]:
-        ink = self.ink
-        marks = {True: ("✓ ", ink.good), False: ("✗ ", ink.bad), None: ("○ ", ink.dim)}
-        return [row for text, met in entries for row in self._listed([text], Segment(*marks[met]))]
+    def _list(self, texts: Iterable[str], mark: Span) -> list[Spans]:
+        return [row for text in texts for row in self._entry(text, "", mark)]
 
-    def _listed(self, texts: Iterable[str], mark: Segment) -> list[Line]:
-        return [row for text in texts for row in self._entry(text, self.ink.text, mark)]
-
-    def _entry(self, text: str, style: Style, mark: Segment | None = None) -> list[Line]:
-        return hanging(mark or Segment("", style), brief(text, ENTRY_CHARACTERS), style, self.width)
+    def _entry(self, text: str, look: str, mark: Span = ("", "")) -> list[Spans]:
+        return paragraph(single_row(text, ENTRY_CHARACTERS), look, self.width, mark)
 
 
-def _score(entries: list[tuple[str, bool | None]]) -> str:
-    return f"{sum(bool(met) for _, met in entries)}/{len(entries)}"
+def _judged(goal: Goal) -> dict[int, bool]:
+    """Returns whether the judge found each criterion met. Criterion 0 is the goal itself."""
+    return {mark.id: mark.met for mark in goal.review.verdict.criteria} if goal.review else {}

@@ -1,29 +1,27 @@
-"""The pane beside the transcript, which folds away on a narrow screen."""
-
-from rich.segment import Segment
+"""The pane beside the transcript, which is hidden on a narrow screen."""
 
 from goaltui.goal.state import Goal
 from goaltui.hermes.view import HermesView
-from goaltui.ui.lines import Line
+from goaltui.ui.drawing.rows import Spans
+from goaltui.ui.drawing.widget import ScrollingWidget
 from goaltui.ui.overview import Overview
-from goaltui.ui.painted import Scrolled
 
 OPEN_FROM = 100  # columns
 COVERS_BELOW = 70
 
 
-class Sidebar(Scrolled):
+class Sidebar(ScrollingWidget):
     def __init__(self) -> None:
         super().__init__()
         self._goal: Goal | None = None
         self._view = HermesView()
         self._columns = 0  # of the screen
         self._wanted = {"wide": True, "narrow": False}  # Ctrl+T is remembered for each
-        self._content: list[Line] = []
-        self._content_of: object = None
+        self._content: list[Spans] = []
+        self._content_key: object = None
 
     def show(self, goal: Goal | None, view: HermesView) -> None:
-        changed = (_shown_of(goal), view) != (_shown_of(self._goal), self._view)
+        changed = (_shown_fields(goal), view) != (_shown_fields(self._goal), self._view)
         self._goal, self._view = goal, view
         if changed:
             self.redraw()
@@ -40,28 +38,27 @@ class Sidebar(Scrolled):
 
     @property
     def covering(self) -> bool:
-        """Whether it is open on a screen that has no room for the transcript too."""
+        """Returns whether it is open on a screen that has no room for the transcript too."""
         return self.display and self._columns < COVERS_BELOW
 
     @property
     def _screen_kind(self) -> str:
         return "wide" if self._columns >= OPEN_FROM else "narrow"
 
-    def draw(self, width: int, room: int) -> list[Line]:
-        ink = self.ink
-        subject = (_shown_of(self._goal), self._view, width, ink)
-        if self.display and subject != self._content_of:
-            self._content_of = subject
-            self._content = Overview(ink, width - 3).rows(self._goal, self._view)
-        content = self._content + [[]] * (room - len(self._content))
+    def draw(self, width: int, room: int) -> list[Spans]:
+        key = (_shown_fields(self._goal), self._view, width)
+        if self.display and key != self._content_key:
+            self._content_key = key
+            self._content = Overview(width - 3).rows(self._goal, self._view)
+        content = self._content + [()] * (room - len(self._content))
         shown = self.in_view(len(content), room)
         thumb = _thumb(shown, len(content)) if self.overflows else range(0)
-        edges = Segment("│ ", ink.border), Segment("┃ ", ink.dim)
-        return [[edges[y in thumb], *content[row]] for y, row in enumerate(shown)]
+        edges = ("│ ", "border"), ("┃ ", "dim")
+        return [(edges[y in thumb], *content[row]) for y, row in enumerate(shown)]
 
 
-def _shown_of(goal: Goal | None) -> object:
-    """A goal's spend changes at every step, and is not shown here."""
+def _shown_fields(goal: Goal | None) -> object:
+    """Returns the goal's fields that are shown here. Its spend changes at every step."""
     return goal and (goal.status, goal.criteria, goal.checks, goal.review, goal.plan)
 
 

@@ -4,12 +4,12 @@ import pytest
 
 from goaltui.config import Settings
 from goaltui.ui.app import GoalApp
-from tests.ui.seat import FakeCore, Seat, eventually
+from tests.ui.user import FakeCore, User, eventually
 
 
 @pytest.fixture
-def sit(tmp_path):
-    """`async with sit() as seat` opens the app on `tmp_path`."""
+def open_app(tmp_path):
+    """`async with open_app() as user` opens the app on `tmp_path`."""
 
     @asynccontextmanager
     async def opened(size=(120, 40), banner="", core=None, **settings):
@@ -17,6 +17,6 @@ def sit(tmp_path):
         app = GoalApp(core, tmp_path, Settings(**settings), banner)
         async with app.run_test(size=size) as pilot:
             await eventually(lambda: core.emit)
-            yield Seat(pilot, core)
+            yield User(pilot, core)
 
     return opened

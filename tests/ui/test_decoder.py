@@ -2,7 +2,7 @@ import pytest
 from textual import events
 
 from goaltui.ui.terminal.decoder import InputDecoder, escape_delay
-from tests.ui.seat import decoded, pasted
+from tests.ui.user import decoded, pasted
 
 
 def named(messages):
@@ -73,9 +73,9 @@ def test_bytes_that_are_not_utf8_do_not_stop_the_keyboard():
 def test_a_paste_that_never_ends_is_given_up_on():
     decoder = InputDecoder()
     assert list(decoder.feed(b"\x1b[200~half a paste")) == []
-    assert decoder.patience is not None
+    assert decoder.timeout is not None
     assert named([*decoder.flush(), *decoder.feed(b"x")]) == [("paste", "half a paste"), "x"]
-    assert decoder.patience is None
+    assert decoder.timeout is None
 
 
 def test_escape_waits_longer_over_ssh_and_as_long_as_asked(monkeypatch):

@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from goaltui.ui.lines import brief, row_spans
-from goaltui.ui.prompt.editor import Editor
-from tests.ui.seat import BACKSPACE, DOWN, LEFT, NEW_LINE, RIGHT, UP, ctrl, decoded
+from goaltui.ui.drawing.layout import single_row
+from goaltui.ui.input_box.editor import Editor
+from goaltui.ui.input_box.glyphs import row_ranges
+from tests.ui.user import BACKSPACE, DOWN, LEFT, NEW_LINE, RIGHT, UP, ctrl, decoded
 
 FAMILY = "👨\u200d👩\u200d👧"
 TEXT = st.text("ab 日e\u0301\u200d👩", max_size=60)
@@ -43,17 +44,17 @@ def test_keys(keys, expected):
     assert after(keys) == expected
 
 
-def test_a_chip_is_one_thing_to_the_cursor():
+def test_a_paste_label_is_one_thing_to_the_cursor():
     editor = Editor()
-    editor.insert(chip := editor.fold("one\ntwo\n"))
-    assert after(f"{LEFT}<{RIGHT}>", editor) == f"<{chip}>|"
+    editor.insert(label := editor.fold("one\ntwo\n"))
+    assert after(f"{LEFT}<{RIGHT}>", editor) == f"<{label}>|"
     assert editor.expanded == "<one\ntwo\n>"
     assert after(BACKSPACE * 2, editor) == "<|"
     after(ctrl("z"), editor)
     assert editor.expanded == "<one\ntwo\n"
 
 
-def test_a_paste_that_quotes_a_chip_is_expanded_once():
+def test_a_paste_that_quotes_a_paste_label_is_expanded_once():
     editor = Editor()
     first = editor.fold("secret")
     editor.insert(editor.fold(f"it said {first}"))
@@ -62,11 +63,11 @@ def test_a_paste_that_quotes_a_chip_is_expanded_once():
 
 @given(TEXT, st.integers(8, 20))
 def test_wrapping_keeps_every_character_within_the_width(text, width):
-    rows = [text[start:end] for start, end in row_spans(text, width)]
+    rows = [text[start:end] for start, end in row_ranges(text, width)]
     assert "".join(rows) == text
     assert all(cell_len(row.removesuffix(" ")) <= width for row in rows)
 
 
 @given(TEXT, st.integers(-2, 20))
-def test_brief_text_fits(text, width):
-    assert cell_len(brief(text, width)) <= max(width, 0)
+def test_a_single_row_fits(text, width):
+    assert cell_len(single_row(text, width)) <= max(width, 0)

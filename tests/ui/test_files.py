@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from goaltui.ui.prompt.files import FileIndex
+from goaltui.ui.input_box.files import FileIndex
 
 NAMES = ("README.md", "src/cache.py", "src/deep/lru_cache.py", "a+b[1].txt", "node_modules/x.js")
 

@@ -1,5 +1,5 @@
-from goaltui.ui.prompt import history
-from goaltui.ui.prompt.history import History
+from goaltui.ui.input_box import history
+from goaltui.ui.input_box.history import History
 
 
 def recalled(file):

@@ -1,1 +1,1 @@
-"""What opens above the prompt: questions, the help and the session picker."""
+"""The panels that open above the input box: questions, the help and the session picker."""

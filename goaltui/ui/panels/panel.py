@@ -1,30 +1,26 @@
-"""The frame that every panel shares. Panels are no screens, so the footer stays in sight."""
+"""The base class of panels. A panel is not a Textual screen, so the footer stays in sight."""
 
-from rich.segment import Segment
-from rich.style import Style
+from collections.abc import Sequence
+
 from textual.events import Key, Paste
-from textual.strip import Strip
 
-from goaltui.ui.lines import Line, brief, spread
-from goaltui.ui.painted import Scrolled
-from goaltui.ui.theme import BOLD
+from goaltui.ui.drawing.layout import single_row, spread
+from goaltui.ui.drawing.rows import Spans, fitted
+from goaltui.ui.drawing.widget import ScrollingWidget
 
 FRAME_COLUMNS, FRAME_ROWS = 4, 2
 
 
-class Panel(Scrolled):
+class Panel(ScrollingWidget):
     closed = False
+    active = True  # typed keys come here, and not to the input box
 
-    @property
-    def has_keys(self) -> bool:
-        return True
-
-    def take(self, event: Key | Paste) -> bool:
-        """False leaves the event to the rest of the screen."""
+    def handle(self, event: Key | Paste) -> bool:
+        """Returns False to leave the event to the rest of the screen."""
         raise NotImplementedError
 
     def cancel(self) -> None:
-        """What Esc does."""
+        """Handles Esc."""
         self.close()
 
     def close(self) -> None:
@@ -32,20 +28,17 @@ class Panel(Scrolled):
         self.display = False
         self.remove()
 
-    def framed(
-        self, title: str, rows: list[Line], hint: str, width: int, edge: Style
-    ) -> list[Line]:
-        dash, inner = Segment("─", edge), width - FRAME_COLUMNS
-        heading = [Segment("╭─", edge), Segment(f" {brief(title, inner - 2)} ", edge + BOLD)]
-        footing = [Segment("╰─", edge), Segment(f" {brief(hint, inner - 2)} ", self.ink.dim)]
-        fitted = (Strip(row).adjust_cell_length(inner, self.ink.text) for row in rows)
-        return [
-            spread(heading, [Segment("╮", edge)], width, dash),
-            *([Segment("│ ", edge), *row, Segment(" │", edge)] for row in fitted),
-            spread(footing, [Segment("╯", edge)], width, dash),
-        ]
+    def hint_with_scrolling(self, hint: str, shown: range) -> str:
+        place = f"PgUp/PgDn {shown.start + 1}-{shown.stop} of {self._total:,}"
+        return f"{place} · {hint}" if self.overflows else hint
 
-    def scroll_hint(self, shown: range, total: int) -> list[str]:
-        if not self.overflows:
-            return []
-        return [f"PgUp/PgDn {shown.start + 1}-{shown.stop} of {total:,}"]
+
+def framed(title: str, rows: Sequence[Spans], hint: str, width: int, colour: str) -> list[Spans]:
+    inner = width - FRAME_COLUMNS
+    top = ("╭─", colour), (f" {single_row(title, inner - 2)} ", f"bold {colour}")
+    bottom = ("╰─", colour), (f" {single_row(hint, inner - 2)} ", "dim")
+    return [
+        spread(top, (("╮", colour),), width, ("─", colour)),
+        *((("│ ", colour), *fitted(row, inner), (" │", colour)) for row in rows),
+        spread(bottom, (("╯", colour),), width, ("─", colour)),
+    ]

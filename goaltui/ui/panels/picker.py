@@ -1,17 +1,16 @@
-"""Finds an earlier session to open."""
+"""The panel that finds an earlier session to open."""
 
 import time
 from collections.abc import Callable
 
-from rich.segment import Segment
 from textual.events import Key, Paste
 
 from goaltui.protocol import SessionSummary, Submit
-from goaltui.ui.lines import Line, brief, spread, window
-from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel
-from goaltui.ui.prompt.editor import NEW_LINE_KEYS, Editor
-from goaltui.ui.prompt.editor_view import editor_row
-from goaltui.ui.theme import BOLD
+from goaltui.ui.drawing.layout import single_row, spread, window
+from goaltui.ui.drawing.rows import Spans
+from goaltui.ui.input_box.editor import NEW_LINE_KEYS, Editor
+from goaltui.ui.input_box.editor_view import editor_row
+from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel, framed
 from goaltui.util.text import count
 
 LISTED = 12
@@ -28,10 +27,10 @@ class SessionPicker(Panel):
         self._chosen = 0
         self._id_width = min(max((len(session.id) for session in sessions), default=0), 24)
 
-    def take(self, event: Key | Paste) -> bool:
+    def handle(self, event: Key | Paste) -> bool:
         before = self._query.text
         if isinstance(event, Paste):
-            self._query.insert(brief(event.text, 200))
+            self._query.insert(single_row(event.text, 200))
         elif event.character == "/" and not before:  # the start of another command
             self.close()
             return False
@@ -51,16 +50,16 @@ class SessionPicker(Panel):
         self._chosen = max(0, min(self._chosen + rows, len(self._found()) - 1))
         self.redraw()
 
-    def draw(self, width: int, room: int) -> list[Line]:
-        ink, inner, found = self.ink, width - FRAME_COLUMNS, self._found()
-        query = editor_row(self._query, (0, len(self._query.text)), ink, ink.text, cursor=True)
+    def draw(self, width: int, room: int) -> list[Spans]:
+        inner, found = width - FRAME_COLUMNS, self._found()
+        query = editor_row(self._query, 0, len(self._query.text), cursor=True)
         height = max(min(len(self._sessions), LISTED, room - FRAME_ROWS - 1), 1)
         shown = window(self._chosen, len(found), height)
         rows = [self._row(found[number], number == self._chosen, inner) for number in shown]
-        rows = rows or [[Segment("  No session matches.", ink.dim)]]
-        rows = [[Segment("Search: ", ink.dim), *query], *rows, *[[]] * (height - len(rows))]
+        rows = rows or [(("  No session matches.", "dim"),)]
+        rows = [(("Search: ", "dim"), *query), *rows, *[()] * (height - len(rows))]
         hint = f"Enter opens · Esc closes · {len(found)} of {len(self._sessions)}"
-        return self.framed("Sessions", rows, hint, width, ink.accent)
+        return framed("Sessions", rows, hint, width, "accent")
 
     def _found(self) -> list[SessionSummary]:
         words = self._query.text.casefold().split()
@@ -71,14 +70,14 @@ class SessionPicker(Panel):
 
         return list(filter(matches, self._sessions))
 
-    def _row(self, session: SessionSummary, chosen: bool, width: int) -> Line:
-        ink = self.ink
+    def _row(self, session: SessionSummary, chosen: bool, width: int) -> Spans:
         facts = f"  {session.status:<10} {_age(session.updated):>11}"
-        facts += f"  {brief(session.id, 24):<{self._id_width}}" if width >= SHOWS_ID_FROM else ""
+        if width >= SHOWS_ID_FROM:
+            facts += f"  {single_row(session.id, 24):<{self._id_width}}"
         facts = facts if width >= 50 else f" {session.status}"
-        title = ("▸ " if chosen else "  ") + brief(session.title, width - len(facts) - 2)
-        left = [Segment(title, ink.accent + BOLD if chosen else ink.text)]
-        return spread(left, [Segment(facts, ink.dim)], width, Segment(" ", ink.text))
+        title = single_row(session.title, width - len(facts) - 2)
+        left = (f"▸ {title}", "bold accent") if chosen else (f"  {title}", "")
+        return spread([left], ((facts, "dim"),), width)
 
 
 def _age(updated: float) -> str:

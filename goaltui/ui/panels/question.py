@@ -1,155 +1,119 @@
-"""A question from the core. Keys that were meant for the draft never answer it."""
+"""The panel that asks a question. Keys that were meant for a message never answer it.
+
+It is in one of three modes:
+- waiting: the user may still be typing, so keys go to the input box until a short silence.
+- choosing: keys pick an answer. A letter counts only if no other word grows from it.
+- editing: keys edit the question's body.
+"""
 
 import asyncio
 import re
 from collections.abc import Callable
+from typing import Literal
 
-from rich.segment import Segment
 from textual.events import Key, Paste
 
-from goaltui.protocol import Answer, QuestionAsked
-from goaltui.ui.lines import Line, brief, flow, hanging, spread, wrap
-from goaltui.ui.painted import PAGE_KEYS
-from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel
-from goaltui.ui.prompt.editor import Editor, typed_character
-from goaltui.ui.prompt.editor_view import editor_row
-from goaltui.ui.prompt.widget import Prompt
-from goaltui.ui.theme import BOLD
-from goaltui.ui.transcript.foreign import as_typed
+from goaltui.protocol import Question
+from goaltui.ui.drawing.layout import paragraph, single_row, spread
+from goaltui.ui.drawing.raw_text import as_typed
+from goaltui.ui.drawing.rows import Spans, cells
+from goaltui.ui.drawing.widget import PAGE_KEYS
+from goaltui.ui.input_box.editor import Editor, typed_character
+from goaltui.ui.input_box.editor_view import editor_row
+from goaltui.ui.input_box.widget import InputBox
+from goaltui.ui.panels.panel import FRAME_COLUMNS, FRAME_ROWS, Panel, framed
+
+Mode = Literal["waiting", "choosing", "editing"]
 
 QUIET_SECONDS = 0.4
-QUIET_SECONDS_MID_DRAFT = 1.0
-WORD_SECONDS = 0.5  # for which a choice's letter may yet turn out to start a message
-SPELLED_OUT = {"y": "yes", "n": "no"}
-ROOMY = 8  # rows besides the choices, with which each choice gets its own
+QUIET_SECONDS_WHILE_WRITING = 1.0
+WORD_SECONDS = 0.5  # how long a choice's letter may still become the start of a message
+WHOLE_WORDS = {"y": "yes", "n": "no"}
+ROWS_FOR_BODY = 8  # with fewer than this left over, the choices share rows
 STEPS = {"up": -1, "left": -1, "shift+tab": -1, "down": 1, "right": 1, "tab": 1}
-
-
-def revealed(text: str) -> str:
-    """What is approved must be seen whole, so hidden characters are spelled out, not dropped."""
-
-    def spell(match: re.Match[str]) -> str:
-        return match[0] if match[0].isprintable() else ascii(match[0])[1:-1]
-
-    return re.sub(r"[^ -~\n\t]", spell, text)
+HINTS: dict[Mode, str] = {
+    "waiting": "Keys still go to your message",
+    "choosing": "Press a letter, or ↑↓ and Enter",
+    "editing": "Tab ends editing",
+}
 
 
 class QuestionPanel(Panel):
     def __init__(
-        self,
-        asked: QuestionAsked,
-        send: Callable[[Answer], None],
-        prompt: Prompt,
-        on_change: Callable[[], None],
+        self, question: Question, on_answer: Callable[[str, str], None], input_box: InputBox
     ) -> None:
+        """`on_answer` gets the choice's id, and the body if the question is editable."""
         super().__init__()
-        self.number = asked.id
-        self._question = question = asked.question
-        self._send = send
-        self._prompt = prompt
-        self._on_change = on_change
-        self._chosen = len(question.choices) - 1
-        self._editor = Editor(revealed(question.body))
-        self._unedited = self._editor.text
-        self._editing = False
-        self._armed = False
-        self._word: list[Key] = []  # typed so far towards the chosen answer
+        self._question = question
+        self._on_answer = on_answer
+        self._input_box = input_box
+        self._editor = Editor(_revealed(question.body))
+        self._safe_choice = self._chosen = len(question.choices) - 1
+        self._mode: Mode = "waiting"
+        self.active = False
+        self._letters: list[Key] = []  # the start of the chosen answer's word, as typed so far
         self._timer: asyncio.TimerHandle | None = None
-
-    @property
-    def has_keys(self) -> bool:
-        return self._armed
 
     def on_mount(self) -> None:
         self.call_after_refresh(self.wait_for_quiet)
 
     def wait_for_quiet(self) -> None:
-        """Called again after each key that went to the draft."""
-        self._armed = False
-        self._after(QUIET_SECONDS if self._prompt.empty else QUIET_SECONDS_MID_DRAFT, self._arm)
+        """Starts the silence again. Call it after each key that went to the input box."""
+        self._set_mode("waiting")
+        seconds = QUIET_SECONDS_WHILE_WRITING if self._input_box.text else QUIET_SECONDS
+        self._set_timer(seconds, lambda: self._set_mode("choosing"))
+
+    def handle(self, event: Key | Paste) -> bool:
         self.redraw()
-
-    def _arm(self) -> None:
-        self._armed = True
-        self.redraw()
-
-    def _after(self, seconds: float, action: Callable[[], None]) -> None:
-        """Replaces whatever was due."""
-
-        def act() -> None:
-            action()
-            self._on_change()
-
-        self._cancel_timer()
-        self._timer = asyncio.get_running_loop().call_later(seconds, act)
-
-    def _cancel_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-    def close(self) -> None:
-        self._cancel_timer()
-        super().close()
-
-    def take(self, event: Key | Paste) -> bool:
-        self.redraw()
-        if self._editing:
+        key = event.key if isinstance(event, Key) else "paste"
+        if self._mode == "editing":
             self._edit(event)
             return True
-        if self._armed and self._spell(event):
+        if self._mode == "choosing" and self._choose(event, key):
             return True
-        if isinstance(event, Paste):
-            return False
-        if event.key in PAGE_KEYS and self.overflows:
-            self.page(PAGE_KEYS[event.key])
-            return True
-        return self._armed and self._choose(event)
+        if scrolls := key in PAGE_KEYS and self.overflows:
+            self.page(PAGE_KEYS[key])
+        return scrolls
 
     def cancel(self) -> None:
-        if self._editing:
-            self._editing = False
-            self.redraw()
+        if self._mode == "editing":
+            self._set_mode("choosing")
         else:
-            self._chosen = -1
+            self._chosen = self._safe_choice
             self._answer()
 
-    def _spell(self, event: Key | Paste) -> bool:
-        """A letter answers only if it stands alone: "actually, wait" must not pick `a`."""
-        if isinstance(event, Key) and typed_character(event):
-            word = "".join(map(typed_character, [*self._word, event])).lower()
-            for number, choice in enumerate(self._question.choices):
-                if SPELLED_OUT.get(choice.key, choice.key).startswith(word):
-                    self._chosen = number
-                    self._word.append(event)
-                    self._after(WORD_SECONDS, self._answer)
-                    return True
-        if self._word and (isinstance(event, Paste) or event.key != "enter"):
-            self._abandon_word(to_draft=isinstance(event, Paste) or event.key not in STEPS)
+    def _choose(self, event: Key | Paste, key: str) -> bool:
+        if isinstance(event, Key) and self._continues_word(event):
+            self._letters.append(event)
+            self._set_timer(WORD_SECONDS, self._answer)
+            return True
+        if self._letters and key != "enter":  # "actually, wait" must not pick `a`
+            for letter in self._letters if key not in STEPS else ():
+                self._input_box.handle(letter)
+            self._letters, self._chosen = [], self._safe_choice
+            self._set_timer(0, None)
+        if key == "enter":
+            self._answer()
+        elif key == "tab" and self._question.editable:
+            self._set_mode("editing")
+        elif key in STEPS:
+            self._chosen = (self._chosen + STEPS[key]) % len(self._question.choices)
+        return key == "enter" or key in STEPS
+
+    def _continues_word(self, event: Key) -> bool:
+        """Selects the choice whose word the typed letters begin, if there is one."""
+        typed = "".join(map(typed_character, [*self._letters, event])).lower()
+        for number, choice in enumerate(self._question.choices if typed_character(event) else ()):
+            if WHOLE_WORDS.get(choice.key, choice.key).startswith(typed):
+                self._chosen = number
+                return True
         return False
-
-    def _abandon_word(self, *, to_draft: bool) -> None:
-        self._cancel_timer()
-        word, self._word, self._chosen = self._word, [], len(self._question.choices) - 1
-        for key in word if to_draft else ():
-            self._prompt.take(key)
-
-    def _choose(self, event: Key) -> bool:
-        choices = self._question.choices
-        if event.key == "enter":
-            self._answer()
-        elif self._question.editable and event.key == "tab":
-            self._editing = True
-        elif event.key in STEPS:
-            self._chosen = (self._chosen + STEPS[event.key]) % len(choices)
-        else:
-            return False
-        return True
 
     def _edit(self, event: Key | Paste) -> None:
         if isinstance(event, Paste):
             self._editor.insert(as_typed(event.text))
         elif event.key == "tab":
-            self._editing = False
+            self._set_mode("choosing")
         elif event.key == "enter":
             self._editor.insert("\n")
         elif event.key in PAGE_KEYS:
@@ -160,64 +124,83 @@ class QuestionPanel(Panel):
 
     def _answer(self) -> None:
         question, text = self._question, self._editor.text
-        choice = question.choices[self._chosen]
-        body = question.body if text == self._unedited else text
+        body = question.body if text == _revealed(question.body) else text
         self.close()
-        self._send(Answer(self.number, choice.id, body if question.editable else ""))
+        self._on_answer(question.choices[self._chosen].id, body if question.editable else "")
 
-    def draw(self, width: int, room: int) -> list[Line]:
+    def _set_mode(self, mode: Mode) -> None:
+        self._mode, self.active = mode, mode != "waiting"
+        if self.display:
+            self._input_box.set_active(not self.active)
+        self.redraw()
+
+    def _set_timer(self, seconds: float, action: Callable[[], None] | None) -> None:
+        """Replaces the pending action."""
+        if self._timer:
+            self._timer.cancel()
+        if action:
+            self._timer = asyncio.get_running_loop().call_later(seconds, action)
+
+    def close(self) -> None:
+        self._set_timer(0, None)
+        super().close()
+
+    def draw(self, width: int, room: int) -> list[Spans]:
         question, inner = self._question, width - FRAME_COLUMNS
         if not question.editable and room > 24:
             room = room * 3 // 4  # what led to the question stays in sight
-        choices = self._choices(inner, roomy=room >= len(question.choices) + ROOMY)
-        rows, hints = self._body(inner, room - FRAME_ROWS - len(choices))
-        edge = self.ink.warning if self._armed else self.ink.dim
-        hint = " · ".join([*hints, self._keys_hint()])
-        return self.framed(question.title, rows + choices, hint, width, edge)
+        choices = self._choice_rows(inner, room)
+        body, cursor_row = self._body(inner)
+        shown = self.in_view(len(body), room - FRAME_ROWS - len(choices), cursor_row)
+        rows = [self._body_row(body[y], cursor=y == cursor_row) for y in shown]
+        can_edit = "Tab edits · " if question.editable and self._mode == "choosing" else ""
+        hint = self.hint_with_scrolling(can_edit + HINTS[self._mode], shown)
+        colour = "warning" if self.active else "dim"
+        return framed(question.title, rows + choices, hint, width, colour)
 
-    def _body(self, width: int, room: int) -> tuple[list[Line], list[str]]:
-        ink, editor, title = self.ink, self._editor, self._question.title
-        cut_title = title if brief(title, width - 2) != title else ""
-        remark = "\n".join(filter(None, (cut_title, self._question.remark)))
-        above = [[Segment(row, ink.dim)] for row in wrap(revealed(remark), width)] if remark else []
-        below: list[Line] = []
-        if self.cramped and not self._question.editable:  # what is approved must be in sight
-            above, below = below, above
-        above += [[]] if above and editor.text and not self.cramped else []
-        editor.width = width - 1
-        spans = editor.rows() if editor.text or self._question.editable else []
-        cursor_row = len(above) + editor.place(spans)[0] if self._editing else None
-        remarks, total = above + below, len(above) + len(spans) + len(below)
-        shown = self.in_view(total, room, cursor_row)
-        rows = [
-            editor_row(editor, spans[y - len(above)], ink, ink.text, y == cursor_row)
-            if 0 <= y - len(above) < len(spans)
-            else remarks[y if above else y - len(spans)]
-            for y in shown
-        ]
-        return rows, self.scroll_hint(shown, total)
+    def _body(self, width: int) -> tuple[list[Spans | range], int | None]:
+        """Returns the remark's rows and the editor's text ranges, and which has the cursor."""
+        question, editor = self._question, self._editor
+        long_title = (
+            question.title if single_row(question.title, width - 2) != question.title else ""
+        )
+        remark = "\n".join(filter(None, (long_title, question.remark)))
+        above = paragraph(_revealed(remark), "dim", width) if remark else []
+        ranges = editor.rows(width - 1) if editor.text or question.editable else []
+        text = [range(*each) for each in ranges]
+        if self.short_screen and not question.editable:  # what is approved must be in sight
+            return [*text, *above], None
+        above += [()] if above and editor.text and not self.short_screen else []
+        editing = self._mode == "editing"
+        return [*above, *text], len(above) + editor.locate_cursor(ranges)[0] if editing else None
 
-    def _choices(self, width: int, *, roomy: bool) -> list[Line]:
-        ink, pieces = self.ink, []
-        live = self._armed and not self._editing
+    def _body_row(self, row: Spans | range, *, cursor: bool) -> Spans:
+        if isinstance(row, range):
+            return editor_row(self._editor, row.start, row.stop, cursor=cursor)
+        return row
+
+    def _choice_rows(self, width: int, room: int) -> list[Spans]:
+        choosing, wrapped = self._mode == "choosing", []
         for number, choice in enumerate(self._question.choices):
-            current = live and number == self._chosen
-            style = ink.accent + BOLD if current else ink.text if live else ink.dim
-            mark = f"{'▸' if current else ' '} [{choice.key}] "
-            lead = Segment(mark, ink.accent + BOLD if live else ink.dim)
-            pieces.append(hanging(lead, revealed(choice.label) + " ", style, width))
-        if roomy:
-            return [[], *(row for piece in pieces for row in piece[:3])]
-        rows = flow((piece[0] for piece in pieces), width)
-        if len(rows) <= 2 or not self.cramped:
-            return rows
-        others = Segment(f"←→ {self._chosen + 1}/{len(pieces)}", ink.dim)
-        return [spread(pieces[self._chosen][0], [others], width, Segment(" ", ink.text))]
+            current = choosing and number == self._chosen
+            look = "bold accent" if current else "" if choosing else "dim"
+            mark = (
+                f"{'▸' if current else ' '} [{choice.key}] ",
+                "bold accent" if choosing else "dim",
+            )
+            wrapped.append(paragraph(_revealed(choice.label) + " ", look, width, mark))
+        if room >= len(wrapped) + ROWS_FOR_BODY:
+            return [(), *(row for rows in wrapped for row in rows[:3])]
+        shared: list[Spans] = []
+        for first, *_ in wrapped:
+            fits = shared and cells(shared[-1] + first) <= width
+            shared.append(shared.pop() + first if fits else first)
+        if len(shared) <= 2 or not self.short_screen:
+            return shared
+        place = f"←→ {self._chosen + 1}/{len(wrapped)}"
+        return [spread(wrapped[self._chosen][0], ((place, "dim"),), width)]
 
-    def _keys_hint(self) -> str:
-        if self._editing:
-            return "Tab ends editing"
-        if not self._armed:
-            return "Keys still go to your draft"
-        edit = "Tab edits · " if self._question.editable else ""
-        return f"{edit}Press a letter, or ↑↓ and Enter"
+
+def _revealed(text: str) -> str:
+    """Spells out hidden characters, because the user must see all that they approve."""
+    return re.sub(r"[^ -~\n\t]", lambda m: m[0] if m[0].isprintable() else ascii(m[0])[1:-1], text)

@@ -1,1 +1,1 @@
-"""The real terminal: its modes, its input and what the app tells it besides frames."""
+"""Reads from the real terminal, and sends it everything other than frames."""

@@ -1,7 +1,7 @@
 """Turns the terminal's bytes into events.
 
-Textual's parser names the keys, but is given only whole sequences. Left to itself it takes up
-to 200 ms over Esc, seconds over a large paste, and types out any sequence that it doesn't know.
+Textual's parser names the keys, but it is given only whole sequences. On its own it needs up to
+200 ms for Esc and seconds for a large paste, and it types out any sequence that it does not know.
 """
 
 import codecs
@@ -20,9 +20,9 @@ from goaltui.ui.terminal.unmarked import is_plain, looks_pasted
 
 ESCAPE = "\x1b"
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
-SEQUENCE_PATIENCE = 0.25
-PASTE_PATIENCE = 3.0
-UNMARKED_PASTE_PATIENCE = 0.05
+SEQUENCE_SECONDS = 0.25
+PASTE_SECONDS = 3.0
+UNMARKED_PASTE_SECONDS = 0.05
 
 _SEQUENCE = re.compile(r"\x1b(?:\[\[[A-E]|\[[0-?]*[ -/]*[@-Z\\-~]|O[0-9]?[@-~])")
 _UNFINISHED = re.compile(r"\x1b(?:\[\[|\[[0-?]*[ -/]*|O[0-9]?)?\Z")
@@ -30,7 +30,7 @@ _ALT_KEYS = {"\r": "enter", "\x7f": "backspace", "b": "b", "d": "d", "f": "f"}
 
 
 def escape_delay() -> float:
-    """How long a lone Esc may yet turn out to start a sequence. Only networks split those."""
+    """Returns how long to wait after Esc for the rest of a sequence. Only networks split those."""
     if (milliseconds := os.environ.get("ESCDELAY", "")).isdecimal():
         return int(milliseconds) / 1000
     return 0.05 if "SSH_CONNECTION" in os.environ else 0.004
@@ -45,15 +45,15 @@ class InputDecoder:
         self._unmarked: list[str] = []  # a paste that came without brackets, and may go on
 
     @property
-    def patience(self) -> float | None:
-        """The seconds of silence after which `flush` is due, if any input is held back."""
+    def timeout(self) -> float | None:
+        """Returns the seconds of silence after which to call `flush`, if input is held back."""
         if self._paste is not None:
-            return PASTE_PATIENCE
+            return PASTE_SECONDS
         if self._unmarked:
-            return UNMARKED_PASTE_PATIENCE
+            return UNMARKED_PASTE_SECONDS
         if self._held == ESCAPE:
             return escape_delay()
-        return SEQUENCE_PATIENCE if self._held else None
+        return SEQUENCE_SECONDS if self._held else None
 
     def feed(self, data: bytes) -> Iterator[Message]:
         text, self._held = self._held + self._decode(data), ""
@@ -84,7 +84,7 @@ class InputDecoder:
             yield events.Key("escape", ESCAPE)
 
     def _belongs_to_unmarked(self, text: str) -> bool:
-        """A long paste comes in several reads. An Enter on its own is the user's."""
+        """Returns whether this read is part of a paste. An Enter on its own was typed."""
         return is_plain(text) and text != "\r" if self._unmarked else looks_pasted(text)
 
     def _typed(self, text: str, more_to_come: bool) -> Iterator[Message]:
@@ -118,5 +118,5 @@ class InputDecoder:
 def _matters(message: Message) -> bool:
     if isinstance(message, events.Key):  # the kitty protocol reports Shift and Ctrl themselves
         return message.key not in MODIFIER_FUNCTIONAL_KEYS
-    # Resizes come by signal, which leaves the parser with no state worth keeping.
+    # Resizes come by signal instead, so the parser has no state and can be replaced.
     return not isinstance(message, InBandWindowResize)

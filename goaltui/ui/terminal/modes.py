@@ -1,4 +1,4 @@
-"""Holds the terminal from launch until exit, around the time for which Textual has it."""
+"""Sets the terminal's modes before Textual starts, and restores them after it stops."""
 
 import os
 import select
@@ -15,7 +15,7 @@ _RESTORE = b"\x1b[?2004l\x1b]2;\x1b\\\x1b[23;0t"  # blank first, for terminals w
 
 
 @contextmanager
-def borrowed_terminal() -> Iterator[bytes]:
+def quiet_terminal() -> Iterator[bytes]:
     """Turns off echo and line editing, and yields what was typed before that."""
     before = termios.tcgetattr(0)
     quiet = list(before)

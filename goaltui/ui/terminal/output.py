@@ -1,4 +1,4 @@
-"""Writing to a terminal that may stall, as over a dropped connection, or be gone altogether."""
+"""Writes to a terminal that may be gone, or may stall as it does on a dropped connection."""
 
 import os
 import select
@@ -7,7 +7,7 @@ from threading import Thread
 
 
 class Output:
-    """`write` never waits and never fails, since the core runs on the same loop as the screen."""
+    """Writes in a thread. `write` never waits or fails, because the core shares the event loop."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -18,7 +18,7 @@ class Output:
 
     @property
     def backlog(self) -> int:
-        """In bytes."""
+        """Returns the number of bytes that wait to be written."""
         return self._queued - self._sent
 
     def write(self, text: str) -> None:

@@ -1,15 +1,14 @@
 """Tells a paste that came without brackets from keys that were typed ahead.
 
-Both arrive in one read, so only their shape can tell them apart. What is in doubt counts as typed.
+Both arrive in one read, so only their shape can tell them apart. If in doubt, the text is typed.
 """
 
 import re
 
-from goaltui.session import slash
-
 FEWEST_LINES = 4
 MORE_THAN_ANYONE_TYPES = 30  # lines
 
+_COMMAND = re.compile(r"\s*/[a-z][\w:.-]*(\s|$)")
 _EDITING_KEY = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
@@ -23,13 +22,8 @@ def looks_pasted(text: str) -> bool:
         return False
     *ended, last = re.split("[\r\n]", text)
     lines = [line for line in (*ended, last) if line.strip()]
-    commands = sum(map(_is_command, lines))
+    commands = sum(bool(_COMMAND.match(line)) for line in lines)
     if len(lines) >= MORE_THAN_ANYONE_TYPES:
         return commands < len(lines) / 2
     laid_out = any(not line or line[0].isspace() for line in ended)
     return len(lines) >= FEWEST_LINES and not commands and (laid_out or bool(last))
-
-
-def _is_command(line: str) -> bool:
-    words = slash.split(line)
-    return bool(words and slash.find(words[0]))

@@ -1,11 +1,11 @@
-"""Cards: the goal's milestones are boxed, a new turn is a rule, and the rest have a bar."""
+"""Lays out cards: a box for a goal's start and end, a rule for a new turn, else a side bar."""
 
 from goaltui import cards
 from goaltui.protocol import CardEvent
+from goaltui.ui.drawing.raw_text import as_terminal_shows, as_typed
 from goaltui.ui.transcript.diff import diff_parts, parse_diff
 from goaltui.ui.transcript.entries import Entry
-from goaltui.ui.transcript.foreign import as_terminal_shows, as_typed
-from goaltui.ui.transcript.parts import GAP, Part, Rule, beside, boxed, hanging, passages
+from goaltui.ui.transcript.parts import GAP, Part, Rule, beside, boxed, hanging, text_blocks
 
 _COLOURS: dict[cards.Tone, str] = {
     "goal": "accent",
@@ -17,14 +17,7 @@ _COLOURS: dict[cards.Tone, str] = {
     "warning": "warning",
     "error": "bad",
 }
-_LOOKS: dict[cards.Look, str] = {
-    "plain": "",
-    "dim": "dim",
-    "heading": "bold",
-    "good": "good",
-    "bad": "bad",
-    "diff": "",
-}
+_LOOKS = {"plain": "", "heading": "bold", "diff": ""}  # others keep their name
 _SIGNS: dict[cards.Tone, str] = {"warning": "! ", "error": "✗ "}  # so that colour is not needed
 _BOXED = ("goal", "paused", "achieved")
 
@@ -48,7 +41,7 @@ class CardEntry(Entry):
         if card.tone in _BOXED:
             top = Rule(colour, "╭", "╮", title, title_look)
             return [top, *boxed(body, colour), Rule(colour, "╰", "╯")]
-        parts = passages(title, title_look) + body if title else body
+        parts = text_blocks(title, title_look) + body if title else body
         if sign := _SIGNS.get(card.tone):
             parts = hanging(parts, ((sign, title_look),))
         return beside(parts, (("▎ ", colour),))
@@ -60,18 +53,18 @@ def _body(card: cards.Card) -> list[Part]:
         if row.look == "heading" and parts and parts[-1] is not GAP:
             parts.append(GAP)
         parts += _row(row)
-    return parts + passages(as_typed(card.hint), "dim") if card.hint else parts
+    return parts + text_blocks(as_typed(card.hint), "dim") if card.hint else parts
 
 
 def _row(row: cards.Row) -> list[Part]:
     if not (row.text or row.mark):
         return [GAP]
-    look = _LOOKS[row.look]
+    look = _LOOKS.get(row.look, row.look)
     if row.look == "diff":
         parts = diff_parts(list(parse_diff(row.text)))
     else:
         # Indented rows quote a command's output.
         text = as_terminal_shows(row.text) if row.indent else as_typed(row.text)
-        parts = passages(text.rstrip("\n"), "" if row.mark and look == "good" else look)
+        parts = text_blocks(text.rstrip("\n"), "" if row.mark and look == "good" else look)
     lead = " " * row.indent + (f"{as_typed(row.mark)} " if row.mark else "")
     return hanging(parts, ((lead, look or "accent"),), copied=True) if lead else parts

@@ -7,8 +7,8 @@ import re
 from copy import copy
 from dataclasses import dataclass, replace
 
-from goaltui.ui.transcript.foreign import LONGEST_LINE, as_typed, piece_end, settled
-from goaltui.ui.transcript.rows import Row
+from goaltui.ui.drawing.raw_text import LONGEST_LINE, as_typed, piece_end, without_open_escape
+from goaltui.ui.drawing.rows import NARROWEST, Row, blank, indented
 
 # A block of this size is cut at the next good place, and anywhere at twice the size.
 LONG_LINES, LONG_CHARACTERS = 30, 1_300
@@ -24,21 +24,27 @@ _LINE_END = re.compile(r"\r\n?|\n")
 class Chunk:
     source: str = ""
     gap: bool = False  # a blank row comes first
-    context: str = ""  # the start of the fence or table that `source` goes on with
-    indent: int = 0  # of the list item that it goes on with
-    glue: str = "\n"
-    continues: bool = False  # the next chunk goes on with its table
+    context: str = ""  # the start of the fence or table that `source` continues
+    indent: int = 0  # of the list item that it continues
+    joiner: str = "\n"
+    continues: bool = False  # the next chunk continues its table
 
     def rows(self, width: int) -> list[Row]:
         # markdown-it takes a while to import, and the first frame has no Markdown.
-        from goaltui.ui.transcript.markdown import chunk_rows
+        from goaltui.ui.transcript.markdown import markdown_rows
 
-        return chunk_rows(self, width)
+        indent = self.indent if width - self.indent >= NARROWEST else 0
+        rows = markdown_rows(self.source, self.context, self.continues, width - indent)
+        if indent:
+            rows = indented(rows, blank(indent), blank(indent))
+        if rows and not self.joiner:
+            rows[0] = rows[0]._replace(joiner="")
+        return [Row(), *rows] if self.gap else rows
 
 
 @dataclass(slots=True)
 class _Scanner:
-    """What is open at the end of the lines read so far."""
+    """Reads lines, and tracks which list, fence or table is open after them."""
 
     chunk: Chunk = Chunk()
     lines: tuple[str, ...] = ()
@@ -50,7 +56,7 @@ class _Scanner:
     in_table: bool = False
     context: str = ""  # of the open fence or table
 
-    def read(self, line: str, glue: str) -> list[Chunk]:
+    def read(self, line: str, joiner: str) -> list[Chunk]:
         """Returns the chunk that this line closes, if any."""
         if not self.fence and not line.strip():
             if self.lines and not self.after_blank:
@@ -60,7 +66,7 @@ class _Scanner:
         indent = len(line) - len(line.lstrip(" "))
         if self.in_table and "|" not in line:
             self.in_table = False
-        closed = [self._cut(indent, glue)] if self._cuts_before(line, indent, glue) else []
+        closed = [self._cut(indent, joiner)] if self._cuts_before(line, indent, joiner) else []
         self._track(line, indent)
         self.lines += (line[min(indent, self.chunk.indent) :],)
         self.size += len(line)
@@ -70,21 +76,21 @@ class _Scanner:
     def open_chunk(self) -> Chunk:
         return replace(self.chunk, source="\n".join(self.lines) + "\n")
 
-    def _cuts_before(self, line: str, indent: int, glue: str) -> bool:
+    def _cuts_before(self, line: str, indent: int, joiner: str) -> bool:
         if not self.lines or self._closes_fence(line, indent):
             return False
         length = max(len(self.lines) // LONG_LINES, self.size // LONG_CHARACTERS)
-        if length >= 2 or not glue:
+        if length >= 2 or not joiner:
             return True
         if self.fence:
-            # Highlighting starts afresh in each chunk, so keep out of Python's long strings.
+            # Highlighting restarts in each chunk, so do not cut inside Python's long strings.
             pause = length > 0 and self.after_blank
             return pause and sum(line.count('"""') for line in self.lines) % 2 == 0
         if indent < self.chunk.indent or (self.after_blank and not line[0].isspace()):
             return True
         return length > 0 and not self.in_table and not indent and bool(_ITEM.match(line))
 
-    def _cut(self, indent: int, glue: str) -> Chunk:
+    def _cut(self, indent: int, joiner: str) -> Chunk:
         closed = replace(self.open_chunk(), continues=self.in_table)
         if self.fence:
             indent = self.fence_indent
@@ -92,7 +98,7 @@ class _Scanner:
             gap=self.after_blank and not self.fence,
             context=self.context if self.fence or self.in_table else "",
             indent=indent if self.in_list else 0,
-            glue=glue,
+            joiner=joiner,
         )
         self.lines, self.size = (), 0
         return closed
@@ -123,13 +129,13 @@ class _Scanner:
 
 
 class MarkdownStream:
-    """Appending only stores the text. It is read, once, when its chunks are asked for."""
+    """Stores appended text, and reads each part of it once, when `chunks` is called."""
 
     def __init__(self, text: str = "") -> None:
         self._deltas = [text]
         self._read = ""
         self._unfinished = ""  # the last line
-        self._glue = "\n"
+        self._joiner = "\n"
         self._scanner = _Scanner()
         self._closed: list[Chunk] = []
 
@@ -142,10 +148,10 @@ class MarkdownStream:
 
     def chunks(self) -> list[Chunk]:
         self._read_lines()
-        scanner = copy(self._scanner)  # the last line may yet turn out to be something else
-        last = as_typed(settled(self._unfinished)).rstrip("\n")
+        scanner = copy(self._scanner)  # the last line may still change its meaning
+        last = as_typed(without_open_escape(self._unfinished)).rstrip("\n")
         half_a_fence = scanner.fence and not last.strip().strip(scanner.fence[0])
-        closed = scanner.read(last, self._glue) if last and not half_a_fence else []
+        closed = scanner.read(last, self._joiner) if last and not half_a_fence else []
         return self._closed + closed + ([scanner.open_chunk()] if scanner.lines else [])
 
     def _read_lines(self) -> None:
@@ -157,12 +163,12 @@ class MarkdownStream:
         while True:
             ending = _LINE_END.search(text, start, min(known, start + LONGEST_LINE + 2))
             if ending and ending.start() - start <= LONGEST_LINE:
-                end, following, glue = ending.start(), ending.end(), "\n"
+                end, following, joiner = ending.start(), ending.end(), "\n"
             elif known - start > LONGEST_LINE:
                 end = following = piece_end(text, start)
-                glue = ""
+                joiner = ""
             else:
                 break
-            self._closed += self._scanner.read(as_typed(text[start:end]), self._glue)
-            start, self._glue = following, glue
+            self._closed += self._scanner.read(as_typed(text[start:end]), self._joiner)
+            start, self._joiner = following, joiner
         self._unfinished = text[start:]

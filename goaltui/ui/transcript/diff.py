@@ -1,26 +1,31 @@
-"""Unified diffs, with line numbers and tinted changes."""
+"""Parses and lays out unified diffs, with line numbers and the changed words marked."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from goaltui.ui.transcript.foreign import LINES_IN_A_PIECE, LONGEST_LINE, pieces
+from goaltui.ui.drawing.raw_text import LINES_IN_A_PIECE, LONGEST_LINE, pieces
+from goaltui.ui.drawing.rows import NARROWEST, Row, Spans, blank, filled, indented, marked, wrap
+from goaltui.ui.transcript.changed_words import changed_words
 from goaltui.ui.transcript.parts import Part
-from goaltui.ui.transcript.rows import NARROWEST, Row, blank, filled, indented, wrap
 from goaltui.util.text import printable
 
 FILE, NOTE, ELISION = "file", "note", "⋮"
+NEARBY_LINES = 3  # how far from its own position a line's other version is looked for
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _GIT_HEADER = re.compile(r'diff --git "?a/(.+?)"? "?b/\1"?$')
-_LOOKS = {"+": ("good", "on_added"), "-": ("bad", "on_removed")}
+# For each sign: the look of the text, of its background, and of its changed words.
+_LOOKS = {"+": ("good", "on_added", "added_word"), "-": ("bad", "on_removed", "removed_word")}
 
 
 class DiffLine(NamedTuple):
     kind: str  # "+", "-", " ", FILE, NOTE or ELISION
     text: str = ""
     number: int = 0  # 0 outside a hunk
+    candidates: tuple[str, ...] = ()  # the lines that may be its other version
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +41,16 @@ class Diff:
             return wrap([(line.text, "bold" if line.kind == FILE else "dim")], width)
         if line.kind == ELISION:
             return [Row(((ELISION.rjust(self.digits), "dim"),))]
-        ink, band = _LOOKS.get(line.kind, ("dim", ""))
+        colour, background, word_look = _LOOKS.get(line.kind, ("dim", "", ""))
+        spans: Spans = ((line.text, colour),)
+        for start, end in changed_words(line.text, line.candidates) if line.candidates else ():
+            spans = marked(spans, start, end, word_look)
         numbered = self.digits and width - self.digits - 3 >= NARROWEST
         number = f"{line.number or '':>{self.digits}} " if numbered else ""
-        rows = wrap([(line.text, ink)], width - len(number) - 2, words=False)
-        rows = indented(rows, ((f"{line.kind} ", ink),), blank(2), copied=True)
+        rows = wrap(spans, width - len(number) - 2, words=False)
+        rows = indented(rows, ((f"{line.kind} ", colour),), blank(2), copied=True)
         rows = indented(rows, ((number, "dim"),), blank(len(number)))
-        return filled(rows, width, band) if band else rows
+        return filled(rows, width, background) if background else rows
 
 
 def diff_parts(lines: Sequence[DiffLine]) -> list[Part]:
@@ -59,12 +67,24 @@ def diff_parts(lines: Sequence[DiffLine]) -> list[Part]:
 
 
 def parse_diff(diff: str) -> Iterator[DiffLine]:
-    """Also reads an excerpt that has no headers."""
-    for line in _parse(printable(diff).rstrip("\n").split("\n")):
+    """Yields the lines of a diff, or of an excerpt that has no headers."""
+    for line in _paired(_parse(printable(diff).rstrip("\n").split("\n"))):
         if len(line.text) <= LONGEST_LINE:
             yield line
         else:
             yield from (line._replace(text=piece) for piece, _ in pieces(line.text))
+
+
+def _paired(lines: Iterator[DiffLine]) -> Iterator[DiffLine]:
+    """Gives removed lines, and the added lines right after them, each other as candidates."""
+    runs = [list(run) for _, run in groupby(lines, key=lambda line: line.kind)]
+    for old, new in pairwise(runs):
+        if (old[0].kind, new[0].kind) == ("-", "+"):
+            for run, other in ((old, new), (new, old)):
+                for n, line in enumerate(run):
+                    nearby = other[max(n - NEARBY_LINES, 0) : n + NEARBY_LINES + 1]
+                    run[n] = line._replace(candidates=tuple(each.text for each in nearby))
+    return (line for run in runs for line in run)
 
 
 def _parse(lines: list[str]) -> Iterator[DiffLine]:

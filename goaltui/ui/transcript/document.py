@@ -1,4 +1,4 @@
-"""The list of entries, as events build it."""
+"""Builds the transcript's list of entries from events."""
 
 from goaltui import protocol
 from goaltui.cards import Card
@@ -8,7 +8,7 @@ from goaltui.ui.transcript.tool_call import ToolCall
 
 
 class Document:
-    """Entries are only ever appended, so an index names one for good."""
+    """Holds the entries. They are only appended, so an entry's index never changes."""
 
     def __init__(self, welcome: Card | None = None) -> None:
         self.entries: list[Entry] = []
@@ -80,8 +80,8 @@ class Document:
         self._streaming = None
 
     def _start(self, event: protocol.ToolStarted) -> None:
-        if namesake := self._running.get(event.id):
-            namesake.finish(None)
+        if same_id := self._running.get(event.id):
+            same_id.finish(None)
         call = self._running[event.id] = ToolCall(event)
         previous = self.entries[-1] if self.entries else None
         call.spaced = call.by_user or not isinstance(previous, ToolCall) or previous.by_user

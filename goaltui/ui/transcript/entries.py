@@ -1,12 +1,12 @@
-"""Entries: what the transcript lists. Each makes its parts only when it is first seen."""
+"""The entries of the transcript. Each builds its parts only when it is first shown."""
 
 from abc import ABC, abstractmethod
 
 from goaltui.protocol import AgentReplied, ReplyStreamed
+from goaltui.ui.drawing.raw_text import as_typed
+from goaltui.ui.drawing.rows import blank
 from goaltui.ui.transcript.chunks import MarkdownStream
-from goaltui.ui.transcript.foreign import as_typed
-from goaltui.ui.transcript.parts import GAP, Framed, Part, Passage, hanging, passages
-from goaltui.ui.transcript.rows import blank
+from goaltui.ui.transcript.parts import GAP, Decorated, Part, TextBlock, hanging, text_blocks
 from goaltui.util.text import count
 
 INDENT = blank(2)
@@ -32,7 +32,7 @@ class Entry(ABC):
 
     @abstractmethod
     def guess_height(self) -> int:
-        """Cheap and rough: it only places the scroll bar."""
+        """Returns a quick estimate, which is used only to place the scroll bar."""
 
     @abstractmethod
     def _build(self) -> list[Part]: ...
@@ -42,7 +42,7 @@ class Entry(ABC):
 
 
 def more(what: str) -> Part:
-    return Passage(f"… {what} (click or Ctrl+O)", "dim italic")
+    return TextBlock(f"… {what} (click or Ctrl+O)", "dim italic")
 
 
 class UserMessage(Entry):
@@ -59,15 +59,15 @@ class UserMessage(Entry):
     def _build(self) -> list[Part]:
         text = as_typed(self._text).strip("\n")
         if self.expanded or not self.foldable:
-            parts = passages(text)
+            parts = text_blocks(text)
         else:
             head = "\n".join(text[:MESSAGE_CHARACTERS_SHOWN].split("\n")[:MESSAGE_LINES_SHOWN])
             lines = text.count("\n", len(head))
             rest = (
                 count(lines, "more line") if lines else f"{len(text) - len(head):,} more characters"
             )
-            parts = [*passages(head), more(rest)]
-        return hanging(parts, (("❯ ", "bold accent"),), band="on_surface")
+            parts = [*text_blocks(head), more(rest)]
+        return hanging(parts, (("❯ ", "bold accent"),), background="on_surface")
 
 
 class Reply(Entry):
@@ -103,12 +103,12 @@ class Reply(Entry):
     def _build(self) -> list[Part]:
         thinking, text = (stream.chunks() for stream in self._open_streams())
         parts: list[Part] = [
-            Framed(chunk, INDENT if number else (("∴ ", "dim"),), INDENT, ink="dim italic")
+            Decorated(chunk, INDENT if number else (("∴ ", "dim"),), INDENT, look="dim italic")
             for number, chunk in enumerate(thinking)
         ]
         if thinking and text:
             parts.append(GAP)
-        parts += [Framed(chunk, INDENT, INDENT) for chunk in text]
+        parts += [Decorated(chunk, INDENT, INDENT) for chunk in text]
         if self._reply.cut_short:
-            parts.append(Framed(Passage("⊘ cut short", "warning"), INDENT, INDENT))
+            parts.append(Decorated(TextBlock("⊘ cut short", "warning"), INDENT, INDENT))
         return parts

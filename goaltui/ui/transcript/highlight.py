@@ -1,4 +1,4 @@
-"""Code coloured by Pygments, in the palette's looks."""
+"""Colours code with Pygments."""
 
 from functools import cache, lru_cache
 
@@ -6,7 +6,7 @@ from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 
-from goaltui.ui.transcript.rows import Span, cut, plain
+from goaltui.ui.drawing.rows import Span, cut, plain
 
 LONGEST_LEXED_LINE = 500  # some lexers take quadratic time over a line
 

@@ -1,11 +1,11 @@
-"""Markdown's inline text. Where markup could as well be code, it is shown as typed."""
+"""Styles Markdown's inline text. Markup that could also be code is shown as typed."""
 
 from collections.abc import Sequence
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from goaltui.ui.transcript.rows import Span, plain, restyled
+from goaltui.ui.drawing.rows import Span, plain, restyled
 from goaltui.util.text import printable
 
 DEEPEST = 40  # markdown-it drops whatever is nested deeper
@@ -15,7 +15,7 @@ _WORTH_ESCAPING = "*_`|#[]<>~"  # before anything else, a backslash is part of a
 
 
 class _Parser(MarkdownIt):
-    """Addresses stay as typed: they are only shown, and decoding could bring in controls."""
+    """Leaves addresses as typed, because decoding one could produce control characters."""
 
     def normalizeLink(self, url: str) -> str:
         return url
@@ -59,7 +59,7 @@ def inline_spans(tokens: Sequence[Token] | None, look: str = "") -> list[Span]:
 
 
 def _address(link: Token, attribute: str, label: str) -> list[Span]:
-    """A link always shows where it leads."""
+    """Returns the address to show after a link, unless its label already is the address."""
     address = str(link.attrs[attribute])
     words = [] if address in (label, f"mailto:{label}") else [address]
     words += [f'"{link.attrs["title"]}"'] if "title" in link.attrs else []

@@ -1,15 +1,13 @@
-"""Markdown's blocks, laid out from markdown-it's tokens."""
+"""Lays out Markdown's blocks from markdown-it's tokens."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from goaltui.ui.transcript.chunks import Chunk
-from goaltui.ui.transcript.inline import DEEPEST, PARSER, inline_spans
-from goaltui.ui.transcript.rows import (
+from goaltui.ui.drawing.rows import (
     NARROWEST,
     Row,
     Span,
@@ -20,6 +18,7 @@ from goaltui.ui.transcript.rows import (
     indented,
     wrap,
 )
+from goaltui.ui.transcript.inline import DEEPEST, PARSER, inline_spans
 from goaltui.ui.transcript.table import Table
 
 _HEADINGS = {"h1": "bold underline accent", "h2": "bold accent"}
@@ -27,31 +26,25 @@ _QUOTE: Spans = (("▎ ", "border"),)
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
-def chunk_rows(chunk: Chunk, width: int) -> list[Row]:
-    source = chunk.context + chunk.source
-    tokens = PARSER.parse(source)
-    if chunk.context and not _goes_on(tokens[0], chunk.context):
-        return chunk_rows(replace(chunk, context=""), width)
-    indent = chunk.indent if width - chunk.indent >= NARROWEST else 0
+def markdown_rows(source: str, context: str, continues: bool, width: int) -> list[Row]:
+    """Lays out one chunk. `context` and `continues` join it to a fence or table around it."""
+    tokens = PARSER.parse(context + source)
+    if context and not _is_one_block(tokens[0], context):
+        return markdown_rows(source, "", continues, width)
     if any(token.level >= DEEPEST - 2 for token in tokens):
-        rows = wrap([(chunk.source.rstrip("\n"), "")], width - indent)
-    else:
-        # The tree is built of blocks alone: inline tokens can nest without limit.
-        inlines = {id(token): token.children for token in tokens}
-        for token in tokens:
-            token.children = None
-        layout = _Layout(chunk, source.split("\n"), inlines)
-        rows = layout.blocks(Node(tokens).children, width - indent)
-    if indent:
-        rows = indented(rows, blank(indent), blank(indent))
-    if rows and not chunk.glue:
-        rows[0] = rows[0]._replace(glue="")
-    return [Row(), *rows] if chunk.gap else rows
+        return wrap([(source.rstrip("\n"), "")], width)
+    # The tree is built of blocks alone, because inline tokens can nest without limit.
+    inlines = {id(token): token.children for token in tokens}
+    for token in tokens:
+        token.children = None
+    layout = _Layout(context, continues, (context + source).split("\n"), inlines)
+    return layout.blocks(Node(tokens).children, width)
 
 
 @dataclass(frozen=True, slots=True)
 class _Layout:
-    chunk: Chunk
+    context: str
+    continues: bool
     lines: list[str]
     inlines: dict[int, list[Token] | None]
 
@@ -110,12 +103,12 @@ class _Layout:
             [self._text(cell) for cell in header.children],
             [self._cells(record) for record in records],
             [str(cell.attrs.get("style", "")).partition(":")[2] for cell in header.children],
-            hidden=self.chunk.context.count("\n") - 2 if self._is_continued(node) else None,
-            continues=self.chunk.continues and node.next_sibling is None,
+            hidden=self.context.count("\n") - 2 if self._is_continued(node) else None,
+            continues=self.continues and node.next_sibling is None,
         )
 
     def _cells(self, record: Node) -> list[list[Span]]:
-        """markdown-it drops the cells that have no column; here the last column takes them."""
+        """Returns a row's cells. Extra ones, which markdown-it drops, join the last column."""
         texts = [self._text(cell) for cell in record.children]
         line = self.lines[_first_line(record)].lstrip("> \t").rstrip().removeprefix("|")
         surplus = "|".join(_CELL_BORDER.split(line)[len(texts) :]).rstrip("| ")
@@ -125,14 +118,14 @@ class _Layout:
         return inline_spans(self.inlines[id(node.children[0].token)], look)
 
     def _is_continued(self, node: Node) -> bool:
-        return bool(self.chunk.context) and _first_line(node) == 0
+        return bool(self.context) and _first_line(node) == 0
 
     def _follows_blank(self, node: Node) -> bool:
         return not self.lines[_first_line(node) - 1].strip("> \t")
 
 
-def _goes_on(first: Token, context: str) -> bool:
-    """Whether the context is the one block that it was taken for. If not, it would show twice."""
+def _is_one_block(first: Token, context: str) -> bool:
+    """Returns whether the context parses as one fence or table. If not, it would show twice."""
     end = first.map[1] if first.map else 0
     return first.type in ("fence", "table_open") and end >= context.count("\n")
 

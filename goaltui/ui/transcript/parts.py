@@ -1,4 +1,4 @@
-"""Parts: small immutable pieces of an entry, which is why their rows can be cached by value."""
+"""The small parts that entries are made of. They are immutable, so their rows can be cached."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -6,8 +6,8 @@ from typing import Protocol
 
 from rich.cells import cell_len
 
-from goaltui.ui.transcript.foreign import pieces
-from goaltui.ui.transcript.rows import (
+from goaltui.ui.drawing.raw_text import pieces
+from goaltui.ui.drawing.rows import (
     NARROWEST,
     Row,
     Spans,
@@ -33,16 +33,16 @@ def laid_out(part: Part, width: int) -> list[Row]:
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class TextBlock:
     text: str
     look: str = ""
     verbatim: bool = False  # broken and tabbed as in a terminal
-    glue: str = "\n"
+    joiner: str = "\n"
 
     def rows(self, width: int) -> list[Row]:
         spans = [(self.text, self.look)]
         first, *rest = wrap(spans, width, words=not self.verbatim, tab=8 if self.verbatim else 4)
-        return [first._replace(glue=self.glue), *rest]
+        return [first._replace(joiner=self.joiner), *rest]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,22 +78,22 @@ class Rule:
         return [Row((*head, (line, self.look)), margin, edge=edge)]
 
     def _above_title(self, width: int) -> list[Row]:
-        title: Part = Passage(self.title, self.title_look)
+        title: Part = TextBlock(self.title, self.title_look)
         if self.left != "─":
             [title] = boxed([title], self.look)
         return replace(self, title="").rows(width) + title.rows(width)
 
 
 @dataclass(frozen=True, slots=True)
-class Framed:
+class Decorated:
     """A part with something beside it or behind it."""
 
     part: Part
     first: Spans  # before the first row
     rest: Spans  # before the others, and as wide
     right: Spans = ()
-    band: str = ""
-    ink: str = ""  # overrides the part's own looks
+    background: str = ""
+    look: str = ""  # overrides the part's own looks
     copied: bool = False
 
     def rows(self, width: int) -> list[Row]:
@@ -102,24 +102,30 @@ class Framed:
             lead = wrap(self.first, width) if self.copied and self.first != self.rest else []
             return lead + self.part.rows(width)
         rows = self.part.rows(room)
-        if self.ink:
-            rows = [row._replace(spans=restyled(row.spans, over=self.ink)) for row in rows]
+        if self.look:
+            rows = [row._replace(spans=restyled(row.spans, over=self.look)) for row in rows]
         rows = indented(rows, self.first, self.rest, copied=self.copied)
-        return filled(rows, width, self.band, self.right) if self.band or self.right else rows
+        return (
+            filled(rows, width, self.background, self.right)
+            if self.background or self.right
+            else rows
+        )
 
 
-GAP = Passage("")
+GAP = TextBlock("")
 
 
-def passages(text: str, look: str = "", *, verbatim: bool = False) -> list[Part]:
-    return [Passage(piece, look, verbatim, glue) for piece, glue in pieces(text)]
+def text_blocks(text: str, look: str = "", *, verbatim: bool = False) -> list[Part]:
+    return [TextBlock(piece, look, verbatim, joiner) for piece, joiner in pieces(text)]
 
 
-def hanging(parts: list[Part], mark: Spans, *, band: str = "", copied: bool = False) -> list[Part]:
-    """The parts indented, with `mark` before the very first row."""
+def hanging(
+    parts: list[Part], mark: Spans, *, background: str = "", copied: bool = False
+) -> list[Part]:
+    """Indents the parts, with `mark` before the very first row."""
     space = blank(cells(mark))
     return [
-        Framed(part, space if number else mark, space, band=band, copied=copied)
+        Decorated(part, space if number else mark, space, background=background, copied=copied)
         for number, part in enumerate(parts)
     ]
 
@@ -129,4 +135,4 @@ def boxed(parts: list[Part], look: str) -> list[Part]:
 
 
 def beside(parts: list[Part], left: Spans, right: Spans = ()) -> list[Part]:
-    return [Framed(part, left, left, right) for part in parts]
+    return [Decorated(part, left, left, right) for part in parts]

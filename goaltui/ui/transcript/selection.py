@@ -1,4 +1,4 @@
-"""Mouse selection. Textual's `y` is a packed place, so a selection stays on its text."""
+"""Mouse selection. Textual is given a packed `Place` as `y`, so selections survive scrolling."""
 
 import re
 
@@ -6,8 +6,10 @@ from rich.cells import set_cell_size
 from textual.geometry import Offset
 from textual.selection import Selection
 
-from goaltui.ui.transcript.paint import MARGIN
-from goaltui.ui.transcript.viewport import Line, Place, Viewport
+from goaltui.ui.drawing.rows import Row, Spans, blank, marked
+from goaltui.ui.transcript.viewport import Place, PlacedRow, Viewport
+
+MARGIN = 1  # cells on each side; not CSS padding, from which Textual cannot start a selection
 
 _STRIDE = 2**20  # more than a part has rows, or an entry parts
 _WORD = re.compile(r"[\w~/.:@%+=?&#-]*[\w/]")  # a path or an address is one word
@@ -17,8 +19,8 @@ def packed(place: Place) -> int:
     return (place.entry * _STRIDE + place.part) * _STRIDE + place.row
 
 
-def bounded(selection: Selection, lines: list[Line]) -> Selection:
-    """A selection that runs out of the pane ends with what is in view."""
+def bounded(selection: Selection, lines: list[PlacedRow]) -> Selection:
+    """Limits a selection that leaves the pane to what is in view."""
     (first, _), (last, row) = lines[0], lines[-1]
     start, end = selection
     return Selection(
@@ -28,20 +30,31 @@ def bounded(selection: Selection, lines: list[Line]) -> Selection:
 
 
 def selected_text(selection: Selection, viewport: Viewport) -> str:
-    """Without decoration, and with wrapped lines whole again."""
+    """Returns the selected text, without decoration and with wrapped lines joined again."""
     rest, row_number = divmod(selection.start.y if selection.start else 0, _STRIDE)
     pieces: list[str] = []
-    for place, row in viewport.onward(Place(*divmod(rest, _STRIDE), row_number)):
+    for place, row in viewport.rows_from(Place(*divmod(rest, _STRIDE), row_number)):
         span = selection.get_span(packed(place))
         if span is None:
             break
         start, end = span
         text = row.copied(start - MARGIN, None if end < 0 else max(end - MARGIN, 0))
-        pieces += [row.glue, text]
+        pieces += [row.joiner, text]
     return "".join(pieces[1:])
 
 
-def word_at(line: Line, column: int) -> Selection | None:
+def with_margin(row: Row, selected: tuple[int, int] | None) -> Spans:
+    """Adds the margin and marks `selected`, which counts from the pane's edge; -1 is the end."""
+    spans = blank(MARGIN) + row.spans
+    if selected is None:
+        return spans
+    length = MARGIN + len(row.text)
+    start = max(selected[0], MARGIN + row.margin)
+    end = min(length if selected[1] < 0 else selected[1], length - row.edge)
+    return marked(spans, start, end, "selected") if start < end else spans
+
+
+def word_at(line: PlacedRow, column: int) -> Selection | None:
     place, row = line
     text, y = " " * MARGIN + row.text, packed(place)
     index = len(set_cell_size(text, column))

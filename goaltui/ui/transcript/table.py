@@ -1,10 +1,10 @@
-"""Tables that fit the width: cells wrap, and where even that fails each record is listed."""
+"""Fits a table to the width. Cells wrap; if that is not enough, each record becomes a list."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from goaltui.ui.transcript.rows import Row, Span, blank, cells, restyled, wrap
+from goaltui.ui.drawing.rows import Row, Span, blank, cells, restyled, wrap
 
 Record = Sequence[Sequence[Span]]
 

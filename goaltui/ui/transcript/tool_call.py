@@ -1,15 +1,15 @@
-"""A tool call: one line, and below it as much of the output as is worth seeing."""
+"""Lays out a tool call: one line, and below it the useful part of the output."""
 
 from dataclasses import dataclass
 
 from rich.cells import cell_len
 
 from goaltui.protocol import ToolFinished, ToolStarted
+from goaltui.ui.drawing.raw_text import as_terminal_shows, as_typed, without_open_escape
+from goaltui.ui.drawing.rows import NARROWEST, Row, Spans, cells, indented, shortened, wrap
 from goaltui.ui.transcript.diff import FILE, DiffLine, diff_parts, parse_diff
 from goaltui.ui.transcript.entries import INDENT, Entry, more
-from goaltui.ui.transcript.foreign import as_terminal_shows, as_typed, settled
-from goaltui.ui.transcript.parts import Excerpt, Part, beside, hanging, passages
-from goaltui.ui.transcript.rows import NARROWEST, Row, Spans, cells, indented, shortened, wrap
+from goaltui.ui.transcript.parts import Excerpt, Part, beside, hanging, text_blocks
 from goaltui.util.text import count, duration, one_line
 
 LIVE_CHARACTERS = 16_000
@@ -56,7 +56,7 @@ class ToolCall(Entry):
         self._changed()
 
     def finish(self, result: ToolFinished | None) -> None:
-        """With no result, the call was interrupted."""
+        """Ends the call. A result of None means that it was interrupted."""
         self._result, self._running = result, False
         if result:
             self._live = ""
@@ -74,7 +74,7 @@ class ToolCall(Entry):
         parts = beside(body, (("  │ ", "border"),))
         line = one_line(summary[: 2 * SUMMARY_CHARACTERS], SUMMARY_CHARACTERS)
         if self.expanded and line != summary:
-            parts = hanging(passages(summary, verbatim=True), (("  › ", "dim"),)) + parts
+            parts = hanging(text_blocks(summary, verbatim=True), (("  › ", "dim"),)) + parts
         whole = self.expanded and line == summary
         return [Headline(self._head(), line, self._outcome(diff), whole), *parts]
 
@@ -120,17 +120,17 @@ class ToolCall(Entry):
         result = self._result
         if result and result.ok and not self.expanded:
             return []
-        text = as_terminal_shows(result.output if result else settled(self._live))
+        text = as_terminal_shows(result.output if result else without_open_escape(self._live))
         text = text.rstrip().lstrip("\n")
         if not text:
             return []
         if self.expanded:
-            return passages(text, "" if self.by_user else "dim", verbatim=True)
+            return text_blocks(text, "" if self.by_user else "dim", verbatim=True)
         lines = text.split("\n")
         if result is None:
             return [Excerpt(tuple(lines[-TAIL_LINES:]), "dim")]
         if len(lines) <= TAIL_LINES + 1 and len(text) <= 2 * SUMMARY_CHARACTERS:
-            return passages(text, "dim")  # a short error is worth reading to its end
+            return text_blocks(text, "dim")  # a short error is worth reading to its end
         hidden = len(lines) - TAIL_LINES
         note = more(count(hidden, "earlier line") if hidden > 0 else "long lines are cut")
         return [note, Excerpt(tuple(lines[-TAIL_LINES:]), "dim")]

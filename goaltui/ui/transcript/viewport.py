@@ -1,7 +1,7 @@
-"""Which rows are in view.
+"""Decides which rows are in view.
 
-The view hangs from a place in the document, not from a line number, so nothing that changes
-above it can move it and nothing outside it has to be measured.
+The view starts at a place in the document, not at a line number. So a change above it cannot move
+it, and nothing outside it has to be measured.
 """
 
 from bisect import bisect_right
@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 from typing import NamedTuple
 
+from goaltui.ui.drawing.rows import Row
 from goaltui.ui.transcript.document import Document
 from goaltui.ui.transcript.parts import laid_out
-from goaltui.ui.transcript.rows import Row
 
 
 class Place(NamedTuple):
@@ -20,7 +20,7 @@ class Place(NamedTuple):
     row: int = 0
 
 
-Line = tuple[Place, Row]
+PlacedRow = tuple[Place, Row]
 
 
 class Viewport:
@@ -30,10 +30,10 @@ class Viewport:
         self._top: Place | None = None  # None while following the end
         self._characters_above: int | None = None  # in the top part; kept so resizes do not drift
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[PlacedRow]:
         if self._top is None:
-            return list(islice(self._before(self._end), self.height))[::-1]
-        if lines := list(islice(self.onward(self._top), self.height)):
+            return list(islice(self._rows_before(self._end), self.height))[::-1]
+        if lines := list(islice(self.rows_from(self._top), self.height)):
             return lines
         self.follow()  # what the reader was looking at has been withdrawn
         return self.lines()
@@ -43,8 +43,12 @@ class Viewport:
 
     def scroll(self, rows: int) -> None:
         top = self._first_place()
-        walk = islice(self._before(top), -rows) if rows < 0 else islice(self.onward(top), rows + 1)
-        self._settle([top, *(place for place, _ in walk)][-1])
+        walk = (
+            islice(self._rows_before(top), -rows)
+            if rows < 0
+            else islice(self.rows_from(top), rows + 1)
+        )
+        self._move_to([top, *(place for place, _ in walk)][-1])
 
     def seek(self, fraction: float) -> None:
         starts, entries = self.document.starts, self.document.entries
@@ -54,7 +58,7 @@ class Viewport:
         target = max(fraction, 0) * max(self.document.guess_height() - self.height, 1)
         index = bisect_right(starts, target) - 1
         share = (target - starts[index]) / entries[index].guess_height()
-        self._settle(Place(index, int(share * len(entries[index].parts()))))
+        self._move_to(Place(index, int(share * len(entries[index].parts()))))
 
     def resize(self, width: int, height: int) -> None:
         top, kept = self._top, self._characters_above
@@ -66,7 +70,7 @@ class Viewport:
         self.width, self.height = width, height
         counts = self._character_counts(top)
         row = counts.index(kept) if kept in counts else bisect_right(counts, kept) - 1
-        self._settle(top._replace(row=row))
+        self._move_to(top._replace(row=row))
         self._characters_above = kept
 
     def toggle(self, index: int) -> None:
@@ -74,27 +78,27 @@ class Viewport:
         entry, top = self.document.entries[index], self._first_place()
         if entry.foldable:
             entry.expand(not entry.expanded)
-            self._settle(min(top, Place(index, int(entry.spaced))))
+            self._move_to(min(top, Place(index, int(entry.spaced))))
 
     def toggle_details(self) -> None:
         self.document.toggle_details()
         if top := self._top:
             entry = self.document.entries[top.entry]
-            self._settle(min(top, Place(top.entry, int(entry.spaced))) if entry.foldable else top)
+            self._move_to(min(top, Place(top.entry, int(entry.spaced))) if entry.foldable else top)
 
-    def hidden(self, lines: list[Line]) -> tuple[int, int]:
-        """Roughly how many rows are above and below these lines; 0 only if there are none."""
+    def hidden(self, lines: list[PlacedRow]) -> tuple[int, int]:
+        """Estimates how many rows are above and below these. It gives 0 only if there are none."""
         if not lines:
             return 0, 0
         first, last = lines[0][0], lines[-1][0]
         above = below = 0
-        if next(self._before(first), None):
+        if next(self._rows_before(first), None):
             above = max(self._guess_offset(first), 1)
-        if next(self.onward(last._replace(row=last.row + 1)), None):
+        if next(self.rows_from(last._replace(row=last.row + 1)), None):
             below = max(self.document.guess_height() - self._guess_offset(last), 1)
         return above, below
 
-    def onward(self, start: Place) -> Iterator[Line]:
+    def rows_from(self, start: Place) -> Iterator[PlacedRow]:
         entries = self.document.entries
         _, first_part, first_row = start
         for entry in range(start.entry, len(entries)):
@@ -106,8 +110,8 @@ class Viewport:
                 first_row = 0
             first_part = first_row = 0
 
-    def _before(self, end: Place) -> Iterator[Line]:
-        """Nearest first."""
+    def _rows_before(self, end: Place) -> Iterator[PlacedRow]:
+        """Yields the rows before `end`, nearest first."""
         entries = self.document.entries
         for entry in reversed(range(min(end.entry + 1, len(entries)))):
             parts = entries[entry].parts()
@@ -129,16 +133,16 @@ class Viewport:
     def _pin(self, top: Place | None) -> None:
         self._top, self._characters_above = top, None
 
-    def _settle(self, top: Place) -> None:
-        """A reader who brings the end into view follows it again."""
-        self._pin(top if next(islice(self.onward(top), self.height, None), None) else None)
+    def _move_to(self, top: Place) -> None:
+        """Starts the view at `top`, or follows new output again if the end is then in view."""
+        self._pin(top if next(islice(self.rows_from(top), self.height, None), None) else None)
 
     def _rows_at(self, place: Place) -> list[Row]:
         parts = self.document.entries[place.entry].parts()
         return laid_out(parts[place.part], self.width) if place.part < len(parts) else []
 
     def _character_counts(self, place: Place) -> list[int]:
-        """How much of the part's text precedes each of its rows."""
+        """Returns how much of the part's text precedes each of its rows."""
         sizes = (sum(map(str.isalnum, row.copied())) for row in self._rows_at(place)[:-1])
         return [0, *accumulate(sizes)]
 

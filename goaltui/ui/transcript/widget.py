@@ -1,4 +1,4 @@
-"""The widget: paces frames, paints what changed, and takes the mouse."""
+"""The transcript's widget: it paints the rows that changed, and handles the mouse."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -11,22 +11,22 @@ from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
+from goaltui import protocol
 from goaltui.cards import Card
-from goaltui.protocol import (
-    StreamEvent,
-    ToolFinished,
-    ToolOutputStreamed,
-    ToolStarted,
-    TranscriptEvent,
-)
-from goaltui.ui.painted import WHEEL_ROWS
-from goaltui.ui.palette import palette_for
+from goaltui.ui.drawing.paint import Painter, painter_for
+from goaltui.ui.drawing.rows import Row
+from goaltui.ui.drawing.widget import WHEEL_ROWS
 from goaltui.ui.transcript.document import Document
-from goaltui.ui.transcript.pacer import Pacer
-from goaltui.ui.transcript.paint import MARGIN, Painter, painter_for, with_margin
-from goaltui.ui.transcript.rows import Row
-from goaltui.ui.transcript.selection import bounded, packed, selected_text, word_at
-from goaltui.ui.transcript.viewport import Line, Viewport
+from goaltui.ui.transcript.frame_timer import FrameTimer
+from goaltui.ui.transcript.selection import (
+    MARGIN,
+    bounded,
+    packed,
+    selected_text,
+    with_margin,
+    word_at,
+)
+from goaltui.ui.transcript.viewport import PlacedRow, Viewport
 
 PAGE_OVERLAP = 2
 MORE_BELOW = " ↓ more "
@@ -45,32 +45,37 @@ class Transcript(ScrollView, can_focus=False):
 
     def __init__(self) -> None:
         super().__init__()
-        self._viewport = Viewport(Document())
+        self._document = Document()
+        self._viewport = Viewport(self._document)
         self._pane = Size(0, 0)
-        self._lines: list[Line] = []
+        self._lines: list[PlacedRow] = []
         self._more_below = False
-        self._pacer = Pacer(lambda: self.call_later(self._frame))
+        self._frame_timer = FrameTimer(lambda: self.call_later(self._frame))
         self._framed_height = 0
         self._painting: Painter | None = None
 
-    def show(self, event: TranscriptEvent | StreamEvent) -> None:
-        self._viewport.document.apply(event)
-        if isinstance(event, ToolStarted | ToolOutputStreamed | ToolFinished):
-            self._pacer.gather()
+    def show(self, event: protocol.TranscriptEvent | protocol.StreamEvent) -> None:
+        self._document.apply(event)
+        if isinstance(
+            event, protocol.ToolStarted | protocol.ToolOutputStreamed | protocol.ToolFinished
+        ):
+            self._frame_timer.gather()
         else:
-            self._pacer.ask(urgent=not isinstance(event, StreamEvent))
+            self._frame_timer.ask(urgent=not isinstance(event, protocol.StreamEvent))
 
     def mark_waiting(self, call_id: str | None) -> None:
-        """Name the one call that can't start until the user allows it."""
-        self._viewport.document.mark_waiting(call_id)
-        self._pacer.ask(urgent=True)
+        """Marks the one call that cannot start until the user allows it."""
+        self._document.mark_waiting(call_id)
+        self._frame_timer.ask(urgent=True)
 
-    def reset(self, events: Sequence[TranscriptEvent], welcome: Card | None = None) -> None:
+    def reset(
+        self, events: Sequence[protocol.TranscriptEvent], welcome: Card | None = None
+    ) -> None:
         document = Document(welcome)
         for event in events:
             document.apply(event)
         document.interrupt_calls()
-        self._viewport.document = document
+        self._document = self._viewport.document = document
         self._framed_height = document.guess_height()
         self._drop_selection()
         self.follow()
@@ -81,7 +86,7 @@ class Transcript(ScrollView, can_focus=False):
         self._update()
 
     def page(self, direction: int) -> None:
-        """Up for -1, down for 1."""
+        """Scrolls up for -1, and down for 1."""
         self._scroll_rows(direction * max(self._pane.height - PAGE_OVERLAP, 1))
 
     def follow(self) -> None:
@@ -89,7 +94,7 @@ class Transcript(ScrollView, can_focus=False):
         self._update()
 
     def last_reply(self) -> str | None:
-        return self._viewport.document.last_reply()
+        return self._document.last_reply()
 
     # Painting
 
@@ -98,7 +103,7 @@ class Transcript(ScrollView, can_focus=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._fit()
-        self._painting = self._painter()
+        self._painting = painter_for(self.app)
         try:
             return super().render_lines(crop)
         finally:
@@ -112,11 +117,7 @@ class Transcript(ScrollView, can_focus=False):
             return Strip.blank(self._pane.width)
         place, row = self._lines[min(y, len(self._lines) - 1)]
         start = 0 if y < len(self._lines) else MARGIN + len(row.text)
-        return self._strip(y, self._painter()).apply_offsets(start, packed(place))
-
-    def _painter(self) -> Painter:
-        palette = palette_for(self.app.current_theme.dark)
-        return painter_for(palette, self.app.no_color, self.rich_style)
+        return self._strip(y, painter_for(self.app)).apply_offsets(start, packed(place))
 
     def _strip(self, y: int, painter: Painter) -> Strip:
         width = self._pane.width
@@ -142,9 +143,9 @@ class Transcript(ScrollView, can_focus=False):
         self._update()
 
     def _frame(self) -> None:
-        started, height = monotonic(), self._viewport.document.guess_height()
+        started, height = monotonic(), self._document.guess_height()
         self._update()
-        self._pacer.drew(started, flooded=height - self._framed_height > self._pane.height)
+        self._frame_timer.drew(started, flooded=height - self._framed_height > self._pane.height)
         self._framed_height = height
 
     def _update(self) -> None:
@@ -176,7 +177,7 @@ class Transcript(ScrollView, can_focus=False):
         self._update()
 
     def scroll_to(self, x: float | None = None, y: float | None = None, **_: Any) -> None:
-        """The scroll bar's thumb was dragged."""
+        """Follows the scroll bar's thumb when it is dragged."""
         if y is not None and self.max_scroll_y:
             self._viewport.seek(y / self.max_scroll_y)
             self._update()
@@ -188,7 +189,7 @@ class Transcript(ScrollView, can_focus=False):
         self.page(1)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        """Textual scrolls by itself while a selection is dragged to the edge."""
+        """Follows Textual, which scrolls while a selection is dragged to the edge."""
         if self.text_selection and (rows := round(new_value) - round(old_value)):
             self._scroll_rows(rows)
 
@@ -213,7 +214,7 @@ class Transcript(ScrollView, can_focus=False):
         on_badge = offset.x >= self._pane.width - len(MORE_BELOW) - MARGIN
         if self._more_below and on_badge and offset.y == self._pane.height - 1:
             self.follow()
-        elif self._viewport.document.entries[place.entry].foldable and row != Row():
+        elif self._document.entries[place.entry].foldable and row != Row():
             self._viewport.toggle(place.entry)
             self._update()
         elif event.chain > 1 and (word := word_at(line, offset.x)):
@@ -225,6 +226,6 @@ class Transcript(ScrollView, can_focus=False):
         return selected_text(bounded(selection, self._lines), self._viewport), "\n"
 
     def _drop_selection(self) -> None:
-        """Rows are about to mean other text."""
+        """Clears the selection, because its rows are about to hold other text."""
         if self._lines and self.text_selection:
             self.screen.clear_selection()

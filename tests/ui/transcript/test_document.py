@@ -5,24 +5,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
-from rich.style import Style
 
 from goaltui import protocol as m
 from goaltui.cards import Card, Look, Row, Tone
-from goaltui.ui.palette import DARK
+from goaltui.ui.drawing.paint import Painter
+from goaltui.ui.drawing.palette import DARK
+from goaltui.ui.drawing.raw_text import pieces
 from goaltui.ui.transcript.document import Document
-from goaltui.ui.transcript.foreign import pieces
-from goaltui.ui.transcript.paint import Painter
 from goaltui.ui.transcript.parts import laid_out
 from goaltui.ui.transcript.tool_call import LIVE_CHARACTERS
 from goaltui.ui.transcript.viewport import Place, Viewport
 
-PAINTER = Painter(DARK, False, Style())
+PAINTER = Painter(DARK, False)
 BASH = m.ToolStarted("1", "bash", "make")
 TWENTY_LINES = "\n".join(f"line {n}" for n in range(20))
 DIFF = "--- a/f.sql\n+++ b/f.sql\n@@ -9,2 +9,2 @@\n same\n--- old\n+++ new\n"
 
-foreign = st.lists(
+untrusted = st.lists(
     st.sampled_from(["\x1b[2J", "\x1b", "\x9b", "\r", "\n", "\t", "\ud800", "漢", "[/]", "+", "a "])
     | st.text(max_size=30),
     max_size=12,
@@ -41,8 +40,23 @@ def viewport(*events, width=60, detailed=False, welcome=None):
 
 def lines(*events, **options):
     """Painted, so that a look with no style fails here."""
-    rows = [row for _, row in viewport(*events, **options).onward(Place())]
+    rows = [row for _, row in viewport(*events, **options).rows_from(Place())]
     return [PAINTER.strip(row.spans, 1000).text.rstrip() for row in rows[1:]]
+
+
+@pytest.mark.parametrize(
+    ("diff", "changed"),
+    [
+        ("-assert greet('A') == 'Hi, A'\n+assert greet('A') == 'Hello, A'", ["Hi", "Hello"]),
+        ("-total = f(a)\n+import os\n+total = f(a, 日本)", [", 日本"]),
+        ("-one thing\n+quite another matter", []),
+        ("-a = b + c\n same\n+a = b + d", []),
+    ],
+)
+def test_the_changed_words_of_a_changed_line_are_marked(diff, changed):
+    rows = [row for _, row in viewport(m.DiffShown("", diff)).rows_from(Place())]
+    assert [text for row in rows for text, look in row.spans if "_word" in look] == changed
+    assert [line[2] + line[4:] for line in lines(m.DiffShown("", diff))] == diff.split("\n")
 
 
 def test_calls_take_one_line_each():
@@ -165,7 +179,7 @@ def test_notices_differ_without_colour():
     assert notices == [["▎ x"], ["▎ ! x"], ["▎ ✗ x"]]
 
 
-@given(foreign, st.sampled_from(get_args(Tone)), st.integers(4, 50), st.booleans())
+@given(untrusted, st.sampled_from(get_args(Tone)), st.integers(4, 50), st.booleans())
 def test_foreign_text_fits_and_holds_no_controls(text, tone, width, detailed):
     rows = [Row(text, look, mark, 2) for look in get_args(Look) for mark in ("", "check:")]
     card = Card(tone, text, tuple(rows), text)
@@ -184,7 +198,7 @@ def test_foreign_text_fits_and_holds_no_controls(text, tone, width, detailed):
 
 @given(st.lists(st.sampled_from(["\n", "\n" * 39, "a", "b " * 900, "c" * 3999])).map("".join))
 def test_pieces_make_up_the_text(text):
-    assert "".join(glue + piece for piece, glue in pieces(text)) == "\n" + text
+    assert "".join(joiner + piece for piece, joiner in pieces(text)) == "\n" + text
 
 
 @pytest.mark.parametrize("fraction", [0, 0.5, 1])

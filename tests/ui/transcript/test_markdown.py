@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from goaltui.ui.palette import Palette
+from goaltui.ui.drawing.palette import Palette
+from goaltui.ui.drawing.raw_text import LONGEST_LINE
 from goaltui.ui.transcript import highlight
 from goaltui.ui.transcript.chunks import LONG_LINES, MarkdownStream
-from goaltui.ui.transcript.foreign import LONGEST_LINE
 from goaltui.util.text import printable
 
 FRAGMENTS = [

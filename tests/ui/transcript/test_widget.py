@@ -8,8 +8,8 @@ from textual.app import App
 
 from goaltui import protocol as m
 from goaltui.cards import Card, Row
-from goaltui.ui.palette import DARK, LIGHT
-from goaltui.ui.transcript import Transcript
+from goaltui.ui.drawing.palette import DARK, LIGHT
+from goaltui.ui.transcript.widget import Transcript
 
 HISTORY = [m.UserSaid(f"message {n}") for n in range(100)]
 CALL = [m.ToolStarted("1", "bash", "make"), m.ToolFinished("1", True, "built\n" * 30)]

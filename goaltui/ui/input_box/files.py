@@ -1,4 +1,4 @@
-"""The workspace's paths, for `@` completion."""
+"""Lists and searches the workspace's paths, for `@` completion."""
 
 import os
 import re
@@ -12,17 +12,17 @@ SKIPPED_FOLDERS = frozenset({"node_modules", "__pycache__", "venv", "target"})
 
 
 class FileIndex:
-    """Building one reads the disk, so do that in a thread. A search scans a single string."""
+    """Holds all paths in one string, to search quickly. Build it in a thread: it reads the disk."""
 
     def __init__(self, workspace: Path) -> None:
         listed = islice(_known_to_git(workspace) or _walk(workspace), MOST_FILES)
         files = {name for name in listed if name.isprintable()}
         folders = {name[: cut.end()] for name in files for cut in re.finditer("/", name)}
         self._paths = sorted(files | folders, key=lambda name: (name.count("/", 0, -1), name))
-        self._haystack = "".join(f"/{name.lower()}\n" for name in self._paths)
+        self._text = "".join(f"/{name.lower()}\n" for name in self._paths)
 
     def search(self, query: str, limit: int) -> list[str]:
-        """Names that start so, then paths that hold it, else paths with its letters in order."""
+        """Finds names that start with the query or contain it, or else its letters in order."""
         query = query.lower().removeprefix("./")
         literal = re.escape(query) + ("(?!\n)" if query.endswith("/") else "")  # not the folder
         found = self._first(limit, f"/{literal}")
@@ -36,8 +36,8 @@ class FileIndex:
 
     def _first(self, limit: int, pattern: str) -> list[str]:
         found, line, counted_to = [], 0, 0
-        for match in islice(re.finditer(f"{pattern}.*\n", self._haystack), limit):
-            line += self._haystack.count("\n", counted_to, match.start())
+        for match in islice(re.finditer(f"{pattern}.*\n", self._text), limit):
+            line += self._text.count("\n", counted_to, match.start())
             counted_to = match.start()
             found.append(self._paths[line])
         return found

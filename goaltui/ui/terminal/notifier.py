@@ -1,4 +1,4 @@
-"""What reaches a user who is looking elsewhere: the window's title, the bell, a notification."""
+"""Alerts a user who is looking elsewhere, with the window's title, the bell and a notification."""
 
 from collections.abc import Callable
 
@@ -6,17 +6,17 @@ from goaltui import cards, protocol
 from goaltui.ui.footer import STATES
 from goaltui.util.text import one_line, printable
 
-Noteworthy = protocol.GoalAchieved | protocol.GoalPaused | protocol.QuestionAsked
+News = protocol.GoalAchieved | protocol.GoalPaused | protocol.QuestionAsked
 
 
-class Attention:
+class Notifier:
     def __init__(self, write: Callable[[str], None], folder: str, *, bell: bool) -> None:
         self._write = write
         self._folder = folder
         self._bell = bell
         self._title = ""
 
-    def entitle(self, status: protocol.StatusChanged, *, asking: bool) -> None:
+    def set_title(self, status: protocol.StatusChanged, *, asking: bool) -> None:
         goal = status.goal
         state = "? Waiting for you" if asking else STATES[goal.status] if goal else "goaltui"
         title = f"{state} · {_safe(goal.text if goal else self._folder)}"
@@ -24,12 +24,12 @@ class Attention:
             self._title = title
             self._write(f"\x1b]2;{title}\x1b\\")
 
-    def call(self, event: Noteworthy) -> None:
+    def ring(self, event: News) -> None:
         if self._bell:
             self._write(f"\a\x1b]9;goaltui: {_safe(_news(event))}\x1b\\")
 
 
-def _news(event: Noteworthy) -> str:
+def _news(event: News) -> str:
     match event:
         case protocol.GoalAchieved(goal):
             return f"achieved: {goal.text}"

@@ -1,10 +1,12 @@
-"""A seat in front of the app, which runs on a core that only records what it is sent."""
+"""Uses the app as a user would, on a core that only records what it is sent."""
 
 import asyncio
 import time
 
 from goaltui import protocol
 from goaltui.goal.state import Goal, Spend
+from goaltui.session.commands.table import TABLE
+from goaltui.ui.input_box.widget import InputBox
 from goaltui.ui.terminal.decoder import InputDecoder
 
 ENTER, NEW_LINE, TAB, BACKSPACE, ESCAPE = "\r", "\n", "\t", "\x7f", "\x1b[27u"
@@ -12,6 +14,7 @@ UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
 PAGE_UP, PAGE_DOWN, ALT_DOWN, F1 = "\x1b[5~", "\x1b[6~", "\x1b[1;3B", "\x1bOP"
 
 GOAL = Goal("g1", "Fix the parser", spent=Spend(3, 0.42, 75), total=Spend(3, 0.42, 75))
+COMMANDS = tuple(row.help for row in TABLE)
 
 
 def ctrl(letter):
@@ -48,10 +51,11 @@ class FakeCore:
     async def run(self, emit):
         self.emit = emit
         emit(protocol.SessionOpened("s1", ()))
+        emit(protocol.CommandsListed(COMMANDS))
         await self.closed.wait()
 
 
-class Seat:
+class User:
     def __init__(self, pilot, core):
         self.pilot, self.app, self.core, self.sent = pilot, pilot.app, core, core.sent
         self.written = []  # escape sequences other than frames
@@ -70,8 +74,8 @@ class Seat:
         return "\n".join(self.rows[-3:])
 
     @property
-    def draft(self):
-        return self.app.prompt.draft.editor.text
+    def typed(self):
+        return self.app.query_one(InputBox).text
 
     def emit(self, *events):
         with self.app._context():

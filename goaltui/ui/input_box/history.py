@@ -1,4 +1,4 @@
-"""What was sent in this workspace, in this session and earlier ones."""
+"""Stores the messages that were sent in this workspace, across sessions."""
 
 import json
 import os
@@ -13,7 +13,7 @@ LONGEST_STORED = 60_000  # characters; a longer entry lasts only for this sessio
 
 
 class History:
-    """One JSON string per line. The prompt works on without the file if it can't be had."""
+    """Keeps one JSON string per line of a file. It works in memory if the file is unusable."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -35,7 +35,7 @@ class History:
                 self._append(text)
 
     def step(self, direction: int) -> str | None:
-        """The entry before (-1) or after (1), empty past the newest; None if there is no more."""
+        """Returns the earlier (-1) or later (1) entry: "" after the newest, None at either end."""
         entries, wanted = self._all(), self._steps_back - direction
         if not 0 <= wanted <= len(entries):
             return None
@@ -62,7 +62,7 @@ class History:
     def _append(self, text: str) -> None:
         paths.make_private(self._file.parent)
         with open(os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
-            # The line break comes first, so that a torn line can't take this one with it.
+            # The line break comes first, so that a half-written line cannot spoil this one.
             file.write(b"\n" + json.dumps(text).encode())
         if self._file.stat().st_size > 2 * KEPT_BYTES:
             write_atomically(self._file, b"".join(self._tail()))

@@ -16,8 +16,10 @@ class Palette:
     warning: str
     judge: str
     selection: str  # behind selected text
-    added: str  # behind a diff's lines; from 0x30 a dark tint turns garish in 256 colours
+    added: str  # behind a diff's lines; above 0x2f a tint is too bright in 256 colours
     removed: str
+    added_word: str  # behind the changed words of those lines
+    removed_word: str
     keyword: str
     string: str
     number: str
@@ -39,6 +41,8 @@ DARK = Palette(
     selection="#33507f",
     added="#172f1f",
     removed="#2f1a1e",
+    added_word="#1f5530",
+    removed_word="#63262f",
     keyword="#c5a3ff",
     string="#a5d68f",
     number="#f5ab78",
@@ -59,6 +63,8 @@ LIGHT = Palette(
     selection="#b8d4fb",
     added="#ddf7e0",
     removed="#ffe4e4",
+    added_word="#abe9b6",
+    removed_word="#ffbcbc",
     keyword="#7a3fc9",
     string="#276f2b",
     number="#a84a08",

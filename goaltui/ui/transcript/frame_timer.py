@@ -9,7 +9,7 @@ FLOOD_FRAME_SECONDS = 1 / 6  # text that goes by faster than anyone reads needs 
 GATHER_SECONDS = 0.1
 
 
-class Pacer:
+class FrameTimer:
     def __init__(self, draw: Callable[[], object]) -> None:
         self._draw = draw
         self._drawn_at = 0.0
@@ -21,11 +21,11 @@ class Pacer:
         self._draw_by(self._drawn_at + (FRAME_SECONDS if urgent else self._pause))
 
     def gather(self) -> None:
-        """For a tool call. A quick one is drawn once, and does not hold up the next request."""
+        """Asks for a frame a little later, so that a quick tool call is drawn only once."""
         self._draw_by(max(self._drawn_at + self._pause, monotonic() + GATHER_SECONDS))
 
     def drew(self, started: float, *, flooded: bool) -> None:
-        """After a slow frame, too, the loop is left longer to the keyboard and the core."""
+        """Records a frame. After a slow one, the keyboard and the core get more time."""
         pause = min(max(4 * (monotonic() - started), FRAME_SECONDS), FLOOD_FRAME_SECONDS)
         self._pause = FLOOD_FRAME_SECONDS if flooded else pause
         self._drawn_at, self._due_at = started, None

@@ -1,51 +1,52 @@
-"""What each key does to the text being written, with its menu and its history."""
+"""Applies each key to the message being written, to its menu or to its history."""
 
-import re
-from collections.abc import Callable
 from pathlib import Path
 
 from textual.events import Key
 
 from goaltui import limits
-from goaltui.ui.prompt.completion import Completer, Offer
-from goaltui.ui.prompt.editor import Editor, typed_character
-from goaltui.ui.prompt.history import History
+from goaltui.ui.input_box.completion import Completer, Suggestion
+from goaltui.ui.input_box.editor import Editor, typed_character
+from goaltui.ui.input_box.history import History
 from goaltui.util import paths
-from goaltui.util.text import printable
+from goaltui.util.text import as_seen, printable
 
 PASTE_LINES, PASTE_CHARACTERS = 8, 1000  # a longer paste is folded
-RECALL_LINES, RECALL_CHARACTERS = 30, 4000  # text that comes back is likelier to be edited
+RECALL_LINES, RECALL_CHARACTERS = 30, 4000  # earlier text is more likely to be edited
 
 
-class Draft:
-    def __init__(self, workspace: Path, on_change: Callable[[], None]) -> None:
+class Composer:
+    def __init__(self, workspace: Path, completer: Completer) -> None:
         self.editor = Editor()
-        self.selected = False  # the text was given back, and typing starts afresh
+        self.selected = False  # the core returned the text, and typing replaces it
         self._history = History(paths.workspace_state(workspace) / "history.jsonl")
-        self._set_aside = ""  # the draft, while history is browsed
-        self._completer = Completer(workspace, self._reoffer)
-        self._on_change = on_change
-        self._offers: list[Offer] | None = []  # None until they are next needed
+        self._set_aside = ""  # the unsent text, while history is browsed
+        self._completer = completer
+        self._suggestions: list[Suggestion] | None = []  # None until they are next needed
         self._picked: int | None = None  # by the arrows
 
     @property
-    def offers(self) -> list[Offer]:
-        if self._offers is None:
-            self._offers = self._completer.offers(self.editor.text, self.editor.cursor)
-        return self._offers
+    def text(self) -> str:
+        return self.editor.text
+
+    @property
+    def suggestions(self) -> list[Suggestion]:
+        if self._suggestions is None:
+            self._suggestions = self._completer.suggestions(self.editor.text, self.editor.cursor)
+        return self._suggestions
 
     @property
     def highlighted(self) -> int:
-        return (self._picked or 0) % len(self.offers)
+        return (self._picked or 0) % len(self.suggestions)
 
     def press(self, event: Key) -> str | None:
-        """The message, if this key sends one. A `UserError` leaves the draft as it was."""
+        """Returns the message, if this key sends one. A `UserError` leaves the text unchanged."""
         editor, key = self.editor, event.key
-        if self.selected and typed_character(event).strip():  # a space goes on from its end
+        if self.selected and typed_character(event).strip():  # a space is added to it instead
             editor.set("")
         self.selected = False
-        if key == "enter" and (self._picked is None or not self.offers):
-            return self._take()
+        if key == "enter" and (self._picked is None or not self.suggestions):
+            return self._finish()
         if key in ("tab", "enter"):
             self._complete()
         elif key in ("up", "down"):
@@ -58,7 +59,7 @@ class Draft:
         return None
 
     def paste(self, text: str) -> None:
-        text = re.sub("\r\n?", "\n", text)
+        text = as_seen(text)
         if len(text) > limits.MESSAGE_CHARACTERS:
             limits.require_text(text, "paste", limits.MESSAGE_CHARACTERS)
         if self.selected:
@@ -67,8 +68,8 @@ class Draft:
         self._edited()
         self.close_menu()
 
-    def take_back(self, text: str, *, asked_for: bool) -> bool:
-        """False if the user is writing something else, which leaves the text in the history."""
+    def restore(self, text: str, *, asked_for: bool) -> bool:
+        """Puts unsent text back. Returns False, and keeps it in history, if there is new text."""
         self._stop_browsing()
         self._history.add(text)
         if self.editor.text and not self.selected:
@@ -77,19 +78,21 @@ class Draft:
         self.selected = not asked_for
         return True
 
-    def clear(self) -> None:
-        text = self.editor.expanded.strip()
+    def clear(self) -> bool:
+        """Moves the text to the history. Returns whether the user had written it."""
+        text, written = self.editor.expanded.strip(), bool(self.text) and not self.selected
         self.editor.set("")
         self._edited()
         if text:
             self._history.add(text)
+        return written
 
     def close_menu(self) -> bool:
-        was_open = bool(self.offers)
-        self._offers, self._picked = [], None
+        was_open = bool(self.suggestions)
+        self._suggestions, self._picked = [], None
         return was_open
 
-    def _take(self) -> str | None:
+    def _finish(self) -> str | None:
         text = self.editor.expanded
         if not text.strip():
             return None
@@ -101,15 +104,15 @@ class Draft:
         return text
 
     def _complete(self) -> None:
-        if self.offers:
-            offer = self.offers[self.highlighted]
-            self.editor.replace(offer.start, self.editor.cursor, offer.replacement)
+        if self.suggestions:
+            suggestion = self.suggestions[self.highlighted]
+            self.editor.replace(suggestion.start, self.editor.cursor, suggestion.replacement)
         else:
             self.editor.unfold()
         self._edited()
 
     def _move(self, direction: int) -> None:
-        if self.offers:
+        if self.suggestions:
             self._picked = self.highlighted + direction
         elif not self.editor.move_vertically(direction):
             if not self._history.browsing:
@@ -119,7 +122,7 @@ class Draft:
 
     def _load(self, text: str) -> None:
         self.editor.set(self._inline_or_folded(text, RECALL_LINES, RECALL_CHARACTERS))
-        self._offers, self._picked = [], None
+        self._suggestions, self._picked = [], None
 
     def _inline_or_folded(self, text: str, lines: int, characters: int) -> str:
         if len(text) > characters or text.count("\n") > lines:
@@ -127,16 +130,15 @@ class Draft:
         return printable(text)
 
     def _edited(self, *, text: bool = True) -> None:
-        self._offers, self._picked, self.selected = None if text else [], None, False
+        self._suggestions, self._picked, self.selected = None if text else [], None, False
         if text:
             self._stop_browsing()
 
     def _stop_browsing(self) -> None:
         if self._history.browsing and self._set_aside:
-            self._history.add(self._set_aside)  # an entry has taken the draft's place
+            self._history.add(self._set_aside)  # an entry has replaced the unsent text
         self._history.stop_browsing()
 
-    def _reoffer(self) -> None:
+    def refresh_menu(self) -> None:
         if not self._history.browsing:
-            self._offers = None
-            self._on_change()
+            self._suggestions = None

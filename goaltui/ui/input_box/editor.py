@@ -1,4 +1,4 @@
-"""A small multi-line editor with readline's keys. Each key takes effect at once, so in order."""
+"""A small editor with readline's keys. Textual's TextArea would reorder a burst of keys."""
 
 import re
 from bisect import bisect_right
@@ -7,20 +7,20 @@ from collections import deque
 from rich.cells import cell_len
 from textual.events import Key
 
-from goaltui.ui.lines import continues_glyph, fitting, row_spans
+from goaltui.ui.input_box.glyphs import continues_glyph, fitting_end, row_ranges
 from goaltui.util.text import count, printable
 
 UNDO_STEPS = 200
 LONGEST_UNFOLDED = 100_000
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter", "ctrl+enter")
 
-_CHIP = re.compile(r"\[Paste #\d+: [\d,]+ \w+\]")
+_PASTE_LABEL = re.compile(r"\[Paste #\d+: [\d,]+ \w+\]")
 _WORD = re.compile(r"\W*\w*")
 _SHELL_WORD = re.compile(r"\s*\S*")
 
 
 def typed_character(event: Key) -> str:
-    """What the key types, which is nothing for a key that does something else."""
+    """Returns the character that the key types, or "" if it does something else."""
     character = event.character or ""
     if event.key.startswith(("ctrl+", "alt+", "super+")) or character in "\t\n":
         return ""
@@ -28,35 +28,35 @@ def typed_character(event: Key) -> str:
 
 
 class Editor:
-    """A chip stands in the text for a long paste, and is moved over and deleted as a whole."""
+    """Holds text and a cursor. A long paste is shown as a label, which acts as one character."""
 
     def __init__(self, text: str = "") -> None:
         self.text = text
         self.cursor = 0
-        self.width = 80  # of a row, as last drawn
+        self._width = 80  # of a row, as last drawn
         self._folded: dict[str, str] = {}
         self._undo: deque[tuple[str, int]] = deque(maxlen=UNDO_STEPS)
-        self._typed_to: int | None = None  # typing that goes on from here is one undo step
+        self._typed_to: int | None = None  # more typing from here joins the same undo step
         self._cut = ""
 
     @property
     def expanded(self) -> str:
-        return _CHIP.sub(lambda chip: self._folded.get(chip[0], chip[0]), self.text)
+        return _PASTE_LABEL.sub(lambda label: self._folded.get(label[0], label[0]), self.text)
 
-    def chips(self) -> list[tuple[int, int]]:
-        found = _CHIP.finditer(self.text) if self._folded else ()
-        return [chip.span() for chip in found if chip[0] in self._folded]
+    def paste_labels(self) -> list[tuple[int, int]]:
+        found = _PASTE_LABEL.finditer(self.text) if self._folded else ()
+        return [label.span() for label in found if label[0] in self._folded]
 
-    def rows(self) -> list[tuple[int, int]]:
-        """Where each row on the screen starts and ends in the text."""
-        rows, at = [], 0
+    def rows(self, width: int) -> list[tuple[int, int]]:
+        """Returns where each row on the screen starts and ends in the text."""
+        rows, at, self._width = [], 0, width
         for line in self.text.replace("\t", " ").split("\n"):
-            rows += [(at + start, at + end) for start, end in row_spans(line, self.width)]
+            rows += [(at + start, at + end) for start, end in row_ranges(line, width)]
             at += len(line) + 1
         return rows
 
-    def place(self, rows: list[tuple[int, int]]) -> tuple[int, int]:
-        """The cursor's row and column."""
+    def locate_cursor(self, rows: list[tuple[int, int]]) -> tuple[int, int]:
+        """Returns the cursor's row and column."""
         row = bisect_right(rows, self.cursor, key=lambda span: span[0]) - 1
         return row, cell_len(self.text[rows[row][0] : self.cursor].replace("\t", " "))
 
@@ -76,31 +76,31 @@ class Editor:
         self.replace(0, len(self.text), text)
 
     def fold(self, text: str) -> str:
-        """A new chip that stands for the text."""
+        """Stores the text, and returns a new label for it."""
         lines = text.rstrip("\n").count("\n") + 1
         size = count(lines, "line") if lines > 1 else count(len(text), "character")
-        chip = f"[Paste #{len(self._folded) + 1}: {size}]"
-        self._folded[chip] = text
-        return chip
+        label = f"[Paste #{len(self._folded) + 1}: {size}]"
+        self._folded[label] = text
+        return label
 
     def unfold(self) -> None:
-        """Opens the chip before the cursor for editing."""
-        for start, end in self.chips():
+        """Replaces the label before the cursor with its text."""
+        for start, end in self.paste_labels():
             text = self._folded[self.text[start:end]]
             if end == self.cursor and len(text) <= LONGEST_UNFOLDED:
                 self.replace(start, end, printable(text))
                 return
 
     def move_vertically(self, direction: int) -> bool:
-        """False if there is no row to move to."""
-        rows = self.rows()
-        row, column = self.place(rows)
+        """Returns False if there is no row to move to."""
+        rows = self.rows(self._width)
+        row, column = self.locate_cursor(rows)
         if not 0 <= row + direction < len(rows):
             return False
         start, end = rows[row + direction]
         if end < len(self.text) and self.text[end] != "\n":
             end -= 1  # the end of a wrapped row is the start of the next
-        self.cursor = self._snap(min(fitting(self.text, start, column), end), direction)
+        self.cursor = self._snap(min(fitting_end(self.text, start, column), end), direction)
         return True
 
     def press(self, event: Key) -> None:
@@ -142,7 +142,7 @@ class Editor:
         return None
 
     def _deletion(self, key: str) -> int | None:
-        """The far end of what the key deletes."""
+        """Returns the position up to which the key deletes from the cursor."""
         match key:
             case "backspace" | "shift+backspace" | "ctrl+h":
                 return self._motion("left")
@@ -161,11 +161,11 @@ class Editor:
         return None
 
     def _snap(self, position: int, direction: int) -> int:
-        """The nearest place in that direction that is inside neither a glyph nor a chip."""
+        """Returns the nearest position in that direction that is not inside a glyph or a label."""
         position = max(0, min(position, len(self.text)))
         while continues_glyph(self.text, position):
             position += 1 if direction > 0 else -1
-        for start, end in self.chips():
+        for start, end in self.paste_labels():
             if start < position < end:
                 return end if direction > 0 else start
         return position

@@ -1,4 +1,4 @@
-"""Rows of styled text, and how text is wrapped and indented into them."""
+"""Wraps and indents styled text into rows."""
 
 import re
 from bisect import bisect_right
@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from rich.cells import cell_len, split_graphemes
+from rich.cells import cell_len, set_cell_size, split_graphemes
 
 # Text and its look: words such as "bold accent on_surface", which `paint` turns into a style.
 Span = tuple[str, str]
 Spans = tuple[Span, ...]
 
-NARROWEST = 6  # decoration is left out rather than leave text fewer cells than this
+NARROWEST = 6  # cells; decoration is left out if it would leave the text less room
 
 
 class Row(NamedTuple):
     spans: Spans = ()
     margin: int = 0  # leading characters that are decoration, and so are not copied
-    glue: str = "\n"  # what stood before this row in the unwrapped text
+    joiner: str = "\n"  # what came before this row in the unwrapped text
     edge: int = 0  # trailing characters that are decoration
 
     @property
@@ -39,7 +39,7 @@ def cells(spans: Iterable[Span]) -> int:
 
 
 def cut(spans: Iterable[Span], start: int, end: int) -> Spans:
-    """The characters from `start` up to `end`."""
+    """Returns the characters from `start` up to `end`."""
     kept = []
     for text, look in spans:
         if end <= 0:
@@ -55,42 +55,55 @@ def restyled(spans: Iterable[Span], under: str = "", over: str = "") -> Spans:
     return tuple((text, f"{under} {look} {over}".strip()) for text, look in spans)
 
 
+def marked(spans: Spans, start: int, end: int, look: str) -> Spans:
+    """Adds `look` to the characters from `start` up to `end`."""
+    inside = restyled(cut(spans, start, end), over=look)
+    return cut(spans, 0, start) + inside + cut(spans, end, len(plain(spans)))
+
+
+def fitted(spans: Spans, width: int) -> Spans:
+    """Cuts or pads the spans to exactly `width` cells."""
+    if cells(spans) > width:
+        spans = cut(spans, 0, len(set_cell_size(plain(spans), max(width, 0)).rstrip(" ")))
+    return spans + blank(width - cells(spans))
+
+
 def shortened(text: str, width: int) -> str:
     if cell_len(text) <= width:
         return text
-    return text[: next(_breaks(text, width - 1, words=False))[1]] + "…" if width > 1 else ""
+    return set_cell_size(text, width - 1) + "…" if width > 1 else ""
 
 
 def wrap(spans: Iterable[Span], width: int, *, words: bool = True, tab: int = 4) -> list[Row]:
-    """At least one row. Without `words`, rows break at the last cell, as in a terminal."""
+    """Returns at least one row. Without `words`, rows break at any cell, as in a terminal."""
     rows = []
     for line in _lines(spans, tab):
         text, previous = plain(line), None
         for start, end in _breaks(text, width, words):
-            glue = "\n" if previous is None else text[previous:start]
-            rows.append(Row(cut(line, start, end), glue=glue))
+            joiner = "\n" if previous is None else text[previous:start]
+            rows.append(Row(cut(line, start, end), joiner=joiner))
             previous = end
     return rows
 
 
 def indented(rows: Iterable[Row], first: Spans, rest: Spans, *, copied: bool = False) -> list[Row]:
-    """With `copied`, the prefix counts as text (a bullet does) but for where a line wrapped."""
+    """Puts a prefix before each row. With `copied`, a selection includes it, like a bullet."""
     result: list[Row] = []
     for row in rows:
         prefix = rest if result else first
-        is_text = copied and row.glue == "\n" and not row.margin
+        is_text = copied and row.joiner == "\n" and not row.margin
         margin = row.margin + (0 if is_text else len(plain(prefix)))
-        result.append(Row(prefix + row.spans, margin, row.glue, row.edge))
+        result.append(Row(prefix + row.spans, margin, row.joiner, row.edge))
     return result
 
 
 def filled(rows: Iterable[Row], width: int, look: str = "", right: Spans = ()) -> list[Row]:
-    """Rows padded to `width`, on the background `look`, and closed by `right`."""
+    """Pads rows to `width` on the background `look`, and ends each with `right`."""
     result = []
     for row in rows:
         tail = ((" " * (width - cells(row.spans + right)), ""), *right)
         spans = restyled(row.spans + tail, under=look)
-        result.append(Row(spans, row.margin, row.glue, row.edge + len(plain(tail))))
+        result.append(Row(spans, row.margin, row.joiner, row.edge + len(plain(tail))))
     return result
 
 
@@ -113,7 +126,7 @@ def _lines(spans: Iterable[Span], tab: int) -> Iterator[list[Span]]:
 
 
 def _breaks(text: str, width: int, words: bool) -> Iterator[tuple[int, int]]:
-    """Where each row starts and ends. A wide or combined character is never divided."""
+    """Yields where each row starts and ends. A wide or combined character is never split."""
     offsets: Sequence[int] = range(len(text) + 1)
     columns = offsets
     if not text.isascii():
@@ -130,7 +143,7 @@ def _breaks(text: str, width: int, words: bool) -> Iterator[tuple[int, int]]:
         end = following = offsets[last]
         if words and (space := text.rfind(" ", start, end + 1)) > start:
             word = text[space + 1 : space + 2 + width].partition(" ")[0]
-            # A word that is too long for any row may as well begin on this one.
+            # A word that is too long for any row begins on this one.
             if text[start:space].strip() and (space == end or cell_len(word) <= width):
                 end, following = space, space + 1
         yield start, end

@@ -1,7 +1,12 @@
 import pytest
 
-from goaltui.ui.transcript import pacer
-from goaltui.ui.transcript.pacer import FLOOD_FRAME_SECONDS, FRAME_SECONDS, GATHER_SECONDS, Pacer
+from goaltui.ui.transcript import frame_timer
+from goaltui.ui.transcript.frame_timer import (
+    FLOOD_FRAME_SECONDS,
+    FRAME_SECONDS,
+    GATHER_SECONDS,
+    FrameTimer,
+)
 
 
 class FakeLoop:
@@ -21,13 +26,13 @@ class FakeLoop:
 @pytest.fixture
 def loop(monkeypatch):
     fake = FakeLoop()
-    monkeypatch.setattr(pacer, "get_running_loop", lambda: fake)
-    monkeypatch.setattr(pacer, "monotonic", lambda: 0)
+    monkeypatch.setattr(frame_timer, "get_running_loop", lambda: fake)
+    monkeypatch.setattr(frame_timer, "monotonic", lambda: 0)
     return fake
 
 
 def test_many_deltas_share_one_frame_and_idling_takes_none(loop):
-    frames = Pacer(print)
+    frames = FrameTimer(print)
     for _ in range(100):
         frames.ask(urgent=False)
     frames.drew(0, flooded=False)
@@ -35,7 +40,7 @@ def test_many_deltas_share_one_frame_and_idling_takes_none(loop):
 
 
 def test_a_flood_slows_frames_but_does_not_hold_up_its_end(loop):
-    frames = Pacer(print)
+    frames = FrameTimer(print)
     frames.drew(0, flooded=True)
     frames.ask(urgent=False)
     frames.ask(urgent=True)
@@ -43,7 +48,7 @@ def test_a_flood_slows_frames_but_does_not_hold_up_its_end(loop):
 
 
 def test_a_quick_tool_call_takes_one_frame_and_holds_up_nothing_else(loop):
-    frames = Pacer(print)
+    frames = FrameTimer(print)
     frames.gather()
     frames.gather()
     frames.ask(urgent=True)

@@ -1,4 +1,4 @@
-"""The base of every widget but the transcript: rows drawn on demand, repainted if they changed."""
+"""Base classes for widgets that draw their own rows, and repaint only the rows that changed."""
 
 from typing import ClassVar
 
@@ -6,45 +6,43 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from goaltui.ui.lines import Line
-from goaltui.ui.theme import Ink, ink_for
+from goaltui.ui.drawing.paint import painter_for
+from goaltui.ui.drawing.rows import Spans
 
-SHORT_SCREEN = 16
+SHORT_SCREEN = 16  # rows
 WHEEL_ROWS = 3
 PAGE_KEYS = {"pageup": -1, "pagedown": 1}
 
 
-class Painted(Widget):
+class RowsWidget(Widget):
     ALLOW_SELECT: ClassVar[bool] = False
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows: list[Line] = []
-        self._drawn_for: tuple[Size, bool] | None = None
+        self._rows: list[Spans] = []
+        self._space: Size | None = None  # what the rows were drawn for
         self._stale = False
 
-    def draw(self, width: int, room: int) -> list[Line]:
-        """The widget's rows, of which there is space for `room`."""
+    def draw(self, width: int, room: int) -> list[Spans]:
+        """Returns the widget's rows. The screen has space for `room` of them."""
         raise NotImplementedError
 
     @property
-    def ink(self) -> Ink:
-        return ink_for(self.app.current_theme.dark)
-
-    @property
-    def cramped(self) -> bool:
+    def short_screen(self) -> bool:
         return self.app.size.height < SHORT_SCREEN
 
     def redraw(self) -> None:
-        """However often this is called in a burst, `draw` runs once."""
+        """Calls `draw` soon, and only once for a burst of changes."""
         if not self._stale:
             self._stale = True
             self.check_idle()
 
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.refresh())
+
     def on_idle(self) -> None:
-        if not self._stale or not self._drawn_for:
+        if not self._stale or not (space := self._space):
             return
-        space, _ = self._drawn_for
         before, self._stale = self._rows, False
         self._rows = self.draw(*space)
         if len(before) != len(self._rows):
@@ -55,32 +53,21 @@ class Painted(Widget):
             self.refresh(*changed)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        self._draw_for(Size(width, container.height))
-        return len(self._rows)
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        if self._drawn_for:
-            self._draw_for(self._drawn_for[0])  # the theme may have changed
-        return super().render_lines(crop)
-
-    def render_line(self, y: int) -> Strip:
-        row = self._rows[y] if y < len(self._rows) else []
-        return Strip(row).adjust_cell_length(self.size.width, self.ink.text)
-
-    def _draw_for(self, space: Size) -> None:
-        wanted = (space, self.app.current_theme.dark)
-        if wanted != self._drawn_for:
-            self._drawn_for, self._stale = wanted, False
+        if (space := Size(width, container.height)) != self._space:
+            self._space, self._stale = space, False
             self._rows = self.draw(*space)
             self.refresh()
+        return len(self._rows)
+
+    def render_line(self, y: int) -> Strip:
+        row = self._rows[y] if y < len(self._rows) else ()
+        return painter_for(self.app).strip(row, self.size.width)
 
 
-class Scrolled(Painted):
-    """Shows a part of more rows than fit."""
+class ScrollingWidget(RowsWidget):
+    """A widget that may have more rows than fit."""
 
-    _top = 0
-    _shown = 0
-    _total = 0
+    _top = _shown = _total = 0
 
     @property
     def overflows(self) -> bool:
@@ -100,7 +87,7 @@ class Scrolled(Painted):
         self.scroll_rows(WHEEL_ROWS)
 
     def in_view(self, total: int, room: int, keeping: int | None = None) -> range:
-        """Which of `total` rows to draw, scrolling if need be to show row `keeping`."""
+        """Returns which of `total` rows to draw. It scrolls if row `keeping` is out of view."""
         self._total, self._shown = total, min(total, max(room, 1))
         if keeping is not None:
             self._top = max(min(self._top, keeping), keeping - self._shown + 1)

@@ -1,4 +1,4 @@
-"""The app's line to the core: starting it, commanding it, and seeing it stop."""
+"""The screen's connection to a core: it starts the core, sends it commands and stops it."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,10 +8,10 @@ from goaltui import protocol
 CLOSING_SECONDS = 5.0
 
 
-class CoreLink:
+class Connection:
     def __init__(self, core: protocol.Core) -> None:
         self.status = protocol.StatusChanged()
-        self.may_be_starting = False  # a command is on its way that `status` doesn't show yet
+        self._may_be_starting = False  # a command was sent that `status` does not show yet
         self._core = core
         self._running: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -21,16 +21,12 @@ class CoreLink:
         goal = self.status.goal
         return self.status.busy or (goal is not None and goal.status == "active")
 
-    @property
-    def closing(self) -> bool:
-        return self._closing is not None
-
-    def start(self, emit: protocol.Emit, fail: Callable[[Exception], None]) -> None:
+    def start(self, emit: protocol.Emit, on_error: Callable[[Exception], None]) -> None:
         async def run() -> None:
             try:
                 await self._core.run(emit)
             except Exception as error:
-                fail(error)
+                on_error(error)
 
         if not self._closing:
             self._running = asyncio.create_task(run())
@@ -40,14 +36,19 @@ class CoreLink:
             return
         self._core.send(command)
         if isinstance(command, protocol.Submit | protocol.Resume | protocol.Answer):
-            self.may_be_starting = True
+            self._may_be_starting = True
 
-    def note(self, status: protocol.StatusChanged) -> None:
-        self.status = status
-        self.may_be_starting = False
+    def interrupt(self) -> bool:
+        """Interrupts any work. Returns False if the core is not known to be working."""
+        if self.working or self._may_be_starting:
+            self.send(protocol.Interrupt())
+        return self.working
+
+    def set_status(self, status: protocol.StatusChanged) -> None:
+        self.status, self._may_be_starting = status, False
 
     def close(self) -> asyncio.Task[None]:
-        """Done when the core has stopped or has had its time. It may be asked for again."""
+        """Returns a task that ends when the core has stopped, or has taken too long."""
         if not self._closing:
             self.send(protocol.Close())
             self._closing = asyncio.create_task(self._wait())

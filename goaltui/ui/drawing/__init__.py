@@ -1,0 +1,1 @@
+"""Styled text: how it is wrapped, laid out and painted. No text is ever read as markup."""

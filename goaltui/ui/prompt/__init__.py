@@ -1,1 +1,0 @@
-"""The prompt: its editor, its menus and its history."""

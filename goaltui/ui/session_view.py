@@ -1,0 +1,189 @@
+"""The view of one session. It passes a core's events, and the user's keys, to its widgets."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.events import Key, Paste, Resize
+from textual.widget import Widget
+
+from goaltui import protocol
+from goaltui.hermes.view import HermesView
+from goaltui.ui.connection import Connection
+from goaltui.ui.drawing.widget import PAGE_KEYS
+from goaltui.ui.footer import FLASH_SECONDS, Footer
+from goaltui.ui.input_box.widget import InputBox
+from goaltui.ui.panels.area import PanelArea
+from goaltui.ui.panels.help import HelpPanel
+from goaltui.ui.panels.picker import SessionPicker
+from goaltui.ui.sidebar import Sidebar
+from goaltui.ui.terminal.notifier import Notifier
+from goaltui.ui.transcript.widget import Transcript
+from goaltui.ui.welcome import welcome
+from goaltui.util.errors import UserError
+
+STATUS_SECONDS = 0.1  # status changes within this time are painted as one
+
+
+class SessionView(Widget):
+    def __init__(
+        self,
+        connection: Connection,
+        workspace: Path,
+        notifier: Notifier,
+        run_command: Callable[[str, str], bool],
+    ) -> None:
+        """`run_command` gets each slash command first, and returns whether it carried it out."""
+        super().__init__()
+        self.session = ""
+        self._connection = connection
+        self._notifier = notifier
+        self._run_command = run_command
+        self._transcript, self._sidebar, self._footer = Transcript(), Sidebar(), Footer()
+        self._input_box = InputBox(workspace, self._submit)
+        body = Widget(self._transcript, self._sidebar, classes="body")
+        self._panels = PanelArea(body, self._input_box)
+        self._welcome = welcome(workspace)
+        self._hermes = HermesView()
+        self._commands: tuple[protocol.CommandHelp, ...] = ()
+        self._question_id: int | None = None
+        self._status_timer: asyncio.TimerHandle | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self._panels, self._input_box, self._footer)
+
+    def on_mount(self) -> None:
+        self._transcript.reset((), self._welcome)
+        self._sidebar.fit(self.app.size.width)
+
+    def on_resize(self, event: Resize) -> None:
+        self._sidebar.fit(event.size.width)
+
+    def flash(self, text: str, seconds: float = FLASH_SECONDS) -> None:
+        self._footer.flash(text, seconds)
+
+    def last_reply(self) -> str | None:
+        return self._transcript.last_reply()
+
+    def clear_input(self) -> bool:
+        """Empties the input box. Returns whether the user had written something in it."""
+        return self._input_box.clear()
+
+    def open_help(self) -> None:
+        self._panels.open(HelpPanel(self._commands))
+
+    # Events from the core
+
+    def show(self, event: protocol.Event) -> None:
+        match event:
+            case protocol.StatusChanged():
+                urgent = _headline(event) != _headline(self._connection.status)
+                self._connection.set_status(event)
+                self._paint_status() if urgent else self._paint_status_soon()
+            case protocol.SessionOpened(session, transcript):
+                self.session = session
+                self._panels.close_question()
+                self._transcript.reset(transcript, None if transcript else self._welcome)
+            case protocol.HermesUpdated(view):
+                self._hermes = view
+                self._paint_status_soon()
+            case protocol.CommandsListed(commands):
+                self._commands = commands
+                self._input_box.set_commands(commands)
+            case protocol.QuestionAsked(number, question):
+                self._question_id = number
+                self._panels.ask(question, partial(self._answer, number))
+                self._transcript.mark_waiting(question.call_id)
+                self._notifier.ring(event)
+                self._paint_status_soon()
+            case protocol.QuestionClosed(number):
+                if number == self._question_id:
+                    self._panels.close_question()
+                self._transcript.mark_waiting(None)
+                self._paint_status_soon()
+            case protocol.InputReturned(text):
+                if not self._input_box.restore(text):
+                    self.flash("Your last message was not sent. Up brings it back.")
+            case protocol.SessionsListed(sessions):
+                self._panels.open(SessionPicker(sessions, self._connection.send))
+            case protocol.GoalAchieved() | protocol.GoalPaused():
+                self._transcript.show(event)
+                self._notifier.ring(event)
+            case _ if isinstance(event, protocol.TranscriptEvent | protocol.StreamEvent):
+                self._transcript.show(event)
+
+    def _answer(self, question_id: int, choice: str, text: str) -> None:
+        self._connection.send(protocol.Answer(question_id, choice, text))
+
+    def _paint_status_soon(self) -> None:
+        if not self._status_timer:
+            loop = asyncio.get_running_loop()
+            self._status_timer = loop.call_later(STATUS_SECONDS, self._paint_status)
+
+    def _paint_status(self) -> None:
+        if self._status_timer:
+            self._status_timer.cancel()
+        self._status_timer, status = None, self._connection.status
+        if self.is_running:
+            self._footer.show(status, asking=self._panels.asking)
+            self._input_box.show(status)
+            self._sidebar.show(status.goal, self._hermes)
+            self._notifier.set_title(status, asking=self._panels.asking)
+
+    # Keys from the user
+
+    def handle(self, event: Key | Paste) -> bool:
+        """Returns False for Esc or Ctrl+C if there is nothing to close or interrupt."""
+        key = event.key if isinstance(event, Key) else "paste"
+        match key:
+            case "ctrl+c":
+                return self._connection.interrupt() or self._panels.cancel()
+            case "escape":
+                closed = self._panels.cancel() or self._input_box.close_menu()
+                return closed or self._connection.interrupt()
+            case "ctrl+p" | "ctrl+r":
+                self._connection.send(protocol.Pause() if key == "ctrl+p" else protocol.Resume())
+            case "ctrl+t":
+                self._sidebar.toggle()
+            case "ctrl+o":
+                self._transcript.toggle_details()
+            case _ if self._panels.handle(event):
+                pass
+            case "pageup" | "pagedown":
+                (self._sidebar if self._sidebar.covering else self._transcript).page(PAGE_KEYS[key])
+            case "alt+up" | "alt+down":
+                self._sidebar.page(-1 if key == "alt+up" else 1)
+            case "ctrl+end":
+                self._transcript.follow()
+            case "f1":
+                self.open_help()
+            case _:
+                self._type(event)
+        return True
+
+    def _type(self, event: Key | Paste) -> None:
+        try:
+            self._input_box.handle(event)
+        except UserError as error:
+            self._transcript.show(protocol.Noticed(str(error), "error"))
+            self._show_newest()
+        self._panels.note_typing()
+
+    def _submit(self, command: protocol.Submit | protocol.Recall) -> None:
+        text = command.text if isinstance(command, protocol.Submit) else ""
+        words = protocol.split_command(text) if "\n" not in text else None  # the core splits lines
+        if not (words and self._run_command(*words)):
+            self._connection.send(command)
+            self._show_newest()
+
+    def _show_newest(self) -> None:
+        if self._sidebar.covering:
+            self._sidebar.toggle()
+        self._transcript.follow()
+
+
+def _headline(status: protocol.StatusChanged) -> object:
+    """Returns the part of a status that must be painted without delay."""
+    return status.goal and (status.goal.status, status.goal.reason), status.queued, status.model
