@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from goaltui.ui.drawing.glyphs import row_ranges
 from goaltui.ui.drawing.layout import single_row
 from goaltui.ui.input_box.editor import Editor
-from goaltui.ui.input_box.glyphs import row_ranges
 from tests.ui.user import BACKSPACE, DOWN, LEFT, NEW_LINE, RIGHT, UP, ctrl, decoded
 
 FAMILY = "👨\u200d👩\u200d👧"

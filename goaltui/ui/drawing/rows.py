@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size, split_graphemes
+from rich.cells import cell_len, split_graphemes
+
+from goaltui.ui.drawing.glyphs import fitting_end
 
 # Text and its look: words such as "bold accent on_surface", which `paint` turns into a style.
 Span = tuple[str, str]
@@ -64,14 +66,14 @@ def marked(spans: Spans, start: int, end: int, look: str) -> Spans:
 def fitted(spans: Spans, width: int) -> Spans:
     """Cuts or pads the spans to exactly `width` cells."""
     if cells(spans) > width:
-        spans = cut(spans, 0, len(set_cell_size(plain(spans), max(width, 0)).rstrip(" ")))
+        spans = cut(spans, 0, fitting_end(plain(spans), 0, max(width, 0)))
     return spans + blank(width - cells(spans))
 
 
 def shortened(text: str, width: int) -> str:
     if cell_len(text) <= width:
         return text
-    return set_cell_size(text, width - 1) + "…" if width > 1 else ""
+    return text[: fitting_end(text, 0, width - 1)] + "…" if width > 1 else ""
 
 
 def wrap(spans: Iterable[Span], width: int, *, words: bool = True, tab: int = 4) -> list[Row]:

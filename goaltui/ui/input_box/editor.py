@@ -7,7 +7,7 @@ from collections import deque
 from rich.cells import cell_len
 from textual.events import Key
 
-from goaltui.ui.input_box.glyphs import continues_glyph, fitting_end, row_ranges
+from goaltui.ui.drawing.glyphs import continues_glyph, fitting_end, row_ranges
 from goaltui.util.text import count, printable
 
 UNDO_STEPS = 200

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
+from goaltui.ui.drawing.glyphs import glyph_end
 from goaltui.ui.drawing.rows import Spans
 from goaltui.ui.input_box.editor import Editor
-from goaltui.ui.input_box.glyphs import glyph_end
 
 
 def editor_row(editor: Editor, start: int, end: int, *, cursor: bool, look: str = "") -> Spans:

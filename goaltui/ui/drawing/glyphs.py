@@ -1,4 +1,4 @@
-"""Measures editable text in glyphs, so that the cursor and the rows never split one."""
+"""Measures text in glyphs, so that neither the cursor nor a cut ever splits one."""
 
 from functools import lru_cache
 from itertools import pairwise
