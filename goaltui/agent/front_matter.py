@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from goaltui.util.text import printable
 from goaltui.workspace.setup_files import Unusable
 
 FRONT_MATTER_CHARACTERS = 16_000
@@ -32,6 +33,7 @@ def _parse(source: str) -> dict[str, Any]:
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # neither builds Python objects
+    source = printable(source).replace("\N{NO-BREAK SPACE}", " ")  # as in text copied from a page
     try:
         fields = yaml.load(_FREE_TEXT.sub(r"\1>-\n ", source), loader) or {}
     except (yaml.YAMLError, RecursionError) as error:

@@ -49,6 +49,7 @@ def test_the_nearest_of_two_names_wins_and_a_copy_is_not_reported(home, tmp_path
     "description",
     [
         "Use when: the café\n  is closed #1",
+        "\N{NO-BREAK SPACE}Use when: the café\n\N{NO-BREAK SPACE} is closed #1",
         '"Use when: the café is closed #1"',
         ">\n  Use when: the café\n  is closed #1",
     ],

@@ -154,6 +154,8 @@ def _read_table(table: Mapping[str, Any], found: ServerList, folder: Path) -> Se
 def _read_entry(name: str, value: object) -> Entry:
     if not name.isprintable() or not 0 < len(name) <= 64:
         raise Unusable("its name must be 1 to 64 ordinary characters")
+    if isinstance(value, dict):
+        value = {key: each for key, each in value.items() if each is not None}
     try:
         entry = msgspec.convert(value, Entry)
     except msgspec.ValidationError as error:

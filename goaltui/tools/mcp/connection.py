@@ -123,6 +123,10 @@ def _expand_all(settings: Mapping[str, object]) -> dict[str, str]:
 async def _check_response(response: httpx2.Response) -> None:
     if response.status_code == httpx2.codes.UNAUTHORIZED:
         raise Unusable("it asks for a login (HTTP 401). Put a valid token in its `headers`")
+    # The protocol asks for 404 when a server has forgotten a session, but many answer 400.
+    has_session = "mcp-session-id" in response.request.headers
+    if has_session and response.status_code == httpx2.codes.BAD_REQUEST:
+        response.status_code = httpx2.codes.NOT_FOUND
     is_events = response.headers.get("content-type", "").startswith("text/event-stream")
     if isinstance(response.stream, httpx2.AsyncByteStream) and not is_events:
         response.stream = _LimitedStream(response.stream)

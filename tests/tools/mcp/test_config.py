@@ -51,7 +51,7 @@ def test_a_broken_file_is_named(tmp_path, text, reason):
     "broken", [7, {}, {"command": "x", "args": "y"}, {"url": "u", "type": "ws"}]
 )
 def test_a_broken_entry_is_named_and_the_rest_load(tmp_path, broken):
-    found = find(tmp_path, {"bad": broken, "good": {"command": "x"}})
+    found = find(tmp_path, {"bad": broken, "good": {"command": "x", "env": None}})
     assert list(commands(found.approved)) == ["good"]
     assert [skipped.name for skipped in found.skipped] == ["'bad' in config.toml"]
 

@@ -218,7 +218,7 @@ class Handler(BaseHTTPRequestHandler):
         result = answer(request)
         status = 200 if result else 400 if "id" in request else 202
         if self.headers.get("Mcp-Session-Id", self.server.session) != self.server.session:
-            status = 404
+            status = self.server.status_when_forgotten
         self.send_response(status if self.headers["Authorization"] == "Bearer right" else 401)
         self.send_header("Content-Type", "application/json")
         self.send_header("Mcp-Session-Id", self.server.session)
@@ -231,10 +231,12 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-async def test_a_server_over_http(start, monkeypatch):
+@pytest.mark.parametrize("status_when_forgotten", [404, 400])
+async def test_a_server_over_http(start, monkeypatch, status_when_forgotten):
     monkeypatch.setenv("WORD", "right")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
         http.session, url = "one", f"http://127.0.0.1:{http.server_port}/mcp"
+        http.status_when_forgotten = status_when_forgotten
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
         session = start({"a": {"url": url, "bearer_token_env_var": "WORD"}, "b": {"url": url}})
         assert (await session.echo(n=1))["input"] == {"n": 1}
