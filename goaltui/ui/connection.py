@@ -2,16 +2,19 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
 from goaltui import protocol
 
 CLOSING_SECONDS = 5.0
+ENDED = "This session's process has ended, so it takes no more messages here."
 
 
 class Connection:
     def __init__(self, core: protocol.Core) -> None:
         self.status = protocol.StatusChanged()
         self._may_be_starting = False  # a command was sent that `status` does not show yet
+        self.ended = False  # the core has stopped, which one in another process may do by itself
         self._core = core
         self._running: asyncio.Task[None] | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -19,7 +22,7 @@ class Connection:
     @property
     def working(self) -> bool:
         goal = self.status.goal
-        return self.status.busy or (goal is not None and goal.status == "active")
+        return not self.ended and (self.status.busy or bool(goal and goal.status == "active"))
 
     def start(self, emit: protocol.Emit, on_error: Callable[[Exception], None]) -> None:
         async def run() -> None:
@@ -27,6 +30,10 @@ class Connection:
                 await self._core.run(emit)
             except Exception as error:
                 on_error(error)
+            self.ended = True
+            if not self._closing:
+                emit(protocol.Noticed(ENDED, "warning"))
+                emit(_stopped(self.status))
 
         if not self._closing:
             self._running = asyncio.create_task(run())
@@ -54,7 +61,23 @@ class Connection:
             self._closing = asyncio.create_task(self._wait())
         return self._closing
 
+    def leave(self) -> asyncio.Task[None]:
+        """Disconnects, and lets the core go on. Returns a task that ends when that is done."""
+        if not self._closing:
+            self._closing = asyncio.create_task(self._wait())
+            if self._running:
+                self._running.cancel()
+        return self._closing
+
     async def _wait(self) -> None:
         if self._running:
             await asyncio.wait([self._running], timeout=CLOSING_SECONDS)
             self._running.cancel()
+
+
+def _stopped(status: protocol.StatusChanged) -> protocol.StatusChanged:
+    """Returns the status with nothing running, since a process that was killed sent no last one."""
+    goal = status.goal
+    if goal and goal.status == "active":
+        goal = replace(goal, status="paused", reason="interrupted")
+    return replace(status, goal=goal, busy=False, activity="", resumes_at=None, clocked_at=None)

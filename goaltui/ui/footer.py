@@ -38,13 +38,13 @@ class Footer(RowsWidget):
     def __init__(self) -> None:
         super().__init__()
         self._status = StatusChanged()
-        self._asking = False
+        self._esc_interrupts = True
         self._flash = ""
         self._flash_ends = 0.0
         self._tick: asyncio.TimerHandle | None = None
 
-    def show(self, status: StatusChanged, *, asking: bool) -> None:
-        self._status, self._asking = status, asking
+    def show(self, status: StatusChanged, *, esc_interrupts: bool) -> None:
+        self._status, self._esc_interrupts = status, esc_interrupts
         self.redraw()
 
     def flash(self, text: str, seconds: float = FLASH_SECONDS) -> None:
@@ -123,7 +123,8 @@ class Footer(RowsWidget):
             elapsed = duration(total.seconds + self._since_status(now))
             bill = f"Total {count(total.turns, 'turn')}, {money(total.known_cost)}, {elapsed}"
             yield Item(bill, "dim", 8)
-        yield from (Item(hint, "dim", priority) for hint, priority in _hints(status, self._asking))
+        hints = _hints(status, self._esc_interrupts)
+        yield from (Item(hint, "dim", priority) for hint, priority in hints)
         if status.context_window:
             share = status.context_used / status.context_window
             yield Item(f"{share:.0%} context", "warning" if share >= 0.8 else "dim", 7, right=True)
@@ -156,14 +157,15 @@ def _shows_totals(goal: Goal) -> bool:
     return goal.total != goal.spent and (goal.status == "achieved" or not goal.spent.turns)
 
 
-def _hints(status: StatusChanged, asking: bool) -> Iterator[tuple[str, int]]:
+def _hints(status: StatusChanged, esc_interrupts: bool) -> Iterator[tuple[str, int]]:
     state = status.goal.status if status.goal else None
     if status.busy or state == "active":
-        yield "Ctrl+C interrupt" if asking else "Esc interrupt", 6  # Esc answers a question
+        yield "Esc interrupt" if esc_interrupts else "Ctrl+C interrupt", 6
     if state == "active":
         yield "Ctrl+P pause", 3
     elif state == "paused":
         yield "Ctrl+R resume", 6
     elif not status.busy:
+        yield from [("/review", 6)] * (state == "achieved")
         yield from (("/ commands", 3), ("@ files", 1))
     yield from (("Ctrl+T sidebar", 1), ("F1 help", 2))

@@ -11,12 +11,14 @@ from textual.widget import Widget
 
 from goaltui import protocol
 from goaltui.hermes.view import HermesView
-from goaltui.ui.connection import Connection
+from goaltui.ui.banner import Banner
+from goaltui.ui.connection import ENDED, Connection
 from goaltui.ui.drawing.widget import PAGE_KEYS
 from goaltui.ui.footer import FLASH_SECONDS, Footer
 from goaltui.ui.input_box.widget import InputBox
 from goaltui.ui.panels.area import PanelArea
 from goaltui.ui.panels.help import HelpPanel
+from goaltui.ui.panels.panel import Panel
 from goaltui.ui.panels.picker import SessionPicker
 from goaltui.ui.sidebar import Sidebar
 from goaltui.ui.terminal.notifier import Notifier
@@ -34,8 +36,12 @@ class SessionView(Widget):
         workspace: Path,
         notifier: Notifier,
         run_command: Callable[[str, str], bool],
+        label: str = "",
     ) -> None:
-        """`run_command` gets each slash command first, and returns whether it carried it out."""
+        """`run_command` gets each slash command first, and returns whether it carried it out.
+
+        A queued goal's session has a `label` above it, and there Esc does not interrupt.
+        """
         super().__init__()
         self.session = ""
         self._connection = connection
@@ -45,21 +51,33 @@ class SessionView(Widget):
         self._input_box = InputBox(workspace, self._submit)
         body = Widget(self._transcript, self._sidebar, classes="body")
         self._panels = PanelArea(body, self._input_box)
-        self._welcome = welcome(workspace)
+        self._label = label
+        self._welcome = None if label else welcome(workspace)
+        self._transcript.reset((), self._welcome)
         self._hermes = HermesView()
         self._commands: tuple[protocol.CommandHelp, ...] = ()
         self._question_id: int | None = None
         self._status_timer: asyncio.TimerHandle | None = None
 
     def compose(self) -> ComposeResult:
+        if self._label:
+            yield Banner(self._label, "accent")
         yield from (self._panels, self._input_box, self._footer)
 
     def on_mount(self) -> None:
-        self._transcript.reset((), self._welcome)
         self._sidebar.fit(self.app.size.width)
+        self._paint_status_soon()
+
+    def on_show(self) -> None:
+        self._paint_status_soon()
+        self._input_box.redraw()  # which puts the terminal's cursor back
 
     def on_resize(self, event: Resize) -> None:
         self._sidebar.fit(event.size.width)
+
+    @property
+    def working(self) -> bool:
+        return self._connection.working
 
     def flash(self, text: str, seconds: float = FLASH_SECONDS) -> None:
         self._footer.flash(text, seconds)
@@ -73,6 +91,10 @@ class SessionView(Widget):
 
     def open_help(self) -> None:
         self._panels.open(HelpPanel(self._commands))
+
+    def ask(self, question: protocol.Question, on_answer: Callable[[str, str], None]) -> Panel:
+        """Asks a question of the screen's own, above any question from the core."""
+        return self._panels.open_question(question, on_answer)
 
     # Events from the core
 
@@ -127,10 +149,11 @@ class SessionView(Widget):
             self._status_timer.cancel()
         self._status_timer, status = None, self._connection.status
         if self.is_running:
-            self._footer.show(status, asking=self._panels.asking)
+            self._footer.show(status, esc_interrupts=not (self._panels.asking or self._label))
             self._input_box.show(status)
             self._sidebar.show(status.goal, self._hermes)
-            self._notifier.set_title(status, asking=self._panels.asking)
+            if self.display:
+                self._notifier.set_title(status, asking=self._panels.asking)
 
     # Keys from the user
 
@@ -142,7 +165,7 @@ class SessionView(Widget):
                 return self._connection.interrupt() or self._panels.cancel()
             case "escape":
                 closed = self._panels.cancel() or self._input_box.close_menu()
-                return closed or self._connection.interrupt()
+                return closed or (not self._label and self._connection.interrupt())
             case "ctrl+p" | "ctrl+r":
                 self._connection.send(protocol.Pause() if key == "ctrl+p" else protocol.Resume())
             case "ctrl+t":
@@ -174,9 +197,13 @@ class SessionView(Widget):
     def _submit(self, command: protocol.Submit | protocol.Recall) -> None:
         text = command.text if isinstance(command, protocol.Submit) else ""
         words = protocol.split_command(text) if "\n" not in text else None  # the core splits lines
-        if not (words and self._run_command(*words)):
-            self._connection.send(command)
-            self._show_newest()
+        if words and self._run_command(*words):
+            return
+        if self._connection.ended:
+            self._input_box.restore(text)
+            raise UserError(ENDED)
+        self._connection.send(command)
+        self._show_newest()
 
     def _show_newest(self) -> None:
         if self._sidebar.covering:

@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from goaltui.config import Settings
-from goaltui.ui.app import GoalApp
+from goaltui.ui.app import NEVER_DETACHING, GoalApp
 from tests.ui.user import FakeCore, User, eventually
 
 
@@ -12,9 +12,9 @@ def open_app(tmp_path):
     """`async with open_app() as user` opens the app on `tmp_path`."""
 
     @asynccontextmanager
-    async def opened(size=(120, 40), banner="", core=None, **settings):
+    async def opened(size=(120, 40), banner="", core=None, detaching=NEVER_DETACHING, **settings):
         core = core or FakeCore()
-        app = GoalApp(core, tmp_path, Settings(**settings), banner)
+        app = GoalApp(core, tmp_path, Settings(**settings), banner, detaching=detaching)
         async with app.run_test(size=size) as pilot:
             await eventually(lambda: core.emit)
             yield User(pilot, core)

@@ -41,6 +41,7 @@ class FakeCore:
     def __init__(self):
         self.sent = []
         self.emit = None
+        self.left = False
         self.closed = asyncio.Event()
 
     def send(self, command):
@@ -52,7 +53,10 @@ class FakeCore:
         self.emit = emit
         emit(protocol.SessionOpened("s1", ()))
         emit(protocol.CommandsListed(COMMANDS))
-        await self.closed.wait()
+        try:
+            await self.closed.wait()
+        finally:
+            self.left = True
 
 
 class User:

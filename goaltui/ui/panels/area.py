@@ -33,13 +33,19 @@ class PanelArea(Widget):
         self._update()
 
     def ask(self, question: Question, on_answer: Callable[[str, str], None]) -> None:
+        """Shows the core's question, in place of any earlier one."""
+        self.close_question()
+        self._question = self.open_question(question, on_answer)
+
+    def open_question(
+        self, question: Question, on_answer: Callable[[str, str], None]
+    ) -> QuestionPanel:
         def answered(choice: str, text: str) -> None:
             self._update()
             on_answer(choice, text)
 
-        self.close_question()
-        self._question = QuestionPanel(question, answered, self._input_box)
-        self.open(self._question)
+        self.open(panel := QuestionPanel(question, answered, self._input_box))
+        return panel
 
     def close_question(self) -> None:
         if self._question and self.asking:

@@ -32,6 +32,7 @@ class DiffLine(NamedTuple):
 class Diff:
     lines: tuple[DiffLine, ...]
     digits: int
+    language: str = ""  # if it is given, the code is coloured by its syntax
 
     def rows(self, width: int) -> list[Row]:
         return [row for line in self.lines for row in self._line_rows(line, width)]
@@ -43,6 +44,10 @@ class Diff:
             return [Row(((ELISION.rjust(self.digits), "dim"),))]
         colour, background, word_look = _LOOKS.get(line.kind, ("dim", "", ""))
         spans: Spans = ((line.text, colour),)
+        if self.language:
+            from goaltui.ui.transcript.highlight import highlighted  # Pygments loads slowly
+
+            spans = tuple(highlighted(line.text, self.language))
         for start, end in changed_words(line.text, line.candidates) if line.candidates else ():
             spans = marked(spans, start, end, word_look)
         numbered = self.digits and width - self.digits - 3 >= NARROWEST
@@ -53,7 +58,7 @@ class Diff:
         return filled(rows, width, background) if background else rows
 
 
-def diff_parts(lines: Sequence[DiffLine]) -> list[Part]:
+def diff_parts(lines: Sequence[DiffLine], language: str = "") -> list[Part]:
     highest = max((line.number for line in lines), default=0)
     digits = len(str(highest)) if highest else 0
     parts: list[Part] = []
@@ -61,7 +66,7 @@ def diff_parts(lines: Sequence[DiffLine]) -> list[Part]:
     for end, line in enumerate(lines, 1):
         size += len(line.text)
         if end == len(lines) or end - start == LINES_IN_A_PIECE or size > LONGEST_LINE:
-            parts.append(Diff(tuple(lines[start:end]), digits))
+            parts.append(Diff(tuple(lines[start:end]), digits, language))
             start, size = end, 0
     return parts
 

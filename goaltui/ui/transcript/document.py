@@ -1,7 +1,8 @@
 """Builds the transcript's list of entries from events."""
 
+from collections.abc import Iterable
+
 from goaltui import protocol
-from goaltui.cards import Card
 from goaltui.ui.transcript.card import CardEntry
 from goaltui.ui.transcript.entries import Entry, Reply, UserMessage
 from goaltui.ui.transcript.tool_call import ToolCall
@@ -10,14 +11,14 @@ from goaltui.ui.transcript.tool_call import ToolCall
 class Document:
     """Holds the entries. They are only appended, so an entry's index never changes."""
 
-    def __init__(self, welcome: Card | None = None) -> None:
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries: list[Entry] = []
         self.starts: list[int] = []  # the guessed number of rows above each entry
         self._detailed = False
         self._streaming: Reply | None = None
         self._running: dict[str, ToolCall] = {}
-        if welcome:
-            self._add(CardEntry(welcome))
+        for entry in entries:
+            self._add(entry)
 
     def guess_height(self) -> int:
         return self.starts[-1] + self.entries[-1].guess_height() if self.entries else 0

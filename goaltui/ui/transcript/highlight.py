@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 from pygments import token
 from pygments.lexer import Lexer
-from pygments.lexers import get_all_lexers, get_lexer_by_name
+from pygments.lexers import find_lexer_class_for_filename, get_all_lexers, get_lexer_by_name
 
 from goaltui.ui.drawing.rows import Span, cut, plain
 
@@ -51,6 +51,12 @@ def highlighted(code: str, language: str) -> list[Span]:
     if plain(spans) != code + "\n":  # a few lexers drop or rewrite text
         return [(code, "")]
     return list(cut(spans, 0, len(code)))
+
+
+def language_of(path: str) -> str:
+    """Returns the language that a file's name suggests, or "" if there is none."""
+    lexer = find_lexer_class_for_filename(path)
+    return lexer.aliases[0] if lexer and lexer.aliases else ""
 
 
 @lru_cache(maxsize=64)

@@ -41,6 +41,10 @@ class Viewport:
     def follow(self) -> None:
         self._pin(None)
 
+    def go_to(self, entry: int) -> None:
+        """Starts the view at an entry. Unlike scrolling, it may leave rows empty at the end."""
+        self._pin(Place(entry, 1))
+
     def scroll(self, rows: int) -> None:
         top = self._first_place()
         walk = (

@@ -1,6 +1,6 @@
 """The transcript's widget: it paints the rows that changed, and handles the mouse."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from time import monotonic
 from typing import Any
@@ -16,7 +16,9 @@ from goaltui.cards import Card
 from goaltui.ui.drawing.paint import Painter, painter_for
 from goaltui.ui.drawing.rows import Row
 from goaltui.ui.drawing.widget import WHEEL_ROWS
+from goaltui.ui.transcript.card import CardEntry
 from goaltui.ui.transcript.document import Document
+from goaltui.ui.transcript.entries import Entry
 from goaltui.ui.transcript.frame_timer import FrameTimer
 from goaltui.ui.transcript.selection import (
     MARGIN,
@@ -43,8 +45,10 @@ class Transcript(ScrollView, can_focus=False):
     }
     """
 
-    def __init__(self) -> None:
+    def __init__(self, on_scroll: Callable[[int], None] = lambda _: None) -> None:
+        """`on_scroll` gets the index of the entry at the top after the user has scrolled."""
         super().__init__()
+        self._on_scroll = on_scroll
         self._document = Document()
         self._viewport = Viewport(self._document)
         self._pane = Size(0, 0)
@@ -71,10 +75,20 @@ class Transcript(ScrollView, can_focus=False):
     def reset(
         self, events: Sequence[protocol.TranscriptEvent], welcome: Card | None = None
     ) -> None:
-        document = Document(welcome)
+        document = Document([CardEntry(welcome)] if welcome else [])
         for event in events:
             document.apply(event)
         document.interrupt_calls()
+        self._replace(document)
+
+    def show_entries(self, entries: Sequence[Entry]) -> None:
+        self._replace(Document(entries))
+
+    def go_to(self, entry: int) -> None:
+        self._viewport.go_to(entry)
+        self._update()
+
+    def _replace(self, document: Document) -> None:
         self._document = self._viewport.document = document
         self._framed_height = document.guess_height()
         self._drop_selection()
@@ -87,7 +101,7 @@ class Transcript(ScrollView, can_focus=False):
 
     def page(self, direction: int) -> None:
         """Scrolls up for -1, and down for 1."""
-        self._scroll_rows(direction * max(self._pane.height - PAGE_OVERLAP, 1))
+        self.scroll_rows(direction * max(self._pane.height - PAGE_OVERLAP, 1))
 
     def follow(self) -> None:
         self._viewport.follow()
@@ -172,15 +186,20 @@ class Transcript(ScrollView, can_focus=False):
         self.vertical_scrollbar.window_virtual_size = height
         self.vertical_scrollbar.position = above
 
-    def _scroll_rows(self, rows: int) -> None:
+    def scroll_rows(self, rows: int) -> None:
         self._viewport.scroll(rows)
+        self._scrolled()
+
+    def _scrolled(self) -> None:
         self._update()
+        if top := next((place for place, row in self._lines if row.text), None):
+            self._on_scroll(top.entry)
 
     def scroll_to(self, x: float | None = None, y: float | None = None, **_: Any) -> None:
         """Follows the scroll bar's thumb when it is dragged."""
         if y is not None and self.max_scroll_y:
             self._viewport.seek(y / self.max_scroll_y)
-            self._update()
+            self._scrolled()
 
     def scroll_page_up(self, **_: Any) -> None:
         self.page(-1)
@@ -191,15 +210,15 @@ class Transcript(ScrollView, can_focus=False):
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         """Follows Textual, which scrolls while a selection is dragged to the edge."""
         if self.text_selection and (rows := round(new_value) - round(old_value)):
-            self._scroll_rows(rows)
+            self.scroll_rows(rows)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         event.prevent_default().stop()
-        self._scroll_rows(-WHEEL_ROWS)
+        self.scroll_rows(-WHEEL_ROWS)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         event.prevent_default().stop()
-        self._scroll_rows(WHEEL_ROWS)
+        self.scroll_rows(WHEEL_ROWS)
 
     # Clicking and selecting
 

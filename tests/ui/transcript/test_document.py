@@ -11,6 +11,7 @@ from goaltui.cards import Card, Look, Row, Tone
 from goaltui.ui.drawing.paint import Painter
 from goaltui.ui.drawing.palette import DARK
 from goaltui.ui.drawing.raw_text import pieces
+from goaltui.ui.transcript.card import CardEntry
 from goaltui.ui.transcript.document import Document
 from goaltui.ui.transcript.parts import laid_out
 from goaltui.ui.transcript.tool_call import LIVE_CHARACTERS
@@ -29,7 +30,7 @@ untrusted = st.lists(
 
 
 def viewport(*events, width=60, detailed=False, welcome=None):
-    view = Viewport(Document(welcome))
+    view = Viewport(Document([CardEntry(welcome)] if welcome else []))
     view.resize(width, 10)
     if detailed:
         view.toggle_details()

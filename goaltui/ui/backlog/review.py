@@ -1,0 +1,177 @@
+"""The review screen: one scrolling document with the receipt, and then each file's diff."""
+
+from dataclasses import dataclass, replace
+
+from textual.app import ComposeResult
+from textual.events import Resize
+from textual.widget import Widget
+
+from goaltui import cards, protocol
+from goaltui.goal.state import FileChange, Goal
+from goaltui.protocol.board import ReviewFile, ReviewOpened
+from goaltui.ui.backlog.file_list import FileList, file_title
+from goaltui.ui.backlog.states import Hint
+from goaltui.ui.drawing.layout import single_row, spread
+from goaltui.ui.drawing.rows import Row, Spans, cells, restyled
+from goaltui.ui.drawing.widget import RowsWidget
+from goaltui.ui.transcript.card import CardEntry
+from goaltui.ui.transcript.diff import FILE, NOTE, diff_parts, parse_diff
+from goaltui.ui.transcript.entries import Entry
+from goaltui.ui.transcript.highlight import language_of
+from goaltui.ui.transcript.parts import Part
+from goaltui.ui.transcript.widget import Transcript
+from goaltui.util.text import count
+
+LIST_BESIDE_FROM = 110  # columns; on a narrower screen the list takes the document's place
+LINE_KEYS = {"up": -1, "k": -1, "down": 1, "j": 1}
+PAGE_KEYS = {"pageup": -1, "backspace": -1, "pagedown": 1, "space": 1}
+FILE_KEYS = {"left": -1, "right": 1}
+
+
+class ReviewScreen(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._header = _Header()
+        self._list = FileList(self._go_to)
+        self._document = Transcript(on_scroll=self._select)
+        self._files: tuple[ReviewFile, ...] = ()
+        self._current = 0  # 0 is the receipt, and n is the nth file
+        self._wide = True
+        self._listing = False  # the list covers the document
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield Widget(self._list, self._document, classes="body")
+
+    def show(self, review: ReviewOpened) -> None:
+        self._files, self._listing = review.files, False
+        name = f"goal {review.goal_id}" if review.goal_id else ""
+        self._header.show(f"Review {name}".strip(), review.goal.text)
+        self._list.show(review.files)
+        self._document.show_entries(
+            [CardEntry(_summary(review.goal)), *map(_FileEntry, self._files)]
+        )
+        self._go_to(0)
+        self._arrange()
+
+    def show_state(self, state: Spans) -> None:
+        self._header.show_state(state)
+
+    def hints(self) -> list[Hint]:
+        files = [Hint("←→", "file", 3), *[Hint("l", "list", 3)] * (not self._wide)]
+        return [Hint("Space", "page", 2), *files] if self._files else []
+
+    def press(self, key: str) -> bool:
+        """Returns False if the key is not one for moving around."""
+        if self._listing and key in ("l", "enter", "escape"):
+            self._listing = False
+        elif key == "l":
+            self._listing = not self._wide
+        elif key in FILE_KEYS:
+            self._go_to(self._current + FILE_KEYS[key])
+        elif key in ("home", "end"):
+            self._go_to(0 if key == "home" else len(self._files))
+        elif key in LINE_KEYS and self._listing:
+            self._go_to(self._current + LINE_KEYS[key])
+        elif key in PAGE_KEYS and self._listing:
+            self._go_to(self._current + PAGE_KEYS[key] * (self.size.height - 4))
+        elif key in LINE_KEYS:
+            self._document.scroll_rows(LINE_KEYS[key])
+        elif key in PAGE_KEYS:
+            self._document.page(PAGE_KEYS[key])
+        else:
+            return False
+        self._arrange()
+        return True
+
+    def on_resize(self, event: Resize) -> None:
+        self._wide = event.size.width >= LIST_BESIDE_FROM
+        self._listing = self._listing and not self._wide
+        self._arrange()
+
+    def _arrange(self) -> None:
+        self._list.display = self._listing or (self._wide and bool(self._files))
+        self._list.set_class(self._listing, "covering")
+
+    def _go_to(self, item: int) -> None:
+        item = max(0, min(item, len(self._files)))
+        self._document.go_to(item)
+        self._select(item)
+
+    def _select(self, item: int) -> None:
+        self._current = item
+        self._list.select(item)
+        files = self._files
+        self._header.show_place(files[item - 1].change if item else None, item, files)
+
+
+class _Header(RowsWidget):
+    """Names the goal, and the file whose diff is at the top of the view."""
+
+    _title = _goal = ""
+    _state: Spans = ()
+    _file: FileChange | None = None
+    _totals: Spans = ()
+
+    def show(self, title: str, goal: str) -> None:
+        self._title, self._goal = title, goal
+        self.redraw()
+
+    def show_state(self, state: Spans) -> None:
+        self._state = state
+        self.redraw()
+
+    def show_place(self, file: FileChange | None, item: int, files: tuple[ReviewFile, ...]) -> None:
+        self._file = file
+        added = sum(each.change.added for each in files)
+        removed = sum(each.change.removed for each in files)
+        place = f"file {item:,} of {len(files):,}" if item else count(len(files), "file")
+        self._totals = (f" {place} ", "dim"), (f"+{added:,}", "good"), (f" -{removed:,} ", "bad")
+        self.redraw()
+
+    def draw(self, width: int, room: int) -> list[Spans]:
+        title, state = f" {self._title}  ", (*self._state, (" ", ""))
+        goal = single_row(self._goal, width - len(title) - cells(state) - 2)
+        name = single_row(self._file.path if self._file else "Receipt", width - 36)
+        line = ("─", "border")
+        return [
+            spread(((title, "bold accent"), (goal, "bold")), state, width),
+            spread((line, (f" {name} ", "dim")), (*self._totals, line), width, line),
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class _FileHeading:
+    change: FileChange
+
+    def rows(self, width: int) -> list[Row]:
+        spans = ((" ", ""), *file_title(self.change, width - 2), (" ", ""))
+        return [Row(restyled(spans, under="bold on_surface"))]
+
+
+class _FileEntry(Entry):
+    def __init__(self, file: ReviewFile) -> None:
+        self._file = file
+
+    def guess_height(self) -> int:
+        return self._file.diff.count("\n")
+
+    def _build(self) -> list[Part]:
+        change = self._file.change
+        lines = [
+            line
+            for line in parse_diff(self._file.diff)
+            if line.kind != FILE and not (line.kind == NOTE and line.text.endswith("mode 100644"))
+        ]
+        return [_FileHeading(change), *diff_parts(lines, language_of(change.path))]
+
+
+def _summary(goal: Goal) -> cards.Card:
+    """Returns the receipt, or for an unfinished goal the card that says where it stopped."""
+    findings = goal.review.findings if goal.review else ()
+    event: protocol.CardEvent = protocol.GoalSet(goal.text, goal.subgoals, goal.checks)
+    if goal.status == "achieved":
+        event = protocol.GoalAchieved(goal)
+    elif goal.reason:
+        event = protocol.GoalPaused(goal.reason, goal.detail or "It is not proved yet.", findings)
+    return replace(cards.card_for(event), hint="")  # the hint names the input box's commands

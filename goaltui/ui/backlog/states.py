@@ -1,0 +1,59 @@
+"""How each state of a goal is named and marked, and which actions it allows."""
+
+from typing import NamedTuple
+
+from goaltui.cards import PAUSES
+from goaltui.protocol.board import BoardRow, QueueStatus
+
+# The mark and the colour of each state, in the order in which the board counts them.
+MARKS: dict[QueueStatus, tuple[str, str]] = {
+    "achieved": ("✓", "good"),
+    "paused": ("⏸", "warning"),
+    "running": ("●", "accent"),
+    "merging": ("◐", "accent"),
+    "queued": ("○", "dim"),
+    "merged": ("✓", "dim"),
+    "dropped": ("✗", "dim"),
+}
+_NAMES: dict[QueueStatus, str] = {"achieved": "Ready to merge"}
+
+
+class Hint(NamedTuple):
+    key: str
+    label: str
+    priority: int = 5  # on a narrow screen the lowest is dropped first
+
+
+def mark(row: BoardRow) -> tuple[str, str]:
+    return ("!", "bad") if row.merge_failed and row.status == "achieved" else MARKS[row.status]
+
+
+def state_name(row: BoardRow) -> str:
+    if row.status == "achieved" and row.merge_failed:
+        return "Merge failed"
+    if row.status == "paused" and row.reason:
+        return f"Paused: {PAUSES[row.reason][0]}"
+    return _NAMES.get(row.status, row.status.capitalize())
+
+
+def awaits_review(row: BoardRow) -> bool:
+    return row.status in ("achieved", "paused")
+
+
+def actions(row: BoardRow) -> list[Hint]:
+    """Returns the keys that act on a queued goal in its present state."""
+    drop = Hint("d", "drop", 4)
+    match row.status:
+        case "queued" | "running":
+            return [Hint("p", "pause", 7), drop]
+        case "paused" if row.reason == "needs_review":
+            return [Hint("a", "accept tests", 8), Hint("b", "send back", 7), drop]
+        case "paused":
+            return [Hint("r", "resume", 8), Hint("b", "answer or steer", 7), drop]
+        case "achieved" if row.merge_failed:
+            fix = Hint("f", "have the agent fix it", 8)
+            return [fix, Hint("m", "merge", 3), Hint("b", "send back", 3), drop]
+        case "achieved":
+            return [Hint("m", "merge", 8), Hint("b", "send back", 7), drop]
+        case _:
+            return []

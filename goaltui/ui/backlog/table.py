@@ -1,0 +1,144 @@
+"""The board's table: one row for each goal, and the details of the selected goal below it."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from rich.cells import cell_len
+from textual.events import Click
+
+from goaltui.protocol.board import BoardRow
+from goaltui.ui.backlog.states import MARKS, mark, state_name
+from goaltui.ui.drawing.layout import paragraph, single_row, spread
+from goaltui.ui.drawing.rows import Spans, fitted, restyled
+from goaltui.ui.drawing.widget import ScrollingWidget
+from goaltui.ui.footer import Item, arrange
+from goaltui.util.text import money
+
+HEADER_ROWS = 3
+FIGURES_FROM = 70  # columns; a narrower screen leaves out turns, cost and files
+EMPTY = (
+    "No goals yet.",
+    "",
+    "Press n to add one. Each goal is worked on in its own git worktree and branch, "
+    "and goes on after you quit.",
+)
+
+
+class BoardTable(ScrollingWidget):
+    """Draws only the rows in view, so that a long backlog costs no more than a short one."""
+
+    def __init__(self, on_select: Callable[[], None], on_open: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_select, self._on_open = on_select, on_open
+        self._goals: tuple[BoardRow, ...] | None = None  # None until the first ones arrive
+        self._totals: list[Item] = []
+        self._index = 0
+
+    @property
+    def goals(self) -> tuple[BoardRow, ...]:
+        return self._goals or ()
+
+    @property
+    def selected(self) -> BoardRow | None:
+        return self.goals[self._index] if self.goals else None
+
+    def show(self, goals: tuple[BoardRow, ...]) -> None:
+        """Replaces the rows. The same goal stays selected; at first, the first unfinished one."""
+        unfinished = (row for row in goals if row.status not in ("merged", "dropped"))
+        selected = self.selected or next(unfinished, None)
+        self._goals, self._totals, self._index = goals, _totals(goals), 0
+        if selected:
+            self.select(selected.id)
+        self.redraw()
+
+    def select(self, goal_id: str) -> None:
+        self._index = next((n for n, row in enumerate(self.goals) if row.id == goal_id), 0)
+        self.redraw()
+
+    def scroll_rows(self, rows: int) -> None:
+        self._index = max(0, min(self._index + rows, len(self.goals) - 1))
+        self.redraw()
+        self._on_select()
+
+    def on_click(self, event: Click) -> None:
+        if 0 <= event.y - HEADER_ROWS < self._shown:
+            self.scroll_rows(self._top + event.y - HEADER_ROWS - self._index)
+            if event.chain > 1:
+                self._on_open()
+
+    def draw(self, width: int, room: int) -> list[Spans]:
+        rows = [arrange(((" Backlog", "bold accent"),), list(self._totals), width - 1), ()]
+        if not (selected := self.selected):
+            text = "\n".join(EMPTY) if self._goals is not None else ""
+            return [*rows, *paragraph(text, "", min(width - 1, 72), (" ", ""))]
+        detail_room = min(room // 4, 9) if room >= 12 else 0
+        shown = self.in_view(len(self.goals), room - HEADER_ROWS - detail_room, self._index)
+        heading = "#", ("Goal", ""), ("State", ""), ("Turns", "Cost", "Files")
+        rows.append(restyled(self._columns(("  ", ""), *heading, width), over="dim"))
+        rows += [self._row(self.goals[n], n == self._index, width) for n in shown]
+        if detail_room:
+            rows += [()] * (room - detail_room - len(rows))
+            place = f" {shown.start + 1}-{shown.stop} of {len(self.goals)} " * self.overflows
+            rows += _details(selected, place, width, detail_room)
+        return rows
+
+    def _row(self, row: BoardRow, selected: bool, width: int) -> Spans:
+        symbol, colour = mark(row)
+        state = state_name(row)
+        if row.detail and row.status in ("running", "queued"):
+            state = row.detail[0].upper() + row.detail[1:]
+        figures = (str(row.turns), money(row.cost), str(row.files)) if row.turns else ("", "", "")
+        text = row.text, "bold" if selected else ""
+        spans = self._columns((f"{symbol} ", colour), row.id, text, (state, colour), figures, width)
+        if row.status in ("merged", "dropped"):
+            spans = restyled(spans, over="dim")
+        if selected:
+            return restyled((("▸", "bold accent"), *spans[1:]), under="on_surface")
+        return spans
+
+    def _columns(
+        self,
+        symbol: tuple[str, str],
+        number: str,
+        goal: tuple[str, str],
+        state: tuple[str, str],
+        figures: tuple[str, str, str],
+        width: int,
+    ) -> Spans:
+        turns, cost, files = figures
+        right = f"{turns:>6}{cost:>8}{files:>6} " if width >= FIGURES_FROM else " "
+        number = f"{number:>{len(self.goals[-1].id)}}  "
+        room = width - 4 - len(number) - len(right)
+        state_width = min(max(room * 2 // 5, min(26, room // 2)), 48)
+        goal_width = room - state_width
+        return (
+            (" ", ""),
+            (" ", ""),
+            symbol,
+            (number, "dim"),
+            *fitted(((single_row(goal[0], goal_width - 2), goal[1]),), goal_width),
+            *fitted(((single_row(state[0], state_width), state[1]),), state_width),
+            (right, ""),
+        )
+
+
+def _totals(goals: tuple[BoardRow, ...]) -> list[Item]:
+    counts = Counter(row.status for row in goals)
+    items = [
+        Item(f"{symbol} {counts[status]} {status}", colour, -place)
+        for place, (status, (symbol, colour)) in enumerate(MARKS.items())
+        if counts[status]
+    ]
+    cost = money(sum(row.cost or 0 for row in goals))
+    unpriced = any(row.cost is None for row in goals)
+    return [*items, Item(f"at least {cost}" if unpriced else cost, "", 1, right=True)]
+
+
+def _details(row: BoardRow, place: str, width: int, room: int) -> list[Spans]:
+    title = f" {single_row(f'Goal {row.id} · {row.branch}', width - cell_len(place) - 6)} "
+    left, right = (("─", "border"), (title, "dim")), ((place, "dim"), ("─", "border"))
+    state = ": ".join(filter(None, (state_name(row), row.detail)))
+    symbol, colour = mark(row)
+    goal = paragraph(row.text, "bold", width - 1, (" ", ""))[: max(room // 3, 1)]
+    body = goal + paragraph(state[:4000], "", width - 1, (f" {symbol} ", colour))
+    return [spread(left, right, width, ("─", "border")), *body[: room - 1]]

@@ -1,0 +1,212 @@
+"""Shows the board or a review, and turns their keys into commands for the core."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.events import Key, Paste
+from textual.widget import Widget
+
+from goaltui.goal.state import Goal
+from goaltui.protocol import board
+from goaltui.protocol.board import ActOnGoal, BoardRow, ReviewOpened
+from goaltui.ui.backlog.action_bar import ActionBar
+from goaltui.ui.backlog.review import LINE_KEYS, ReviewScreen
+from goaltui.ui.backlog.states import Hint, actions, awaits_review, mark, state_name
+from goaltui.ui.backlog.table import BoardTable
+from goaltui.ui.drawing.widget import PAGE_KEYS
+from goaltui.ui.footer import COLOURS, STATES
+
+READING_SECONDS = 0.5  # a review that opened by itself ignores actions for this long
+KEY_ACTIONS: dict[str, board.Action] = {
+    "p": "pause",
+    "r": "resume",
+    "a": "accept",
+    "b": "send_back",
+    "f": "send_back",
+    "c": "commit",
+    "m": "merge",
+    "d": "drop",
+}
+
+
+class BacklogView(Widget):
+    DEFAULT_CSS = """
+    BacklogView, ReviewScreen { height: 1fr; }
+    BacklogView > .table { height: 1fr; }
+    FileList { layer: panes; width: 30%; max-width: 56; }
+    FileList.covering { layer: cover; width: 100%; max-width: 100%; }
+    """
+
+    def __init__(
+        self,
+        send: Callable[[board.BoardCommand], None],
+        watch: Callable[[BoardRow], None],
+        close: Callable[[], None],
+    ) -> None:
+        """`watch` opens a running goal's session, and `close` goes back to the user's own."""
+        super().__init__()
+        self._send, self._watch, self._close = send, watch, close
+        self._table = BoardTable(self._update, self._open_selected)
+        self._table_area = Widget(self._table, classes="table")
+        self._review_screen = ReviewScreen()
+        self._bar = ActionBar()
+        self._review: ReviewOpened | None = None
+        self._awaited: str | None = None  # the goal whose review has been asked for
+        self._ignore_until = 0.0
+        self._update()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._table_area, self._review_screen, self._bar)
+
+    @property
+    def merging(self) -> bool:
+        return any(row.status == "merging" for row in self._table.goals)
+
+    def warn(self, text: str) -> None:
+        self._bar.say(text, "warning")
+
+    def show(self, event: board.BoardEvent) -> None:
+        match event:
+            case board.BoardOpened():
+                self._review = self._awaited = None
+                self._send(board.WatchBoard())
+            case board.BoardUpdated(rows):
+                self._table.show(rows)
+            case board.ReviewOpened(goal_id) if goal_id in (None, self._awaited):
+                if self._review and goal_id:
+                    self._ignore_until = time.monotonic() + READING_SECONDS
+                self._review, self._awaited = event, None
+                self._review_screen.show(event)
+            case board.ActionFinished(text, ok, comment):
+                self._bar.say(text, "good" if ok else "bad")
+                self._bar.keep_text(comment)
+                if not ok:
+                    self._awaited = None
+        self._update()
+
+    def handle(self, event: Key | Paste) -> bool:
+        """Returns False for "/", which starts a command for the user's own session."""
+        if self._bar.handle(event) or isinstance(event, Paste):
+            return True
+        if event.character == "/":
+            return False
+        if not (self._review and self._review_screen.press(event.key)):
+            self._press(event.key)
+        return True
+
+    def _press(self, key: str) -> None:
+        self._bar.say("")
+        if key in ("escape", "ctrl+c", "q"):
+            self._go_back()
+        elif any(key == hint.key for hint in self._actions()):
+            if not self._awaited and time.monotonic() >= self._ignore_until:
+                self._start_action(key)
+        elif not self._review:
+            self._press_on_board(key)
+        elif key in ("tab", "shift+tab") and self._review.goal_id:
+            self._review_next(1 if key == "tab" else -1)
+        self._update()
+
+    def _press_on_board(self, key: str) -> None:
+        if key in LINE_KEYS:
+            self._table.scroll_rows(LINE_KEYS[key])
+        elif key in PAGE_KEYS:
+            self._table.page(PAGE_KEYS[key])
+        elif key in ("home", "end"):
+            self._table.scroll_rows(len(self._table.goals) * (1 if key == "end" else -1))
+        elif key == "enter":
+            self._open_selected()
+        elif key == "v" and (row := self._table.selected):
+            self.open_review(row.id)
+        elif key == "n":
+            self._bar.ask_for_text("New goal", lambda text: self._send(board.QueueGoal(text)))
+
+    def _open_selected(self) -> None:
+        if row := self._table.selected:
+            self._watch(row) if row.status == "running" else self.open_review(row.id)
+
+    def _go_back(self) -> None:
+        on_board = self._review is None or self._review.goal_id is None
+        self._review = self._awaited = None
+        if on_board:
+            self._close()
+
+    # Reviews
+
+    def open_review(self, goal_id: str) -> None:
+        self._table.select(goal_id)
+        self._awaited = goal_id
+        self._send(board.ReviewGoal(goal_id))
+
+    def _review_next(self, direction: int) -> None:
+        """Opens the next goal that waits for the user, or the board if there is none."""
+        rows = self._table.goals[::direction]
+        later = rows[rows.index(self._table.selected) + 1 :] if self._table.selected else ()
+        if row := next((row for row in later if awaits_review(row) and row.turns), None):
+            self.open_review(row.id)
+        else:
+            self._review = self._awaited = None
+
+    # Actions
+
+    def _actions(self) -> list[Hint]:
+        if self._review and not self._review.goal_id:
+            return _own_actions(self._review.goal)
+        row = self._table.selected
+        keep = self._review and row and row.status == "achieved" and not row.merge_failed
+        return [*actions(row), *[Hint("a", "accept", 6)] * bool(keep)] if row else []
+
+    def _start_action(self, key: str) -> None:
+        own = self._review is not None and self._review.goal_id is None
+        goal_id = None if own or not self._table.selected else self._table.selected.id
+        name = f"goal {goal_id}" if goal_id else "the goal"
+        finish = partial(self._finish_action, goal_id, KEY_ACTIONS[key])
+        if key == "b":
+            self._bar.ask_for_text(f"Send {name} back: what should the agent do?", finish)
+        elif key == "d":
+            self._bar.confirm(f"Drop {name}? You will be told how to get its work back.", finish)
+        else:
+            finish()
+
+    def _finish_action(self, goal_id: str | None, action: board.Action, comment: str = "") -> None:
+        self._send(ActOnGoal(goal_id, action, comment))
+        if goal_id is None:
+            self._go_back()  # the session's transcript shows what happens next
+        elif self._review:
+            self._review_next(1)
+        self._update()
+
+    def _update(self) -> None:
+        """Makes the widgets show the present state."""
+        review, row = self._review, self._table.selected
+        self._review_screen.display = review is not None
+        self._table_area.display = review is None
+        hints = self._actions()
+        if review and review.goal_id and row:
+            symbol, colour = mark(row)
+            self._review_screen.show_state(((f"{symbol} {state_name(row)}", f"bold {colour}"),))
+            hints += [Hint("Tab", "next goal", 4)]
+        elif review:
+            status = review.goal.status
+            self._review_screen.show_state(((STATES[status], f"bold {COLOURS[status]}"),))
+        if review:
+            hints += self._review_screen.hints()
+        else:
+            hints = [*_opening_hints(row), *hints, Hint("n", "new goal", 3 if row else 9)]
+        self._bar.set_hints([*hints, Hint("Esc", "back", 9)])
+
+
+def _opening_hints(row: BoardRow | None) -> list[Hint]:
+    if row and row.status == "running":
+        return [Hint("Enter", "watch or steer", 9), Hint("v", "review", 5)]
+    return [Hint("Enter", "review", 9)] if row else []
+
+
+def _own_actions(goal: Goal) -> list[Hint]:
+    """Returns the keys that act on the goal of the user's own session."""
+    send_back, commit = Hint("b", "send back", 7), Hint("c", "commit", 8)
+    if goal.reason == "needs_review":
+        return [Hint("a", "accept tests", 8), send_back]
+    return [commit, Hint("a", "accept", 6), send_back] if goal.status == "achieved" else [send_back]
