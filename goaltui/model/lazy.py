@@ -1,4 +1,4 @@
-"""Loads the SDK in a thread, since importing it takes over half a second."""
+"""Loads the SDK in a thread, because importing it is the slowest part of the start."""
 
 import asyncio
 import sys
@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from goaltui.model.api import Listener, ModelError, Prompt, Reply, Usage
-from goaltui.model.on_demand import import_on_demand
+from goaltui.model.on_demand import import_on_call, import_on_demand
 from goaltui.model.traits import Traits
 from goaltui.util import threads
 from goaltui.util.errors import UserError
@@ -65,7 +65,10 @@ class LazyModel:
         try:
             with uncollected():
                 if "anthropic" not in sys.modules:
-                    import_on_demand(r"anthropic(\.types\b.*)?")
+                    import_on_demand(r"anthropic(\.types\b.*|\.lib\._tracing)?")
+                    # Each of these would load the classes of all of the API's messages or errors.
+                    import_on_call("anthropic._error_classes", "make_status_error")
+                    import_on_call("anthropic.lib._tracing._api_call", "finish_api_call_span")
                 from goaltui.model.anthropic_model import AnthropicModel
 
             return AnthropicModel(*self._arguments)

@@ -1,6 +1,6 @@
-"""Makes a package load each name that it re-exports only when that name is first used.
+"""Loads the parts of a package only when they are first used.
 
-The SDK's `__init__` files import over 3,800 modules, of which goaltui needs a third.
+Importing the SDK normally loads over 3,800 modules. A request needs few of them.
 """
 
 import re
@@ -9,14 +9,32 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+from typing import Any
 
 _RE_EXPORT = re.compile(r"^from (\.[\w.]+) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
 _NAME = re.compile(r"(\w+)(?: as (\w+))?")
 
 
 def import_on_demand(packages: str) -> None:
-    """For the packages whose names match this pattern."""
+    """Makes each package that matches the pattern load a name that it re-exports on first use."""
     sys.meta_path.insert(0, _Finder(packages))
+
+
+def import_on_call(module: str, function: str) -> None:
+    """Lets others import this function at no cost. Its module is loaded at the first call."""
+    placeholder = sys.modules[module] = ModuleType(module)
+
+    def load(name: str) -> Any:
+        if name.startswith("__"):  # the import system only asks whether it is a package
+            raise AttributeError(name)
+        if sys.modules.get(module) is placeholder:
+            del sys.modules[module]
+        return getattr(import_module(module), name)
+
+    def call(*arguments: object, **named: object) -> Any:
+        return load(function)(*arguments, **named)
+
+    vars(placeholder).update({function: call, "__getattr__": load})
 
 
 class _Finder:
