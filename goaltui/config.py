@@ -4,15 +4,17 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from goaltui import limits
 from goaltui.goal.state import Budget
 from goaltui.util import paths
 from goaltui.util.errors import UserError
-from goaltui.util.text import decode
+from goaltui.util.text import decode, one_line
 
 PermissionMode = Literal["ask", "sandbox", "full"]
 LIST_SETTINGS = ("allowed_hosts", "mcp_servers")  # their flags repeat, and add to config.toml
@@ -83,7 +85,8 @@ def parse(name: str, value: object, source: str) -> Any:
     try:
         return PARSERS[name](value)
     except ValueError as error:
-        raise UserError(f"{source} must be {error}, not {value!r}.") from None
+        shown = "that table" if isinstance(value, dict) else one_line(repr(value), 100)
+        raise UserError(f"{source} must be {error}, not {shown}.") from None
 
 
 def _from_file(file: Path) -> dict[str, Any]:
@@ -114,7 +117,9 @@ def _read_toml(file: Path, text: str) -> dict[str, Any]:
 
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except RecursionError:
+        raise UserError(f"{file} is nested too deeply.") from None
+    except ValueError as error:  # which includes a number with thousands of digits
         # Only the key is quoted, since the rest of the line may be a secret.
         place = re.search(r"line (\d+)", str(error))
         line = text.rstrip().split("\n")[: int(place[1]) if place else None][-1]
@@ -127,15 +132,18 @@ def _read_toml(file: Path, text: str) -> dict[str, Any]:
 
 
 def _text(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise ValueError("text that is not empty")
     return value.strip()
 
 
 def _url(value: object) -> str:
-    if not isinstance(value, str) or not re.fullmatch(r"https?://[^\s/]+\S*", value.strip()):
-        raise ValueError("a URL such as http://127.0.0.1:8080")
-    return value.strip()
+    with suppress(ValueError):  # `urlsplit` and `port` raise it for a malformed host or port
+        if isinstance(value, str) and re.fullmatch(r"https?://[^\s/]+\S*", url := value.strip()):
+            parts = urlsplit(url)
+            if parts.hostname and parts.port != 0 and url.isprintable():
+                return url
+    raise ValueError("a URL such as http://127.0.0.1:8080")
 
 
 def _whole_number(value: object) -> int:
@@ -187,7 +195,7 @@ def _folders(value: object) -> tuple[Path, ...]:
     names = value.split(os.pathsep) if isinstance(value, str) else value
     if isinstance(names, list) and all(isinstance(name, str) for name in names):
         folders = tuple(Path(os.path.expanduser(name)) for name in names if name)
-        if all(folder.is_absolute() for folder in folders):
+        if all(folder.is_absolute() and "\0" not in str(folder) for folder in folders):
             return folders
     raise ValueError("a list of absolute paths")
 
@@ -221,14 +229,13 @@ def _prices(value: object) -> dict[str, dict[str, float]]:
         return (
             isinstance(price, dict)
             and {"input", "output"} <= price.keys() <= set(PRICE_KEYS)
-            and all(type(n) in (int, float) and 0 <= n < math.inf for n in price.values())
+            and all(type(n) in (int, float) and 0 <= n < 1e9 for n in price.values())
         )
 
     if isinstance(value, str):
         import tomllib
-        from contextlib import suppress
 
-        with suppress(tomllib.TOMLDecodeError):
+        with suppress(ValueError, RecursionError):
             value = tomllib.loads(f"prices = {value}")["prices"]
     if not isinstance(value, dict) or not all(map(is_price, value.values())):
         raise ValueError('a table such as { "my-model" = { input = 3, output = 15 } }')

@@ -4,9 +4,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from goaltui.agent.conversation import Setup
 from goaltui.goal.state import Goal
-from goaltui.model.api import Setup, Usage
-from goaltui.model.content import Message
+from goaltui.model.api import Usage
+from goaltui.model.content import Message, ToolUse
 from goaltui.protocol import Answer, Event, Question
 
 
@@ -56,5 +57,11 @@ class HistoryChannel(Channel, Protocol):
 
     def note(self, text: str) -> None:
         """Leaves text for the agent's next step."""
+
+    async def tool_was_used(self, call: ToolUse) -> None:
+        """Lets the session add a note, such as the instructions of a folder that is new."""
+
+    async def files_are_new(self) -> bool:
+        """Returns whether the files are in a state that they have not been in before."""
 
     def context_measured(self, tokens: int, window: int) -> None: ...

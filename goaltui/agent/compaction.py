@@ -53,9 +53,9 @@ async def compact(
 
 
 async def _summary_in_place(usual: Prompt, model: ModelCaller) -> str:
-    """Appending the request keeps the prompt cache, which makes this the cheap way."""
+    """Asks at the end of the usual prompt. All else stays the same, so the cache is read."""
     messages = (*usual.messages, user_message(prompts.SUMMARY_REQUEST))
-    prompt = replace(usual, messages=messages, forbid_tools=True, max_tokens=2 * SUMMARY_TOKENS)
+    prompt = replace(usual, messages=messages, max_tokens=2 * SUMMARY_TOKENS)
     return await _text_unless_too_long(prompt, model) or ""
 
 
@@ -73,11 +73,12 @@ async def _summary_of_transcript(usual: Prompt, limit: int, model: ModelCaller) 
 
 async def _text_unless_too_long(prompt: Prompt, model: ModelCaller) -> str | None:
     try:
-        return (await model.complete(prompt, "compacting")).text
+        reply = await model.complete(prompt, "compacting")
     except ModelError as error:
         if error.fault in ("overflow", "stale_thinking", "garbled"):
             return None
         raise
+    return "" if reply.stop_reason == "tool_use" else reply.text  # it worked on instead
 
 
 def _recent(messages: Sequence[Message], tokens: int) -> tuple[Message, ...]:

@@ -1,8 +1,20 @@
 """The history that the agent is sent. It only grows, until it is compacted."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from goaltui.model.content import Message, ToolOutput, ToolUse, blocks_of, tokens_in
+from goaltui.util.codec import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """The start of every request. Changing it loses the prompt cache and all stored thinking."""
+
+    system: str
+    tools: tuple[Json, ...]
+    instructions: str = ""  # the project's, as the agent last saw them
+    version: str = ""  # of the goaltui that wrote the tools' descriptions
 
 
 def append_message(messages: list[Message], message: Message) -> None:

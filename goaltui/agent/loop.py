@@ -34,12 +34,14 @@ class Dialogue(Protocol):
     async def next_reply(self, tools_allowed: bool) -> tuple[Reply, list[ToolUse]]:
         """Calls the model, adds its reply to the conversation, and returns its tool calls too."""
 
-    async def longest_result(self) -> int:
-        """Returns how many characters one tool result may have."""
-
-    def add(self, message: Message) -> None: ...
+    async def add_result(self, call: ToolUse, result: ToolResult) -> None: ...
 
     def is_finished(self, reply: Reply, called_tools: bool) -> bool: ...
+
+
+def result_message(call: ToolUse, result: ToolResult, longest: int) -> Message:
+    output = tool_output(call.id, clip(result.text, longest), result.ok, result.images)
+    return Message("user", (output,))
 
 
 async def run_tool_loop(dialogue: Dialogue, role: Role, channel: Channel) -> Ending:
@@ -47,13 +49,11 @@ async def run_tool_loop(dialogue: Dialogue, role: Role, channel: Channel) -> End
     for _ in range(role.max_steps):
         reply, calls = await dialogue.next_reply(tools_allowed=calls_left > 0)
         for call in calls:
-            longest = await dialogue.longest_result()
             with channel.running_tool():
                 result = _NO_MORE_CALLS
                 if calls_left > 0:
                     result = await run_call(role.tools, call, channel, role.name)
-                output = tool_output(call.id, clip(result.text, longest), result.ok, result.images)
-                dialogue.add(Message("user", (output,)))
+                await dialogue.add_result(call, result)
             calls_left -= 1
         if dialogue.is_finished(reply, called_tools=bool(calls)):
             return "finished"

@@ -4,8 +4,8 @@ import asyncio
 
 from goaltui.agent.channel import Channel
 from goaltui.model.api import Model, Prompt, Reply, Usage
-from goaltui.model.retry import complete_patiently
-from goaltui.protocol import AgentReplied, ReplyDiscarded, ReplyStreamed
+from goaltui.model.retry import complete_with_retries
+from goaltui.protocol import AgentReplied, Noticed, ReplyDiscarded, ReplyStreamed
 from goaltui.util.secrets import redact
 from goaltui.util.text import one_line
 
@@ -23,10 +23,12 @@ class ModelCaller:
         """With `visible`, the reply appears in the transcript as it arrives."""
         progress = _Progress(self._channel, activity, visible)
         try:
-            reply = await complete_patiently(self._model, prompt, progress, self._retry_for)
+            reply = await complete_with_retries(self._model, prompt, progress, self._retry_for)
         except asyncio.CancelledError:
             progress.interrupted()
             raise
+        for notice in reply.notices:
+            self._channel.show(Noticed(notice, "warning"))
         if visible:
             cut_short = reply.stop_reason == "max_tokens"
             self._channel.show(AgentReplied(reply.text, reply.thinking, cut_short))

@@ -1,10 +1,11 @@
 """All that goaltui itself says to the agent."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from goaltui.goal.state import Goal, Review
+from goaltui.util.codec import Json
 from goaltui.util.text import clip, ending
 
 FAILED_CHECKS_CHARACTERS = 16_000
@@ -23,6 +24,10 @@ SKIPPED_CALL = "Error: this call was not run, because the turn was stopped first
 GOAL_DROPPED = "The user has dropped the goal. Do no more work on it."
 GOAL_MARKED_DONE = "The user has marked the goal as done. Do no more work on it."
 GOAL_PAUSED = "The goal is paused. Answer the user's message; do not take up the goal again."
+REPEATING = (
+    "Your last few tool calls only repeated earlier ones. Repeating them again will not help. "
+    "Try another way, or say what blocks you. If you go on repeating, your turn will be ended."
+)
 JOBS_STOPPED = "Your background jobs have been stopped."
 SUMMARY_REQUEST = (
     "Stop here and call no tool. This conversation is about to be replaced by a summary, and you "
@@ -49,6 +54,17 @@ def instructions_changed(instructions: str) -> str:
     return f"The project's instructions have changed. {instructions or 'There are none now.'}"
 
 
+def tools_changed(old: Sequence[Json], new: Sequence[Json]) -> str:
+    """Returns the present descriptions of the old tools, or "" if none has changed."""
+    was = {tool["name"]: tool["description"] for tool in old}
+    changed = [
+        f"- {tool['name']}: {tool['description']}"
+        for tool in new
+        if was.get(tool["name"], tool["description"]) != tool["description"]
+    ]
+    return "\n".join(["These tools now work as follows:", *changed]) if changed else ""
+
+
 def turn(goal: Goal) -> str:
     """The prompt that opens each turn of a goal."""
     if goal.total.turns <= 1 and goal.review is None:
@@ -60,7 +76,7 @@ def turn(goal: Goal) -> str:
 
 
 def respecified(goal: Goal) -> str:
-    return "\n\n".join(["The user has changed the goal. It now stands so:", *_specification(goal)])
+    return "\n\n".join(["The user has changed the goal. It is now:", *_specification(goal)])
 
 
 def compacted(summary: str, goal: Goal | None) -> str:

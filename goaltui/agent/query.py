@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from goaltui.agent.channel import Channel
 from goaltui.agent.conversation import append_message
-from goaltui.agent.loop import Role, run_tool_loop
+from goaltui.agent.loop import Role, result_message, run_tool_loop
 from goaltui.agent.model_call import ModelCaller
 from goaltui.model.api import Prompt, Reply
 from goaltui.model.blocks import storable
@@ -16,6 +16,7 @@ from goaltui.model.content import Message, ToolUse, user_message
 from goaltui.protocol import Actor
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.codec import BYTES_PER_TOKEN, Json, estimate_tokens
+from goaltui.workspace.tool import ToolResult
 
 T = TypeVar("T")
 
@@ -61,14 +62,11 @@ class Query(Generic[T]):
         reply = await self._model.complete(prompt, self._activity)
         content, calls = storable(reply, self._messages)
         if content and reply.stop_reason != "max_tokens":
-            self.add(Message("assistant", content))
+            self._messages.append(Message("assistant", content))
         return reply, calls
 
-    async def longest_result(self) -> int:
-        return self._longest_result
-
-    def add(self, message: Message) -> None:
-        append_message(self._messages, message)
+    async def add_result(self, call: ToolUse, result: ToolResult) -> None:
+        append_message(self._messages, result_message(call, result, self._longest_result))
 
     def is_finished(self, reply: Reply, called_tools: bool) -> bool:
         self._last_text = reply.text
@@ -77,7 +75,7 @@ class Query(Generic[T]):
         if not called_tools and reply.stop_reason != "max_tokens":
             self._answer = self._read(reply.text)
         if self._messages[-1].role == "assistant":
-            self.add(user_message(_ASK_AGAIN))
+            self._messages.append(user_message(_ASK_AGAIN))
         self._tries_left -= 1
         return self._answer is not None or not self._tries_left
 

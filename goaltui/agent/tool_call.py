@@ -1,6 +1,7 @@
 """Runs one tool call, and shows it to the user."""
 
 import time
+from dataclasses import replace
 
 from goaltui.agent.channel import Channel
 from goaltui.model.content import ToolUse
@@ -33,7 +34,7 @@ async def run_call(tools: ToolRegistry, call: ToolUse, channel: Channel, by: Act
         channel.show(
             ToolFinished(call.id, result.ok, result.text, seconds, result.exit_code, result.diff)
         )
-    return result
+    return replace(result, seconds=seconds)
 
 
 class _Caller:

@@ -2,8 +2,10 @@
 
 from goaltui.agent import compaction, prompts
 from goaltui.agent.channel import History, HistoryChannel
-from goaltui.agent.loop import Role, run_tool_loop
+from goaltui.agent.conversation import Setup
+from goaltui.agent.loop import Role, result_message, run_tool_loop
 from goaltui.agent.model_call import ModelCaller
+from goaltui.agent.repeats import END_TURN_AT, WARN_AT, Repeats
 from goaltui.config import Settings
 from goaltui.model.api import ModelError, Prompt, Reply
 from goaltui.model.blocks import storable
@@ -11,17 +13,24 @@ from goaltui.model.content import Message, ToolUse, without_thinking
 from goaltui.protocol import Noticed
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
+from goaltui.workspace.tool import ToolResult
 
 CUT_REPLIES = 3  # in a row; each costs a full reply's tokens
 OVERFLOWS = 3  # in a row; after each one the conversation is compacted harder
 
 
 class Turn:
-    def __init__(self, model: ModelCaller, settings: Settings, channel: HistoryChannel) -> None:
+    def __init__(
+        self, model: ModelCaller, settings: Settings, channel: HistoryChannel, setup: Setup
+    ) -> None:
+        """`setup` is what a new conversation would start with. A compaction switches to it."""
         self._model = model
         self._settings = settings
         self._channel = channel
+        self._setup = setup
         self._cut_replies = 0
+        self._longest_result = 0
+        self._repeats = Repeats()
 
     async def run(self, tools: ToolRegistry) -> None:
         steps = self._settings.max_steps
@@ -37,21 +46,30 @@ class Turn:
         reply, history = await self._reply_that_fits()
         content, calls = storable(reply, history.messages)
         if content:
-            self.add(Message("assistant", content))
+            self._channel.add_message(Message("assistant", content))
         window = await self._model.window(self._settings.model)
         self._channel.context_measured(reply.usage.prompt + reply.usage.output, window)
+        # A quarter of the conversation's size, which matters only in a small window.
+        self._longest_result = await self._token_limit() * BYTES_PER_TOKEN // 4
         return reply, calls
 
-    async def longest_result(self) -> int:
-        return await self._token_limit() * BYTES_PER_TOKEN // 4  # matters only in small windows
-
-    def add(self, message: Message) -> None:
-        self._channel.add_message(message)
+    async def add_result(self, call: ToolUse, result: ToolResult) -> None:
+        self._channel.add_message(result_message(call, result, self._longest_result))
+        await self._channel.tool_was_used(call)
+        self._repeats.add(call, result)
+        if self._repeats.in_a_row in (WARN_AT, END_TURN_AT):
+            if result.ok and await self._channel.files_are_new():
+                self._repeats.in_a_row = 0  # the calls are the same, but they get work done
+            elif self._repeats.in_a_row == WARN_AT:
+                self._channel.note(prompts.REPEATING)
 
     def is_finished(self, reply: Reply, called_tools: bool) -> bool:
         self._cut_replies = self._cut_replies + 1 if reply.stop_reason == "max_tokens" else 0
         if self._cut_replies == CUT_REPLIES:
             self._ended_early(f"{CUT_REPLIES} replies in a row hit the output limit.")
+            return True
+        if self._repeats.in_a_row >= END_TURN_AT:
+            self._ended_early(f"{END_TURN_AT} tool calls in a row only repeated earlier ones.")
             return True
         if self._cut_replies or reply.stop_reason == "pause_turn":
             self._channel.note(prompts.CUT_OFF if self._cut_replies else prompts.GO_ON)
@@ -85,6 +103,8 @@ class Turn:
         prompt = self._prompt(history)
         messages = await compaction.compact(history, prompt, limit, self._model, overflowed)
         self._channel.replace_history(messages)
+        if history.setup != self._setup:
+            self._channel.store_setup(self._setup)
         size = f"Summarised about {history.tokens:,} tokens of conversation."
         self._channel.show(
             Noticed(f"{size} The goal, the plan and this transcript are kept whole.")
@@ -102,7 +122,9 @@ class Turn:
         assert history.setup is not None
         model, effort = self._settings.model, self._settings.effort
         system, tools = history.setup.system, history.setup.tools
-        return Prompt(model, system, history.messages, tools, think=True, effort=effort)
+        return Prompt(
+            model, system, history.messages, tools, think=True, effort=effort, keep_cached=True
+        )
 
     def _ended_early(self, cause: str) -> None:
         self._channel.show(Noticed(f"The turn was ended: {cause}", "warning"))

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from goaltui.agent import prompts
@@ -30,6 +31,9 @@ class ScriptedModel:
 
     async def window(self, model: str) -> int:
         return WINDOW
+
+    async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
+        pass
 
     async def close(self) -> None:
         pass
@@ -61,7 +65,11 @@ class ScriptedModel:
         goal_talk = [t for t in said if t == prompts.GOAL_PAUSED or "\nGoal:\n" in t]
         on_goal = f"Goal:\n{script.GOAL}\n" in goal_talk[-1] if goal_talk else not said
         results = [b for b in blocks_of(ToolOutput, latest) if b.tool_use_id == self._last_call]
-        if prompt.forbid_tools or prompt.schema or not (on_goal or (results and not goal_talk)):
+        if (
+            prompts.SUMMARY_REQUEST in said
+            or prompt.schema
+            or not (on_goal or (results and not goal_talk))
+        ):
             return None
         stopped = (prompts.INTERRUPTED_CALL, prompts.SKIPPED_CALL)
         unfinished = (

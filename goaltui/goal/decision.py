@@ -14,7 +14,8 @@ class Observation:
     checks: tuple[CheckResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     files: tuple[FileChange, ...] = ()
-    progressed: bool = True  # the turn changed a file or ran something new
+    progressed: bool = True  # the files or the checks' results are in a new state
+    ran_something_new: bool = False
     jobs_running: bool = False
     message_unread: bool = False  # the user wrote after the agent's last step
 

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from typing import assert_never
 
 from goaltui.goal import events
-from goaltui.goal.decision import decide, files_named
+from goaltui.goal.decision import Observation, decide, files_named
 from goaltui.goal.events import Announce, Change, Effect, GoalEvent, JobKind, Stage, Start, Stop
-from goaltui.goal.state import Goal, PauseReason, Review, Spend
+from goaltui.goal.state import Goal, PauseReason, Review, Spend, Verdict
 from goaltui.util.text import count, duration, money
 
-STALL_TURNS = 3
-_IDLE_WORK = "changed no file and ran nothing new"
-_IDLE_WAIT = "did nothing new or waited with nothing running"
+IDLE_TURNS = 3  # in a row, in which nothing new happened at all
+FRUITLESS_TURNS = 5  # in a row, in which the agent was busy but came no closer to the goal
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +39,8 @@ class Loop:
     message_waiting: bool = False
     wanted_jobs: tuple[events.UserJob, ...] = ()
     idle_turns: int = 0
+    fruitless_turns: int = 0
+    most_met: int = 0  # the most criteria that any verdict has found met
     waits: int = 0  # `wait` verdicts in a row
     warned: frozenset[str] = frozenset()  # files whose weakened tests the agent was told about
 
@@ -186,25 +187,47 @@ class _Transition:
         unread = self.loop.message_waiting and self.goal.spent.turns < self.goal.budget.turns
         review = decide(self.goal, judged.verdict, replace(judged.seen, message_unread=unread))
         ruling = review.verdict.verdict
-        busy = judged.seen.jobs_running if ruling == "wait" else judged.seen.progressed
         self.goal = replace(self.goal, review=review)
         self._announce("reviewed")
+        self._count_progress(review.verdict, judged.seen)
+        waits = self.loop.waits + 1 if ruling == "wait" else 0
+        stage: Stage = "wait" if waits and not self.loop.message_waiting else "work"
+        self.loop = replace(self.loop, waits=waits, stage=stage)
+        stall = self._stall()
+        if ruling == "done":
+            self._achieve(marked_done=False)
+        elif self._ignored_warning(review) and (judged.verdict.verdict == "done" or stall):
+            self._pause("needs_review", f"Tests were weakened in {files_named(review.findings)}.")
+        elif ruling == "blocked" and not self.loop.message_waiting:
+            self._pause("blocked", review.verdict.reason or "The judge found the goal blocked.")
+        elif stall and not self.loop.message_waiting:
+            self._pause("stalled", f"{stall} {review.verdict.reason}")
+
+    def _count_progress(self, verdict: Verdict, seen: Observation) -> None:
+        met = sum(mark.met for mark in verdict.criteria)
+        if verdict.verdict == "wait":
+            busy = closer = seen.jobs_running
+        else:
+            busy = seen.progressed or seen.ran_something_new
+            # Only the judge can tell real work from busywork, so its word counts if it gives one.
+            closer = seen.progressed if verdict.progress is None else busy and verdict.progress
         self.loop = replace(
             self.loop,
             idle_turns=0 if busy else self.loop.idle_turns + 1,
-            waits=self.loop.waits + 1 if ruling == "wait" else 0,
-            stage="wait" if ruling == "wait" and not self.loop.message_waiting else "work",
+            fruitless_turns=0
+            if closer or (busy and met > self.loop.most_met)
+            else self.loop.fruitless_turns + 1,
+            most_met=max(met, self.loop.most_met),
         )
-        stalled = self.loop.idle_turns >= STALL_TURNS
-        if ruling == "done":
-            self._achieve(marked_done=False)
-        elif self._ignored_warning(review) and (judged.verdict.verdict == "done" or stalled):
-            self._pause("needs_review", f"Tests stand weakened in {files_named(review.findings)}.")
-        elif ruling == "blocked" and not self.loop.message_waiting:
-            self._pause("blocked", review.verdict.reason or "The judge found the goal blocked.")
-        elif stalled and not self.loop.message_waiting:
-            idle = _IDLE_WAIT if ruling == "wait" else _IDLE_WORK
-            self._pause("stalled", f"{STALL_TURNS} turns in a row {idle}. {review.verdict.reason}")
+
+    def _stall(self) -> str | None:
+        """Returns a sentence that describes the stall, if the goal has stalled."""
+        if self.loop.idle_turns >= IDLE_TURNS:
+            idle = "waited with nothing running" if self.loop.waits else "did nothing new"
+            return f"For {IDLE_TURNS} turns in a row, the agent {idle}."
+        if self.loop.fruitless_turns >= FRUITLESS_TURNS:
+            return f"{FRUITLESS_TURNS} turns in a row brought the goal no closer."
+        return None
 
     def _ignored_warning(self, review: Review) -> bool:
         return any(finding.path in self.loop.warned for finding in review.findings)
@@ -267,7 +290,15 @@ class _Transition:
         self._announce("resumed")
 
     def _begin(self, goal: Goal | None) -> None:
-        self.loop = replace(self.loop, goal=goal, stage="prepare", idle_turns=0, waits=0)
+        self.loop = replace(
+            self.loop,
+            goal=goal,
+            stage="prepare",
+            idle_turns=0,
+            fruitless_turns=0,
+            most_met=0,
+            waits=0,
+        )
 
     def _drop_goal(self) -> None:
         if self.loop.job and not isinstance(self.loop.job.kind, events.UserJob):

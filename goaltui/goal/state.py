@@ -37,6 +37,8 @@ class Spend:
     cost: float = 0.0
     seconds: float = 0.0
     unpriced: bool = False  # a model with no known price took part, so `cost` is a lower bound
+    prompt_tokens: int = 0
+    cached_tokens: int = 0  # the part of `prompt_tokens` that was read from the cache
 
     @property
     def known_cost(self) -> float | None:
@@ -48,6 +50,8 @@ class Spend:
             self.cost + other.cost,
             self.seconds + other.seconds,
             self.unpriced or other.unpriced,
+            self.prompt_tokens + other.prompt_tokens,
+            self.cached_tokens + other.cached_tokens,
         )
 
 
@@ -76,6 +80,9 @@ class Verdict:
     reason: str = ""
     criteria: tuple[Mark, ...] = ()
     waiver: str = ""
+    progress: bool | None = (
+        None  # whether the turn brought the goal closer; None if it was not said
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
-"""What the agent and the user did during a goal, read off the transcript as it grows."""
+"""What the agent and the user did during a goal, read from the transcript as it grows."""
 
+import re
 from collections import deque
 from dataclasses import dataclass
 
@@ -9,6 +10,12 @@ from goaltui.util.text import clip
 ACTIONS_KEPT = 200
 OUTPUT_CHARACTERS = 6_000
 _EDITS = ("write", "edit")
+_NOT_EVIDENCE = ("read", "grep", "glob")
+_VARYING = re.compile(
+    r"(?<![\d.])[\d.]+ ?(?:[mµn]?s|sec(?:ond)?s?)\b|\d\d?:\d\d:\d\d[.\d]*|0x[0-9a-f]+|/tmp/\S+"
+    r"|(?:seed|duration_ms)\W{1,3}[\d.]+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +36,12 @@ class Activity:
     report: str = ""  # what the agent said in the latest turn
     ran_something_new: bool = False  # in the latest turn
     edited: bool = False  # likewise, with `write` or `edit`
+    only_failed: bool = False  # in the latest turn there were tool calls, and all of them failed
+
+
+def without_timings(output: str) -> str:
+    """Removes what differs between two runs that did the same: times, addresses and seeds."""
+    return _VARYING.sub("", output)
 
 
 class ActivityLog:
@@ -44,6 +57,7 @@ class ActivityLog:
         self._turn = turn
         self._said: deque[str] = deque(maxlen=5)
         self._ran_something_new = self._edited = False
+        self._outcomes: set[bool] = set()
 
     def note(self, event: protocol.TranscriptEvent) -> None:
         match event:
@@ -64,16 +78,18 @@ class ActivityLog:
             "\n\n".join(self._said),
             self._ran_something_new,
             self._edited,
+            self._outcomes == {False},
         )
 
     def _finished(self, call: protocol.ToolStarted, result: protocol.ToolFinished) -> None:
+        self._outcomes.add(result.ok)
+        output = clip(result.diff or result.output, OUTPUT_CHARACTERS)
         if call.name in _EDITS:
             self._edited |= bool(result.diff)
-        elif (mark := hash((call.name, call.summary))) not in self._seen:
+        elif (mark := hash((call.name, call.summary, without_timings(output)))) not in self._seen:
             self._seen.add(mark)
             self._ran_something_new = True
-        if call.name in ("bash", "job", *_EDITS):
-            output = clip(result.diff or result.output, OUTPUT_CHARACTERS)
+        if call.name not in _NOT_EVIDENCE:
             summary = clip(call.summary, OUTPUT_CHARACTERS)
             self._count += 1
             self._actions.append(

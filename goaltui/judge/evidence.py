@@ -76,7 +76,7 @@ def _sections(evidence: Evidence) -> list[_Section]:
     actions = [
         _action(action)
         for action in reversed(activity.actions)
-        if action.tool in ("bash", "job") or not has_diff
+        if action.tool not in ("write", "edit") or not has_diff
     ]
     no_change = "No file has changed since the goal began."
     previous = goal.review.verdict if goal.review else None

@@ -23,6 +23,7 @@ SCHEMA = object_schema(
     criteria={"type": "array", "items": _MARK},
     verdict={"type": "string", "enum": list(get_args(Ruling))},
     reason=STRING,
+    progress={"type": "boolean"},
     waiver=STRING,
 )
 
@@ -50,7 +51,9 @@ def _verdict(found: Json) -> Verdict | None:
             msgspec.convert(_without_nulls(mark), Mark, strict=False)
             for mark in found.get("criteria") or ()
         ]
-        given = {"verdict": str(found["verdict"]).strip().lower(), "criteria": ()}
+        given: Json = {"verdict": str(found["verdict"]).strip().lower(), "criteria": ()}
+        if not isinstance(found.get("progress"), bool):
+            given["progress"] = None
         verdict = msgspec.convert(_without_nulls(found) | given, Verdict)
     except (msgspec.ValidationError, AttributeError, TypeError):
         return None
@@ -59,6 +62,7 @@ def _verdict(found: Json) -> Verdict | None:
         clip(verdict.reason.strip(), REASON_CHARACTERS),
         tuple(Mark(m.id, m.met, clip(m.evidence.strip(), EVIDENCE_CHARACTERS)) for m in marks),
         verdict.waiver,
+        verdict.progress,
     )
 
 

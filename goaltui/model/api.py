@@ -1,6 +1,6 @@
 """The types through which the rest of goaltui uses a language model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -107,5 +107,8 @@ class Model(Protocol):
 
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
         """Makes one attempt to get a reply. Raises ModelError."""
+
+    async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
+        """Refreshes the cached conversation before it expires, until it is cancelled."""
 
     async def close(self) -> None: ...

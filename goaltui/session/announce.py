@@ -26,9 +26,6 @@ def announce(session: Session, change: Change, goal: Goal) -> None:
         session.emit(event)
     if goal.total.turns and (note := _note(session, change, goal)):
         session.note(note)
-    if change in ("achieved", "dropped"):
-        session.permissions.allow_everything = False
-        session.checks.forget_trials(goal.checks)
     if change in ("achieved", "dropped") or (change == "paused" and goal.reason != "user"):
         session.stop_background_commands()
 

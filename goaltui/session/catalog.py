@@ -11,9 +11,19 @@ from goaltui.util import paths
 from goaltui.util.errors import UserError
 from goaltui.util.text import one_line
 
+_TIME_FORMAT = "%Y%m%d-%H%M%S"
+
 
 def new_id() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    return f"{time.strftime(_TIME_FORMAT)}-{os.urandom(2).hex()}"
+
+
+def time_of(session_id: str) -> float:
+    """Returns when the id was made, or 0 if it does not say."""
+    try:
+        return time.mktime(time.strptime(session_id[:15], _TIME_FORMAT))
+    except ValueError:
+        return 0.0
 
 
 def new_path(workspace: Path) -> Path:

@@ -21,6 +21,7 @@ from goaltui.session.jobs.turn import chat, compact, work
 from goaltui.session.jobs.wait import wait
 from goaltui.session.plan import PlanStore
 from goaltui.session.session import Session
+from goaltui.session.spending import keep_cache_warm
 from goaltui.tools.plan import plan_tool
 from goaltui.util.tasks import cancel_until_done
 from goaltui.util.text import one_line
@@ -55,6 +56,7 @@ class Coordinator:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._running: tuple[asyncio.Task[Outcome], JobChannel] | None = None
+        self._cache_warmer: asyncio.Task[None] | None = None
         self._has_announced = False
         session.on_effect = self._carry_out
         session.tools.add([plan_tool(session.workspace, PlanStore(session).store)])
@@ -97,6 +99,10 @@ class Coordinator:
         task = asyncio.create_task(run_job(start.kind, self._session, channel))
         task.add_done_callback(lambda _: self._ended(start, task, channel))
         self._running = task, channel
+        if self._cache_warmer is None and (self._session.is_pursuing or start.kind == "chat"):
+            self._cache_warmer = self._session.background.start_service(
+                keep_cache_warm(self._session)
+            )
 
     def _stop(self, gently: bool) -> None:
         if self._running:
@@ -112,6 +118,9 @@ class Coordinator:
         if isinstance(outcome, Failed) and job and not job.serves_goal and not job.stopping:
             session.emit(Noticed(outcome.detail, "error"))
         session.dispatch(events.JobEnded(start.generation, outcome))
+        if self._cache_warmer and not session.is_pursuing:
+            self._cache_warmer.cancel()
+            self._cache_warmer = None
 
 
 def _outcome(kind: events.JobKind, task: asyncio.Task[Outcome]) -> Outcome:

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from goaltui import protocol
+from goaltui.agent.conversation import Setup
 from goaltui.goal.state import Goal, Spend
-from goaltui.model.api import Setup
 from goaltui.model.content import Message, read_message
 from goaltui.util.codec import Json, to_builtins
 
@@ -33,7 +33,7 @@ class UpcomingStored(Struct, frozen=True, tag="upcoming"):
 
 
 class Charged(Struct, frozen=True, tag="charge"):
-    """A model call's cost. The goal's counters ride along, which saves storing the whole goal."""
+    """A model call's cost. It has the goal's counters too, which saves storing the whole goal."""
 
     spend: Spend
     counters: tuple[Spend, Spend] | None = None  # `spent` and `total`
@@ -41,6 +41,12 @@ class Charged(Struct, frozen=True, tag="charge"):
 
 class SetupStored(Struct, frozen=True, tag="setup"):
     setup: Setup
+
+
+class ModelsChosen(Struct, frozen=True, tag="models"):
+    """What the user has chosen with /model, by the name of the setting."""
+
+    models: dict[str, str]
 
 
 class Queued(Struct, frozen=True, tag="queued"):
@@ -91,6 +97,7 @@ Entry = (
     | UpcomingStored
     | Charged
     | SetupStored
+    | ModelsChosen
     | Queued
     | Recalled
     | Delivered

@@ -1,6 +1,7 @@
 """Takes a goal's snapshots, and knows in which turn the files last changed."""
 
 from goaltui.goal.state import Goal
+from goaltui.session.progress import ProgressMemory
 from goaltui.util.threads import abandonable
 from goaltui.workspace.snapshots.store import BASELINE, SnapshotError, Snapshots
 
@@ -9,11 +10,11 @@ LATE_BASELINE = "late"  # this snapshot exists if the baseline was taken after t
 
 
 class FileHistory:
-    def __init__(self, snapshots: Snapshots) -> None:
+    def __init__(self, snapshots: Snapshots, progress: ProgressMemory) -> None:
+        self._progress = progress
         self._snapshots = snapshots
         self._has_baseline = False
         self._last_seen: str | None = None  # the files as the next turn finds them
-        self._last_change: tuple[str, int] | None = None  # the goal and the turn
 
     async def begin(self, goal: Goal) -> str | None:
         """Takes the snapshots that the goal lacks so far. Returns the reason if it cannot."""
@@ -27,6 +28,7 @@ class FileHistory:
             except SnapshotError as error:
                 return str(error)
             self._has_baseline = True
+            self._progress.is_new(baseline)
             self._last_seen = None if goal.checks else baseline
         if not await self.find(goal, str(goal.total.turns)):  # that turn was interrupted
             await self.take(goal, str(goal.total.turns))
@@ -41,12 +43,19 @@ class FileHistory:
         return baseline
 
     async def end_turn(self, goal: Goal, edited: bool) -> tuple[str | None, bool]:
-        """Returns the turn's snapshot, and whether the turn changed a file."""
-        tree = await self.take(goal, str(goal.total.turns)) if self._has_baseline else None
-        if tree != self._last_seen if tree else edited:
-            self._last_change = goal.id, goal.total.turns  # a turn can be reviewed twice
-        self._last_seen = tree
-        return tree, self._last_change == (goal.id, goal.total.turns)
+        """Returns the turn's snapshot, and whether the turn left the files in a new state."""
+        if not self._has_baseline:
+            return None, edited
+        tree = await self.take(goal, str(goal.total.turns))
+        changed, self._last_seen = tree != self._last_seen, tree
+        return tree, self._progress.is_new(tree) and changed
+
+    async def are_new(self, goal: Goal) -> bool:
+        """Returns whether the files have reached a new state, in the middle of a turn."""
+        if not self._has_baseline:
+            return False
+        tree = await self.take(goal, PRESENT)
+        return self._progress.is_new(("during a turn", tree)) and tree != self._last_seen
 
     async def ignore_changes_so_far(self, goal: Goal) -> None:
         if self._has_baseline and self._last_seen is None:
@@ -55,6 +64,7 @@ class FileHistory:
     async def look_again(self, goal: Goal) -> str:
         """Takes a snapshot. What changed before it does not count as the next turn's work."""
         self._last_seen = await self.take(goal, PRESENT)
+        self._progress.is_new(self._last_seen)
         return self._last_seen
 
     async def have_changed(self, goal: Goal) -> bool:

@@ -5,6 +5,7 @@ import importlib
 
 from goaltui.protocol import Command, Emit, SessionOpened
 from goaltui.session.launch import Launch as Launch
+from goaltui.util import memory
 
 PREVIEW_SECONDS = 0.05  # to draw the end of a long session before its replay takes the processor
 
@@ -40,6 +41,9 @@ class Host:
                 launch = await run_session(launch, state, self._commands, emit)
             finally:
                 state.close()
+            if launch:
+                del state
+                memory.collect_again()
 
 
 async def _import(module: str) -> None:

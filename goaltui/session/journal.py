@@ -15,12 +15,12 @@ from goaltui.util import paths, threads
 from goaltui.util.atomic import write_atomically
 from goaltui.util.codec import to_json
 from goaltui.util.errors import UserError
-from goaltui.util.secrets import REDACTED, secret_values
+from goaltui.util.secrets import redact_json
 
 decode_entry: Callable[[bytes], Entry] = msgspec.json.Decoder(Entry).decode
 
-# The user's own input. It brings a new journal into being, and is pushed on to the disk.
-_PRECIOUS = (entries.GoalStored, entries.UpcomingStored, entries.Queued)
+# These entries create a new journal's file, and are synced to the disk.
+_USER_INPUT = (entries.GoalStored, entries.UpcomingStored, entries.Queued)
 
 
 class Journal:
@@ -31,7 +31,6 @@ class Journal:
         self._backlog = bytearray()
         self._wanted = False
         self._on_disk = False
-        self._secrets = [to_json(value)[1:-1] for value in secret_values()]
 
     @classmethod
     def new(cls, path: Path, workspace: Path) -> "Journal":
@@ -65,15 +64,12 @@ class Journal:
         return warning
 
     def append(self, entry: Entry) -> None:
-        """Never raises. What cannot be written waits in memory, and `problem` says why."""
-        line = to_json(entry)
-        for secret in self._secrets:
-            line = line.replace(secret, REDACTED.encode())
-        self._backlog += line + b"\n"
-        self._wanted |= isinstance(entry, _PRECIOUS)
+        """Adds a line. If it cannot be written, it waits in memory and `problem` says why."""
+        self._backlog += redact_json(to_json(entry)) + b"\n"
+        self._wanted |= isinstance(entry, _USER_INPUT)
         if self._wanted:
             self._flush()
-        if self._file is not None and isinstance(entry, _PRECIOUS):
+        if self._file is not None and isinstance(entry, _USER_INPUT):
             threads.start(_sync, self.path)
 
     def close(self) -> None:
@@ -98,7 +94,7 @@ class Journal:
                 paths.make_private(self.path.parent)
                 self._file = _open_locked(self.path, os.O_WRONLY | os.O_CREAT)
                 self._on_disk = True
-            while self._backlog:  # a short write is taken up where it stopped
+            while self._backlog:  # a short write is continued where it stopped
                 del self._backlog[: os.write(self._file, self._backlog)]
             self.problem = None
         except OSError as error:

@@ -22,4 +22,5 @@ class Launch:
     checks: tuple[str, ...] = ()
     amends_goal: bool = True  # those and the budget flags are for a reopened goal, not the next
     unattended: bool = False  # nobody can answer a question, or read that a command was refused
+    over_budget: Callable[[], str | None] | None = None  # says why, if a shared cost cap is spent
     model: "Callable[[], Model] | None" = None  # instead of the API

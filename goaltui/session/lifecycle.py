@@ -7,6 +7,7 @@ from pathlib import Path
 from goaltui import config, protocol
 from goaltui.config import PermissionMode
 from goaltui.goal import events
+from goaltui.model.api import Model
 from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Command, Emit, InputReturned, Noticed
 from goaltui.session.commands import budget, criteria
@@ -16,6 +17,7 @@ from goaltui.session.failures import explain
 from goaltui.session.launch import Launch
 from goaltui.session.session import Session, Switch
 from goaltui.session.state import SessionState
+from goaltui.util import debug_log, secrets
 from goaltui.util.errors import UserError
 from goaltui.workspace.commands import sandbox
 
@@ -52,21 +54,32 @@ async def run_session(
 
 
 async def _open(launch: Launch, state: SessionState, emit: Emit) -> Session:
-    settings = launch.settings
-    model = (
-        launch.model()
-        if launch.model
-        else LazyModel(settings.base_url, settings.stream_idle_timeout)
-    )
+    if launch.settings.debug:
+        debug_log.start()
+    model = make_model(launch)
     if launch.unattended:
-        problem, (mode, no_sandbox) = await asyncio.gather(model.problem(), _permissions(launch))
-        if problem or mode == "ask":
-            raise UserError(problem or " ".join(filter(None, (no_sandbox, _CANNOT_ASK))))
+        mode = await require_unattended(launch, model)
     else:
         mode, no_sandbox = await _permissions(launch)
-    if no_sandbox:
-        emit(Noticed(f"{no_sandbox} Each command will ask first.", "warning", "No sandbox"))
+        if no_sandbox:
+            emit(Noticed(f"{no_sandbox} Each command will ask first.", "warning", "No sandbox"))
+    secrets.remember_env_files(launch.workspace)
     return Session(launch, state, model, mode, emit)
+
+
+def make_model(launch: Launch) -> Model:
+    if launch.model:
+        return launch.model()
+    settings = launch.settings
+    return LazyModel(settings.base_url, settings.stream_idle_timeout, settings.context_window)
+
+
+async def require_unattended(launch: Launch, model: Model) -> PermissionMode:
+    """Returns the permission mode. Raises UserError if a goal cannot run with nobody there."""
+    problem, (mode, no_sandbox) = await asyncio.gather(model.problem(), _permissions(launch))
+    if problem or mode == "ask":
+        raise UserError(problem or " ".join(filter(None, (no_sandbox, _CANNOT_ASK))))
+    return mode
 
 
 async def _permissions(launch: Launch) -> tuple[PermissionMode, str | None]:
@@ -98,17 +111,22 @@ async def _read_commands(
     router = Router(session)
     _apply_launch(session, launch)
     while not isinstance(command := await commands.get(), protocol.Close):
+        pending = router.split_paste(command)
         try:
-            await router.handle(command)
-            if session.switch:
-                return await _next_launch(launch, session, session.switch)
+            while pending:
+                await router.handle(pending[0])
+                if session.switch:
+                    return await _next_launch(launch, session, session.switch)
+                del pending[0]
         except Exception as error:
             session.switch = None
             if launch.unattended and not session.questions.attended:
                 raise
             session.emit(Noticed(explain(error), "error"))
-            if isinstance(command, protocol.Submit):
-                session.emit(InputReturned(command.text))
+        finally:
+            unused = pending[1:] if session.switch else pending
+            if lines := [each.text for each in unused if isinstance(each, protocol.Submit)]:
+                session.emit(InputReturned("\n".join(lines)))
     return None
 
 
@@ -134,8 +152,15 @@ async def _next_launch(launch: Launch, session: Session, switch: Switch) -> Laun
     settings = config.load(launch.flags) if switch.reload else session.settings
     reopen = None if switch.reload else switch.journal
     state = await asyncio.to_thread(SessionState.reopen, reopen) if reopen else None
+    flags = {k: v for k, v in launch.flags.items() if k not in session.state.models}
     return replace(
-        launch, settings=settings, state=state, subgoals=(), checks=(), amends_goal=False
+        launch,
+        flags=flags,
+        settings=settings,
+        state=state,
+        subgoals=(),
+        checks=(),
+        amends_goal=False,
     )
 
 

@@ -24,10 +24,12 @@ from goaltui.session.file_history import FileHistory
 from goaltui.session.hermes_service import HermesService
 from goaltui.session.launch import Launch
 from goaltui.session.notify import notification, notify
+from goaltui.session.progress import ProgressMemory
 from goaltui.session.questions import Questions
 from goaltui.session.state import SessionState
-from goaltui.tools.file_tools import reading_tools, writing_tools
+from goaltui.tools.file_tools import agent_file_tools, reading_tools
 from goaltui.tools.registry import ToolRegistry
+from goaltui.tools.seen_files import SeenFiles
 from goaltui.tools.shell_tools import shell_tools
 from goaltui.util.secrets import redact
 from goaltui.workers.agent import AgentResources
@@ -51,13 +53,17 @@ class Session:
     def __init__(
         self, launch: Launch, state: SessionState, model: Model, mode: PermissionMode, screen: Emit
     ) -> None:
-        workspace, settings = launch.workspace, launch.settings
+        workspace, settings = (
+            launch.workspace,
+            replace(launch.settings, **state.chosen_models(launch.flags)),
+        )
         self.workspace = workspace
         self.settings = settings
         self.state = state
         self.model = model
         self.loop = machine.Loop(state.goal)
         self.on_effect: Callable[[events.Effect], None] = lambda _: None  # the coordinator sets it
+        self.over_budget = launch.over_budget
         self.switch: Switch | None = None
         self.context_window = 0  # 0 until it is known
         self.compaction_wanted = False
@@ -69,17 +75,18 @@ class Session:
         self.permissions = Permissions(workspace, mode, settings.sandbox_writable)
         self.checks = Checks(workspace, self.shell, settings)
         self.snapshots = Snapshots(workspace)
-        self.files = FileHistory(self.snapshots)
+        self.progress = ProgressMemory()
+        self.files = FileHistory(self.snapshots, self.progress)
         self.hermes = HermesService(workspace, state.id, screen)
         self.questions = Questions(self.emit, attended=not launch.unattended)
         self.background = BackgroundTasks(self.emit, self.status_changed)
 
-        reading = reading_tools(workspace, self.permissions)
-        self.tools = ToolRegistry(
-            shell_tools(self.shell, self.permissions, settings.command_timeout)
-        )
-        self.tools.add([*writing_tools(workspace, self.permissions), *reading])
-        self.agent = Worker(AgentResources(model, workspace, self.tools, ToolRegistry(reading)))
+        seen = SeenFiles(workspace, state.id, state.created)
+        bash, job = shell_tools(self.shell, self.permissions, settings.command_timeout)
+        self.tools = ToolRegistry([seen.watching(bash), job])
+        self.tools.add(agent_file_tools(workspace, self.permissions, seen))
+        reading = ToolRegistry(reading_tools(workspace, self.permissions))
+        self.agent = Worker(AgentResources(model, workspace, self.tools, reading))
         confined = reading_tools(workspace, Permissions(workspace, "sandbox"))
         self.judge = Worker(JudgeResources(model, ToolRegistry(confined)))
 
@@ -116,7 +123,12 @@ class Session:
         """Feeds the state machine, saves the goal, and has the effects carried out."""
         if seconds := self._clock.elapsed():
             self._count(events.Spent(Spend(seconds=seconds)))
+        before = self.unfinished_goal
         self.loop, effects = machine.step(self.loop, event)
+        if before and before.id != (self.unfinished_goal and self.unfinished_goal.id):
+            self.permissions.allow_everything = False  # it was allowed for that goal only
+            self.checks.forget_trials(before.checks)
+            self.progress.clear()
         self._clock.restart(self.goal)
         self._save_goal()
         for effect in effects:
@@ -134,6 +146,13 @@ class Session:
         if self.shell.running_jobs():
             self.note(prompts.JOBS_STOPPED)
             self.background.start_quietly(self.shell.stop_jobs())
+
+    def blocking_problem(self) -> str | None:
+        """Returns why no work can go on, if there is such a reason."""
+        if not self.workspace.is_dir():
+            return f"The workspace {self.workspace} was moved or deleted. Put it back, then resume."
+        problem = self.state.saving_problem
+        return problem and f"{problem} Make room, then resume."
 
     def is_first_time(self, *what: str) -> bool:
         """Returns True only the first time that it is called with these words."""

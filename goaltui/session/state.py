@@ -1,16 +1,18 @@
 """A session's state, which is the result of applying its journal's entries in order."""
 
+import time
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from goaltui.agent import prompts
 from goaltui.agent.channel import History
-from goaltui.agent.conversation import Conversation
+from goaltui.agent.conversation import Conversation, Setup
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import Activity, ActivityLog
-from goaltui.model.api import Setup
 from goaltui.model.content import Message, Text, tool_output
 from goaltui.protocol import Noticed, TranscriptEvent, UserSaid
 from goaltui.session import catalog, entries
@@ -29,16 +31,20 @@ class SessionState:
         self.goal: Goal | None = None
         self.upcoming = entries.UpcomingStored()
         self.spend = Spend()
+        self.models: dict[str, str] = {}
         self.setup: Setup | None = None
         self.conversation = Conversation()
         self.queue: list[entries.Queued] = []
         self.activity = ActivityLog()
+        self._created: float | None = None  # more exact than the id, which has whole seconds
         self._unread = b""
         self._fresh: list[TranscriptEvent] = []
 
     @classmethod
     def new(cls, workspace: Path) -> "SessionState":
-        return cls(Journal.new(catalog.new_path(workspace), workspace))
+        state = cls(Journal.new(catalog.new_path(workspace), workspace))
+        state._created = time.time()
+        return state
 
     @classmethod
     def locked(cls, path: Path) -> "SessionState":
@@ -87,6 +93,11 @@ class SessionState:
         return self.journal.path
 
     @property
+    def created(self) -> float:
+        """When the session first began, in seconds since the epoch."""
+        return self._created or catalog.time_of(self.id)
+
+    @property
     def on_disk(self) -> bool:
         return self.journal.on_disk
 
@@ -109,6 +120,10 @@ class SessionState:
     @property
     def queued_messages(self) -> tuple[str, ...]:
         return tuple(item.text for item in self.queue if item.from_user)
+
+    def chosen_models(self, flags: Container[str]) -> dict[str, Any]:
+        """Returns the choices made with /model that no flag of this launch overrides."""
+        return {name: model for name, model in self.models.items() if name not in flags}
 
     def history(self, goal: Goal | None, compaction_wanted: bool) -> History:
         messages, new_tokens = tuple(self.conversation.messages), self.conversation.new_tokens
@@ -169,6 +184,8 @@ class SessionState:
             case entries.SetupStored(setup):
                 self.conversation.tokens += 0 if self.setup else estimate_tokens(setup)
                 self.setup = setup
+            case entries.ModelsChosen(models):
+                self.models |= models
             case entries.UpcomingStored():
                 self.upcoming = entry
 

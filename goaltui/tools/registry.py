@@ -1,9 +1,10 @@
-"""Runs tools for a model. Whatever it sends and whatever fails, it gets a result it can use."""
+"""A set of tools for a model. Whatever the model sends, it gets a result that it can use."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 from goaltui.tools.schema import fit
+from goaltui.util.codec import to_json
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip, encodable, one_line, printable
 from goaltui.workspace.tool import RESULT_CHARACTERS, Caller, Json, Tool, ToolError, ToolResult
@@ -21,16 +22,21 @@ class ToolRegistry:
 
     def definitions(self) -> list[Json]:
         return [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": tool.schema,
+                "eager_input_streaming": True,  # or a long call is silent until it times out
+            }
             for tool in self._tools.values()
         ]
 
     def summary(self, name: str, arguments: Json) -> str:
-        """The input that best names the call, such as its command or its path."""
+        """Returns the input that best names the call, such as its command or its path."""
         if name not in self._tools or not isinstance(arguments, dict):
             return ""
         key = self._tools[name].summary_key
-        match arguments.get(key):
+        match arguments.get(key) if key else to_json(arguments).decode():
             case None:
                 return ""
             case list(items):
@@ -39,7 +45,7 @@ class ToolRegistry:
                 return clip(redact(printable(str(value))), SUMMARY_CHARACTERS)
 
     async def run(self, name: str, arguments: Json, caller: Caller) -> ToolResult:
-        """Raises nothing but cancellation."""
+        """Runs a tool. A failure becomes the result, so only cancellation is raised."""
         try:
             result = await self._run(name, arguments, caller)
         except Exception as error:
@@ -54,7 +60,7 @@ class ToolRegistry:
             known = ", ".join(self._tools)
             raise ToolError(f"There is no tool named {one_line(name, 60)!r}. Use one of: {known}.")
         try:
-            fitted = fit(arguments, tool.schema)
+            fitted = fit(arguments, tool.schema) if tool.check_input else arguments
         except ToolError as error:
             raise ToolError(f"{error} Nothing was run. Call it as {_signature(tool)}.") from None
         result = await tool.run(fitted, caller)

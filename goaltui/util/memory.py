@@ -1,4 +1,4 @@
-"""Sparing the garbage collector work that cannot free anything."""
+"""Saves the garbage collector work that cannot free anything."""
 
 import gc
 from collections.abc import Iterator
@@ -7,10 +7,16 @@ from contextlib import contextmanager
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """For making many objects that will last, which no later collection need walk either."""
+    """Turns the collector off while lasting objects are made, and then has it skip them."""
     gc.disable()
     try:
         yield
     finally:
         gc.freeze()
         gc.enable()
+
+
+def collect_again() -> None:
+    """Frees what `uncollected` protected and is no longer used, such as a closed session."""
+    gc.unfreeze()
+    gc.collect()

@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from goaltui import __version__
 from goaltui.agent import draft, prompts
 from goaltui.agent.channel import Channel, HistoryChannel
+from goaltui.agent.conversation import Setup
 from goaltui.agent.model_call import ModelCaller
 from goaltui.agent.query import Query, Unreadable
 from goaltui.agent.turn import Turn
 from goaltui.config import Settings
 from goaltui.goal.contract import Contract
-from goaltui.model.api import Model, Setup
-from goaltui.model.retry import SHORT_PATIENCE
+from goaltui.model.api import Model
+from goaltui.model.content import without_thinking
+from goaltui.model.retry import SHORT_RETRY_SECONDS
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.errors import UserError
 from goaltui.workers.worker import Request
@@ -32,33 +35,44 @@ class TakeTurn(Request[AgentResources, None]):
     settings: Settings
     instructions: str
     for_goal: bool
+    is_first: bool  # since the session was opened
 
     async def handle(self, agent: AgentResources) -> None:
-        self._update_setup(agent)
+        fresh = _fresh_setup(agent, self.instructions)
+        self._update_setup(fresh)
         model = _caller(agent, self.channel, self.settings, user_is_waiting=not self.for_goal)
-        await Turn(model, self.settings, self.channel).run(agent.tools)
+        await Turn(model, self.settings, self.channel, fresh).run(agent.tools)
 
-    def _update_setup(self, agent: AgentResources) -> None:
-        """The system prompt must not change, so new instructions are added as a note."""
-        setup = self.channel.history(take_queued=False).setup
-        if setup is None:
-            system = prompts.system(agent.workspace, self.instructions)
-            self.channel.store_setup(
-                Setup(system, (*agent.tools.definitions(),), self.instructions)
-            )
-        elif setup.instructions != self.instructions:
-            self.channel.note(prompts.instructions_changed(self.instructions))
-            self.channel.store_setup(replace(setup, instructions=self.instructions))
+    def _update_setup(self, fresh: Setup) -> None:
+        """Tells the agent about changes in notes, which keeps the cache and the stored thinking.
+
+        Only tools that differ because the user changed a setting are worth losing those for.
+        """
+        history = self.channel.history(take_queued=False)
+        stored = history.setup
+        tools_differ = self.is_first and stored is not None and stored.tools != fresh.tools
+        if stored is None or (tools_differ and stored.version == fresh.version):
+            if history.messages != (bare := without_thinking(history.messages)):
+                self.channel.replace_history(bare)
+            self.channel.store_setup(fresh)
+            return
+        if tools_differ and (changes := prompts.tools_changed(stored.tools, fresh.tools)):
+            self.channel.note(changes)
+        if stored.instructions != fresh.instructions:
+            self.channel.note(prompts.instructions_changed(fresh.instructions))
+            self.channel.store_setup(replace(stored, instructions=fresh.instructions))
 
 
 @dataclass(frozen=True, slots=True)
 class Summarise(Request[AgentResources, None]):
     channel: HistoryChannel
     settings: Settings
+    instructions: str
 
     async def handle(self, agent: AgentResources) -> None:
         model = _caller(agent, self.channel, self.settings, user_is_waiting=True)
-        await Turn(model, self.settings, self.channel).compact_now()
+        fresh = _fresh_setup(agent, self.instructions)
+        await Turn(model, self.settings, self.channel, fresh).compact_now()
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +92,15 @@ class ProposeContract(Request[AgentResources, Contract]):
             raise UserError("The agent proposed no contract that could be read.") from None
 
 
+def _fresh_setup(agent: AgentResources, instructions: str) -> Setup:
+    system = prompts.system(agent.workspace, instructions)
+    return Setup(system, tuple(agent.tools.definitions()), instructions, __version__)
+
+
 def _caller(
     agent: AgentResources, channel: Channel, settings: Settings, user_is_waiting: bool
 ) -> ModelCaller:
-    retry_for = min(settings.retry_for, SHORT_PATIENCE) if user_is_waiting else settings.retry_for
+    retry_for = (
+        min(settings.retry_for, SHORT_RETRY_SECONDS) if user_is_waiting else settings.retry_for
+    )
     return ModelCaller(agent.model, channel, retry_for)

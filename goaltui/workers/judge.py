@@ -11,7 +11,7 @@ from goaltui.goal.state import Verdict
 from goaltui.judge import audit, evidence, verdict
 from goaltui.judge.evidence import Evidence
 from goaltui.model.api import Model, ModelError
-from goaltui.model.retry import SHORT_PATIENCE
+from goaltui.model.retry import SHORT_RETRY_SECONDS
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
 from goaltui.workers.worker import Request
@@ -61,7 +61,9 @@ class Audit(Request[JudgeResources, tuple[str, ...] | None]):
     contract: Contract
 
     async def handle(self, judge: JudgeResources) -> tuple[str, ...] | None:
-        model = ModelCaller(judge.model, self.channel, min(self.settings.retry_for, SHORT_PATIENCE))
+        model = ModelCaller(
+            judge.model, self.channel, min(self.settings.retry_for, SHORT_RETRY_SECONDS)
+        )
         prompt = audit.prompt(self.settings.judge_model, self.contract)
         try:
             query = Query(model, prompt, audit.read, "auditing")

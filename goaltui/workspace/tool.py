@@ -22,6 +22,7 @@ class ToolResult:
     ok: bool = True
     exit_code: int | None = None
     diff: str = ""  # unified, for the screen only
+    seconds: float = 0.0  # filled in by whoever ran the tool
     images: tuple[Image, ...] = ()
 
 
@@ -48,4 +49,5 @@ class Tool:
     description: str
     schema: Json
     run: Callable[[Json, Caller], Awaitable[ToolResult]]  # gets input that fits `schema`
-    summary_key: str  # the input that best names a call on the screen
+    summary_key: str  # the input that best names a call on the screen; empty for the whole input
+    check_input: bool = True  # False: the tool gets the input as the model sent it

@@ -274,3 +274,27 @@ class TestDraft:
         await drafted.answer("reject")
         await drafted.see("rejected")
         assert drafted.goal is None and list(space.path.iterdir()) == []
+
+
+async def test_pasted_lines_are_commands_until_one_is_not(serve, drive):
+    session = drive(serve([ENDLESS]))
+    session.send("/check true\r\n\r\n/subgoal Be brief\r\n/goal Add these:\nthe commands\n/new")
+    await session.until(lambda: session.goal)
+    goal = session.goal
+    assert (goal.checks, goal.subgoals) == (("true",), ("Be brief",))
+    assert goal.text == "Add these:\nthe commands\n/new"
+
+
+async def test_a_refused_line_of_a_paste_is_given_back_with_the_rest(serve, drive):
+    session = drive(serve([ENDLESS]))
+    session.send("/subgoal Be brief\n/budget cost lots\n/goal Go")
+    await session.until(lambda: session.of(InputReturned))
+    assert session.of(InputReturned) == [InputReturned("/budget cost lots\n/goal Go")]
+
+
+async def test_budget_shows_the_caches_share(serve, drive):
+    session = drive(serve([call("bash", command="true"), say("Done.")], [verdict("blocked")]))
+    await session.ending("/goal Go")
+    session.send("/budget")
+    await session.see("prompt tokens were read from it")
+    assert 0 < session.goal.total.cached_tokens < session.goal.total.prompt_tokens

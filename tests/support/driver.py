@@ -12,7 +12,7 @@ from goaltui.session.state import SessionState
 
 def launch_for(workspace, url, reopen=False, **settings):
     given = {k: settings.pop(k) for k in ("subgoals", "checks", "amends_goal") if k in settings}
-    flags = {"base_url": url, "permissions": "full", **settings}
+    flags = {"base_url": url, "permissions": "full", "examiner_model": "none", **settings}
     state = SessionState.locked(catalog.latest(workspace)) if reopen else None
     return Launch(workspace, Settings(**flags), flags, state, **given)
 

@@ -38,7 +38,7 @@ def toolbox(outcome, received=None, summary_key="name"):
 
 def test_definitions_have_the_shape_of_the_api():
     expected = {"name": "demo", "description": "Shows.", "input_schema": SCHEMA}
-    assert toolbox(None).definitions() == [expected]
+    assert toolbox(None).definitions() == [expected | {"eager_input_streaming": True}]
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,8 @@ async def budget(session: Session, argument: str) -> None:
         session.emit(Noticed(spending(session.goal or current), title="Budget"))
     else:
         session.settings = replace(session.settings, **changes)
-        session.emit(
-            Noticed(_against(Spend(), session.settings.budget), title="Next goal's budget")
-        )
+        lines = [_against(Spend(), session.settings.budget), *_cache_share(session.state.spend)]
+        session.emit(Noticed("\n".join(lines), title="Next goal's budget"))
 
 
 def with_settings(old: Budget, changes: dict[str, Any]) -> Budget:
@@ -39,11 +38,18 @@ def with_settings(old: Budget, changes: dict[str, Any]) -> Budget:
 
 
 def spending(current: Goal) -> str:
-    total = current.total
-    overall = (
-        f"\nIn all: {total.turns} turns · {money(total.known_cost)} · {duration(total.seconds)}"
-    )
-    return _against(current.spent, current.budget) + overall * (total.turns > current.spent.turns)
+    total, lines = current.total, [_against(current.spent, current.budget)]
+    if total.turns > current.spent.turns:
+        cost, time = money(total.known_cost), duration(total.seconds)
+        lines.append(f"In all: {total.turns} turns · {cost} · {time}")
+    return "\n".join([*lines, *_cache_share(total)])
+
+
+def _cache_share(spend: Spend) -> list[str]:
+    if not spend.prompt_tokens:
+        return []
+    share = spend.cached_tokens / spend.prompt_tokens
+    return [f"Cache: {share:.0%} of {spend.prompt_tokens:,} prompt tokens were read from it"]
 
 
 def _against(spent: Spend, limit: Budget) -> str:

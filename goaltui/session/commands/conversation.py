@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from typing import Any
 
 from goaltui import limits
 from goaltui.agent import prompts
@@ -63,13 +64,17 @@ async def compact(session: Session, _: str) -> None:
 
 
 async def model(session: Session, argument: str) -> None:
+    chosen: dict[str, Any] = {}
     match argument.split():
         case ["judge", name]:
-            session.settings = replace(session.settings, judge_model=name)
+            chosen = {"judge_model": name}
         case [name] if name != "judge":
-            session.settings = replace(session.settings, model=name)
+            chosen = {"model": name}
         case [_, *_]:
             raise UserError("Use /model NAME or /model judge NAME.")
+    if chosen:
+        session.write(entries.ModelsChosen(chosen))
+        session.settings = replace(session.settings, **chosen)
     settings = session.settings
     later = "\nThis applies from the next turn." if argument and session.job else ""
     session.emit(Noticed(f"Agent: {settings.model}\nJudge: {settings.judge_model}{later}"))

@@ -57,7 +57,9 @@ def _accepted(session: Session, goal: str, subgoals: Items, checks: Items) -> tu
 
 def try_new_checks(session: Session, known: Items) -> None:
     async def try_out(command: str) -> None:
-        session.emit(CheckTried(await session.checks.run(command)))
+        result = await session.checks.run(command)
+        session.progress.checks_ran([result])
+        session.emit(CheckTried(result))
 
     for command in current(session)[1]:
         if command not in known and session.checks.claim_trial(command):

@@ -48,6 +48,30 @@ class Router:
             case _:
                 assert_never(command)
 
+    def split_paste(self, command: protocol.Command) -> list[protocol.Command]:
+        """Makes one command of each line of a paste that starts with several slash commands.
+
+        Once a line follows that is not a command, the rest belongs to the command before it.
+        """
+        if not isinstance(command, protocol.Submit):
+            return [command]
+        lines = command.text.strip().splitlines(keepends=True)
+        starts: list[int] = []
+        for number, line in enumerate(lines):
+            if self._is_command(line):
+                starts.append(number)
+            elif line.strip():
+                break
+        if len(starts) < 2:
+            return [command]
+        ends = [*starts[1:], len(lines)]
+        parts = ("".join(lines[start:end]).strip() for start, end in zip(starts, ends, strict=True))
+        return list(map(protocol.Submit, parts))
+
+    def _is_command(self, line: str) -> bool:
+        name, argument = protocol.split_command(line) or ("", "")
+        return name in self._by_name and (bool(self._by_name[name].usage) or not argument)
+
     async def _submit(self, text: str) -> None:
         if typed := protocol.split_command(text):
             await self._run(*typed)

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from goaltui import protocol
 from goaltui.agent.channel import History
+from goaltui.agent.conversation import Setup
 from goaltui.goal import events
-from goaltui.goal.state import Goal, Spend
-from goaltui.model import prices
-from goaltui.model.api import Setup, Usage
-from goaltui.model.content import Message
+from goaltui.goal.state import Goal
+from goaltui.model.api import Usage
+from goaltui.model.content import Message, ToolUse
 from goaltui.protocol import Answer, Event, Noticed, Question
-from goaltui.session import entries
+from goaltui.session import entries, spending
 from goaltui.session.session import Session
 from goaltui.util.text import duration, one_line
 
@@ -50,23 +50,14 @@ class JobChannel:
         self._session.set_activity(activity, seconds)
 
     def charge(self, model: str, usage: Usage) -> None:
-        session = self._session
-        cost = prices.cost(model, usage, session.settings.prices)
-        spend = Spend(cost=cost or 0.0, unpriced=cost is None)
-        if cost is None and session.is_first_time("unpriced", model):
-            unknown = f"{model} has no known price, so the cost budget does not count it."
-            session.emit(Noticed(f"{unknown} The `prices` setting gives it one.", "warning"))
-        if session.served_goal:
-            session.dispatch(events.Spent(spend))
-        goal = session.served_goal
-        session.write(entries.Charged(spend, (goal.spent, goal.total) if goal else None))
+        spending.charge(self._session, model, usage)
 
     def check_budgets(self) -> None:
-        self._session.dispatch(events.BudgetsDue())
+        spending.check_budgets(self._session)
         self._cancel_if_stopping()
 
     async def ask_user(self, question: Question) -> Answer:
-        """Pauses the goal if the question stays unanswered for too long."""
+        """If no answer comes in time, a goal in the sandbox goes on without, and others pause."""
         self._cancel_if_stopping()
         session, seconds = self._session, self._session.settings.permission_timeout
         was_running_tool, self.is_running_tool = self.is_running_tool, False  # a pause won't wait
@@ -74,6 +65,8 @@ class JobChannel:
             async with asyncio.timeout(seconds if session.served_goal else None):
                 return await session.questions.ask(question)
         except TimeoutError:
+            if session.permissions.mode == "sandbox":
+                return Answer(0, question.choices[-1].id)
             asked = one_line(f"{question.title} {question.body}", 300)
             detail = f"No answer in {duration(seconds)} to: {asked}"
             session.dispatch(events.Halted("permission", detail))
@@ -114,16 +107,23 @@ class JobChannel:
     def note(self, text: str) -> None:
         self._session.note(text)
 
+    async def tool_was_used(self, call: ToolUse) -> None:
+        pass
+
+    async def files_are_new(self) -> bool:
+        goal = self._session.served_goal
+        return goal is not None and await self._session.files.are_new(goal)
+
     def context_measured(self, tokens: int, window: int) -> None:
         self._session.context_window = window
         self._state.correct_tokens(tokens)
 
     def _cancel_if_stopping(self) -> None:
-        """Ends a job that was told to stop, or whose work the journal cannot save."""
+        """Ends a job that was told to stop, or whose work would be lost."""
         session = self._session
-        if session.job and not session.job.stopping and (problem := self._state.saving_problem):
+        if session.job and not session.job.stopping and (problem := session.blocking_problem()):
             if not session.is_pursuing:
                 session.emit(Noticed(problem, "error"))
-            session.dispatch(events.Halted("agent_error", f"{problem} Make room, then resume."))
+            session.dispatch(events.Halted("agent_error", problem))
         if session.job is None or session.job.stopping:
             raise asyncio.CancelledError

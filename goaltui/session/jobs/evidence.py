@@ -34,8 +34,15 @@ async def gather_evidence(session: Session, channel: JobChannel) -> Evidence:
     for command in goal.checks:
         channel.busy(f"checking: {one_line(command, 80)}")
         results.append(await session.checks.run(command))
-    progressed = changed or activity.ran_something_new
-    seen = Observation(tuple(results), progressed=progressed, jobs_running=jobs_running)
+    # A command that only fails may still write a log, and a check's output may vary by itself.
+    new_results = session.progress.checks_ran(results) and activity.ran_something_new
+    news = (changed or new_results) and not activity.only_failed
+    seen = Observation(
+        tuple(results),
+        progressed=session.progress.turn_brought_news(goal.total.turns, news),
+        ran_something_new=activity.ran_something_new,
+        jobs_running=jobs_running,
+    )
     evidence = Evidence(goal, seen, activity, None, jobs=session.shell.running_jobs())
     if not baseline or not tree:
         return evidence

@@ -23,6 +23,8 @@ _ALLOW_EVERYTHING = yes_or_no(
 
 async def prepare(session: Session, channel: JobChannel) -> None:
     goal = channel.goal
+    if goal.total.turns:
+        session.progress.forget_timeouts()
     await session.hermes.flush()  # the sandbox can protect .pantheon/ only once it exists
     channel.busy("taking a snapshot")
     if (problem := await session.files.begin(goal)) and session.is_first_time("no snapshots"):
@@ -64,7 +66,9 @@ async def _try_checks(session: Session, channel: JobChannel) -> None:
     for command in checks:
         if session.checks.claim_trial(command):
             channel.busy(f"trying the check: {one_line(command, 80)}")
-            session.emit(CheckTried(await session.checks.run(command)))
+            result = await session.checks.run(command)
+            session.progress.checks_ran([result])
+            session.emit(CheckTried(result))
     if not checks and (
         found := await asyncio.to_thread(project.find_test_command, session.workspace)
     ):

@@ -21,7 +21,7 @@ async def chat(session: Session, channel: JobChannel) -> None:
 
 
 async def compact(session: Session, channel: JobChannel) -> None:
-    await session.agent.ask(Summarise(channel, session.settings))
+    await session.agent.ask(Summarise(channel, session.settings, await instructions(session)))
 
 
 async def instructions(session: Session) -> str:
@@ -31,5 +31,5 @@ async def instructions(session: Session) -> str:
 
 async def _take_turn(session: Session, channel: JobChannel, for_goal: bool) -> None:
     channel.busy("thinking")
-    request = TakeTurn(channel, session.settings, await instructions(session), for_goal)
-    await session.agent.ask(request)
+    text, is_first = await instructions(session), session.is_first_time("turn")
+    await session.agent.ask(TakeTurn(channel, session.settings, text, for_goal, is_first))
