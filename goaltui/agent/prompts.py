@@ -28,6 +28,7 @@ REPEATING = (
     "Your last few tool calls only repeated earlier ones. Repeating them again will not help. "
     "Try another way, or say what blocks you. If you go on repeating, your turn will be ended."
 )
+GOAL_IMAGES = "These are the images that the goal names."
 JOBS_STOPPED = "Your background jobs have been stopped."
 SUMMARY_REQUEST = (
     "Stop here and call no tool. This conversation is about to be replaced by a summary, and you "
@@ -44,10 +45,6 @@ def system(workspace: Path, instructions: str) -> str:
     base = Path(__file__).with_name("system.md").read_text(encoding="utf-8")
     place = f"The workspace is {workspace}, on {platform.system()}. Commands start there."
     return "\n\n".join(filter(None, (base.strip(), place, instructions)))
-
-
-def project_instructions(found: tuple[str, str] | None) -> str:
-    return f"The project's instructions, from {found[0]}:\n\n{found[1]}" if found else ""
 
 
 def instructions_changed(instructions: str) -> str:

@@ -100,6 +100,13 @@ class Resumed:
 
 
 @dataclass(frozen=True, slots=True)
+class SentBack:
+    """The user wants more, so even an achieved goal resumes, with these subgoals."""
+
+    subgoals: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Accepted:
     pass
 
@@ -165,6 +172,7 @@ GoalEvent = (
     | Planned
     | Halted
     | Resumed
+    | SentBack
     | Accepted
     | MarkedDone
     | Cleared

@@ -106,6 +106,8 @@ class _Transition:
                 )
             case events.Rewound():
                 self._rewound()
+            case events.SentBack(subgoals):
+                self._send_back(subgoals)
             case _ if self.loop.unfinished:
                 self._apply_to_goal(event)
 
@@ -259,6 +261,14 @@ class _Transition:
         self._resume()
         if may_be_finished:
             self.loop = replace(self.loop, stage="review")
+
+    def _send_back(self, subgoals: tuple[str, ...]) -> None:
+        if self.loop.goal is None:
+            return
+        if self.goal.status == "achieved":
+            self.goal = replace(self.goal, status="paused", marked_done=False)
+        self._resume()
+        self._respecify(events.Respecified(self.goal.text, subgoals, self.goal.checks))
 
     def _rewound(self) -> None:
         if self.loop.goal is None:

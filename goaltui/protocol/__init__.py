@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 
 from goaltui.goal.state import CheckResult, Finding, Goal, PauseReason, Review
 from goaltui.hermes.view import HermesView
+from goaltui.protocol.board import BoardEvent
 
 Actor = Literal["agent", "judge", "user"]
 
@@ -63,13 +64,31 @@ class Close:
 
 
 @dataclass(frozen=True, slots=True)
+class SendBack:
+    """Resumes the goal, also if it is achieved, with the comment as one more subgoal."""
+
+    comment: str
+
+
+@dataclass(frozen=True, slots=True)
 class SetAttended:
     """Says whether someone can answer questions. If not, each gets its safe answer at once."""
 
     attended: bool
 
 
-Command = Submit | StartGoal | Interrupt | Pause | Resume | Recall | Answer | SetAttended | Close
+Command = (
+    Submit
+    | StartGoal
+    | Interrupt
+    | Pause
+    | Resume
+    | Recall
+    | Answer
+    | SendBack
+    | SetAttended
+    | Close
+)
 
 # Events that make up the transcript
 
@@ -307,6 +326,7 @@ Event = (
     | InputReturned
     | SessionsListed
     | CommandsListed
+    | BoardEvent
 )
 Emit = Callable[[Event], None]
 

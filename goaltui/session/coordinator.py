@@ -78,7 +78,12 @@ class Coordinator:
         if self._has_announced and session.unfinished_goal:  # only looking changes no handoff
             session.hermes.record(Fact.EXITED, session.unfinished_goal)
         await session.background.close(CLOSING_SECONDS)
-        await asyncio.gather(session.shell.close(), session.hermes.close(), session.model.close())
+        await asyncio.gather(
+            session.shell.close(),
+            session.hermes.close(),
+            session.model.close(),
+            session.project.close(),
+        )
         session.publish_status()
         session.state.close()
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from goaltui import protocol
 from goaltui.agent.conversation import Setup
 from goaltui.goal.state import Goal, Spend
-from goaltui.model.content import Message, read_message
+from goaltui.model.content import Image, Message, read_message
 from goaltui.util.codec import Json, to_builtins
 
 FORMAT = 1
@@ -49,9 +49,11 @@ class ModelsChosen(Struct, frozen=True, tag="models"):
     models: dict[str, str]
 
 
-class Queued(Struct, frozen=True, tag="queued"):
+class Queued(Struct, frozen=True, tag="queued", omit_defaults=True):
     text: str
     from_user: bool
+    sent: str = ""  # what the agent gets, if `text` is only the command that the user typed
+    images: tuple[Image, ...] = ()
 
 
 class Recalled(Struct, frozen=True, tag="recalled"):

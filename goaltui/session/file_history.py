@@ -70,6 +70,10 @@ class FileHistory:
     async def have_changed(self, goal: Goal) -> bool:
         return bool(self._last_seen) and await self.take(goal, PRESENT) != self._last_seen
 
+    async def latest(self, goal: Goal) -> str:
+        """Returns the snapshot that ends the goal's changes so far."""
+        return await self.take(goal, PRESENT)
+
     async def find(self, goal: Goal, label: str) -> str | None:
         try:
             return await abandonable(self._snapshots.find, goal.id, label)

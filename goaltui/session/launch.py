@@ -22,5 +22,6 @@ class Launch:
     checks: tuple[str, ...] = ()
     amends_goal: bool = True  # those and the budget flags are for a reopened goal, not the next
     unattended: bool = False  # nobody can answer a question, or read that a command was refused
+    project: Path | None = None  # the user's own folder, if the workspace is a worktree of it
     over_budget: Callable[[], str | None] | None = None  # says why, if a shared cost cap is spent
     model: "Callable[[], Model] | None" = None  # instead of the API

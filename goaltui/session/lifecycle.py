@@ -109,6 +109,7 @@ async def _read_commands(
     session: Session, launch: Launch, commands: asyncio.Queue[Command]
 ) -> Launch | None:
     router = Router(session)
+    await session.project.open()
     _apply_launch(session, launch)
     while not isinstance(command := await commands.get(), protocol.Close):
         pending = router.split_paste(command)

@@ -7,6 +7,7 @@ from goaltui.session import catalog, entries
 from goaltui.session.questions import yes_or_no
 from goaltui.session.session import Session
 from goaltui.util.text import one_line
+from goaltui.workspace import project
 
 
 async def may_replace(session: Session, text: str) -> bool:
@@ -26,8 +27,11 @@ def start(
     signed_plan: tuple[Task, ...] | None = None,
 ) -> None:
     upcoming, settings = session.state.upcoming, session.settings
+    saved = project.saved_checks(session.project_folder)
+    for command in saved:
+        session.checks.confirm(command)
     subgoals, checks = limits.require_criteria(
-        text, upcoming.subgoals + subgoals, upcoming.checks + checks
+        text, upcoming.subgoals + subgoals, saved + upcoming.checks + checks
     )
     chosen = Goal(
         catalog.new_id(),

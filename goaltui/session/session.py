@@ -15,6 +15,7 @@ from goaltui.config import PermissionMode
 from goaltui.goal import events, machine
 from goaltui.goal.state import Goal, PauseReason, Spend
 from goaltui.model.api import Model
+from goaltui.model.content import Image
 from goaltui.proof.checks import Checks
 from goaltui.protocol import Emit, Event
 from goaltui.session import entries
@@ -25,18 +26,22 @@ from goaltui.session.hermes_service import HermesService
 from goaltui.session.launch import Launch
 from goaltui.session.notify import notification, notify
 from goaltui.session.progress import ProgressMemory
+from goaltui.session.project_setup import ProjectSetup
 from goaltui.session.questions import Questions
 from goaltui.session.state import SessionState
 from goaltui.tools.file_tools import agent_file_tools, reading_tools
+from goaltui.tools.images import mentioned_images
 from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.seen_files import SeenFiles
 from goaltui.tools.shell_tools import shell_tools
+from goaltui.tools.web.tool import web_fetch_tool
 from goaltui.util.secrets import redact
 from goaltui.workers.agent import AgentResources
 from goaltui.workers.judge import JudgeResources
 from goaltui.workers.worker import Worker
 from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.commands.shell import Shell
+from goaltui.workspace.network.hosts import AllowedHosts
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.snapshots.store import Snapshots
 
@@ -58,6 +63,7 @@ class Session:
             replace(launch.settings, **state.chosen_models(launch.flags)),
         )
         self.workspace = workspace
+        self.project_folder = launch.project or workspace
         self.settings = settings
         self.state = state
         self.model = model
@@ -70,6 +76,11 @@ class Session:
         self.commands_ended = 0  # how many background commands had ended at the last review
         self.done_once: set[tuple[str, ...]] = set()
 
+        self.hosts = AllowedHosts(
+            settings.allowed_hosts,
+            everything=settings.allow_network,
+            untrusted=(workspace, *settings.sandbox_writable),
+        )
         sandbox = Sandbox(workspace, settings.allow_network, settings.sandbox_writable)
         self.shell = Shell(workspace, sandbox if mode == "sandbox" else None)
         self.permissions = Permissions(workspace, mode, settings.sandbox_writable)
@@ -81,10 +92,15 @@ class Session:
         self.questions = Questions(self.emit, attended=not launch.unattended)
         self.background = BackgroundTasks(self.emit, self.status_changed)
 
+        self.project = ProjectSetup(
+            self.project_folder, workspace, settings, self.permissions, self.questions, screen
+        )
+
         seen = SeenFiles(workspace, state.id, state.created)
         bash, job = shell_tools(self.shell, self.permissions, settings.command_timeout)
         self.tools = ToolRegistry([seen.watching(bash), job])
         self.tools.add(agent_file_tools(workspace, self.permissions, seen))
+        self.tools.add([web_fetch_tool(self.hosts)])
         reading = ToolRegistry(reading_tools(workspace, self.permissions))
         self.agent = Worker(AgentResources(model, workspace, self.tools, reading))
         confined = reading_tools(workspace, Permissions(workspace, "sandbox"))
@@ -129,6 +145,7 @@ class Session:
             self.permissions.allow_everything = False  # it was allowed for that goal only
             self.checks.forget_trials(before.checks)
             self.progress.clear()
+            self.hosts.clear_record()
         self._clock.restart(self.goal)
         self._save_goal()
         for effect in effects:
@@ -164,9 +181,16 @@ class Session:
         self.state.write(entry)
         self._show_fresh_events()
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, images: tuple[Image, ...] = ()) -> None:
         """Leaves text for the agent's next step."""
-        self.write(entries.Queued(redact(text), from_user=False))
+        self.write(entries.Queued(redact(text), from_user=False, images=images))
+
+    async def mentioned_images(self, text: str) -> tuple[Image, ...]:
+        """Loads the images that the user's text names, and warns about those that fail."""
+        found, problems = await asyncio.to_thread(mentioned_images, text, self.workspace)
+        for problem in problems:
+            self.emit(protocol.Noticed(problem, "warning"))
+        return found
 
     def deliver(self, prompt: str = "") -> None:
         """Moves the waiting notes and messages into the conversation, with the turn's prompt."""

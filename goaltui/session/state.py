@@ -13,7 +13,7 @@ from goaltui.agent.channel import History
 from goaltui.agent.conversation import Conversation, Setup
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import Activity, ActivityLog
-from goaltui.model.content import Message, Text, tool_output
+from goaltui.model.content import Block, Message, Text, tool_output
 from goaltui.protocol import Noticed, TranscriptEvent, UserSaid
 from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
@@ -197,11 +197,13 @@ class SessionState:
             self.activity.begin_turn(goal.total.turns)
 
     def _deliver(self, prompt: str) -> None:
-        notes = [item.text for item in self.queue if not item.from_user]
-        said = self.queued_messages
-        self.queue = []
-        texts = tuple(Text(text) for text in (*notes, prompt, *said) if text.strip())
-        self.conversation.add(Message("user", texts))
+        notes = [item for item in self.queue if not item.from_user]
+        messages = [item for item in self.queue if item.from_user]
+        blocks: list[Block] = []
+        for item in (*notes, entries.Queued(prompt, from_user=False), *messages):
+            blocks += [Text(item.sent or item.text), *item.images] if item.text.strip() else []
+        said, self.queue = self.queued_messages, []
+        self.conversation.add(Message("user", tuple(blocks)))
         for text in said:
             self._add_to_transcript(UserSaid(text))
 

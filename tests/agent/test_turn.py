@@ -21,7 +21,7 @@ async def test_history_only_grows_so_the_cache_is_read(serve, drive):
         cached = earlier["cache_read_input_tokens"] + earlier["cache_creation_input_tokens"]
         assert later["cache_read_input_tokens"] == cached
     names = {tool["name"] for tool in api.agent[0].body["tools"]}
-    assert names == {"bash", "job", "read", "write", "edit", "grep", "glob", "plan"}
+    assert names == {"bash", "job", "read", "write", "edit", "grep", "glob", "plan", "web_fetch"}
 
 
 async def test_changed_instructions_are_appended_not_edited_in(space, serve, drive):

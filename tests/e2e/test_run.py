@@ -186,7 +186,12 @@ def test_the_demo_is_turned_back_twice_and_then_earns_its_tick(space, serve, pro
 
 
 def test_an_unread_pipe_holds_up_neither_the_goal_nor_a_signal(space, serve):
-    api = serve([*[call("bash", command="seq 99999")] * 9, call("bash", command="sleep 300")])
+    api = serve(
+        [
+            *[call("bash", command=f"seq {n} 99999") for n in range(9)],
+            call("bash", command="sleep 300"),
+        ]
+    )
     with space.start(api.url, "run", "--json", "Count") as process:
         until(lambda: space.processes("sleep"), "the last command to start")
         process.terminate()

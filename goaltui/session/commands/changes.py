@@ -6,13 +6,12 @@ from goaltui.goal import events
 from goaltui.goal.state import Goal
 from goaltui.protocol import DiffShown, Noticed
 from goaltui.session.commands.goal import NO_GOAL
-from goaltui.session.file_history import PRESENT
 from goaltui.session.jobs.rewind import UNDO
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 from goaltui.util.text import clip, count
 from goaltui.util.threads import abandonable
-from goaltui.workspace.snapshots.store import BASELINE, Snapshots
+from goaltui.workspace.snapshots.store import BASELINE
 
 FILE_CHARACTERS = 40_000
 DIFF_CHARACTERS = 400_000
@@ -20,7 +19,11 @@ DIFF_CHARACTERS = 400_000
 
 async def diff(session: Session, argument: str) -> None:
     async def show() -> None:
-        session.emit(await abandonable(_diff, session.snapshots, goal, turn))
+        if diffs := await goal_diffs(session, turn):
+            text = clip("\n".join(part.rstrip("\n") for part in diffs.values()), DIFF_CHARACTERS)
+            session.emit(DiffShown(f"{count(len(diffs), 'file')} changed {_when(turn)}", text))
+        else:
+            session.emit(Noticed(f"No file changed {_when(turn)}."))
 
     goal = _any_goal(session)
     turn = _turn(argument, goal, first=1) if argument else None
@@ -51,12 +54,14 @@ def _turn(argument: str, goal: Goal, first: int) -> int:
     raise UserError(f"Give a turn from {first} to {goal.total.turns}{start}.")
 
 
-def _diff(snapshots: Snapshots, goal: Goal, turn: int | None) -> DiffShown | Noticed:
-    when = f"in turn {turn}" if turn else "since the goal began"
-    if not (before := snapshots.find(goal.id, str(turn - 1) if turn else BASELINE)):
-        raise UserError(f"There is no snapshot to show what changed {when}.")
-    after = (turn and snapshots.find(goal.id, str(turn))) or snapshots.take(goal.id, PRESENT)
-    if not (diffs := snapshots.diffs(before, after, FILE_CHARACTERS)):
-        return Noticed(f"No file changed {when}.")
-    text = "\n".join(part.rstrip("\n") for part in diffs.values())
-    return DiffShown(f"{count(len(diffs), 'file')} changed {when}", clip(text, DIFF_CHARACTERS))
+async def goal_diffs(session: Session, turn: int | None = None) -> dict[str, str]:
+    """Returns each changed path's unified diff, for the whole goal or for one turn."""
+    goal, files = _any_goal(session), session.files
+    if not (before := await files.find(goal, str(turn - 1) if turn else BASELINE)):
+        raise UserError(f"There is no snapshot to show what changed {_when(turn)}.")
+    after = (turn and await files.find(goal, str(turn))) or await files.latest(goal)
+    return await abandonable(session.snapshots.diffs, before, after, FILE_CHARACTERS)
+
+
+def _when(turn: int | None) -> str:
+    return f"in turn {turn}" if turn else "since the goal began"

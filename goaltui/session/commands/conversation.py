@@ -15,9 +15,11 @@ from goaltui.util.secrets import redact
 from goaltui.util.text import one_line
 
 
-def say(session: Session, text: str) -> None:
+async def say(session: Session, text: str, sent: str = "") -> None:
+    """Queues a message for the agent. With `sent`, the agent gets that and `text` is only shown."""
     text = limits.require_text(text, "message", limits.MESSAGE_CHARACTERS)
-    session.write(entries.Queued(redact(text), from_user=True))
+    images = await session.mentioned_images(text)
+    session.write(entries.Queued(redact(text), from_user=True, sent=redact(sent), images=images))
     session.dispatch(events.MessageSent())
 
 

@@ -9,6 +9,7 @@ from goaltui.session import entries
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 from goaltui.util.text import count, one_line
+from goaltui.workspace import project
 
 Items = tuple[str, ...]
 
@@ -22,11 +23,24 @@ async def subgoal(session: Session, argument: str) -> None:
 
 async def check(session: Session, argument: str) -> None:
     subgoals, checks = current(session)
-    if edit := _edit(session, "check", checks, argument):
+    if argument.lower() == "save":
+        _save(session, checks or (session.goal.checks if session.goal else ()))
+    elif argument.lower() == "forget":
+        project.save_checks(session.project_folder, ())
+        session.emit(Noticed("This project has no saved checks now."))
+    elif edit := _edit(session, "check", checks, argument):
         store(session, subgoals, edit[0])
         session.checks.forget_trials(set(checks) - set(edit[0]))
         _confirm(session, edit[1])
         try_new_checks(session, checks)
+
+
+def _save(session: Session, checks: Items) -> None:
+    if not checks:
+        raise UserError("There is no check to save. Add one with /check COMMAND.")
+    project.save_checks(session.project_folder, checks)
+    title = "Every new goal in this project gets these checks, until /check forget"
+    session.emit(Noticed(numbered(checks), title=title))
 
 
 def current(session: Session) -> tuple[Items, Items]:
@@ -74,7 +88,10 @@ def _edit(session: Session, noun: str, items: Items, argument: str) -> tuple[Ite
     """Returns the new list and a message about it, or None if the list was only shown."""
     word = argument.lower()
     if word in ("", "list"):
-        session.emit(Noticed(numbered(items) or f"There are no {noun}s.", title=f"{noun.title()}s"))
+        text = numbered(items) or f"There are no {noun}s."
+        if noun == "check" and (saved := project.saved_checks(session.project_folder)):
+            text += "\nSaved for every new goal:\n" + "\n".join(saved)
+        session.emit(Noticed(text, title=f"{noun.title()}s"))
         return None
     if word == "clear":
         return (), f"Cleared {count(len(items), noun)}."

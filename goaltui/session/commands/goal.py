@@ -59,6 +59,14 @@ async def resume(session: Session) -> None:
         session.dispatch(events.Resumed())
 
 
+def send_back(session: Session, comment: str) -> None:
+    if not (current := session.goal):
+        raise UserError(NO_GOAL)
+    subgoals, _ = limits.require_criteria(current.text, (*current.subgoals, comment), ())
+    session.emit(Noticed(comment, title="Sent back, with this as a further subgoal"))
+    session.dispatch(events.SentBack(subgoals))
+
+
 async def draft(session: Session, argument: str) -> None:
     text = limits.require_text(argument, "goal", limits.GOAL_CHARACTERS)
     if session.is_pursuing:

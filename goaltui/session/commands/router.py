@@ -1,11 +1,10 @@
 """Hands each command from the screen to its handler."""
 
 import difflib
-from collections.abc import Iterable
 from typing import assert_never
 
 from goaltui import protocol
-from goaltui.session.commands import conversation, goal
+from goaltui.session.commands import conversation, goal, setup
 from goaltui.session.commands.table import TABLE, SlashCommand
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
@@ -15,13 +14,14 @@ class Router:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._by_name: dict[str, SlashCommand] = {}
-        self.set_extra_commands(())
+        self._list_commands()
+        session.project.on_skills_changed = self._list_commands
 
-    def set_extra_commands(self, extra: Iterable[SlashCommand]) -> None:
-        """Offers these commands too. One whose name is built in is left out."""
+    def _list_commands(self) -> None:
+        """Lists the built-in commands, and one for each of the user's skills."""
         self._by_name = {name: row for row in TABLE for name in (row.name, *row.aliases)}
-        for row in extra:
-            self._by_name.setdefault(row.name, row)
+        for row in setup.skill_commands(self._session, set(self._by_name)):
+            self._by_name[row[0]] = SlashCommand(*row)
         rows = dict.fromkeys(self._by_name.values())
         self._session.emit(protocol.CommandsListed(tuple(row.help for row in rows)))
 
@@ -45,6 +45,8 @@ class Router:
                 session.questions.answer(command)
             case protocol.SetAttended(attended):
                 session.questions.set_attended(attended)
+            case protocol.SendBack(comment):
+                goal.send_back(session, comment)
             case _:
                 assert_never(command)
 
@@ -78,7 +80,7 @@ class Router:
         elif text.startswith("!"):
             conversation.shell(self._session, text[1:])
         elif text.strip():
-            conversation.say(self._session, text)
+            await conversation.say(self._session, text)
 
     async def _run(self, name: str, argument: str) -> None:
         row = self._by_name.get(name)

@@ -4,7 +4,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from goaltui.protocol import CommandHelp
-from goaltui.session.commands import budget, changes, conversation, criteria, goal, hermes, sessions
+from goaltui.session.commands import (
+    budget,
+    changes,
+    conversation,
+    criteria,
+    goal,
+    hermes,
+    network,
+    sessions,
+    setup,
+)
 from goaltui.session.session import Session
 
 Handler = Callable[[Session, str], Awaitable[None]]
@@ -38,7 +48,7 @@ TABLE = (
     ),
     SlashCommand(
         "check",
-        "COMMAND | list | remove N | clear",
+        "COMMAND | list | remove N | clear | save | forget",
         "Add a command that must exit 0",
         criteria.check,
     ),
@@ -74,13 +84,15 @@ TABLE = (
     SlashCommand(
         "pantheon:learn", "[TEXT]", "Keep a lesson for later goals", hermes.learn, ("learn",)
     ),
-    SlashCommand("new", "", "Start a new session", sessions.new),
+    SlashCommand("new", "", "Start a new session", sessions.new, ("clear",)),
     SlashCommand("resume", "[ID]", "Open an earlier session", sessions.resume),
     SlashCommand("reload", "", "Reread the settings and reopen this session", sessions.reload),
     SlashCommand(
         "compact", "", "Summarise the conversation to free up context", conversation.compact
     ),
     SlashCommand("model", "[NAME | judge NAME]", "Show or change the models", conversation.model),
+    SlashCommand("allow", "[HOST]", "Let commands and web_fetch reach a host", network.allow),
+    SlashCommand("mcp", setup.MCP_USAGE, "Show or control the MCP servers", setup.mcp),
     SlashCommand("export", "[FILE]", "Write the transcript as Markdown", sessions.export),
     SlashCommand("theme", "[dark | light]", "Switch the theme", None),
     SlashCommand("copy", "", "Copy the agent's last reply", None),

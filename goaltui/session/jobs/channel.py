@@ -99,6 +99,7 @@ class JobChannel:
 
     def replace_history(self, messages: tuple[Message, ...]) -> None:
         self._session.compaction_wanted = False
+        self._session.project.forget_nested()
         self._session.write(entries.HistoryStored.of(messages))
 
     def store_setup(self, setup: Setup) -> None:
@@ -108,7 +109,8 @@ class JobChannel:
         self._session.note(text)
 
     async def tool_was_used(self, call: ToolUse) -> None:
-        pass
+        if text := await self._session.project.instructions_for(call.input):
+            self.note(text)
 
     async def files_are_new(self) -> bool:
         goal = self._session.served_goal

@@ -8,7 +8,6 @@ from goaltui.goal.state import Task
 from goaltui.protocol import Choice, InputReturned, Noticed, Question
 from goaltui.session import new_goal
 from goaltui.session.jobs.channel import JobChannel
-from goaltui.session.jobs.turn import instructions
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 from goaltui.workers.agent import ProposeContract
@@ -20,7 +19,8 @@ _CHOICES = (Choice("approve", "y", "Approve and start"), Choice("reject", "n", "
 async def draft(session: Session, channel: JobChannel, text: str) -> None:
     channel.busy("thinking")
     try:
-        request = ProposeContract(channel, session.settings, await instructions(session), text)
+        instructions = await session.project.instructions()
+        request = ProposeContract(channel, session.settings, instructions, text)
         proposed = await session.agent.ask(request)
         concerns = await session.judge.ask(Audit(channel, session.settings, proposed))
     except Exception:

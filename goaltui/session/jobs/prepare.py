@@ -38,6 +38,8 @@ async def prepare(session: Session, channel: JobChannel) -> None:
         await _try_checks(session, channel)
         if lessons := await session.hermes.lessons():
             session.note(prompts.lessons(lessons))
+        if images := await session.mentioned_images("\n".join(goal.criteria)):
+            session.note(prompts.GOAL_IMAGES, images)
         session.done_once.add(("prepared", goal.id))
     await session.files.ignore_changes_so_far(channel.goal)  # what a check wrote is not progress
 

@@ -1,12 +1,9 @@
 """The jobs in which the agent takes a turn, or summarises its conversation."""
 
-import asyncio
-
 from goaltui.agent import prompts
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
 from goaltui.workers.agent import Summarise, TakeTurn
-from goaltui.workspace import project
 
 
 async def work(session: Session, channel: JobChannel) -> None:
@@ -21,15 +18,14 @@ async def chat(session: Session, channel: JobChannel) -> None:
 
 
 async def compact(session: Session, channel: JobChannel) -> None:
-    await session.agent.ask(Summarise(channel, session.settings, await instructions(session)))
-
-
-async def instructions(session: Session) -> str:
-    found = await asyncio.to_thread(project.instructions, session.workspace)
-    return prompts.project_instructions(found)
+    session.tools.add(await session.project.tools())
+    await session.agent.ask(
+        Summarise(channel, session.settings, await session.project.instructions())
+    )
 
 
 async def _take_turn(session: Session, channel: JobChannel, for_goal: bool) -> None:
     channel.busy("thinking")
-    text, is_first = await instructions(session), session.is_first_time("turn")
+    session.tools.add(await session.project.tools())
+    text, is_first = await session.project.instructions(), session.is_first_time("turn")
     await session.agent.ask(TakeTurn(channel, session.settings, text, for_goal, is_first))

@@ -103,7 +103,9 @@ class Servers:
             for listed in server.listing.tools if server.listing else ():
                 name = _tool_name(server.config.name, listed.name, tools)
                 run = partial(self._call, server, listed.name, name)
-                tools[name] = Tool(name, listed.description, listed.schema, run, summary_key="")
+                tools[name] = Tool(
+                    name, listed.description, listed.schema, run, summary_key="", check_input=False
+                )
         return list(tools.values())
 
     async def close(self) -> None:
