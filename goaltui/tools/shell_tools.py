@@ -1,12 +1,18 @@
-"""The agent's `bash` and `job` tools."""
+"""Defines the agent's `bash` and `job` tools."""
 
+import asyncio
+import os
+import re
 from functools import partial
 
+from goaltui.util.secrets import REDACTED, masks_secret
 from goaltui.util.text import duration
-from goaltui.workspace.commands.jobs import Job
+from goaltui.workspace.commands.background import BackgroundCommand
 from goaltui.workspace.commands.process import happens
 from goaltui.workspace.commands.shell import OUTPUT_CHARACTERS, Shell
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.permissions import Permissions
+from goaltui.workspace.repository import read_small
 from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
 
 LONGEST_WAIT = 3600.0  # unless the user's command_timeout is longer
@@ -58,10 +64,12 @@ def _describe_bash(shell: Shell, default_timeout: float) -> str:
     )
     if not shell.sandbox:
         return description
-    network = "" if shell.sandbox.allow_network else " There is no network but its own loopback."
+    # The allowed hosts are not named, since `/allow` would then change a cached prompt.
+    limited = " It reaches its own loopback, and only those hosts that the user has allowed."
+    network = "" if shell.sandbox.allow_network else limited
     return (
-        f"{description} It runs in a sandbox: only the workspace and a private /tmp, which the "
-        f"file tools cannot see, are writable.{network}"
+        f"{description} It runs in a sandbox: only the workspace, a private /tmp and private "
+        f"package caches are writable.{network}"
     )
 
 
@@ -73,6 +81,8 @@ async def _bash(
         raise ToolError("The command is empty.")
     if timeout is not None and not timeout > 0:
         raise ToolError("timeout must be a number of seconds above 0.")
+    if REDACTED in command:
+        await asyncio.to_thread(_refuse_to_overwrite_secrets, command, shell.view)
     unsandboxed = bool(given.get("unsandboxed"))
     await permissions.require_command(command, caller, unsandboxed=unsandboxed)
     if given.get("background"):
@@ -91,6 +101,17 @@ async def _bash(
     return ToolResult(text, ok=result.exit_code == 0, exit_code=result.exit_code)
 
 
+def _refuse_to_overwrite_secrets(command: str, view: View) -> None:
+    """Refuses a command that holds a mask and names a file that holds a secret."""
+    for word in set(re.findall(r"[\w./~@-]{1,255}", command)):
+        file = view.locate(view.workspace / os.path.expanduser(word), write=False)
+        if masks_secret(read_small(file), command):
+            raise ToolError(
+                f"The command did not run. It holds {REDACTED}, which stands for a secret, and "
+                f"could write that over the secret in {word}. Leave the masked values alone."
+            )
+
+
 async def _job(shell: Shell, given: Json, _caller: Caller) -> ToolResult:
     if given["action"] == "list":
         return ToolResult("\n".join(job.headline for job in shell.jobs.all()) or "No jobs.")
@@ -104,8 +125,8 @@ async def _job(shell: Shell, given: Json, _caller: Caller) -> ToolResult:
     return _report(job)
 
 
-def _report(job: Job) -> ToolResult:
-    job.end_told = not job.running
+def _report(job: BackgroundCommand) -> ToolResult:
+    job.end_reported = not job.running
     output = job.process.take_output().text(OUTPUT_CHARACTERS) or "(no new output)"
     failed = job.exit_code or job.process.failure
     return ToolResult(job.report(output), ok=not failed, exit_code=job.exit_code)

@@ -1,4 +1,4 @@
-"""What the agent may do without asking, and what the user has allowed."""
+"""Decides what the agent may do without asking, and remembers what the user has allowed."""
 
 import asyncio
 import json
@@ -10,8 +10,9 @@ from typing import Literal
 from goaltui.config import PermissionMode
 from goaltui.util import paths
 from goaltui.util.secrets import is_credential, redact
-from goaltui.workspace.commands.sandbox import is_hermes_file, is_protected
-from goaltui.workspace.repository import resolved
+from goaltui.workspace.commands.guards import is_hermes_file, is_protected
+from goaltui.workspace.commands.view import View
+from goaltui.workspace.repository import is_within, resolved
 from goaltui.workspace.tool import Caller, PermissionRequest, ToolError
 
 Action = Literal["run", "read", "write", "tool"]
@@ -19,16 +20,33 @@ Approval = tuple[str, str]  # an action, and the command, path or tool name
 
 
 class Permissions:
+    """With a shell's `view`, the file tools see the files that its commands see."""
+
     def __init__(
-        self, workspace: Path, mode: PermissionMode, writable: tuple[Path, ...] = ()
+        self,
+        workspace: Path,
+        mode: PermissionMode,
+        writable: tuple[Path, ...] = (),
+        view: View | None = None,
     ) -> None:
         self.mode = mode
         self.allow_everything = False
         self.readable: tuple[Path, ...] = ()  # resolved folders that may be read without asking
         self._workspace = workspace
+        self._view = view
         self._writable = writable if mode == "sandbox" else ()
         self._file = paths.workspace_state(workspace) / "approvals.jsonl"
         self._for_session: set[Approval] = set()
+
+    def locate(self, path: Path, *, write: bool = False) -> Path:
+        """Returns the real, resolved path of what commands see at the absolute `path`."""
+        return self._view.locate(path, write=write) if self._view else resolved(path)
+
+    def as_seen(self, real: Path) -> Path:
+        """Returns the path to show for a real one. A path in the workspace stays as it is."""
+        if not self._view or real.is_relative_to(resolved(self._workspace)):
+            return real
+        return self._view.as_seen(real)
 
     async def require_command(
         self, command: str, caller: Caller, *, unsandboxed: bool = False
@@ -45,7 +63,7 @@ class Permissions:
             raise ToolError(
                 "Permission denied: the command may not run outside the sandbox, and did not run. "
                 "Do the work inside it, or say that you are blocked and that the user can use "
-                "--allow-network, the sandbox_writable setting or --permissions full."
+                "/allow HOST, --allow-network, the sandbox_writable setting or --permissions full."
             )
         raise ToolError(
             "Permission denied: the user did not allow this command, and it did not run. "
@@ -63,14 +81,14 @@ class Permissions:
             raise ToolError(f"Permission denied: the user did not allow {name}, so it did not run.")
 
     async def require_path(self, path: Path, caller: Caller, *, write: bool) -> None:
-        """`path` is already resolved."""
+        """Raises ToolError unless the path, as `locate` returned it, may be used."""
         workspace = resolved(self._workspace)
         if write and is_hermes_file(workspace, path):
             raise ToolError(
                 f"{path} is read-only: Hermes keeps .pantheon/. "
                 "Use the plan tool to change the tasks or leave notes."
             )
-        if self._unrestricted:
+        if self._unrestricted or (self._view and self._view.is_private(path)):
             return
         verb: Action = "write" if write else "read"
         guarded = await asyncio.to_thread(_why_guarded, workspace, path, write)
@@ -84,28 +102,24 @@ class Permissions:
             *map(resolved, self._writable),
             *(() if write else self.readable),
         )
-        if not guarded and any(path.is_relative_to(folder) for folder in open_folders):
+        commands_read_it = self._view and self._view.shows(path) and not write
+        if not guarded and (commands_read_it or is_within(path, open_folders)):
             return
         reason = guarded or "is outside the workspace"
         scope = f"{'writing' if write else 'reading'} this path and what is under it"
         request = PermissionRequest(f"{verb.title()} a path that {reason}?", str(path), scope)
         covering = [path] if guarded else [path, *path.parents]
         if not await self._allowed(verb, [str(each) for each in covering], request, caller):
+            can_open = write and self.mode == "sandbox"
+            fix = " The user can add it to the sandbox_writable setting." if can_open else ""
             raise ToolError(
                 f"Permission denied: {path} {reason}, and the user did not allow you to {verb} it. "
-                f"Work inside {workspace}.{self._mend(write)}"
+                f"Work inside {workspace}.{fix}"
             )
 
     @property
     def _unrestricted(self) -> bool:
         return self.mode == "full" or (self.mode == "ask" and self.allow_everything)
-
-    def _mend(self, write: bool) -> str:
-        if self.mode != "sandbox":
-            return ""
-        if write:
-            return " The user can open other folders with the sandbox_writable setting."
-        return " In the sandbox, bash can read most other files, and its own /tmp."
 
     async def _allowed(
         self, action: Action, covering: list[str], request: PermissionRequest, caller: Caller
@@ -125,7 +139,7 @@ class Permissions:
         return consent != "deny"
 
     def _load(self) -> set[Approval]:
-        """A line that cannot be read allows nothing."""
+        """Reads the saved approvals. A line that cannot be read allows nothing."""
         approvals = set()
         with suppress(OSError):
             for line in self._file.read_bytes().splitlines():
@@ -145,7 +159,7 @@ class Permissions:
 def _why_guarded(workspace: Path, path: Path, write: bool) -> str:
     chosen_by_user = path.is_relative_to(workspace) and is_credential(workspace)
     if is_credential(path) and not chosen_by_user:
-        return "holds credentials or goaltui's own files"
+        return "holds credentials, history or goaltui's own files"
     if write and is_protected(workspace, path):
-        return "can make git run programs"
+        return "can make git, a shell or goaltui run programs"
     return ""

@@ -1,4 +1,4 @@
-"""Finding the parts of a git repository that a commit writes, and those that make git run code.
+"""Finds the parts of a git repository that a commit writes, and those that make git run code.
 
 A command may have written whatever is in the workspace, so nothing here runs git, and a pointer
 out of the workspace is believed only if its target points back.
@@ -18,24 +18,29 @@ POINTER_BYTES = 64 * 1024
 class Repository:
     top: Path  # the working tree, which holds `.git`
     folder: Path  # objects, refs, config and hooks, shared by all worktrees
+    own_folder: Path  # this working tree's HEAD and index: `folder`, or a folder in it
     genuine: bool  # whether `folder` is known to belong to this working tree
 
     def git_folders(self) -> list[Path]:
-        """Its own folder and those of its submodules."""
+        """Lists its own folder and those of its submodules."""
         return [self.folder, *_modules(self.folder / "modules")]
 
     def controls(self, workspace: Path) -> list[Path]:
-        """The paths, present or not, by which git could be made to run a program."""
+        """Lists the paths, present or not, by which git could be made to run a program."""
         dot_git = self.top / ".git"
         found = [] if dot_git == self.folder else [dot_git]
         for folder in self.git_folders():
             found += [folder / name for name in CONTROL_NAMES]
             if folder != self.folder and (tree := _configured_tree(folder)):
                 found.append(tree / ".git")
+        if (
+            self.own_folder != self.folder
+        ):  # one entry covers the other worktrees, present or future
+            return [*found, self.own_folder.parent, *(self.own_folder / n for n in CONTROL_NAMES)]
         for folder in _subfolders(self.folder / "worktrees"):
             link = _follow(folder / "gitdir")
             # Worktrees that commands made for themselves stay theirs to remove.
-            if link and link.exists() and (link == dot_git or not link.is_relative_to(workspace)):
+            if link and link.exists() and not link.is_relative_to(workspace):
                 found += [folder / name for name in CONTROL_NAMES]
         return found
 
@@ -44,18 +49,19 @@ def find_repository(workspace: Path) -> Repository | None:
     for top in (workspace, *workspace.parents):
         dot_git = top / ".git"
         if os.path.isdir(dot_git):
-            return Repository(top, resolved(dot_git), genuine=not dot_git.is_symlink())
+            return Repository(top, resolved(dot_git), resolved(dot_git), not dot_git.is_symlink())
         if folder := _follow(dot_git, "gitdir:"):
             if folder.parent.name == "worktrees":
                 shared = folder.parents[1]
                 points_back = _follow(folder / "gitdir") == dot_git
-                return Repository(top, shared, points_back and os.path.isdir(shared / "objects"))
-            return Repository(top, folder, _configured_tree(folder) == top)
+                genuine = points_back and os.path.isdir(shared / "objects")
+                return Repository(top, shared, folder, genuine)
+            return Repository(top, folder, folder, _configured_tree(folder) == top)
     return None
 
 
 def resolved(path: Path) -> Path:
-    """Like Path.resolve, but a loop of links is no error."""
+    """Resolves the path as Path.resolve does, but accepts a loop of links."""
     return Path(os.path.realpath(path))
 
 
@@ -65,7 +71,7 @@ def is_within(path: Path, folders: Iterable[Path]) -> bool:
 
 
 def read_small(file: Path) -> str:
-    """The start of a regular file; nothing if there is none to read."""
+    """Returns the start of a regular file, or nothing if it cannot be read."""
     try:
         if not file.is_file():
             return ""

@@ -33,8 +33,8 @@ class FakeCaller:
 class OpenShell(Shell):
     """A shell for `async with`, whose commands have a generous timeout."""
 
-    def __init__(self, workspace, sandboxed=True, **options):
-        super().__init__(workspace, Sandbox(workspace, **options) if sandboxed else None)
+    def __init__(self, workspace, sandboxed=True, original=None, **options):
+        super().__init__(workspace, Sandbox(workspace, **options) if sandboxed else None, original)
 
     async def __aenter__(self):
         return self

@@ -2,14 +2,24 @@
 
 import asyncio
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from goaltui.util.secrets import clean_environment
+from goaltui.util import debug_log
+from goaltui.util.secrets import clean_environment, remember_env_files
 from goaltui.util.text import encodable
+from goaltui.workspace.commands import hints
+from goaltui.workspace.commands.bubblewrap import find_program
+from goaltui.workspace.commands.copies import variables_for_copy
+from goaltui.workspace.commands.guards import Guards
 from goaltui.workspace.commands.mounts import Layout
 from goaltui.workspace.commands.process import Process, Supervisor
-from goaltui.workspace.commands.sandbox import Sandbox, find_program
-from goaltui.workspace.commands.scratch import Scratch
+from goaltui.workspace.commands.sandbox import Sandbox
+from goaltui.workspace.commands.view import View
+from goaltui.workspace.network.ports import listening_ports
+
+if TYPE_CHECKING:
+    from goaltui.workspace.network.gateway import Gateway, NewSocket
 
 # Nobody is there to answer, so whatever would ask must fail instead.
 UNATTENDED = {
@@ -32,12 +42,12 @@ UNATTENDED = {
     "PIP_NO_INPUT": "1",
     "PYTHONUNBUFFERED": "1",
 }
+# With no network, these make package managers use their caches instead of trying it and failing.
+OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true"}
+PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 ARGUMENT_CHARACTERS = 30_000  # Linux takes 128 KiB in one argument
 JOIN_AND_RUN = 'IFS=; set -- "$*"; IFS=$\' \\t\\n\'; eval "set --; $1"'
-RENEWED = (
-    "[The sandbox was renewed, to guard a path that had appeared or changed. Earlier background "
-    "jobs go on, but their ports are out of reach: stop and restart a server that you still need.]"
-)
+NETWORK_NOTES = 5  # for one command
 
 
 class LaunchError(Exception):
@@ -45,22 +55,25 @@ class LaunchError(Exception):
 
 
 class Launcher:
-    def __init__(self, workspace: Path, sandbox: Sandbox | None) -> None:
-        self.sandbox = sandbox
-        self._workspace = workspace
+    def __init__(self, view: View, sandbox: Sandbox | None) -> None:
+        self._view = view
+        self._sandbox = sandbox
         self._lock = asyncio.Lock()
         self._current: Supervisor | None = None
         self._supervisors: list[Supervisor] = []  # an outdated one stays until its commands end
-        self._scratch: Scratch | None = None
-        self._layout: Layout | None = None
-        self._notes: list[str] = []
-        self._unchecked = False  # whether anything has run since redirections were last undone
+        self._gateways: dict[Supervisor, Gateway] = {}
+        self._guards: Guards | None = None
+        self._variables: dict[str, str] = {}
+        self._file_notes: list[str] = []
+        self._network_notes: list[str] = []
+        self._unchecked = False  # whether anything has run since guarded paths were last put back
         self._bash = "bash"
 
     async def launch(self, command: str, on_output: Callable[[str], None] | None) -> Process:
         if "\0" in command:
             raise LaunchError("it holds a NUL character")
-        complaint = ""
+        remember_env_files(self._view.workspace)
+        reason = ""
         for _ in range(2):  # the last command may have killed the supervisor
             try:
                 supervisor = await asyncio.shield(self._supervisor())
@@ -69,81 +82,113 @@ class Launcher:
             except OSError as error:
                 raise LaunchError(str(error)) from None
             try:
-                if await process.start(
-                    self._workspace, self._arguments(command), self._variables()
-                ):
+                variables = self._environment(supervisor)
+                if await process.start(self._view.place, self._arguments(command), variables):
                     return process
             except asyncio.CancelledError:
                 await process.stop()
                 raise
             if process.stopped:
                 raise LaunchError("it was stopped")
-            complaint = await self._discard(supervisor)
-        raise LaunchError(complaint or "the process that runs commands ended")
+            reason = await self._discard(supervisor)
+        raise LaunchError(reason or "the process that runs commands ended")
 
-    def take_notes(self) -> list[str]:
-        """What the agent should know of the sandbox since this was last called."""
-        self._undo_redirections()
-        notes, self._notes = self._notes, []
-        return notes
-
-    async def _stop_all(self) -> None:
-        running = [process for supervisor in self._supervisors for process in supervisor.processes]
-        await asyncio.gather(*(process.stop() for process in running))
-        self._undo_redirections()
+    def explain(self, command: str, output: str, *, failed: bool, is_check: bool = False) -> str:
+        """Returns what the sandbox has refused since the last call, and how to fix a failure."""
+        if not self._sandbox:
+            return ""
+        self._put_back()
+        hint = ""
+        if not self._network_notes:
+            hint = hints.explain(self._sandbox, command, output, failed=failed, is_check=is_check)
+        notes = [f"[Sandbox: {note}]" for note in (*self._file_notes, *self._network_notes)]
+        self._file_notes, self._network_notes = [], []
+        return "\n".join(filter(None, [*notes, hint]))
 
     async def close(self) -> None:
         async with self._lock:
-            await self._stop_all()
+            running = [process for each in self._supervisors for process in each.processes]
+            await asyncio.gather(*(process.stop() for process in running))
+            self._put_back()
             for supervisor in list(self._supervisors):
                 await self._discard(supervisor)
-            layout, scratch, self._layout, self._scratch = self._layout, self._scratch, None, None
-            if layout:
-                layout.close()
-            if scratch:
-                await asyncio.to_thread(scratch.remove)
+            guards, self._guards = self._guards, None
+            if guards:
+                guards.close()
 
     async def _supervisor(self) -> Supervisor:
         async with self._lock:
-            self._undo_redirections()
-            if self._current and not (self._layout and self._layout.outdated()):
-                return self._current
-            if self._current and self._current.processes:
-                self._notes.append(RENEWED)
-            self._current = None
-            for idle in [each for each in self._supervisors if not each.processes]:
-                await self._discard(idle)
-            wrapper = await asyncio.to_thread(self._prepare)
-            # Started on the loop's thread: bubblewrap dies with the thread that started it.
-            self._current = Supervisor(wrapper)
-            self._supervisors.append(self._current)
-            return self._current
+            self._put_back()
+            if self._guards and self._guards.outdated():
+                self._current = None
+            for each in list(self._supervisors):
+                if each is not self._current:
+                    await self._discard(each)
+            if not self._current:
+                wrapper = await asyncio.to_thread(self._prepare)
+                debug_log.write("supervisor", wrapper=" ".join(wrapper))
+                # Started on the loop's thread: bubblewrap dies with the thread that started it.
+                self._current = Supervisor(wrapper)
+                self._supervisors.append(self._current)
+            await self._open_network(supervisor := self._current)
+            return supervisor
 
     def _prepare(self) -> list[str]:
-        self._bash = find_program("bash", self._workspace) or "/bin/sh"
-        if not self.sandbox:
+        """Returns the command to start the supervisor under."""
+        view = self._view
+        self._bash = find_program("bash", view.workspace) or "/bin/sh"
+        if not (self._sandbox or view.moved):
+            if view.original:
+                self._variables = variables_for_copy(view.original.workspace, view.workspace)
             return []
-        self._scratch = self._scratch or Scratch(self.sandbox)
-        outdated, self._layout = self._layout, Layout(self.sandbox, self._scratch)
+        layout = Layout(view, self._sandbox)
+        outdated, self._guards, self._variables = self._guards, layout.guards, layout.variables
         if outdated:
             outdated.close()
-        return self._layout.command
+        return layout.command
+
+    async def _open_network(self, supervisor: Supervisor) -> None:
+        """Lets its commands reach the allowed hosts, and the servers in outdated sandboxes."""
+        sandbox = self._sandbox
+        earlier = [each for each in self._supervisors if each is not supervisor]
+        if not sandbox or sandbox.allow_network:
+            return
+        if supervisor not in self._gateways:
+            if sandbox.offline and not earlier:
+                return
+            from goaltui.workspace.network.gateway import Gateway  # most sessions never need it
+
+            self._gateways[supervisor] = Gateway(sandbox.hosts, supervisor.new_socket, self._note)
+        with suppress(OSError):  # a supervisor has ended, which starting the command will show
+            servers: dict[int, NewSocket] = {}
+            for each in earlier:
+                ports = listening_ports(await asyncio.to_thread(each.process_id))
+                ports -= self._gateways[each].own_ports() if each in self._gateways else set()
+                servers |= dict.fromkeys(ports, each.new_socket)
+            await self._gateways[supervisor].update(servers)
+
+    def _note(self, text: str) -> None:
+        if text not in self._network_notes and len(self._network_notes) < NETWORK_NOTES:
+            self._network_notes.append(text)
 
     async def _discard(self, supervisor: Supervisor) -> str:
+        """Ends the supervisor if it is idle, and returns its last error message."""
         if supervisor is self._current:
             self._current = None
         if supervisor.processes or supervisor not in self._supervisors:
             return ""  # keepers outlive a supervisor that was killed, and still serve their jobs
         self._supervisors.remove(supervisor)
+        if gateway := self._gateways.pop(supervisor, None):
+            await gateway.close()
         return await supervisor.close()
 
-    def _undo_redirections(self) -> None:
-        """Only after something ran, since any other change is the user's own."""
-        if not (self._layout and self._unchecked):
+    def _put_back(self) -> None:
+        """Restores guarded paths, but only after something ran: other changes are the user's."""
+        if not (self._guards and self._unchecked):
             return
         self._unchecked = any(supervisor.processes for supervisor in self._supervisors)
-        for path in self._layout.undo_redirections():
-            self._notes.append(f"[Sandbox: {path} may not be changed; it was put back as it was.]")
+        for path in self._guards.put_back():
+            self._file_notes.append(f"{path} may not be changed; it was put back as it was.")
 
     def _arguments(self, command: str) -> list[str]:
         command = encodable(command)
@@ -153,6 +198,12 @@ class Launcher:
         pieces = [command[start : start + ARGUMENT_CHARACTERS] for start in starts]
         return [self._bash, "-c", JOIN_AND_RUN, "bash", *pieces]
 
-    def _variables(self) -> dict[str, str]:
-        private = self._scratch.variables if self._scratch else {}
-        return clean_environment() | UNATTENDED | private | {"PWD": str(self._workspace)}
+    def _environment(self, supervisor: Supervisor) -> dict[str, str]:
+        variables = clean_environment() | UNATTENDED | self._variables
+        if self._sandbox and self._sandbox.offline:
+            # The user's own proxy is out of reach, and trying it would hide the cause.
+            variables = {k: v for k, v in variables.items() if k.lower() not in PROXY_VARIABLES}
+            variables |= OFFLINE
+        elif gateway := self._gateways.get(supervisor):
+            variables |= gateway.variables
+        return variables | {"PWD": str(self._view.place)}

@@ -1,164 +1,137 @@
-"""The file system as a sandboxed command sees it, in bubblewrap's arguments."""
+"""Builds the bubblewrap command that confines commands, or only puts a copy in place for them."""
 
 import os
+import shlex
 import sys
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.util.secrets import credential_paths
-from goaltui.workspace.commands.sandbox import HERMES_FOLDER, ISOLATION, Sandbox, find_program
-from goaltui.workspace.commands.scratch import MOUNTED_CACHE, MOUNTED_TEMP, Scratch
-from goaltui.workspace.repository import Repository, find_repository, read_small, resolved
+from goaltui.util import paths
+from goaltui.workspace.commands import bubblewrap, caches
+from goaltui.workspace.commands.bubblewrap import (
+    EMPTY_FOLDER,
+    ISOLATED,
+    NOT_ISOLATED,
+    Mounts,
+    find_program,
+    read_only,
+    writable,
+)
+from goaltui.workspace.commands.guards import Guards
+from goaltui.workspace.commands.overlays import Overlay, mount_overlays
+from goaltui.workspace.commands.sandbox import Sandbox
+from goaltui.workspace.commands.view import PRIVATE_TEMP, RUN, View
+from goaltui.workspace.repository import Repository, is_within, resolved
 
-RUN = Path("/run")
-SHARED_TEMP = (Path("/tmp"), Path("/var/tmp"))
-
-Mounts = dict[Path, tuple[str, ...]]  # for each place, the arguments that come before it
+PRIVATE_CACHE = RUN / "goaltui/cache"
+PRIVATE_PROGRAMS = RUN / "goaltui/bin"
 
 
 class Layout:
-    """One sandbox's mounts. They fit the disk as it was, so `outdated` is asked before each use."""
+    """The wrapper command for one supervisor, and the variables that its commands need."""
 
-    def __init__(self, sandbox: Sandbox, scratch: Scratch) -> None:
-        workspace = resolved(sandbox.workspace)
-        repository = find_repository(workspace)
-        writable = [workspace, *map(resolved, sandbox.writable)]
-        protected = [workspace / HERMES_FOLDER]
-        if repository:
-            writable += [repository.folder] if repository.genuine else []
-            if _within(repository.folder, writable):
-                _make_mount_points(repository)
-            protected += repository.controls(workspace)
-        protected = [path for path in protected if _within(path, writable)]
-        hidden = [path for path in credential_paths() if path not in writable]
-        self._links = {path: os.readlink(path) for path in protected if os.path.islink(path)}
-        self._forbidden = [
-            path for path in protected if path.name == "commondir" and not os.path.lexists(path)
-        ]
-        self._held: list[int] = []
-        watched = {workspace / ".git", *writable, *protected, *hidden}
-        self._seen = {str(path): self._hold(path) for path in watched}
+    def __init__(self, view: View, sandbox: Sandbox | None) -> None:
+        self.variables: dict[str, str] = {}
+        self.guards: Guards | None = None
+        self._view = view
+        self._repository = view.repository()
+        self._mounts: Mounts = {}
+        self._overlays = list(view.shared)
+        if sandbox:
+            self._confine(sandbox)
+        if view.moved:
+            self._move_into_place(confined=bool(sandbox))
+        bwrap = find_program("bwrap", view.owner) or "/usr/bin/bwrap"
+        mounted = mount_overlays(self._overlays, bwrap, view.scratch)
+        # Where an overlay is not possible, the user's files are still there to read.
+        readable = {each.place: read_only(each.layers[-1]) for each in self._overlays}
+        self._mounts |= {p: m for p, m in readable.items() if os.path.exists(m[1])} | mounted.mounts
+        if sandbox:
+            self._choose_caches([*view.writable(), *mounted.mounts])
+        options = [*(ISOLATED if sandbox else NOT_ISOLATED), *bubblewrap.arguments(self._mounts)]
+        network = ["--share-net"] if sandbox and sandbox.allow_network else []
+        self.command = [*mounted.prefix, bwrap, *options, *network]
 
-        mounts = _private_folders(scratch)
-        mounts |= _still_visible([*_needed(sandbox), *writable])
-        mounts |= {path: ("--bind", str(path)) for path in writable if os.path.exists(path)}
-        mounts |= _guards(protected, hidden, writable, scratch.empty_file)
-        self.command = [find_program("bwrap", workspace) or "/usr/bin/bwrap", *ISOLATION]
-        self.command += ["--share-net"] if sandbox.allow_network else []
-        for place in sorted(mounts, key=lambda place: len(place.parts)):
-            self.command += [*mounts[place], str(place)]
-        for place in (place for place, how in mounts.items() if how == ("--tmpfs",)):
-            self.command += ["--remount-ro", str(place)]
+    def _confine(self, sandbox: Sandbox) -> None:
+        view = self._view
+        for folder in sandbox.writable:
+            with suppress(OSError):  # only what exists can be mounted
+                folder.mkdir(parents=True)
+        # A throw-away copy gets an overlay on the git folder instead.
+        repository = None if view.parent else self._repository
+        folders = view.writable()
+        if repository and repository.genuine:
+            folders += dict.fromkeys([repository.folder, repository.own_folder])
+        self.guards = Guards(resolved(view.workspace), folders, repository, view.scratch)
+        self._overlays += view.caches
+        self._mounts[RUN] = EMPTY_FOLDER
+        self._mounts |= {
+            place: writable(paths.make_private(real)) for place, real in view.temp.items()
+        }
+        self._mounts |= {path: read_only(path) for path in view.still_visible if path.exists()}
+        self._mounts |= {path: writable(path) for path in folders if os.path.exists(path)}
+        self._mounts |= self.guards.mounts
+        self.variables |= {"TMPDIR": str(PRIVATE_TEMP), "XDG_RUNTIME_DIR": str(PRIVATE_TEMP)}
+        if repository and not is_within(repository.top, folders):
+            self._check_git_commands(repository)
 
-    def outdated(self) -> bool:
-        """Whether a guarded path has appeared or been replaced, which leaves it with no mount."""
-        return any(_identity(path) != seen for path, seen in self._seen.items())
+    def _choose_caches(self, usable: list[Path]) -> None:
+        private = paths.make_private(self._view.scratch.lasting / "cache")
+        self._mounts[PRIVATE_CACHE] = writable(private)
+        self.variables |= caches.private_caches(usable, private, PRIVATE_CACHE)
+        # uv warns when it can't link from its cache, which is on another mount.
+        self.variables["UV_LINK_MODE"] = "copy"
 
-    def undo_redirections(self) -> list[Path]:
-        """Puts back what no mount can guard: a symbolic link, and the absence of a file.
+    def _check_git_commands(self, repository: Repository) -> None:
+        """Puts a script in front of git that refuses what would only half succeed."""
+        view = self._view
+        if not (git := find_program("git", view.workspace)):
+            return
+        subfolder = resolved(view.workspace).relative_to(repository.top)
+        values = {"git": git, "top": view.top_place, "subfolder": subfolder}
+        lines = ["#!/bin/sh", *(f"{name}={shlex.quote(str(v))}" for name, v in values.items())]
+        lines.append(Path(__file__).with_name("git_in_subfolder.sh").read_text())
+        script = view.scratch.new_file(os.fsencode("\n".join(lines)), "git")
+        script.chmod(0o700)
+        self._mounts[PRIVATE_PROGRAMS] = read_only(script.parent)
+        self.variables["PATH"] = os.pathsep.join([str(PRIVATE_PROGRAMS), *os.get_exec_path()])
 
-        A `commondir` would make git take its config and hooks from a folder of the command's.
-        """
-        changed = [path for path in self._forbidden if os.path.lexists(path)]
-        changed += [path for path, target in self._links.items() if _target(path) != target]
-        for path in changed:
-            with suppress(OSError):
-                path.rename(path.with_name(f"{path.name}.refused-{os.urandom(3).hex()}"))
-            if path in self._links:
-                with suppress(OSError):
-                    path.symlink_to(self._links[path])
-        return changed
+    def _move_into_place(self, *, confined: bool) -> None:
+        """Shows the copy at its original's path, with the same mounts as at its own."""
+        view, own = self._view, self._mounts
+        self._mounts = {path: how for path, how in own.items() if not is_within(path, view.trees)}
+        for place, real in view.trees.items():
+            # A throw-away copy never writes to the worktree that it was made from.
+            open_to_writes = real == resolved(view.workspace) or not (confined or view.parent)
+            self._mounts[place] = writable(real) if open_to_writes else read_only(real)
+            self._mounts |= _moved(own, real, place)
+        python = resolved(Path(sys.base_prefix))
+        if is_within(python, view.trees):  # the supervisor needs it
+            self._mounts[python] = read_only(python)
+        if self._repository and self._repository.genuine:
+            self._keep_git_working(self._repository, own)
 
-    def close(self) -> None:
-        while self._held:
-            os.close(self._held.pop())
-
-    def _hold(self, path: Path) -> tuple[int, int] | None:
-        """The path's identity, kept open so that no later file can be given the same number."""
-        with suppress(OSError):
-            self._held.append(os.open(path, os.O_PATH))
-        return _identity(str(path))
-
-
-def _private_folders(scratch: Scratch) -> Mounts:
-    mounts: Mounts = {RUN: ("--tmpfs",)}
-    mounts[MOUNTED_CACHE] = ("--bind", str(scratch.cache))
-    mounts[MOUNTED_TEMP] = ("--bind", str(scratch.temp("TMPDIR")))
-    for place in filter(Path.is_dir, SHARED_TEMP):
-        mounts[resolved(place)] = ("--bind", str(scratch.temp("-".join(place.parts[1:]))))
-    return mounts
-
-
-def _needed(sandbox: Sandbox) -> Iterator[Path]:
-    names = [sys.executable, sys.prefix, sys.base_prefix, str(Path.home()), str(sandbox.workspace)]
-    names += ["/etc/resolv.conf"] if sandbox.allow_network else []
-    # A command could turn a folder of the workspace into a link to something that should be hidden.
-    names += [name for name in os.get_exec_path() if not _within(Path(name), [sandbox.workspace])]
-    for name in names:
-        if os.path.isabs(name):
-            yield from (Path(os.path.normpath(name)), resolved(Path(name)))
-
-
-def _still_visible(paths: Iterable[Path]) -> Mounts:
-    """Brings back, read-only, what the private /tmp and /run would hide."""
-    mounts: Mounts = {}
-    for path in filter(os.path.exists, paths):
-        if RUN in path.parents:
-            mounts[path] = ("--ro-bind", str(path))
-        # The whole top folder, since no command can then swap a part of the path for a link.
-        for top in (path, *path.parents):
-            if top.parent in map(resolved, SHARED_TEMP):
-                mounts[top] = ("--ro-bind", str(top))
-    return mounts
+    def _keep_git_working(self, repository: Repository, own: Mounts) -> None:
+        """Mounts the git folder where the copy does not cover it, and points `.git` there."""
+        view, folder = self._view, repository.folder
+        dot_git = view.top_place / ".git"
+        is_usual = repository.own_folder == dot_git
+        covered = is_within(folder, view.trees) and not is_usual
+        place = view.scratch.new_folder() if covered else folder
+        if view.parent:
+            self._overlays.append(Overlay(place, (view.scratch.folder / "git", folder)))
+        else:
+            self._mounts |= {place: writable(folder)} | _moved(own, folder, place)
+        if not is_usual:
+            target = place / repository.own_folder.relative_to(folder)
+            pointer = view.scratch.new_file(os.fsencode(f"gitdir: {target}\n"))
+            self._mounts[dot_git] = read_only(pointer)
+            if not view.parent and not is_within(repository.top, view.trees):
+                self._mounts[repository.top / ".git"] = read_only(pointer)
 
 
-def _guards(protected: list[Path], hidden: list[Path], writable: list[Path], empty: Path) -> Mounts:
-    mounts: Mounts = {}
-    for path in filter(os.path.exists, map(resolved, protected)):
-        if _within(path, writable):
-            mounts[path] = ("--ro-bind", str(path))
-    for path in filter(os.path.exists, hidden):
-        mounts[path] = ("--tmpfs",) if path.is_dir() else ("--ro-bind", str(empty))
-    # What lies in a hidden folder needs no mount, and one would show it again.
-    covers = [path for path in hidden if not _holds_any(path, writable)]
-    mounts = {path: how for path, how in mounts.items() if not _within(path.parent, covers)}
-    # A mount point cannot be renamed, but a folder above it can, so those become mount points too.
-    above = {folder for path in mounts for folder in path.parents if _within(folder, writable)}
-    pins: Mounts = {
-        folder: ("--bind", str(folder))
-        for folder in above
-        if not _within(folder, [path for path in mounts if not _holds_any(path, writable)])
+def _moved(mounts: Mounts, old: Path, new: Path) -> Mounts:
+    """Returns the mounts at and under `old`, at the same places under `new`."""
+    return {
+        new / path.relative_to(old): how for path, how in mounts.items() if path.is_relative_to(old)
     }
-    return pins | mounts
-
-
-def _make_mount_points(repository: Repository) -> None:
-    """Only what exists can be made read-only. Empty, these change nothing for git."""
-    for folder in repository.git_folders():
-        with suppress(OSError):
-            if not (config := read_small(folder / "config")):
-                continue
-            (folder / "hooks").mkdir(exist_ok=True)
-            if "worktreeconfig" in config.lower():
-                (folder / "config.worktree").open("x").close()
-
-
-def _within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
-
-
-def _holds_any(folder: Path, paths: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for path in paths)
-
-
-def _identity(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
-
-
-def _target(link: Path) -> str | None:
-    return os.readlink(link) if os.path.islink(link) else None

@@ -1,4 +1,4 @@
-"""A command's output, kept in bounded memory and made fit to show."""
+"""Keeps a command's output in bounded memory, and makes it safe to show."""
 
 import asyncio
 import codecs
@@ -32,7 +32,7 @@ class OutputBuffer:
         del self._tail[:-END_BYTES]
 
     def text(self, limit: int) -> str:
-        """At most `limit` characters, saying so if the middle is left out."""
+        """Returns at most `limit` characters, and says so if the middle is left out."""
         if self._size == len(self._head) + len(self._tail):
             head = tail = _decoded(self._head + self._tail)
             if len(head) <= limit:
@@ -45,7 +45,7 @@ class OutputBuffer:
 
 
 class LiveFeed:
-    """Passes output on as it comes, but only a little at a time: of a flood, the newest."""
+    """Passes output on as it comes, a little at a time. If too much comes, it keeps the newest."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show = show

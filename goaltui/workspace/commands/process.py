@@ -4,6 +4,7 @@ import asyncio
 import marshal
 import os
 import socket
+import struct
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -48,18 +49,28 @@ class Supervisor:
     def submit(self, descriptors: Sequence[int]) -> None:
         socket.send_fds(self._control, [b"R"], descriptors)
 
-    def new_socket(self) -> socket.socket:
-        """Waits for a TCP socket that belongs to the supervisor's network."""
+    def new_socket(self, family: socket.AddressFamily) -> socket.socket:
+        """Waits for a TCP socket that belongs to the supervisor's network. For Linux only."""
+        return self._ask_for_socket(b"6" if family == socket.AF_INET6 else b"4")[0]
+
+    def process_id(self) -> int:
+        """Waits for the supervisor's own id, which is not its wrapper's. For Linux only."""
+        unused, sender = self._ask_for_socket(b"4")
+        unused.close()
+        return sender
+
+    def _ask_for_socket(self, request: bytes) -> tuple[socket.socket, int]:
         ours, theirs = socket.socketpair()
         with ours:
-            with theirs:
-                socket.send_fds(self._control, [b"S"], [theirs.fileno()])
+            ours.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
             ours.settimeout(START_SECONDS)
-            descriptors = socket.recv_fds(ours, 1, 1)[1]
-        if not descriptors:
-            raise ConnectionResetError("the process that runs commands ended")
-        os.set_inheritable(descriptors[0], False)
-        return socket.socket(fileno=descriptors[0])
+            with theirs:
+                socket.send_fds(self._control, [request], [theirs.fileno()])
+            attached = ours.recvmsg(1, 256, socket.MSG_CMSG_CLOEXEC)[1]
+        numbers = {kind: struct.unpack_from("i", data)[0] for _, kind, data in attached}
+        if socket.SCM_RIGHTS not in numbers:
+            raise ConnectionError("the sandbox gave no socket")
+        return socket.socket(fileno=numbers[socket.SCM_RIGHTS]), numbers[socket.SCM_CREDENTIALS]
 
     async def close(self) -> str:
         """Ends the supervisor, and returns the last line of its error output."""

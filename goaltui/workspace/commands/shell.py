@@ -1,16 +1,21 @@
-"""Running commands in the workspace, in the foreground or as background jobs."""
+"""Runs commands in the workspace or in a copy of it, in the foreground or in the background."""
 
 import asyncio
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from goaltui.util import debug_log
+from goaltui.util.secrets import remember_env_files
 from goaltui.util.text import duration
-from goaltui.workspace.commands.jobs import Job, Jobs
+from goaltui.workspace.commands.background import BackgroundCommand, BackgroundCommands
+from goaltui.workspace.commands.copies import Original
 from goaltui.workspace.commands.launcher import Launcher, LaunchError
 from goaltui.workspace.commands.process import Process, happens
 from goaltui.workspace.commands.sandbox import Sandbox
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError
 
 OUTPUT_CHARACTERS = RESULT_CHARACTERS - 2_000  # the rest is for notes
@@ -26,11 +31,37 @@ class CommandResult:
 
 
 class Shell:
-    def __init__(self, workspace: Path, sandbox: Sandbox | None) -> None:
+    """With `original`, the workspace is a git worktree that commands see at the original's path."""
+
+    def __init__(
+        self,
+        workspace: Path,
+        sandbox: Sandbox | None,
+        original: Original | None = None,
+        *,
+        parent: View | None = None,
+    ) -> None:
         self.sandbox = sandbox
-        self.jobs = Jobs()
-        self._outside = Launcher(workspace, None)
-        self._usual = Launcher(workspace, sandbox) if sandbox else self._outside
+        self.view = View(workspace, sandbox, original, parent)
+        self.jobs = BackgroundCommands()
+        self._outside = Launcher(self.view, None)
+        self._usual = Launcher(self.view, sandbox) if sandbox else self._outside
+        remember_env_files(workspace)
+
+    @asynccontextmanager
+    async def in_copy(self, folder: Path, shared: Iterable[str] = ()) -> AsyncIterator["Shell"]:
+        """Gives a shell whose commands see `folder` at the workspace's path, if `can_mount()`.
+
+        They also see the workspace's `shared` paths and its git folder. What they write to those
+        is thrown away.
+        """
+        sandbox = replace(self.sandbox, workspace=folder) if self.sandbox else None
+        original = Original(self.view.workspace, tuple(shared))
+        shell = Shell(folder, sandbox, original, parent=self.view)
+        try:
+            yield shell
+        finally:
+            await asyncio.shield(shell.close())
 
     async def run(
         self,
@@ -43,10 +74,11 @@ class Shell:
     ) -> CommandResult:
         """Returns when the shell exits. What lingers becomes a job or, after a check, is ended."""
         began = time.monotonic()
-        launcher = self._outside if unsandboxed else self._usual
+        launcher = self._choose(command, unsandboxed)
         try:
             process = await launcher.launch(command, on_output)
         except LaunchError as error:
+            debug_log.write("command not started", command=command, reason=error)
             return CommandResult(None, _not_started(str(error)), time.monotonic() - began)
         try:
             in_time = await happens(process.exited, timeout)
@@ -60,31 +92,34 @@ class Shell:
             process.detach()
         exit_code = process.exit_code if in_time else None
         output = process.take_output().text(OUTPUT_CHARACTERS)
-        notes = launcher.take_notes()
+        notes = []
         if not in_time:
             notes.append(_timed_out(timeout, is_check))
         elif exit_code is None:
             notes.append(_cut_short(process))
         if not process.ended.is_set():
-            job = self.jobs.add(command, process, launcher.sandbox, left_behind=True)
+            job = self.jobs.add(command, process, launcher, left_behind=True)
             notes.append(f"[What it left running is job {job.id}.]")
-        if launcher.sandbox:
-            notes.append(launcher.sandbox.explain(output, failed=exit_code != 0, is_check=is_check))
-        return CommandResult(exit_code, _with_notes(output, notes), time.monotonic() - began)
+        notes.append(launcher.explain(command, output, failed=exit_code != 0, is_check=is_check))
+        seconds = time.monotonic() - began
+        debug_log.write(
+            "command ended", exit_code=exit_code, seconds=round(seconds, 3), notes=" ".join(notes)
+        )
+        return CommandResult(exit_code, _with_notes(output, notes), seconds)
 
     async def start_job(
         self, command: str, *, timeout: float | None = None, unsandboxed: bool = False
-    ) -> Job:
+    ) -> BackgroundCommand:
         if len(self.running_jobs()) >= RUNNING_JOBS:
             raise ToolError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one first.")
-        launcher = self._outside if unsandboxed else self._usual
+        launcher = self._choose(command, unsandboxed)
         try:
             process = await launcher.launch(command, None)
         except LaunchError as error:
             raise ToolError(_not_started(str(error))) from None
         if timeout is not None:
             asyncio.get_running_loop().call_later(timeout, process.request_stop)
-        return self.jobs.add(command, process, launcher.sandbox, left_behind=False)
+        return self.jobs.add(command, process, launcher, left_behind=False)
 
     def running_jobs(self) -> tuple[str, ...]:
         return tuple(job.command for job in self.jobs.all() if job.running)
@@ -97,14 +132,24 @@ class Shell:
         await self.jobs.wait_for_end(seen)
 
     def job_news(self) -> str:
-        """For the agent: the jobs that have ended since it last heard, with their output."""
+        """Reports the jobs that have ended since the last call, with their output."""
         return self.jobs.news()
 
     async def stop_jobs(self) -> None:
         await asyncio.gather(*(job.process.stop() for job in self.jobs.all() if job.running))
 
+    def temp_files(self) -> frozenset[str]:
+        """Returns what commands have left at the top of the sandbox's temporary folders."""
+        return self.view.temp_files()
+
     async def close(self) -> None:
         await asyncio.gather(*(launcher.close() for launcher in {self._usual, self._outside}))
+        await asyncio.to_thread(self.view.remove_private_files)
+
+    def _choose(self, command: str, unsandboxed: bool) -> Launcher:
+        sandboxed = bool(self.sandbox) and not unsandboxed
+        debug_log.write("command", command=command, folder=self.view.workspace, sandbox=sandboxed)
+        return self._usual if sandboxed else self._outside
 
 
 def _with_notes(output: str, notes: list[str]) -> str:
@@ -118,13 +163,13 @@ def _not_started(reason: str) -> str:
 
 
 def _timed_out(timeout: float, is_check: bool) -> str:
-    mend = (
+    fix = (
         "The check_timeout setting allows longer."
         if is_check
         else "If it needs longer, give a larger timeout or run it in the background."
     )
     waited = f"{timeout:g}s" if timeout < 60 else duration(timeout)
-    return f"[The command timed out after {waited} and was stopped. {mend}]"
+    return f"[The command timed out after {waited} and was stopped. {fix}]"
 
 
 def _cut_short(process: Process) -> str:

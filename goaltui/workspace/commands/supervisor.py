@@ -11,7 +11,8 @@ standard input and output. On the channel goaltui sends the keeper a marshalled 
 environment), and gets lines back: `started`, then `exited CODE` or `failed REASON`. The channel
 closes when the whole tree is gone.
 
-`S` asks for a new TCP socket. It belongs to the sandbox's network, so goaltui can listen there.
+`4` and `6` ask for a TCP socket for that version of IP. It belongs to the sandbox's network, so
+goaltui can listen and connect there.
 """
 
 import ctypes
@@ -49,8 +50,8 @@ def supervise(control: socket.socket) -> None:
         request, descriptors, _, _ = socket.recv_fds(control, 1, 4)
         if not descriptors:
             break
-        if request == b"S":
-            send_socket(descriptors[0])
+        if request != b"R":
+            send_socket(descriptors[0], socket.AF_INET6 if request == b"6" else socket.AF_INET)
         elif keeper := os.fork():
             keepers.add(keeper)
         else:
@@ -64,13 +65,12 @@ def supervise(control: socket.socket) -> None:
     send(descendants(), signal.SIGKILL)
 
 
-def send_socket(channel: int) -> None:
-    family = socket.AF_INET6 if socket.has_dualstack_ipv6() else socket.AF_INET
+def send_socket(channel: int, family: socket.AddressFamily) -> None:
     try:
         with socket.socket(fileno=os.dup(channel)) as replies, socket.socket(family) as new:
             socket.send_fds(replies, [b"S"], [new.fileno()])
     except OSError:
-        return  # goaltui has stopped waiting for it
+        return  # the closed channel tells goaltui
 
 
 def reap_keepers(keepers: set[int]) -> None:

@@ -130,14 +130,14 @@ class AllowedHosts:
 def label(host: str, port: int) -> str:
     """Returns the host as the user would write it in `/allow`."""
     usual_port = port in (80, 443) and host != "localhost"
-    return _bracketed(host) if usual_port else f"{_bracketed(host)}:{port}"
+    return bracketed(host) if usual_port else f"{bracketed(host)}:{port}"
 
 
 def how_to_allow(entry: str) -> str:
     return f"The user can allow it with `/allow {entry}` or `--allow-host {entry}`."
 
 
-def _bracketed(host: str) -> str:
+def bracketed(host: str) -> str:
     return f"[{host}]" if ":" in host else host
 
 
@@ -151,7 +151,7 @@ def _normal(host: str) -> str:
 
 def _upstream(scheme: str, host: str, port: int) -> str | None:
     try:
-        proxy = proxy_for(f"{scheme}://{_bracketed(host)}:{port}")
+        proxy = proxy_for(f"{scheme}://{bracketed(host)}:{port}")
     except UserError as error:
         raise OSError(str(error)) from None
     return proxy.url if proxy else None

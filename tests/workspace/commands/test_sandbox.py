@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from goaltui.util import paths
-from goaltui.util.secrets import is_credential
-from goaltui.workspace.commands.sandbox import Sandbox, is_protected, unavailable
+from goaltui.workspace.commands.guards import is_protected
+from goaltui.workspace.commands.sandbox import unavailable
 from tests.support.shells import OpenShell, needs_sandbox
 
 COMMIT = "touch new && git add new && git -c user.name=T -c user.email=t@example.com commit -qm New"
@@ -27,7 +27,7 @@ def fake_bwrap(folder, monkeypatch, script):
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
 
-def test_a_missing_bubblewrap_is_named_with_its_mend(monkeypatch, tmp_path):
+def test_a_missing_bubblewrap_is_named_with_its_fix(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "apt-get install bubblewrap" in unavailable()
 
@@ -57,31 +57,6 @@ async def test_a_broken_bubblewrap_is_quoted_and_runs_nothing(shell, space, monk
 )
 def test_protected_paths(space, name, protected):
     assert is_protected(space.path, space.path / name) == protected
-
-
-def test_a_linked_credential_folder_is_known_by_its_target(home, tmp_path):
-    (home / ".ssh").symlink_to(tmp_path)
-    assert is_credential(tmp_path / "id") and is_credential(paths.config_file())
-    assert not is_credential(home / ".sshrc")
-
-
-@pytest.mark.parametrize(
-    ("output", "failed", "mend"),
-    [
-        ("touch: cannot touch '/opt/x': Read-only file system", True, "sandbox_writable"),
-        ("touch: cannot touch '/opt/x': Read-only file system", False, "sandbox_writable"),
-        ("npm error code EROFS", True, "sandbox_writable"),
-        ("curl: (6) Could not resolve host: example.com", True, "--allow-network"),
-        ("getaddrinfo EAI_AGAIN registry.example.com", True, "--allow-network"),
-        ("could not lock config file .git/config: Device or resource busy", True, "git -c"),
-        ("error: could not write config file .git/config: Resource busy", False, "git -c"),
-        ("if error.errno == EROFS:", False, None),
-        ("AssertionError: 1 != 2", True, None),
-    ],
-)
-def test_a_hint_names_the_mend(output, failed, mend):
-    hint = Sandbox(Path("/project")).explain(output, failed=failed)
-    assert mend in hint if mend else hint == ""
 
 
 @needs_sandbox
@@ -119,7 +94,7 @@ class TestInside:
     async def test_temp_folders_of_a_crashed_run_are_removed(self, shell, space):
         stale = paths.workspace_state(space.path) / "sandbox/temp-99999999-x"
         (stale / "locked").mkdir(parents=True, mode=0o500)
-        await shell.output("true")
+        await shell.close()
         assert not stale.exists()
 
     async def test_credentials_and_own_files_are_hidden_even_if_new(self, shell, home):
@@ -232,10 +207,16 @@ class TestInside:
             assert result.exit_code and "plan tool" in result.output
             assert await shell.output("cat /tmp/kept .pantheon/PROGRESS.md") == text
 
-    async def test_a_job_survives_a_renewal_and_the_agent_is_told(self, shell, space):
-        await shell.start_job("sleep 300")
-        space.write(".pantheon/PROGRESS.md", "")
-        assert "sandbox was renewed" in await shell.output("true")
-        assert shell.running_jobs() == ("sleep 300",)
+    async def test_a_server_stays_in_reach_when_the_sandbox_is_renewed(self, shell, space):
+        serve = f"'{sys.executable}' -m http.server 8000 --bind 127.0.0.1"
+        ask = "until : < /dev/tcp/127.0.0.1/8000; do sleep 0.02; done 2>/dev/null"
+        await shell.start_job(serve)
+        await shell.output(ask)
+        space.write(".pantheon/PROGRESS.md", "served")
+        fetch = "exec 3<>/dev/tcp/127.0.0.1/8000; printf 'GET /.pantheon/PROGRESS.md\\n\\n' >&3"
+        assert await shell.output(f"{fetch}; cat <&3; test ! -w .pantheon") == "served"
         await shell.stop_jobs()
         assert not space.processes()
+        again = await shell.start_job(serve)
+        await shell.output(ask)
+        assert again.running

@@ -1,12 +1,12 @@
-"""Commands that go on in the background, and what the agent has yet to hear of them."""
+"""Keeps track of the commands that run in the background. The agent knows them as jobs."""
 
 import asyncio
 import time
 from dataclasses import dataclass, field
 
 from goaltui.util.text import clip, duration, one_line
+from goaltui.workspace.commands.launcher import Launcher
 from goaltui.workspace.commands.process import Process
-from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError
 
 ENDED_JOBS_KEPT = 20
@@ -14,14 +14,14 @@ NEWS_OUTPUT_CHARACTERS = 2_000
 
 
 @dataclass(slots=True)
-class Job:
+class BackgroundCommand:
     id: int
     command: str
     process: Process
-    sandbox: Sandbox | None
+    launcher: Launcher
     left_behind: bool  # by a command that has returned, so its exit code says nothing of the job
     began: float = field(default_factory=time.monotonic)
-    end_told: bool = False
+    end_reported: bool = False
 
     @property
     def running(self) -> bool:
@@ -47,32 +47,34 @@ class Job:
         return f"Job {self.id} (`{one_line(self.command, 200)}`) {state}."
 
     def report(self, output: str) -> str:
-        hint = self.sandbox.explain(output, failed=bool(self.exit_code)) if self.sandbox else ""
+        hint = self.launcher.explain(self.command, output, failed=bool(self.exit_code))
         return "\n".join(filter(None, [self.headline, output.rstrip("\n"), hint]))
 
 
-class Jobs:
+class BackgroundCommands:
     def __init__(self) -> None:
         self.ended = 0
-        self._jobs: dict[int, Job] = {}
+        self._jobs: dict[int, BackgroundCommand] = {}
         self._last_id = 0
         self._next_end = asyncio.Event()
 
     def add(
-        self, command: str, process: Process, sandbox: Sandbox | None, *, left_behind: bool
-    ) -> Job:
+        self, command: str, process: Process, launcher: Launcher, *, left_behind: bool
+    ) -> BackgroundCommand:
         self._last_id += 1
-        job = self._jobs[self._last_id] = Job(self._last_id, command, process, sandbox, left_behind)
+        job = self._jobs[self._last_id] = BackgroundCommand(
+            self._last_id, command, process, launcher, left_behind
+        )
         process.detach()
         process.on_end = self._count_end
         if not job.running:
             self._count_end()
         return job
 
-    def all(self) -> list[Job]:
+    def all(self) -> list[BackgroundCommand]:
         return list(self._jobs.values())
 
-    def get(self, job_id: int) -> Job:
+    def get(self, job_id: int) -> BackgroundCommand:
         if job_id not in self._jobs:
             known = ", ".join(map(str, self._jobs)) or "none"
             raise ToolError(f"There is no job {job_id}. Known jobs: {known}.")
@@ -83,10 +85,11 @@ class Jobs:
             await self._next_end.wait()
 
     def news(self) -> str:
+        """Reports each command that has ended, once."""
         reports = []
         for job in self._jobs.values():
-            if not job.running and not job.end_told:
-                job.end_told = True
+            if not job.running and not job.end_reported:
+                job.end_reported = True
                 reports.append(job.report(job.process.output.text(NEWS_OUTPUT_CHARACTERS)))
         return clip("\n\n".join(reports), RESULT_CHARACTERS)
 
@@ -94,6 +97,6 @@ class Jobs:
         self.ended += 1
         self._next_end.set()
         self._next_end = asyncio.Event()
-        told = [job.id for job in self._jobs.values() if job.end_told]
-        for job_id in told[:-ENDED_JOBS_KEPT]:
+        reported = [job.id for job in self._jobs.values() if job.end_reported]
+        for job_id in reported[:-ENDED_JOBS_KEPT]:
             del self._jobs[job_id]

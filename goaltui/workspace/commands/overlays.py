@@ -1,0 +1,71 @@
+"""Mounts folders so that commands can read and write them, while the user's files stay the same."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from goaltui.util import debug_log, paths
+from goaltui.workspace.commands import bubblewrap
+from goaltui.workspace.commands.bubblewrap import NOT_ISOLATED, Mounts
+from goaltui.workspace.commands.process import interpreter
+from goaltui.workspace.commands.scratch import Scratch
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    place: Path  # where commands see it
+    layers: tuple[Path, ...]  # the first takes the writes, and the last is the user's own
+
+
+@dataclass(frozen=True, slots=True)
+class MountedOverlays:
+    prefix: Sequence[str]  # goes before the bubblewrap command
+    mounts: Mounts
+
+
+def mount_overlays(overlays: Sequence[Overlay], bwrap: str, scratch: Scratch) -> MountedOverlays:
+    """Returns how to mount the overlays. Those that this system can't mount are left out."""
+    overlays = [overlay for overlay in overlays if overlay.layers[-1].is_dir()]
+    for layer in (layer for overlay in overlays for layer in overlay.layers[:-1]):
+        paths.make_private(layer)
+
+    def works(mounted: MountedOverlays) -> bool:
+        # Each is tried at a place that exists, since its own may appear only inside a copy.
+        trial = {scratch.new_folder(): mount for mount in mounted.mounts.values()}
+        command = [*mounted.prefix, bwrap, *NOT_ISOLATED, *bubblewrap.arguments(trial)]
+        if reason := bubblewrap.why_it_fails(command):
+            debug_log.write("overlay failed", reason=reason)
+        return not reason
+
+    for method in (_by_helper, _by_bubblewrap) if overlays else ():
+        if works(method(overlays, bwrap, scratch)):
+            return method(overlays, bwrap, scratch)
+        others = overlays if len(overlays) > 1 else ()
+        if usable := [each for each in others if works(method([each], bwrap, scratch))]:
+            return method(usable, bwrap, scratch)
+    return MountedOverlays((), {})
+
+
+def _by_helper(overlays: Sequence[Overlay], bwrap: str, scratch: Scratch) -> MountedOverlays:
+    """Works with any version of bubblewrap, unless AppArmor denies its children capabilities."""
+    targets = {overlay: scratch.new_folder() for overlay in overlays}
+    listed = [
+        [str(path) for path in (target, scratch.new_folder(), *overlay.layers)]
+        for overlay, target in targets.items()
+    ]
+    helper = [*interpreter(), str(Path(__file__).with_name("overlay_mounter.py"))]
+    namespace = [bwrap, *NOT_ISOLATED, "--unshare-user", "--cap-add", "ALL", "--die-with-parent"]
+    return MountedOverlays(
+        [*namespace, *helper, json.dumps(listed)],
+        {overlay.place: bubblewrap.writable(target) for overlay, target in targets.items()},
+    )
+
+
+def _by_bubblewrap(overlays: Sequence[Overlay], _: str, scratch: Scratch) -> MountedOverlays:
+    mounts: Mounts = {}
+    for overlay in overlays:
+        upper, *lower = map(str, overlay.layers)
+        sources = [word for layer in reversed(lower) for word in ("--overlay-src", layer)]
+        mounts[overlay.place] = (*sources, "--overlay", upper, str(scratch.new_folder()))
+    return MountedOverlays((), mounts)
