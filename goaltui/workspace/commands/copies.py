@@ -1,6 +1,7 @@
 """Describes a copy of a workspace, in which commands run as if it were the workspace itself."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,15 +25,13 @@ def can_mount() -> bool:
     return unavailable() is None
 
 
-def variables_for_copy(original: Path, copy: Path) -> dict[str, str]:
-    """Returns the search paths, pointed at a copy that could not be mounted."""
+def redirect(text: str, original: Path, copy: Path) -> str:
+    """Replaces the original's absolute path with the copy's, for a copy that is not mounted."""
+    # The copy's path is matched too, and so left alone, in case it starts with the original's.
+    paths = "|".join(re.escape(str(path)) for path in (copy, original))
+    return re.sub(rf"(?<![\w.-])(?:{paths})(?![\w.-])", lambda _: str(copy), text)
 
-    def moved(name: str) -> str:
-        inside = Path(name).is_relative_to(original)
-        return str(copy / Path(name).relative_to(original)) if inside else name
 
-    return {
-        variable: os.pathsep.join(map(moved, os.environ[variable].split(os.pathsep)))
-        for variable in _PATH_VARIABLES
-        if variable in os.environ
-    }
+def redirected_variables(original: Path, copy: Path) -> dict[str, str]:
+    names = filter(os.environ.__contains__, _PATH_VARIABLES)
+    return {name: redirect(os.environ[name], original, copy) for name in names}

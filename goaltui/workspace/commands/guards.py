@@ -44,7 +44,6 @@ class Guards:
     def __init__(
         self, workspace: Path, writable: list[Path], repository: Repository | None, scratch: Scratch
     ) -> None:
-        self._writable = writable
         paths.make_private(scratch.folder)  # and with it the state folder, which is to be hidden
         controls = repository.controls(workspace) if repository else []
         _make_mount_points(repository, writable)
@@ -70,17 +69,15 @@ class Guards:
 
     def outdated(self) -> bool:
         """Returns whether a guarded path has appeared or been replaced, and so has no mount."""
-        return any(
-            (now := _identity(path)) != seen and (now or path in self._writable)
-            for path, seen in self._seen.items()
-        )
+        replaced = any(_identity(path) != seen for path, seen in self._seen.items())
+        return replaced or bool(self._changed_links())
 
     def put_back(self) -> list[Path]:
         """Restores and returns what no mount can guard: symbolic links, and absent files.
 
         Nothing is deleted, in case it was the user who made the change.
         """
-        changed = [path for path, target in self._links.items() if _target(path) != target]
+        changed = self._changed_links()
         for path in changed:
             _set_aside(path)
             with suppress(OSError):
@@ -93,6 +90,9 @@ class Guards:
     def close(self) -> None:
         while self._held:
             os.close(self._held.pop())
+
+    def _changed_links(self) -> list[Path]:
+        return [path for path, target in self._links.items() if _target(path) != target]
 
     def _hold(self, path: Path) -> tuple[int, int] | None:
         """Returns the path's identity, and keeps it open so that no later file gets its number."""

@@ -10,7 +10,7 @@ from goaltui.util.secrets import clean_environment, remember_env_files
 from goaltui.util.text import encodable
 from goaltui.workspace.commands import hints
 from goaltui.workspace.commands.bubblewrap import find_program
-from goaltui.workspace.commands.copies import variables_for_copy
+from goaltui.workspace.commands.copies import redirect, redirected_variables
 from goaltui.workspace.commands.guards import Guards
 from goaltui.workspace.commands.mounts import Layout
 from goaltui.workspace.commands.process import Process, Supervisor
@@ -139,7 +139,7 @@ class Launcher:
         self._bash = find_program("bash", view.workspace) or "/bin/sh"
         if not (self._sandbox or view.moved):
             if view.original:
-                self._variables = variables_for_copy(view.original.workspace, view.workspace)
+                self._variables = redirected_variables(view.original.workspace, view.workspace)
             return []
         layout = Layout(view, self._sandbox)
         outdated, self._guards, self._variables = self._guards, layout.guards, layout.variables
@@ -191,7 +191,9 @@ class Launcher:
             self._file_notes.append(f"{path} may not be changed; it was put back as it was.")
 
     def _arguments(self, command: str) -> list[str]:
-        command = encodable(command)
+        command, view = encodable(command), self._view
+        if view.original and not view.moved:
+            command = redirect(command, view.original.workspace, view.workspace)
         if len(command) <= ARGUMENT_CHARACTERS:
             return [self._bash, "-c", command, "bash"]
         starts = range(0, len(command), ARGUMENT_CHARACTERS)

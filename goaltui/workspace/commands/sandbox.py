@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from goaltui.config import Settings
 from goaltui.util.text import one_line
 from goaltui.workspace.commands.bubblewrap import ISOLATED, find_program, why_it_fails
 from goaltui.workspace.network.hosts import AllowedHosts
@@ -15,6 +16,15 @@ class Sandbox:
     allow_network: bool = False
     writable: tuple[Path, ...] = ()
     hosts: AllowedHosts = field(default_factory=AllowedHosts)
+
+    @classmethod
+    def from_settings(cls, workspace: Path, settings: Settings) -> "Sandbox":
+        hosts = AllowedHosts(
+            settings.allowed_hosts,
+            everything=settings.allow_network,
+            untrusted=(workspace, *settings.sandbox_writable),
+        )
+        return cls(workspace, settings.allow_network, settings.sandbox_writable, hosts)
 
     @property
     def offline(self) -> bool:

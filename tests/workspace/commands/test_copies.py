@@ -80,5 +80,5 @@ async def test_without_bubblewrap_the_search_paths_lead_to_the_copy(space, sandb
     monkeypatch.setenv("PYTHONPATH", f"{space.path}/src:/opt/lib")
     copy = copy_of(space.path, space.root / "copy")
     async with OpenShell(space.path, False) as shell, shell.in_copy(copy) as in_copy:
-        seen = await in_copy.run('pwd; echo "$PYTHONPATH"', timeout=60)
+        seen = await in_copy.run(f"echo '{space.path}'; printenv PYTHONPATH", timeout=60)
     assert seen.output == f"{copy}\n{copy}/src:/opt/lib\n"
