@@ -1,20 +1,41 @@
-"""Runs the user's checks, and remembers which commands the user has vouched for."""
+"""Runs the user's checks, and remembers which commands the user has confirmed."""
 
 import asyncio
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from goaltui.config import Settings
 from goaltui.goal.state import CheckResult
 from goaltui.util import paths
 from goaltui.util.codec import to_json
-from goaltui.util.text import clip
+from goaltui.util.text import clip, count, one_line
 from goaltui.workspace.commands.shell import Shell
 
 FAILED_OUTPUT_CHARACTERS = 12_000
 PASSED_OUTPUT_CHARACTERS = 1_500
+LEFTOVERS_SHOWN = 10
+
+
+async def run_check(
+    shell: Shell, command: str, settings: Settings, timeout: float | None = None
+) -> CheckResult:
+    """Runs one check, and returns as much of its output as the shell keeps."""
+    result = await shell.run(
+        command,
+        timeout=timeout or settings.check_timeout,
+        unsandboxed=settings.unsandboxed_checks,
+        is_check=True,
+    )
+    return CheckResult(command, result.exit_code, result.output, round(result.seconds, 3))
+
+
+def shortened(result: CheckResult) -> CheckResult:
+    """Cuts the output to what is worth storing and showing to a model."""
+    limit = PASSED_OUTPUT_CHARACTERS if result.passed else FAILED_OUTPUT_CHARACTERS
+    return replace(result, output=clip(result.output, limit))
 
 
 class Checks:
@@ -24,9 +45,12 @@ class Checks:
         self._confirmed = paths.workspace_state(workspace) / "confirmed-checks"
         self._one_at_a_time = asyncio.Lock()  # two test runs at once can fail each other
         self._tried: set[str] = set()
+        self._jobs: tuple[str, ...] = ()
+        self._temp_files: frozenset[str] = frozenset()
+        self._made_by_checks: set[str] = set()
 
     def claim_trial(self, command: str) -> bool:
-        """True for the one caller who should give a newly set check its first run."""
+        """Returns True to the one caller that should give a new check its first run."""
         is_first = command not in self._tried
         self._tried.add(command)
         return is_first
@@ -36,18 +60,30 @@ class Checks:
 
     async def run(self, command: str) -> CheckResult:
         async with self._one_at_a_time:
-            result = await self._shell.run(
-                command,
-                timeout=self._settings.check_timeout,
-                unsandboxed=self._settings.unsandboxed_checks,
-                is_check=True,
+            self._jobs = self._shell.running_jobs()
+            before = self._shell.temp_files()
+            self._temp_files = before - self._made_by_checks
+            try:
+                return shortened(await run_check(self._shell, command, self._settings))
+            finally:
+                self._made_by_checks |= self._shell.temp_files() - before
+
+    def left_behind(self) -> tuple[str, ...]:
+        """Describes what the latest check could have used, other than the project's files."""
+        notes = [
+            f"The background job `{one_line(job, 120)}` was running when the checks ran."
+            for job in self._jobs
+        ]
+        if files := sorted(self._temp_files):
+            listed = ", ".join(one_line(file, 80) for file in files[:LEFTOVERS_SHOWN])
+            notes.append(
+                f"The checks could see {count(len(files), 'temporary file')} that the agent left "
+                f"outside the project: {listed}{', …' if files[LEFTOVERS_SHOWN:] else '.'}"
             )
-        limit = PASSED_OUTPUT_CHARACTERS if result.exit_code == 0 else FAILED_OUTPUT_CHARACTERS
-        output = clip(result.output, limit)
-        return CheckResult(command, result.exit_code, output, round(result.seconds, 3))
+        return tuple(notes)
 
     def is_confirmed(self, command: str) -> bool:
-        """A command read from the workspace's files may run only if this is so."""
+        """Says whether the user confirmed it. A command from a project's file needs that to run."""
         return self._marker(command).exists()
 
     def confirm(self, command: str) -> None:
