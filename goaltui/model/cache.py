@@ -97,7 +97,7 @@ class ConversationCache:
                 and entry.refreshes < self._max_refreshes
                 and 0 < entry.used_at + entry.lifetime - now <= MARGIN_SECONDS
             ):
-                usage = await refresh(entry.body | {"max_tokens": 0, "stream": False})
+                usage = await refresh(entry.body)
                 if usage and usage.cache_read:
                     entry.used_at, entry.refreshes = now, entry.refreshes + 1
                 elif usage:  # it was billed in full, so trying again would waste more

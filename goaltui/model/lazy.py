@@ -2,9 +2,9 @@
 
 import asyncio
 import sys
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from goaltui.model.api import Listener, ModelError, Prompt, Reply, Usage
@@ -17,13 +17,14 @@ from goaltui.util.memory import uncollected
 if TYPE_CHECKING:
     from goaltui.model.anthropic_model import AnthropicModel
 
+_IMPORTING = threading.Lock()  # a second model must not replace modules that are half loaded
+
 
 class LazyModel:
     def __init__(
         self, base_url: str | None, idle_timeout: float, context_window: int | None = None
     ) -> None:
-        self._arguments = base_url, idle_timeout, context_window
-        self._loading: Future[AnthropicModel] | None = None
+        self._loading = threads.start(_load, base_url, idle_timeout, context_window)
         self._loaded: AnthropicModel | None = None
 
     @property
@@ -55,26 +56,33 @@ class LazyModel:
 
     async def _model(self) -> "AnthropicModel":
         if self._loaded is None:
-            self._loading = self._loading or threads.start(self._load)
             self._loaded = await asyncio.wrap_future(self._loading)
         return self._loaded
 
-    def _load(self) -> "AnthropicModel":
-        interval = sys.getswitchinterval()
-        sys.setswitchinterval(0.0002)  # the screen gets the interpreter back at once for each key
-        try:
-            with uncollected():
-                if "anthropic" not in sys.modules:
-                    import_on_demand(r"anthropic(\.types\b.*|\.lib\._tracing)?")
-                    # Each of these would load the classes of all of the API's messages or errors.
-                    import_on_call("anthropic._error_classes", "make_status_error")
-                    import_on_call("anthropic.lib._tracing._api_call", "finish_api_call_span")
-                from goaltui.model.anthropic_model import AnthropicModel
 
-            return AnthropicModel(*self._arguments)
-        except UserError as error:
-            raise ModelError("final", str(error)) from None
-        except Exception as error:
-            raise ModelError("final", f"The API client could not be set up: {error}") from None
-        finally:
-            sys.setswitchinterval(interval)
+def _load(base_url: str | None, idle_timeout: float, window: int | None) -> "AnthropicModel":
+    try:
+        with _IMPORTING, _giving_way(), uncollected():
+            if "anthropic" not in sys.modules:
+                import_on_demand(r"anthropic(\.types\b.*|\.lib\._tracing)?")
+                # Each of these would load the classes of all of the API's messages or errors.
+                import_on_call("anthropic._error_classes", "make_status_error")
+                import_on_call("anthropic.lib._tracing._api_call", "finish_api_call_span")
+            from goaltui.model.anthropic_model import AnthropicModel
+
+        return AnthropicModel(base_url, idle_timeout, window)
+    except UserError as error:
+        raise ModelError("final", str(error)) from None
+    except Exception as error:
+        raise ModelError("final", f"The API client could not be set up: {error}") from None
+
+
+@contextmanager
+def _giving_way() -> Iterator[None]:
+    """Lets the screen's thread have the interpreter back at once for each key."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)

@@ -69,6 +69,3 @@ def _usable(reply: Reply) -> Reply:
         case "schema_enforcement_failed":
             raise ModelError("garbled", "The reply did not fit its schema.")
     return reply
-
-
-complete_patiently, SHORT_PATIENCE = complete_with_retries, SHORT_RETRY_SECONDS
