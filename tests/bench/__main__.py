@@ -39,10 +39,11 @@ def main(words: Sequence[str] | None = None) -> None:
 def _rows(chosen: list[Benchmark], pi: Pi | None, runs: int) -> Iterator[dict[str, str]]:
     everyone: list[Program] = [Goaltui(), pi] if pi else [Goaltui()]
     for program in everyone:
-        scenarios.launch(program)  # fills the disk cache and compiles bytecode
+        scenarios.warm_up(program)
     for benchmark in chosen:
         programs = everyone if benchmark.with_peer else everyone[:1]
-        rounds = [[benchmark.run(program) for program in programs] for _ in range(runs)]
+        times = 1 if benchmark.once else runs
+        rounds = [[benchmark.run(program) for program in programs] for _ in range(times)]
         ours, *peer = map(_medians, zip(*rounds, strict=True))
         for figure in benchmark.figures:
             yield figures.row(figure, ours, peer[0] if peer else {})

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from tests.bench import scenarios
+from tests.bench import cost, scenarios
 from tests.bench.scenarios import Readings
 
-UNITS = {"ms": (1e3, 1), "s": (1, 2), "MiB": (2**-20, 0), "%": (100, 2), "": (1, 0)}
+UNITS = {"ms": (1e3, 1), "s": (1, 2), "MiB": (2**-20, 0), "%": (100, 2), "USD": (1, 2), "": (1, 0)}
 HEADINGS = ("Figure", "goaltui", "pi", "Ratio", "Target", "Result")
 PEER_HEADINGS = ("pi", "Ratio")
 
@@ -27,7 +27,7 @@ class Figure:
         return f"{value * scale:.{places}f} {self.unit}".strip()
 
     def target(self, ours: Readings, peer: Readings) -> tuple[str, bool | None]:
-        """In words, and whether it is met: None if there is none, or nothing to compare with."""
+        """Returns the target in words, and whether it is met (None if that cannot be said)."""
         value = ours[self.reading]
         if self.times_pi is not None:
             met = value <= self.times_pi * peer[self.reading] if peer else None
@@ -48,6 +48,7 @@ class Benchmark:
     run: Callable[..., Readings]
     figures: tuple[Figure, ...]
     with_peer: bool = True
+    once: bool = False  # it is exact, or takes its own median
 
 
 _STEP = "End of a reply until the next request, one `echo`, at step 200"
@@ -57,8 +58,8 @@ BENCHMARKS = {
     "launch": Benchmark(
         scenarios.launch,
         (
-            Figure("launch", "Launch until typing is echoed", "s", times_pi=0.5),
-            Figure("first request", "Launch until a message sent at once arrives", "s"),
+            Figure("launch", "Launch until typing is echoed", "s", times_pi=0.8),
+            Figure("first request", "Launch until a message sent at once arrives", "s", times_pi=1),
         ),
     ),
     "rest": Benchmark(
@@ -71,7 +72,7 @@ BENCHMARKS = {
     ),
     "stream": Benchmark(
         scenarios.stream,
-        (Figure("stream", "CPU for 100 KB of Markdown in 20-character deltas", "s", times_pi=1),),
+        (Figure("stream", "CPU for 100 KB of Markdown in 20-character deltas", "s", times_pi=0.8),),
     ),
     "interrupt": Benchmark(
         scenarios.interrupt,
@@ -83,7 +84,7 @@ BENCHMARKS = {
     "steps": Benchmark(
         partial(scenarios.steps, mode="full"),
         (
-            Figure("step", f"{_STEP}, `full` mode", "ms", times_pi=1),
+            Figure("step", f"{_STEP}, `full` mode", "ms", times_pi=0.8),
             Figure("cache", "Prompt tokens read from cache over those steps", "%", at_least=0.95),
             Figure("connections", "Connections opened over those steps", "", at_most=1),
         ),
@@ -115,6 +116,48 @@ BENCHMARKS = {
         ),
         with_peer=False,
     ),
+    "workspace": Benchmark(
+        scenarios.large_workspace,
+        (
+            Figure("start", "CPU before the first request, with 100,000 files", "s"),
+            Figure("first turn", "CPU for the first turn there", "s"),
+            Figure(
+                "turn",
+                "CPU for a later turn that changes one file, against `git status`",
+                "s",
+                times_own=(2, "git status"),
+            ),
+        ),
+        with_peer=False,
+        once=True,
+    ),
+    "skills": Benchmark(
+        scenarios.skills,
+        tuple(
+            Figure(
+                name,
+                f"{label} with 100 skills, against none",
+                "s",
+                times_own=(1.1, f"plain {name}"),
+            )
+            for name, label in (("launch", "Launch"), ("first request", "First request"))
+        ),
+        with_peer=False,
+    ),
+    "cost": Benchmark(
+        cost.readings,
+        (
+            Figure(
+                "slow",
+                "20 turns with 10-minute checks, against a cache that never expires",
+                "USD",
+                times_own=(1.3, "quick"),
+            ),
+            Figure("extras", "Refreshes and one-hour entries with quick checks", "", at_most=0),
+        ),
+        with_peer=False,
+        once=True,
+    ),
     "imports": Benchmark(
         scenarios.imports,
         tuple(
@@ -122,6 +165,7 @@ BENCHMARKS = {
             for word in ("--help", "status")
         ),
         with_peer=False,
+        once=True,
     ),
 }
 

@@ -23,6 +23,7 @@ class CountingApi(StrictApi):
 @dataclass(frozen=True)
 class Goaltui:
     task_prefix = "/goal "
+    one_shot = ("run",)
 
     def set_up(self, space: Workspace, url: str) -> None:
         del space.env["GOALTUI_PERMISSIONS"]  # the default, which is the sandbox
@@ -33,6 +34,7 @@ class Goaltui:
 class Pi:
     path: str
     task_prefix = ""
+    one_shot = ("--print",)
 
     def set_up(self, space: Workspace, url: str) -> None:
         provider = {

@@ -1,6 +1,7 @@
-"""What the scripted model says, and the long sessions that are reopened."""
+"""What the scripted model says, and the sessions, skills and workspaces that are opened."""
 
 import os
+import time
 from unittest.mock import patch
 
 from goaltui import protocol
@@ -41,6 +42,24 @@ def markdown(size: int) -> str:
     while len(text) < size:
         text += _SECTION.format(n=len(text))
     return text + LAST_WORD
+
+
+def write_skills(space: Workspace, count: int) -> None:
+    for n in range(count):
+        file = space.home / f".claude/skills/parser-{n}/SKILL.md"
+        file.parent.mkdir(parents=True)
+        description = f"Explains record {n} of the parser. Use it when the user asks about fields."
+        file.write_text(f"---\nname: parser-{n}\ndescription: {description}\n---\n{markdown(3000)}")
+
+
+def write_tree(space: Workspace, count: int) -> None:
+    """Commits `count` small files, 50 in each folder."""
+    for n in range(count):
+        name = f"src/package{n // 2500}/module{n // 50}/file{n}.py"
+        space.write(name, f"VALUE = {n}\n" * 20)
+    time.sleep(2)  # git reads a file again for as long as it is as new as the index
+    space.git("config", "gc.auto", "0")  # or it would pack the objects during the measurement
+    space.commit_all()
 
 
 def write_session(space: Workspace, count: int) -> None:

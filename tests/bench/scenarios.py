@@ -2,26 +2,30 @@
 
 import itertools
 import re
+import resource
 import shutil
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from tests.bench.programs import Goaltui, Program, staged
-from tests.bench.samples import LAST_WORD, markdown, write_session
+from tests.bench.programs import Goaltui, Pi, Program, staged
+from tests.bench.samples import LAST_WORD, markdown, write_session, write_skills, write_tree
 from tests.bench.terminal import PATIENCE, Terminal
-from tests.support.harness import finish, until
-from tests.support.strict_api import Reply, Request, call, say, scripted
+from tests.support.harness import Workspace, finish, until
+from tests.support.strict_api import Reply, Request, call, say, scripted, verdict
 
 Readings = dict[str, float]
 
-IDLE_SECONDS = 10
+IDLE_SECONDS = 5
 REPLY_BYTES = 100_000
 STEPS, TIMED_STEPS = 210, 20
 SHORT_SESSION, LONG_SESSION = 100, 10_000
+WORKSPACE_FILES, WORKSPACE_TURNS = 100_000, 6
+SKILLS = 100
 ANSWER = "Understood"
 REPEATS = 5  # of an interrupt or a message, within one run
 ESCAPE, CTRL_C = "\x1b", "\x03"
@@ -31,16 +35,62 @@ RARE_KEYS = "абвгдежзиклмнопрстуфхцчшщ"  # nothing else
 BRIEF = say(ANSWER, thinking=None)
 
 
-def launch(program: Program) -> Readings:
+def warm_up(program: Program) -> None:
+    """Fills the disk cache and the compiled code, which Node saves only at a normal exit."""
+    with staged(program, scripted([BRIEF])) as (space, api):
+        assert finish(space.start(api.url, *program.one_shot, "Hello")).code == 0
+    launch(program)
+
+
+def launch(program: Program, prepare: Callable[[Workspace], None] | None = None) -> Readings:
     """The keys are typed at launch, so they show as soon as the program can show any."""
-    with staged(program, scripted([BRIEF])) as (space, api), closing(Terminal(space)) as terminal:
-        echoed = terminal.type(RARE_KEYS[0])
-        terminal.press("\r")
-        terminal.see(ANSWER)
-        return {
-            "launch": echoed - terminal.launched,
-            "first request": api.requests[0].arrived - terminal.launched,
-        }
+    with staged(program, scripted([BRIEF])) as (space, api):
+        if prepare:
+            prepare(space)
+        with closing(Terminal(space)) as terminal:
+            echoed = terminal.type(RARE_KEYS[0])
+            terminal.press("\r")
+            if isinstance(program, Pi):  # it refuses Enter until it has started, so keep pressing
+                until(lambda: api.requests or not terminal.press("\r"), "the request", PATIENCE)
+            until(lambda: api.requests, "the request", PATIENCE)
+    return {
+        "launch": echoed - terminal.launched,
+        "first request": api.requests[0].arrived - terminal.launched,
+        "prompt": len(api.requests[0].text),
+    }
+
+
+def skills(program: Goaltui) -> Readings:
+    plain, loaded = launch(program), launch(program, lambda space: write_skills(space, SKILLS))
+    assert loaded["prompt"] > plain["prompt"] + 50 * SKILLS, "the skills were not loaded"
+    return loaded | {f"plain {name}": value for name, value in plain.items()}
+
+
+def large_workspace(program: Goaltui) -> Readings:
+    """`goaltui run` in a large repository. Each turn changes one file and runs one check."""
+    turn_starts: list[float] = []
+
+    def respond(request: Request) -> Reply:
+        turn = len(turn_starts)
+        if request.is_judge:
+            return verdict("continue", f"Part {turn} is in.")
+        if request.results:
+            return BRIEF
+        turn_starts.append(terminal.cpu_seconds())
+        return call("bash", command=f"echo part {turn} >> README.md")
+
+    with staged(program, respond) as (space, _):
+        write_tree(space, WORKSPACE_FILES)
+        git_status = median(_cpu_of(lambda: space.git("status")) for _ in range(REPEATS))
+        with closing(Terminal(space, "run", "--check", "true", "Write the parts")) as terminal:
+            until(lambda: len(turn_starts) > WORKSPACE_TURNS, "the last turn", PATIENCE)
+    first, *later = (after - before for before, after in itertools.pairwise(turn_starts))
+    return {
+        "start": turn_starts[0],
+        "first turn": first,
+        "turn": median(later),
+        "git status": git_status,
+    }
 
 
 def rest(program: Program) -> Readings:
@@ -128,6 +178,12 @@ def imports(program: Goaltui) -> Readings:
         word: len(re.findall(r"\| +(?:textual|anthropic)\b", outcome.stderr))
         for word, outcome in outcomes.items()
     }
+
+
+def _cpu_of(run_child: Callable[[], object]) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    run_child()
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def _greet(terminal: Terminal) -> float:

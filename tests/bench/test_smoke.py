@@ -10,6 +10,8 @@ SHRUNK = {
     "STEPS": 3,
     "TIMED_STEPS": 2,
     "LONG_SESSION": 200,
+    "WORKSPACE_FILES": 50,
+    "WORKSPACE_TURNS": 2,
     "REPEATS": 1,
     "RARE_KEYS": scenarios.RARE_KEYS[:3],
 }
@@ -19,7 +21,8 @@ def test_each_figure_gets_a_row(monkeypatch, capsys):
     for name, value in SHRUNK.items():
         monkeypatch.setattr(scenarios, name, value)
     monkeypatch.setattr(terminal, "QUIET_SECONDS", 0.1)
-    names = [name for name in BENCHMARKS if not (name == "sandbox" and NO_SANDBOX)]
+    skipped = {"cost", *(("sandbox", "workspace") if NO_SANDBOX else ())}  # cost has its own test
+    names = [name for name in BENCHMARKS if name not in skipped]
 
     main(["--runs=1", *(f"--only={name}" for name in names)])
 

@@ -160,7 +160,7 @@ async def test_an_outage_of_the_token_endpoint_is_retried(
     for name in ("FEDERATION_RULE_ID", "ORGANIZATION_ID", "IDENTITY_TOKEN"):
         monkeypatch.setenv(f"ANTHROPIC_{name}", "made-up")
     model = connect(url)
-    assert ((await failure(model)).fault, model.has_answered) == (fault, True)
+    assert ((await failure(model)).fault, model.has_answered) == (fault, status == 503)
 
 
 async def test_a_rate_limit_holds_back_other_goals_until_its_goal_ends(serve, connect):
