@@ -1,6 +1,7 @@
 """Splits a Markdown file into its YAML front matter and its body."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from goaltui.util.text import printable
@@ -29,6 +30,7 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     return _parse(text[opening.end() : closing.start()]), text[closing.end() :].strip()
 
 
+@lru_cache(maxsize=1024)  # skills are read again before each turn
 def _parse(source: str) -> dict[str, Any]:
     import yaml
 

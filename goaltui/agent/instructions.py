@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from goaltui.agent.front_matter import split_front_matter
 from goaltui.util.secrets import redact
@@ -31,12 +32,11 @@ _IMPORT = re.compile(r"(?<![^\s(*])@((?:\\ |\S){1,1000})")
 _FILE_NAME = re.compile(r"(~|\.\.?)?/.+|.+\.(md|mdc|markdown|txt|rst)", re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class Loaded:
+class Loaded(msgspec.Struct):
     """The result of one search for instructions."""
 
-    texts: dict[str, str] = field(default_factory=dict)  # by the file's name, most general first
-    skipped: list[Skipped] = field(default_factory=list)
+    texts: dict[str, str] = {}  # by the file's name, most general first
+    skipped: list[Skipped] = []
 
     @property
     def prompt(self) -> str:
@@ -44,8 +44,7 @@ class Loaded:
         return "\n\n".join(parts)
 
 
-@dataclass(frozen=True, slots=True)
-class _Rule:
+class _Rule(msgspec.Struct, frozen=True):
     """A file in .claude/rules that applies only to some paths."""
 
     file: Path
@@ -59,13 +58,12 @@ class _Rule:
         return is_below and bool(self.patterns.fullmatch(path.relative_to(self.base).as_posix()))
 
 
-@dataclass(slots=True)
-class _Progress:
+class _Progress(msgspec.Struct):
     """What has been looked at so far."""
 
-    folders: set[Path] = field(default_factory=set)
-    files: set[Path] = field(default_factory=set)
-    waiting_rules: list[_Rule] = field(default_factory=list)
+    folders: set[Path] = set()
+    files: set[Path] = set()
+    waiting_rules: list[_Rule] = []
     characters: int = 0
 
     def copy(self) -> "_Progress":

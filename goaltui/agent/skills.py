@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from goaltui.agent.front_matter import split_front_matter
 from goaltui.util.secrets import redact
@@ -32,8 +33,7 @@ _INTRODUCTION = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Skill:
+class Skill(msgspec.Struct, frozen=True):
     """A skill, or a custom command, which is a skill with no folder that only the user starts."""
 
     name: str
@@ -61,10 +61,9 @@ class Skill:
         return redact("\n\n".join(parts))
 
 
-@dataclass(slots=True)
-class Skills:
-    by_name: dict[str, Skill] = field(default_factory=dict)
-    skipped: list[Skipped] = field(default_factory=list)
+class Skills(msgspec.Struct):
+    by_name: dict[str, Skill] = {}
+    skipped: list[Skipped] = []
 
     @property
     def prompt(self) -> str:
@@ -99,7 +98,9 @@ def load_skills(files: SetupFiles) -> Skills:
             try:
                 real = files.real_path(file, from_project=from_project)
                 if holds_skills:
-                    home = files.real_path(file.parent, from_project=from_project)
+                    home = real.parent
+                    if file.is_symlink():
+                        home = files.real_path(file.parent, from_project=from_project)
                     skills.add(_read(real, file.parent.name, home), files)
                 else:
                     name = ":".join(file.relative_to(folder).with_suffix("").parts)

@@ -2,10 +2,11 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+
+import msgspec
 
 from goaltui.util.secrets import credential_paths
 from goaltui.util.text import decode
@@ -21,8 +22,7 @@ class Unusable(Exception):
     """A file or an entry cannot be used. The message says why, as in "it is not text"."""
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
+class Skipped(msgspec.Struct, frozen=True):
     name: str
     reason: str
 

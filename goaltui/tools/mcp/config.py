@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -57,8 +56,7 @@ class Entry(msgspec.Struct, frozen=True):
         return self.headers | self.http_headers | bearer
 
 
-@dataclass(frozen=True, slots=True)
-class ServerConfig:
+class ServerConfig(msgspec.Struct, frozen=True):
     name: str
     source: str  # the name of the file that lists it
     folder: Path  # where its command starts
@@ -69,12 +67,11 @@ class ServerConfig:
         return digest(f"{self.name} {self.entry.describe()}")
 
 
-@dataclass(slots=True)
-class ServerList:
+class ServerList(msgspec.Struct):
     source: str
     fingerprint: str = ""  # of the file's text
-    servers: list[ServerConfig] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    servers: list[ServerConfig] = []
+    skipped: list[Skipped] = []
 
 
 def digest(text: str) -> str:

@@ -1,7 +1,6 @@
 """A server's list of tools, which is remembered between launches."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -12,15 +11,13 @@ from goaltui.util.codec import Json, to_json
 from goaltui.workspace.setup_files import Skipped
 
 
-@dataclass(frozen=True, slots=True)
-class ListedTool:
+class ListedTool(msgspec.Struct, frozen=True):
     name: str
     description: str
     schema: Json
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(msgspec.Struct, frozen=True):
     tools: tuple[ListedTool, ...] = ()
     skipped: tuple[Skipped, ...] = ()
 

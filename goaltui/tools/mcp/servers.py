@@ -4,9 +4,10 @@ import asyncio
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+
+import msgspec
 
 from goaltui.config import Settings
 from goaltui.tools.mcp import config
@@ -24,14 +25,13 @@ WAIT_SECONDS = 10.0  # the longest that starting servers delay the first request
 NAME_CHARACTERS = 64  # the API's limit
 
 
-@dataclass(slots=True)
-class Found:
+class Found(msgspec.Struct):
     """The servers that are listed for a workspace."""
 
     state: Path  # holds approvals and remembered lists of tools
-    approved: list[ServerConfig] = field(default_factory=list)
+    approved: list[ServerConfig] = []
     unapproved: ServerList | None = None
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list[Skipped] = []
 
 
 def find_servers(settings: Settings, files: SetupFiles, workspace: Path) -> Found:
