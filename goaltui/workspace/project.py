@@ -12,12 +12,10 @@ from goaltui.util import paths
 from goaltui.util.atomic import write_atomically
 from goaltui.util.codec import to_json
 from goaltui.util.errors import UserError
-from goaltui.util.text import clip, decode
+from goaltui.util.text import decode
 from goaltui.workspace.files import read_start
 from goaltui.workspace.repository import find_repository, resolved
 
-INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
-INSTRUCTION_CHARACTERS = 60_000
 _READ_BYTES = 2**20
 _SAVED_CHECKS = "saved-checks.json"
 _NODE_LOCKS = {
@@ -46,14 +44,6 @@ _RECIPE_RUNNERS = {"Makefile": "make", "makefile": "make", "justfile": "just", "
 _TEST_RECIPE = re.compile(r"^test\s*:(?!=)", re.MULTILINE)
 _PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt")
 _PYTHON_TESTS = ("test_*.py", "*_test.py", "test*/test_*.py", "test*/*/test_*.py")
-
-
-def instructions(workspace: Path) -> tuple[str, str] | None:
-    """The name and the text of the first instruction file that says anything."""
-    for name in INSTRUCTION_FILES:
-        if text := _text(workspace, name).strip():
-            return name, clip(text, INSTRUCTION_CHARACTERS)
-    return None
 
 
 def project_state(workspace: Path) -> Path:
