@@ -59,7 +59,8 @@ def write_tree(space: Workspace, count: int) -> None:
         space.write(name, f"VALUE = {n}\n" * 20)
     time.sleep(2)  # git reads a file again for as long as it is as new as the index
     space.git("config", "gc.auto", "0")  # or it would pack the objects during the measurement
-    space.commit_all()
+    space.git("add", "-A")
+    space.git("commit", "-qm", "Add the files")
 
 
 def write_session(space: Workspace, count: int) -> None:
