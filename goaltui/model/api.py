@@ -18,15 +18,6 @@ Fault = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
-    """The part of a prompt that must not change, because thinking blocks are bound to it."""
-
-    system: str
-    tools: tuple[Json, ...]
-    instructions: str = ""  # the project's, as the agent last saw them
-
-
-@dataclass(frozen=True, slots=True)
 class Prompt:
     model: str
     system: str
