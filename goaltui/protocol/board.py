@@ -14,9 +14,10 @@ Action = Literal["pause", "resume", "accept", "send_back", "commit", "merge", "d
 
 @dataclass(frozen=True, slots=True)
 class WatchBoard:
-    """Starts or stops the `BoardUpdated` events."""
+    """Starts or stops the `BoardUpdated` events, and `GoalPreviewed` for the selected goal."""
 
     watching: bool = True
+    selected: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,12 @@ class BoardUpdated:
 
 
 @dataclass(frozen=True, slots=True)
+class GoalPreviewed:
+    goal_id: str
+    goal: Goal
+
+
+@dataclass(frozen=True, slots=True)
 class ReviewFile:
     change: FileChange
     diff: str  # unified
@@ -87,4 +94,4 @@ class ActionFinished:
     comment: str = ""  # the user's text, if it was refused
 
 
-BoardEvent = BoardOpened | BoardUpdated | ReviewOpened | ActionFinished
+BoardEvent = BoardOpened | BoardUpdated | GoalPreviewed | ReviewOpened | ActionFinished

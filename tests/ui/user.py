@@ -11,7 +11,7 @@ from goaltui.ui.terminal.decoder import InputDecoder
 
 ENTER, NEW_LINE, TAB, BACKSPACE, ESCAPE = "\r", "\n", "\t", "\x7f", "\x1b[27u"
 UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
-PAGE_UP, PAGE_DOWN, ALT_DOWN, F1 = "\x1b[5~", "\x1b[6~", "\x1b[1;3B", "\x1bOP"
+PAGE_UP, PAGE_DOWN, ALT_DOWN, F1, END = "\x1b[5~", "\x1b[6~", "\x1b[1;3B", "\x1bOP", "\x1b[F"
 
 GOAL = Goal("g1", "Fix the parser", spent=Spend(3, 0.42, 75), total=Spend(3, 0.42, 75))
 COMMANDS = tuple(row.help for row in TABLE)

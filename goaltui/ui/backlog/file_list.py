@@ -1,6 +1,7 @@
 """The review's list of what there is to read: the receipt, the tests, and the other files."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from rich.cells import cell_len
 from textual.events import Click
@@ -62,15 +63,16 @@ class FileList(ScrollingWidget):
 
 
 def file_title(change: FileChange, width: int) -> Spans:
-    """Returns a file's status letter, path and line counts. A long path loses its start."""
+    """Returns a file's status letter, path and line counts. A long path loses its first folders."""
     counts: Spans = (
         (f" +{change.added}" if change.added else "", "good"),
         (f" -{change.removed}" if change.removed else "", "bad"),
     )
     room = width - 2 - sum(len(text) for text, _ in counts)
     path = " ".join(as_typed(change.path).split())
-    if cell_len(path) > room:
-        path = shortened(path[::-1], room)[::-1]
-    folder, slash, name = path.rpartition("/")
+    *folders, name = path.split("/")
+    endings = ("/".join(["…", *folders[n:], ""]) for n in range(1, len(folders) + 1))
+    choices = chain([path.removesuffix(name)], endings)
+    folder = next((each for each in choices if cell_len(each + name) <= room), "")
     status = f"{change.status[0].upper()} ", _STATUS_COLOURS[change.status]
-    return spread((status, (folder + slash, "dim"), (name, "")), counts, width)
+    return spread((status, (folder, "dim"), (shortened(name, room), "")), counts, width)

@@ -1,16 +1,15 @@
 """The review screen: one scrolling document with the receipt, and then each file's diff."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from textual.app import ComposeResult
 from textual.events import Resize
 from textual.widget import Widget
 
-from goaltui import cards, protocol
-from goaltui.goal.state import FileChange, Goal
+from goaltui.goal.state import FileChange
 from goaltui.protocol.board import ReviewFile, ReviewOpened
 from goaltui.ui.backlog.file_list import FileList, file_title
-from goaltui.ui.backlog.states import Hint
+from goaltui.ui.backlog.states import Hint, summary_card
 from goaltui.ui.drawing.layout import single_row, spread
 from goaltui.ui.drawing.rows import Row, Spans, cells, restyled
 from goaltui.ui.drawing.widget import RowsWidget
@@ -22,7 +21,7 @@ from goaltui.ui.transcript.parts import Part
 from goaltui.ui.transcript.widget import Transcript
 from goaltui.util.text import count
 
-LIST_BESIDE_FROM = 110  # columns; on a narrower screen the list takes the document's place
+LIST_BESIDE_FROM = 110  # columns; on a narrower screen the list is hidden until it is asked for
 LINE_KEYS = {"up": -1, "k": -1, "down": 1, "j": 1}
 PAGE_KEYS = {"pageup": -1, "backspace": -1, "pagedown": 1, "space": 1}
 FILE_KEYS = {"left": -1, "right": 1}
@@ -49,7 +48,7 @@ class ReviewScreen(Widget):
         self._header.show(f"Review {name}".strip(), review.goal.text)
         self._list.show(review.files)
         self._document.show_entries(
-            [CardEntry(_summary(review.goal)), *map(_FileEntry, self._files)]
+            [CardEntry(summary_card(review.goal)), *map(_FileEntry, self._files)]
         )
         self._go_to(0)
         self._arrange()
@@ -58,7 +57,9 @@ class ReviewScreen(Widget):
         self._header.show_state(state)
 
     def hints(self) -> list[Hint]:
-        files = [Hint("←→", "file", 3), *[Hint("l", "list", 3)] * (not self._wide)]
+        if self._listing:
+            return [Hint("↑↓", "file", 9), Hint("Enter", "show it", 9)]
+        files = [Hint("←→", "file", 3), Hint("l", "list", 1)]
         return [Hint("Space", "page", 2), *files] if self._files else []
 
     def press(self, key: str) -> bool:
@@ -66,7 +67,7 @@ class ReviewScreen(Widget):
         if self._listing and key in ("l", "enter", "escape"):
             self._listing = False
         elif key == "l":
-            self._listing = not self._wide
+            self._listing = True
         elif key in FILE_KEYS:
             self._go_to(self._current + FILE_KEYS[key])
         elif key in ("home", "end"):
@@ -86,7 +87,6 @@ class ReviewScreen(Widget):
 
     def on_resize(self, event: Resize) -> None:
         self._wide = event.size.width >= LIST_BESIDE_FROM
-        self._listing = self._listing and not self._wide
         self._arrange()
 
     def _arrange(self) -> None:
@@ -164,14 +164,3 @@ class _FileEntry(Entry):
             if line.kind != FILE and not (line.kind == NOTE and line.text.endswith("mode 100644"))
         ]
         return [_FileHeading(change), *diff_parts(lines, language_of(change.path))]
-
-
-def _summary(goal: Goal) -> cards.Card:
-    """Returns the receipt, or for an unfinished goal the card that says where it stopped."""
-    findings = goal.review.findings if goal.review else ()
-    event: protocol.CardEvent = protocol.GoalSet(goal.text, goal.subgoals, goal.checks)
-    if goal.status == "achieved":
-        event = protocol.GoalAchieved(goal)
-    elif goal.reason:
-        event = protocol.GoalPaused(goal.reason, goal.detail or "It is not proved yet.", findings)
-    return replace(cards.card_for(event), hint="")  # the hint names the input box's commands

@@ -1,8 +1,10 @@
-"""How each state of a goal is named and marked, and which actions it allows."""
+"""How each state of a goal is named, marked and summed up, and which actions it allows."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from goaltui.cards import PAUSES
+from goaltui import cards, protocol
+from goaltui.goal.state import Goal
 from goaltui.protocol.board import BoardRow, QueueStatus
 
 # The mark and the colour of each state, in the order in which the board counts them.
@@ -15,7 +17,6 @@ MARKS: dict[QueueStatus, tuple[str, str]] = {
     "merged": ("✓", "dim"),
     "dropped": ("✗", "dim"),
 }
-_NAMES: dict[QueueStatus, str] = {"achieved": "Ready to merge"}
 
 
 class Hint(NamedTuple):
@@ -29,11 +30,11 @@ def mark(row: BoardRow) -> tuple[str, str]:
 
 
 def state_name(row: BoardRow) -> str:
-    if row.status == "achieved" and row.merge_failed:
-        return "Merge failed"
+    if row.status == "achieved":
+        return "Merge failed" if row.merge_failed else "Ready to merge"
     if row.status == "paused" and row.reason:
-        return f"Paused: {PAUSES[row.reason][0]}"
-    return _NAMES.get(row.status, row.status.capitalize())
+        return f"Paused: {cards.PAUSES[row.reason][0]}"
+    return row.status.capitalize()
 
 
 def awaits_review(row: BoardRow) -> bool:
@@ -57,3 +58,14 @@ def actions(row: BoardRow) -> list[Hint]:
             return [Hint("m", "merge", 8), Hint("b", "send back", 7), drop]
         case _:
             return []
+
+
+def summary_card(goal: Goal) -> cards.Card:
+    """Returns the receipt, or for an unfinished goal the card that says where it stopped."""
+    findings = goal.review.findings if goal.review else ()
+    event: protocol.CardEvent = protocol.GoalSet(goal.text, goal.subgoals, goal.checks)
+    if goal.status == "achieved":
+        event = protocol.GoalAchieved(goal)
+    elif goal.reason:
+        event = protocol.GoalPaused(goal.reason, goal.detail or "It is not proved yet.", findings)
+    return replace(cards.card_for(event), hint="")  # the hint names the input box's commands

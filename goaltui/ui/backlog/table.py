@@ -1,17 +1,20 @@
 """The board's table: one row for each goal, and the details of the selected goal below it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, repeat
 
-from rich.cells import cell_len
 from textual.events import Click
 
-from goaltui.protocol.board import BoardRow
-from goaltui.ui.backlog.states import MARKS, mark, state_name
+from goaltui.goal.state import Goal
+from goaltui.protocol.board import BoardRow, GoalPreviewed
+from goaltui.ui.backlog.states import MARKS, mark, state_name, summary_card
 from goaltui.ui.drawing.layout import paragraph, single_row, spread
 from goaltui.ui.drawing.rows import Spans, fitted, restyled
 from goaltui.ui.drawing.widget import ScrollingWidget
 from goaltui.ui.footer import Item, arrange
+from goaltui.ui.transcript.card import CardEntry
+from goaltui.ui.transcript.parts import laid_out
 from goaltui.util.text import money
 
 HEADER_ROWS = 3
@@ -33,6 +36,7 @@ class BoardTable(ScrollingWidget):
         self._goals: tuple[BoardRow, ...] | None = None  # None until the first ones arrive
         self._totals: list[Item] = []
         self._index = 0
+        self._previews: dict[str, Goal] = {}
 
     @property
     def goals(self) -> tuple[BoardRow, ...]:
@@ -49,6 +53,10 @@ class BoardTable(ScrollingWidget):
         self._goals, self._totals, self._index = goals, _totals(goals), 0
         if selected:
             self.select(selected.id)
+        self.redraw()
+
+    def preview(self, event: GoalPreviewed) -> None:
+        self._previews[event.goal_id] = event.goal
         self.redraw()
 
     def select(self, goal_id: str) -> None:
@@ -71,16 +79,18 @@ class BoardTable(ScrollingWidget):
         if not (selected := self.selected):
             text = "\n".join(EMPTY) if self._goals is not None else ""
             return [*rows, *paragraph(text, "", min(width - 1, 72), (" ", ""))]
-        detail_room = min(room // 4, 9) if room >= 12 else 0
-        shown = self.in_view(len(self.goals), room - HEADER_ROWS - detail_room, self._index)
+        for_details = max(room // 3, 6) if room >= 12 else 0
+        shown = self.in_view(len(self.goals), room - HEADER_ROWS - for_details, self._index)
         heading = "#", ("Goal", ""), ("State", ""), ("Turns", "Cost", "Files")
         rows.append(restyled(self._columns(("  ", ""), *heading, width), over="dim"))
         rows += [self._row(self.goals[n], n == self._index, width) for n in shown]
-        if detail_room:
-            rows += [()] * (room - detail_room - len(rows))
-            place = f" {shown.start + 1}-{shown.stop} of {len(self.goals)} " * self.overflows
-            rows += _details(selected, place, width, detail_room)
-        return rows
+        place = f" {shown.start + 1}-{shown.stop} of {len(self.goals)} " * self.overflows
+        title = single_row(f"Goal {selected.id} · {selected.branch}", width - len(place) - 4)
+        line = ("─", "border")
+        rows += [()] * (not self.overflows)
+        rows.append(spread((line, (f" {title} ", "dim")), ((place, "dim"), line), width, line))
+        details = _details(selected, self._previews.get(selected.id), width)
+        return [*islice(chain(rows, details, repeat(())), room)]
 
     def _row(self, row: BoardRow, selected: bool, width: int) -> Spans:
         symbol, colour = mark(row)
@@ -112,7 +122,7 @@ class BoardTable(ScrollingWidget):
         state_width = min(max(room * 2 // 5, min(26, room // 2)), 48)
         goal_width = room - state_width
         return (
-            (" ", ""),
+            (" ", ""),  # the selected row's pointer goes here
             (" ", ""),
             symbol,
             (number, "dim"),
@@ -134,11 +144,12 @@ def _totals(goals: tuple[BoardRow, ...]) -> list[Item]:
     return [*items, Item(f"at least {cost}" if unpriced else cost, "", 1, right=True)]
 
 
-def _details(row: BoardRow, place: str, width: int, room: int) -> list[Spans]:
-    title = f" {single_row(f'Goal {row.id} · {row.branch}', width - cell_len(place) - 6)} "
-    left, right = (("─", "border"), (title, "dim")), ((place, "dim"), ("─", "border"))
-    state = ": ".join(filter(None, (state_name(row), row.detail)))
-    symbol, colour = mark(row)
-    goal = paragraph(row.text, "bold", width - 1, (" ", ""))[: max(room // 3, 1)]
-    body = goal + paragraph(state[:4000], "", width - 1, (f" {symbol} ", colour))
-    return [spread(left, right, width, ("─", "border")), *body[: room - 1]]
+def _details(row: BoardRow, goal: Goal | None, width: int) -> Iterator[Spans]:
+    """Yields the goal's card, after anything that only the queue knows about it."""
+    in_card = goal and row.status in ("achieved", "paused") and not row.merge_failed
+    if row.detail and not in_card:
+        symbol, colour = mark(row)
+        text = f"{state_name(row)}: {row.detail[:4000]}"
+        yield from paragraph(text, "", width - 1, (f" {symbol} ", colour))
+    for part in CardEntry(summary_card(goal)).parts()[1:] if goal else ():
+        yield from (((" ", ""), *each.spans) for each in laid_out(part, max(width - 2, 4)))

@@ -54,6 +54,7 @@ class BacklogView(Widget):
         self._bar = ActionBar()
         self._review: ReviewOpened | None = None
         self._awaited: str | None = None  # the goal whose review has been asked for
+        self._previewed: str | None = None
         self._ignore_until = 0.0
         self._update()
 
@@ -71,14 +72,19 @@ class BacklogView(Widget):
         match event:
             case board.BoardOpened():
                 self._review = self._awaited = None
+                self._previewed = None
                 self._send(board.WatchBoard())
             case board.BoardUpdated(rows):
                 self._table.show(rows)
+            case board.GoalPreviewed():
+                self._table.preview(event)
             case board.ReviewOpened(goal_id) if goal_id in (None, self._awaited):
                 if self._review and goal_id:
                     self._ignore_until = time.monotonic() + READING_SECONDS
                 self._review, self._awaited = event, None
                 self._review_screen.show(event)
+                if goal_id and (row := self._table.selected) and row.merge_failed:
+                    self._bar.say(row.detail, "bad")
             case board.ActionFinished(text, ok, comment):
                 self._bar.say(text, "good" if ok else "bad")
                 self._bar.keep_text(comment)
@@ -94,6 +100,7 @@ class BacklogView(Widget):
             return False
         if not (self._review and self._review_screen.press(event.key)):
             self._press(event.key)
+        self._update()
         return True
 
     def _press(self, key: str) -> None:
@@ -107,7 +114,6 @@ class BacklogView(Widget):
             self._press_on_board(key)
         elif key in ("tab", "shift+tab") and self._review.goal_id:
             self._review_next(1 if key == "tab" else -1)
-        self._update()
 
     def _press_on_board(self, key: str) -> None:
         if key in LINE_KEYS:
@@ -181,13 +187,16 @@ class BacklogView(Widget):
     def _update(self) -> None:
         """Makes the widgets show the present state."""
         review, row = self._review, self._table.selected
+        if row and row.id != self._previewed and not review:
+            self._previewed = row.id
+            self._send(board.WatchBoard(selected=row.id))
         self._review_screen.display = review is not None
         self._table_area.display = review is None
         hints = self._actions()
         if review and review.goal_id and row:
             symbol, colour = mark(row)
             self._review_screen.show_state(((f"{symbol} {state_name(row)}", f"bold {colour}"),))
-            hints += [Hint("Tab", "next goal", 4)]
+            hints += [Hint("Tab", "next", 4)]
         elif review:
             status = review.goal.status
             self._review_screen.show_state(((STATES[status], f"bold {COLOURS[status]}"),))

@@ -52,7 +52,7 @@ class Diff:
             spans = marked(spans, start, end, word_look)
         numbered = self.digits and width - self.digits - 3 >= NARROWEST
         number = f"{line.number or '':>{self.digits}} " if numbered else ""
-        rows = wrap(spans, width - len(number) - 2, words=False)
+        rows = wrap(spans, width - len(number) - 2, words=bool(self.language))
         rows = indented(rows, ((f"{line.kind} ", colour),), blank(2), copied=True)
         rows = indented(rows, ((number, "dim"),), blank(len(number)))
         return filled(rows, width, background) if background else rows

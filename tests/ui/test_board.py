@@ -1,0 +1,257 @@
+import asyncio
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+import pytest
+
+from goaltui import protocol
+from goaltui.protocol.board import (
+    ActionFinished,
+    ActOnGoal,
+    BoardOpened,
+    BoardUpdated,
+    GoalPreviewed,
+    QueueGoal,
+    ReviewGoal,
+    WatchBoard,
+)
+from goaltui.protocol.remote import SharedCore
+from goaltui.ui.backlog import view
+from goaltui.ui.backlog.table import BoardTable
+from tests.ui.samples import ROWS, many_files, many_rows, review
+from tests.ui.user import (
+    DOWN,
+    END,
+    ENTER,
+    ESCAPE,
+    GOAL,
+    LEFT,
+    RIGHT,
+    TAB,
+    FakeCore,
+    ctrl,
+    eventually,
+    pasted,
+)
+
+
+@pytest.fixture
+def open_board(open_app, monkeypatch):
+    monkeypatch.setattr(view, "READING_SECONDS", 0)
+
+    @asynccontextmanager
+    async def opened(rows=ROWS, size=(120, 40)):
+        async with open_app(size) as user:
+            user.emit(BoardOpened(), BoardUpdated(rows))
+            await user.see("Backlog")
+            assert user.sent[0] == WatchBoard()
+            user.sent.clear()
+            user.selections = []
+
+            def send(command):
+                selects = isinstance(command, WatchBoard) and command.selected
+                user.selections.append(selects) if selects else FakeCore.send(user.core, command)
+
+            user.core.send = send
+            yield user
+
+    return opened
+
+
+def row_of(user, text):
+    return " ".join(next(row for row in user.rows if text in row).split())
+
+
+@pytest.mark.parametrize("size", [(120, 40), (80, 24)])
+async def test_each_goal_has_one_live_row(open_board, size):
+    async with open_board(size=size) as user:
+        await user.see("✓ 2 achieved · ⏸ 2 paused · ● 1 running · ○ 1 queued", "$1.12")
+        assert row_of(user, "parser") == "▸ ✓ 1 Fix the [/x] parser Ready to merge 3 $0.42 2"
+        assert row_of(user, "CSV") == "● 2 Add CSV export Running pytest 2 $0.20 4"
+        assert row_of(user, "Tidy").startswith("! 5 Tidy Merge failed")
+        await user.type(DOWN, DOWN)
+        await user.see("Paused: blocked", "Which key?", "goaltui/3-use")
+        assert user.selections == ["2", "3"]
+        user.emit(
+            GoalPreviewed("3", replace(GOAL, status="paused", reason="blocked", detail="Ask me"))
+        )
+        await user.see("│ Ask me")
+        user.emit(BoardUpdated((replace(ROWS[1], detail="judging\x1b[2J"), *ROWS[2:])))
+        await user.see("Judging")
+        assert row_of(user, "new API").startswith("▸")
+
+
+@pytest.mark.parametrize(
+    ("row", "keys", "expected"),
+    [
+        (0, "m", [ActOnGoal("1", "merge")]),
+        (0, "pracf", []),
+        (0, "dn", []),
+        (0, "dy", [ActOnGoal("1", "drop")]),
+        (
+            0,
+            "b" + ENTER + "more, " + pasted("m\r\nd") + ENTER,
+            [ActOnGoal("1", "send_back", "more, m\nd")],
+        ),
+        (0, "bkept" + ESCAPE + "b" + ENTER, [ActOnGoal("1", "send_back", "kept")]),
+        (0, pasted("m"), []),
+        (0, "nA new goal" + ENTER, [QueueGoal("A new goal")]),
+        (1, "mp", [ActOnGoal("2", "pause")]),
+        (1, "v", [ReviewGoal("2")]),
+        (2, "r", [ActOnGoal("3", "resume")]),
+        (2, ENTER, [ReviewGoal("3")]),
+        (3, "a", [ActOnGoal("4", "accept")]),
+        (4, "f", [ActOnGoal("5", "send_back")]),
+    ],
+)
+async def test_a_key_acts_only_where_it_applies(open_board, row, keys, expected):
+    async with open_board() as user:
+        await user.type(DOWN * row, keys)
+        assert user.sent == expected
+
+
+async def test_refused_text_is_offered_again(open_board):
+    async with open_board(()) as user:
+        await user.see("No goals yet")
+        user.emit(ActionFinished("This is not a git repository.", ok=False, comment="My goal"))
+        await user.see("not a git repository")
+        await user.type("n", ENTER)
+        assert user.sent == [QueueGoal("My goal")]
+
+
+@pytest.mark.parametrize(("keys", "typed"), [(ESCAPE, ""), ("/model", "/model")])
+async def test_leaving_stops_the_updates_and_the_session_has_missed_nothing(
+    open_board, keys, typed
+):
+    async with open_board() as user:
+        user.emit(protocol.AgentReplied("Said meanwhile"))
+        await user.type(keys)
+        await user.see("Said meanwhile")
+        assert (user.sent, user.typed) == ([WatchBoard(False)], typed)
+
+
+async def test_only_the_rows_in_view_are_drawn(open_board, monkeypatch):
+    async with open_board(many_rows(200), (80, 24)) as user:
+        drawn, draw = [], BoardTable._row
+        monkeypatch.setattr(BoardTable, "_row", lambda *a: drawn.append(a) or draw(*a))
+        await user.type(END)
+        await user.see("200 of 200", "Goal 200")
+        assert len(drawn) < 24
+
+
+async def test_quitting_warns_of_a_running_merge(open_board):
+    async with open_board((replace(ROWS[0], status="merging"),)) as user:
+        await user.type(ctrl("q"))
+        await user.see("A merge is still running")
+        await user.type(ctrl("q"))
+        assert user.sent == [protocol.Close()]
+
+
+async def test_a_running_goal_can_be_watched_steered_and_left_running(open_board, tmp_path):
+    core = FakeCore()
+    serving = asyncio.create_task(SharedCore(core, tmp_path / "s").run(lambda _: None))
+    await eventually(lambda: core.emit)
+    core.emit(protocol.AgentReplied("Hard at work"))
+    core.emit(protocol.StatusChanged(GOAL, busy=True))
+    async with open_board((replace(ROWS[1], socket=str(tmp_path / "s")),)) as user:
+        await user.type(ENTER)
+        await user.see("Hard at work", "Pursuing goal", "Esc goes back", "Ctrl+C interrupt")
+        await user.type("use tabs", ENTER, ESCAPE)
+        await user.see("Backlog")
+        await eventually(lambda: protocol.SetAttended(False) in core.sent)
+        await user.type(ENTER, "/review", ENTER)
+        assert user.sent == [ReviewGoal("2")]
+    assert [c for c in core.sent if type(c) is not protocol.SetAttended] == [
+        protocol.Submit("use tabs")
+    ]
+    serving.cancel()
+
+
+async def test_a_goal_that_has_just_stopped_cannot_be_opened(open_board, tmp_path):
+    async with open_board((replace(ROWS[1], socket=str(tmp_path / "gone")),)) as user:
+        await user.type(ENTER)
+        await user.see("Backlog", "Goal 2 cannot be opened")
+
+
+@pytest.mark.parametrize("size", [(120, 40), (80, 24)])
+async def test_a_review_starts_with_the_receipt_and_can_reach_every_file(open_app, size):
+    async with open_app(size) as user:
+        user.emit(review(None, many_files(200)))
+        await user.see("✓ Achieved", "Evidence for None.", "200 files +4,000 -4,000")
+        await user.type(RIGHT, RIGHT, RIGHT, LEFT)
+        await user.see("file 2 of 200", "new = f(0)  # in src/part_1/module.py")
+        await user.type("   ")
+        await user.lose("file 2 of 200")
+        await user.type(END, "   ")
+        await user.see("file 200 of 200", "new = f(19)  # in src/part_199/module.py")
+
+
+async def test_on_a_narrow_screen_the_list_of_files_opens_with_a_key(open_app):
+    async with open_app((80, 24)) as user:
+        user.emit(review(None, many_files(200)))
+        await user.see("l list")
+        await user.type("l", DOWN * 10)
+        await user.see("Tests (9)", "Files (191)")
+        await user.type(ENTER)
+        await user.see("new = f(0)  # in src/part_9/module.py")
+
+
+@pytest.mark.parametrize(
+    ("changes", "keys", "action"),
+    [
+        ({}, "mdc", ActOnGoal(None, "commit")),
+        ({}, "bAdd a test" + ENTER, ActOnGoal(None, "send_back", "Add a test")),
+        ({"status": "paused", "reason": "needs_review"}, "ca", ActOnGoal(None, "accept")),
+    ],
+)
+async def test_an_action_on_the_own_goal_goes_back_to_the_session(open_app, changes, keys, action):
+    async with open_app() as user:
+        user.emit(review(None, **changes))
+        await user.type(keys)
+        await user.see("Set a /goal")
+        assert user.sent[0] == action
+
+
+async def test_one_key_for_each_goal_goes_through_the_backlog(open_board):
+    async with open_board() as user:
+        await user.type(ENTER)
+        for goal_id, key in (("1", "m"), ("3", TAB), ("4", "a"), ("5", "f")):
+            assert user.sent.pop() == ReviewGoal(goal_id)
+            user.emit(review(goal_id))
+            await user.see(f"Review goal {goal_id}", f"Evidence for {goal_id}.")
+            await user.type(key, key if goal_id == "1" else "")  # a repeat must not act twice
+        await user.see("Backlog")
+        assert user.sent == [
+            ActOnGoal("1", "merge"),
+            ActOnGoal("4", "accept"),
+            ActOnGoal("5", "send_back"),
+        ]
+
+
+async def test_a_review_that_opens_by_itself_is_not_merged_unseen(open_board, monkeypatch):
+    async with open_board((ROWS[0], replace(ROWS[0], id="2"))) as user:
+        monkeypatch.setattr(view, "READING_SECONDS", 3600)
+        await user.type(ENTER)
+        user.emit(review("1"))
+        await user.type("m")
+        user.emit(review("2"))
+        await user.type("m")
+        assert user.sent == [ReviewGoal("1"), ActOnGoal("1", "merge"), ReviewGoal("2")]
+
+
+@pytest.mark.parametrize("keys", ["", "b" + "日本語 " * 40, "d", ENTER])
+async def test_both_screens_survive_any_size(open_board, keys):
+    async with open_board() as user:
+        await user.type(keys)
+        user.emit(review("1"))
+        for size in ((40, 10), (12, 5), (3, 3), (1, 1), (300, 2), (120, 40)):
+            await user.pilot.resize_terminal(*size)
+            await user.pilot.pause()
+        await user.see("Fix the [/x] parser")
+
+
+def test_the_app_starts_without_importing_the_board():
+    code = "import sys, goaltui.ui.app; print([m for m in sys.modules if 'backlog' in m])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
