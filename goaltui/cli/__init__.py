@@ -17,6 +17,7 @@ from goaltui.util.errors import (
     WRONG_USAGE,
     UserError,
 )
+from goaltui.util.startup import defer_dataclass_methods
 from goaltui.util.text import decode, printable
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ Options = dict[str, Any]
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    defer_dataclass_methods()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -95,7 +97,7 @@ def _run(options: Options) -> int:
         raise UserError('Give a goal, as in: goaltui run "make the tests pass". Or use --continue.')
     if text == "-":
         text = _read_goal()
-    # Held until the run can answer one with a result, which `headless` sees to.
+    # Held until the run can answer one with a result, which `run` sees to.
     signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     from goaltui.cli.run import run
 

@@ -68,6 +68,7 @@ class SendBack:
     """Resumes the goal, also if it is achieved, with the comment as one more subgoal."""
 
     comment: str
+    base: str = ""  # a commit that was merged in, whose files become the goal's start
 
 
 @dataclass(frozen=True, slots=True)

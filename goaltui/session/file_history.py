@@ -6,6 +6,7 @@ from goaltui.util.threads import abandonable
 from goaltui.workspace.snapshots.store import BASELINE, SnapshotError, Snapshots
 
 PRESENT = "now"
+ACHIEVED = "achieved"  # the files that passed
 LATE_BASELINE = "late"  # this snapshot exists if the baseline was taken after the work began
 
 
@@ -73,6 +74,10 @@ class FileHistory:
     async def latest(self, goal: Goal) -> str:
         """Returns the snapshot that ends the goal's changes so far."""
         return await self.take(goal, PRESENT)
+
+    async def have_changed_since_achieved(self, goal: Goal) -> bool:
+        achieved = await self.find(goal, ACHIEVED)
+        return bool(achieved) and await self.take(goal, PRESENT) != achieved
 
     async def find(self, goal: Goal, label: str) -> str | None:
         try:

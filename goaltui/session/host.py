@@ -47,4 +47,5 @@ class Host:
 
 
 async def _import(module: str) -> None:
-    await asyncio.to_thread(importlib.import_module, module)
+    with memory.uncollected():
+        await asyncio.to_thread(importlib.import_module, module)

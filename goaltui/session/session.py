@@ -41,7 +41,6 @@ from goaltui.workers.judge import JudgeResources
 from goaltui.workers.worker import Worker
 from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.commands.shell import Shell
-from goaltui.workspace.network.hosts import AllowedHosts
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.snapshots.store import Snapshots
 
@@ -65,6 +64,7 @@ class Session:
         self.workspace = workspace
         self.project_folder = launch.project or workspace
         self.settings = settings
+        self.flags = launch.flags
         self.state = state
         self.model = model
         self.loop = machine.Loop(state.goal)
@@ -76,14 +76,10 @@ class Session:
         self.commands_ended = 0  # how many background commands had ended at the last review
         self.done_once: set[tuple[str, ...]] = set()
 
-        self.hosts = AllowedHosts(
-            settings.allowed_hosts,
-            everything=settings.allow_network,
-            untrusted=(workspace, *settings.sandbox_writable),
-        )
-        sandbox = Sandbox(workspace, settings.allow_network, settings.sandbox_writable)
-        self.shell = Shell(workspace, sandbox if mode == "sandbox" else None)
-        self.permissions = Permissions(workspace, mode, settings.sandbox_writable)
+        sandbox = Sandbox.from_settings(workspace, settings)
+        self.hosts = sandbox.hosts
+        self.shell = Shell(workspace, sandbox if mode == "sandbox" else None, launch.original)
+        self.permissions = Permissions(workspace, mode, settings.sandbox_writable, self.shell.view)
         self.checks = Checks(workspace, self.shell, settings)
         self.snapshots = Snapshots(workspace)
         self.progress = ProgressMemory()
@@ -103,7 +99,7 @@ class Session:
         self.tools.add([web_fetch_tool(self.hosts)])
         reading = ToolRegistry(reading_tools(workspace, self.permissions))
         self.agent = Worker(AgentResources(model, workspace, self.tools, reading))
-        confined = reading_tools(workspace, Permissions(workspace, "sandbox"))
+        confined = reading_tools(workspace, Permissions(workspace, "sandbox", view=self.shell.view))
         self.judge = Worker(JudgeResources(model, ToolRegistry(confined)))
 
         self._screen = screen

@@ -54,13 +54,15 @@ def _turn(argument: str, goal: Goal, first: int) -> int:
     raise UserError(f"Give a turn from {first} to {goal.total.turns}{start}.")
 
 
-async def goal_diffs(session: Session, turn: int | None = None) -> dict[str, str]:
+async def goal_diffs(
+    session: Session, turn: int | None = None, limit: int = FILE_CHARACTERS
+) -> dict[str, str]:
     """Returns each changed path's unified diff, for the whole goal or for one turn."""
     goal, files = _any_goal(session), session.files
     if not (before := await files.find(goal, str(turn - 1) if turn else BASELINE)):
         raise UserError(f"There is no snapshot to show what changed {_when(turn)}.")
     after = (turn and await files.find(goal, str(turn))) or await files.latest(goal)
-    return await abandonable(session.snapshots.diffs, before, after, FILE_CHARACTERS)
+    return await abandonable(session.snapshots.diffs, before, after, limit)
 
 
 def _when(turn: int | None) -> str:

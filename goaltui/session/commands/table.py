@@ -97,5 +97,6 @@ TABLE = (
     SlashCommand("theme", "[dark | light]", "Switch the theme", None),
     SlashCommand("copy", "", "Copy the agent's last reply", None),
     SlashCommand("help", "", "Show commands and keys", None),
+    SlashCommand("detach", "", "Leave, and let the goal go on", None),
     SlashCommand("quit", "", "Leave goaltui", None, ("exit",)),
 )
