@@ -123,7 +123,7 @@ class ProjectSetup:
             return
         question = yes_or_no(
             f"Start the MCP servers in {listed.source}?",
-            redact("\n".join(f"{each.name}: {each.entry.describe()}" for each in listed.servers)),
+            "\n".join(f"{each.name}: {each.entry.describe()}" for each in listed.servers),
             "Start them",
             "Not now",
             "They run outside the sandbox. You are asked again if the file changes.",

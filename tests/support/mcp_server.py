@@ -29,7 +29,7 @@ def answer(request):
             return result
         case "tools/call", {"name": "exit"}:
             sys.exit("The database is gone")
-        case "tools/call", {"name": "hang"}:
+        case "tools/call", {"name": "hang", "arguments": {"whole_server": True}}:
             time.sleep(600)
         case "tools/call", {"arguments": arguments}:
             seen = {"input": arguments, "env": dict(os.environ), "pid": os.getpid()}
@@ -50,7 +50,8 @@ def main(faults):
     if "huge" in faults:
         print("x" * 17 * 2**20, flush=True)
     for request in map(json.loads, sys.stdin):
-        if "id" in request:
+        is_ignored = request.get("params", {}).get("arguments") == {"whole_server": False}
+        if "id" in request and not is_ignored:
             result, unknown = answer(request), {"code": -32601, "message": "Method not found"}
             reply = {"error": unknown} if result is None else {"result": result}
             print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)

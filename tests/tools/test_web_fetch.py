@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from PIL import Image
 
-from goaltui.tools.web import download
+from goaltui.tools.web import conversion, download
 from goaltui.tools.web.tool import web_fetch_tool
 from goaltui.workspace.network.hosts import AllowedHosts
 from goaltui.workspace.tool import ToolError
@@ -85,6 +85,11 @@ async def test_pages_as_servers_send_them(site, kind, body):
     assert content(await fetch(site(body, {"Content-Type": kind}))) == "Привет, мир"
 
 
+async def test_a_page_that_is_slow_to_convert_becomes_plain_text(site, monkeypatch):
+    monkeypatch.setattr(conversion, "MARKDOWN_SECONDS", -1)
+    assert content(await fetch(site(b"<ol><li>One</li><li>Two</li></ol>"))) == "One\nTwo"
+
+
 async def test_a_long_page_is_read_in_pieces_from_one_download(site):
     text = "".join(f"{number:09}," for number in range(3000))
     server = site(text.encode(), {})
@@ -101,7 +106,7 @@ async def test_a_page_past_the_limit_is_cut_even_if_it_is_compressed(site):
     server = site(gzip.compress(b"a" * 20 * 2**20), {"Content-Encoding": "gzip"})
     run = web_fetch_tool(AllowedHosts([server.host])).run
     result = await run({"url": server.url, "offset": download.PAGE_BYTES - 1}, None)
-    assert content(result) == "a\n[The rest was left out: a page may have 3 MB.]"
+    assert content(result) == "a\n[The rest was left out: a page may have 2 MB.]"
 
 
 async def test_every_redirect_must_lead_to_an_allowed_host(site):

@@ -26,6 +26,7 @@ from goaltui.workspace.tool import Caller, Json, ToolError, ToolResult
 
 LIST_PAGES = 50
 CONNECT_SECONDS = 30
+RESPONSE_SECONDS = 5
 
 # Without a handler, Python prints the package's warnings over the screen.
 for _name in ("mcp", "client"):
@@ -50,6 +51,14 @@ class Connection:
             if not (cursor := page.next_cursor):
                 break
         return await asyncio.to_thread(to_listing, tools)
+
+    async def is_responsive(self) -> bool:
+        try:
+            async with asyncio.timeout(RESPONSE_SECONDS):
+                await self._client.list_tools()
+        except (TimeoutError, MCPError, ValueError):
+            return False
+        return True
 
     async def call(self, tool: str, arguments: Json, caller: Caller) -> ToolResult:
         async def show_progress(progress: float, total: float | None, message: str | None) -> None:

@@ -76,10 +76,12 @@ class Server:
                     return await connection.call(tool, arguments, caller)
             except TimeoutError:
                 late = f"gave no answer in {duration(seconds)}"
-                raise ToolError(f"The MCP server {self.config.name} {late}.") from None
+                if await connection.is_responsive():
+                    raise ToolError(f"The MCP server {self.config.name} {late}.") from None
+                self._failure = f"it {late}"
             except ConnectionLost as error:
                 self._failure = f"the connection was lost ({error})"
-                await self.stop()
+            await self.stop()
         raise ToolError(
             f"The MCP server {self.config.name} stopped: {self._failure}. If it got the call, it "
             "may have done a part of it. The next call starts the server again."

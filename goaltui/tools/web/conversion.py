@@ -1,6 +1,8 @@
 """Turns a downloaded page into text for the agent."""
 
+import time
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urljoin
 
 from bs4 import BeautifulSoup
@@ -11,7 +13,23 @@ from goaltui.util.text import decode, one_line
 from goaltui.workspace.text_files import is_binary
 from goaltui.workspace.tool import ToolError
 
+MARKDOWN_SECONDS = 5.0
+
 _NOT_CONTENT = ("script", "style", "noscript", "template", "svg", "nav")
+
+
+class _Converter(MarkdownConverter):
+    """Gives up after a time, because a few shapes, such as a long numbered list, are quadratic."""
+
+    def __init__(self) -> None:
+        super().__init__(heading_style=ATX, escape_underscores=False, bullets="-")
+        self._deadline = time.thread_time() + MARKDOWN_SECONDS
+
+    def process_tag(self, *arguments: Any, **options: Any) -> str:
+        if time.thread_time() > self._deadline:
+            raise TimeoutError
+        # The type stubs of markdownify leave this method out.
+        return str(super().process_tag(*arguments, **options))  # type: ignore[misc]
 
 
 def to_text(page: Page) -> str:
@@ -36,8 +54,7 @@ def _to_markdown(page: Page) -> str:
         with suppress(ValueError):
             if not target.startswith(("#", "data:", "javascript:")):
                 element[key] = urljoin(str(page.url), target)
-    converter = MarkdownConverter(heading_style=ATX, escape_underscores=False, bullets="-")
     try:
-        return str(converter.convert_soup(document))
-    except RecursionError:  # tags that are never closed nest without end
+        return str(_Converter().convert_soup(document))
+    except (TimeoutError, RecursionError):  # tags that are never closed nest without end
         return document.get_text("\n", strip=True)

@@ -11,7 +11,7 @@ from goaltui.util.text import one_line
 from goaltui.workspace.network.hosts import AllowedHosts, HostRefused
 from goaltui.workspace.tool import ToolError
 
-PAGE_BYTES = 3 * 2**20
+PAGE_BYTES = 2 * 2**20
 REDIRECTS = 10
 SECONDS = 60.0  # for the whole download
 CONNECT_SECONDS = 10.0  # for each address of a host

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from goaltui.config import Settings
-from goaltui.tools.mcp import server, servers
+from goaltui.tools.mcp import connection, server, servers
 from goaltui.util.secrets import redact
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.setup_files import SetupFiles
@@ -105,9 +105,13 @@ async def test_a_server_that_ends_during_a_call_is_started_again(start):
     assert await session.echo()
 
 
-async def test_a_call_has_a_time_limit(start):
+@pytest.mark.parametrize(("whole_server", "state"), [(False, "ready"), (True, "stopped")])
+async def test_a_call_has_a_time_limit(start, monkeypatch, whole_server, state):
+    monkeypatch.setattr(connection, "RESPONSE_SECONDS", 0.05 if whole_server else 60)
+    session = start({"a": entry()}, seconds=0.05)
     with pytest.raises(ToolError, match="gave no answer"):
-        await start({"a": entry()}, seconds=0.05).call("hang")
+        await session.call("hang", whole_server=whole_server)
+    assert state in session.servers.describe()[0]
 
 
 async def test_a_slow_server_delays_nothing_and_keeps_last_times_tools(
