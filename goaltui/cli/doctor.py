@@ -1,26 +1,42 @@
-"""`goaltui doctor`: checks the set-up, and says how to mend what is wrong."""
+"""Runs `goaltui doctor`, which checks the set-up and says how to fix what is wrong."""
 
 import asyncio
+import platform
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
 
-from goaltui import config
+from goaltui import __version__, config
 from goaltui.config import Settings
+from goaltui.judge import verdict
 from goaltui.model import prices
-from goaltui.model.api import Model, ModelError, Prompt, Usage
+from goaltui.model.api import ModelError, Prompt, Usage
 from goaltui.model.content import user_message
 from goaltui.model.lazy import LazyModel
-from goaltui.util import paths
+from goaltui.tools.file_tools import reading_tools
+from goaltui.tools.registry import ToolRegistry
+from goaltui.tools.shell_tools import shell_tools
+from goaltui.util import debug_log, paths
 from goaltui.util.errors import SUCCESS, WRONG_USAGE, UserError
 from goaltui.util.secrets import redact
-from goaltui.util.text import printable
-from goaltui.workspace.commands import sandbox
+from goaltui.util.text import ending, one_line, printable
+from goaltui.workspace.commands.bubblewrap import find_program
+from goaltui.workspace.commands.sandbox import Sandbox, unavailable
+from goaltui.workspace.commands.shell import Shell
+from goaltui.workspace.permissions import Permissions
 
-LIVE_SECONDS = 60
+TRIAL_SECONDS = 60
+REPLY_TOKENS = 256
+SUBJECT_WIDTH = 12
+QUESTION = "This is a connection test. Answer in a few words, and call no tool."
+
 _MARKS = {"good": "✓", "limited": "!", "broken": "✗"}
 
 
@@ -31,7 +47,7 @@ class Diagnosis:
     text: str
 
 
-class _Unheard:
+class _SilentListener:
     def streamed(self, text: str, thinking: bool) -> None: ...
 
     def composing(self, tool: str) -> None: ...
@@ -40,13 +56,14 @@ class _Unheard:
 
 
 def examine(workspace: Path, flags: Mapping[str, Any], live: bool) -> int:
-    """Exits 2 if something stops goaltui from working, and 0 if it is only limited."""
+    """Prints each diagnosis. Returns 2 if something stops goaltui from working, and else 0."""
 
     async def report() -> bool:
         broken = False
         async for found in _diagnoses(workspace, flags, live):
-            line = f"{_MARKS[found.state]} {found.subject:<12}{found.text}"
-            print(redact(printable(line)).replace("\n", "\n" + " " * 14), flush=True)
+            line = f"{_MARKS[found.state]} {found.subject:<{SUBJECT_WIDTH}}{found.text}"
+            indent = " " * (SUBJECT_WIDTH + 2)
+            print(redact(printable(line)).replace("\n", f"\n{indent}"), flush=True)
             broken |= found.state == "broken"
         return broken
 
@@ -56,6 +73,7 @@ def examine(workspace: Path, flags: Mapping[str, Any], live: bool) -> int:
 async def _diagnoses(
     workspace: Path, flags: Mapping[str, Any], live: bool
 ) -> AsyncIterator[Diagnosis]:
+    yield _versions()
     file = paths.config_file()
     try:
         settings = config.load(flags)
@@ -63,24 +81,27 @@ async def _diagnoses(
     except UserError as error:
         settings = Settings(**flags)
         yield Diagnosis("config", "broken", str(error))
-    yield _state_folder()
-    for found in _programs(workspace):
+    no_sandbox = unavailable(workspace)
+    for found in (_state_folder(), _debug_log(settings), *_programs(workspace, no_sandbox)):
         yield found
-    model = LazyModel(settings.base_url, min(settings.stream_idle_timeout, LIVE_SECONDS))
-    problem = await model.problem()
-    yield Diagnosis("credentials", "broken" if problem else "good", problem or "found")
-    for role, flag, name in (
-        ("agent", "--model", settings.model),
-        ("judge", "--judge-model", settings.judge_model),
-    ):
-        if live and not problem:
-            yield await _tried(model, role, flag, name)
-        else:
-            yield Diagnosis(role, "limited", f"{name} was not tried. `doctor --live` tries it.")
-        if prices.cost(name, Usage(), settings.prices) is None:
-            unknown = f"{name} has none, so max_cost does not count it. Add it to `prices`."
-            yield Diagnosis("price", "limited", unknown)
-    await model.close()
+    sandboxed = settings.permissions in (None, "sandbox") and not no_sandbox
+    shell = Shell(workspace, Sandbox.from_settings(workspace, settings) if sandboxed else None)
+    try:
+        yield await _try_command(shell)
+        if shell.sandbox:
+            yield _network(shell.sandbox)
+            yield _caches(shell)
+    finally:
+        await shell.close()
+    async for found in _models(settings, _prompts(shell, settings), live):
+        yield found
+
+
+def _versions() -> Diagnosis:
+    libraries = ", ".join(f"{name} {metadata.version(name)}" for name in ("anthropic", "textual"))
+    system = f"{platform.system()} {platform.release()} {platform.machine()}"
+    python = f"Python {platform.python_version()} ({sys.base_prefix})"
+    return Diagnosis("versions", "good", f"goaltui {__version__}, {libraries}\n{python}, {system}")
 
 
 def _state_folder() -> Diagnosis:
@@ -88,34 +109,121 @@ def _state_folder() -> Diagnosis:
     try:
         tempfile.TemporaryFile(dir=paths.make_private(folder)).close()
     except OSError as error:
-        mend = "Make it writable, or point XDG_STATE_HOME at another folder."
-        return Diagnosis("state", "broken", f"{folder}: {error.strerror}. {mend}")
+        fix = "Make it writable, or point XDG_STATE_HOME at another folder."
+        return Diagnosis("state", "broken", f"{folder}: {error.strerror}. {fix}")
     return Diagnosis("state", "good", str(folder))
 
 
-def _programs(workspace: Path) -> Iterator[Diagnosis]:
-    for subject, program, without in (
+def _debug_log(settings: Settings) -> Diagnosis:
+    if not settings.debug:
+        return Diagnosis("debug log", "good", f"{debug_log.path()} (written with --debug)")
+    try:
+        debug_log.start()
+    except UserError as error:
+        return Diagnosis("debug log", "broken", str(error))
+    return Diagnosis("debug log", "good", str(debug_log.path()))
+
+
+def _programs(workspace: Path, no_sandbox: str | None) -> Iterator[Diagnosis]:
+    installer = "brew" if sys.platform == "darwin" else "apt-get"
+    for subject, program, effect in (
         ("git", "git", "there is no test guard, no diff for the judge and no /rewind"),
         ("ripgrep", "rg", "searches are slower"),
     ):
-        found = shutil.which(program)
-        mend = f"not found, so {without}. Install it: apt-get install {subject}"
-        yield Diagnosis(subject, "good" if found else "limited", found or mend)
-    if missing := sandbox.unavailable(workspace):
+        if shutil.which(program):
+            yield Diagnosis(subject, "good", _version_of(program, workspace))
+        else:
+            fix = f"Install it: {installer} install {subject}"
+            yield Diagnosis(subject, "limited", f"not found, so {effect}. {fix}")
+    if no_sandbox:
         effect = "Until then the app asks before each command, and `run` needs --permissions full."
-        yield Diagnosis("sandbox", "limited", f"{missing} {effect}")
+        yield Diagnosis("sandbox", "limited", f"{no_sandbox} {effect}")
     else:
-        yield Diagnosis("sandbox", "good", "bubblewrap works")
+        yield Diagnosis("sandbox", "good", f"{_version_of('bwrap', workspace)} works")
 
 
-async def _tried(model: Model, role: str, flag: str, name: str) -> Diagnosis:
-    tool = {"name": "noop", "description": "Does nothing.", "input_schema": {"type": "object"}}
-    question = (user_message("Say OK."),)  # with a tool, since some servers refuse only those
-    prompt = Prompt(name, "This is a connection test.", question, (tool,), max_tokens=32)
-    try:
-        await model.complete(prompt, _Unheard())
-    except ModelError as error:
-        mend = f"Check the key and the base URL, or pick another model with {flag}."
-        return Diagnosis(role, "broken", f"{name}: {error} {mend}")
-    window = await model.window(name)
-    return Diagnosis(role, "good", f"{name} answered; its window is {window:,} tokens")
+def _version_of(name: str, workspace: Path) -> str:
+    program = find_program(name, workspace) or ""
+    with suppress(OSError, subprocess.SubprocessError):
+        printed = subprocess.check_output([program, "--version"], timeout=TRIAL_SECONDS)
+        return printed.decode(errors="replace").partition("\n")[0]
+    return f"{name} of an unknown version"
+
+
+async def _try_command(shell: Shell) -> Diagnosis:
+    """Runs a command by the same path as the agent's."""
+    where = "in the sandbox" if shell.sandbox else "with no sandbox"
+    result = await shell.run("echo $((6 * 7))", timeout=TRIAL_SECONDS)
+    if result.exit_code == 0 and "42" in result.output.split():
+        return Diagnosis("commands", "good", f"a command ran {where}")
+    cause = one_line(result.output, 400) or ending(result.exit_code)
+    return Diagnosis("commands", "broken", f"a command failed {where}: {cause}")
+
+
+def _network(sandbox: Sandbox) -> Diagnosis:
+    if sandbox.offline:
+        fix = "--allow-host registries lets them install packages."
+        return Diagnosis("network", "good", f"commands reach no host. {fix}")
+    hosts = "every host" if sandbox.allow_network else ", ".join(sandbox.hosts.entries)
+    return Diagnosis("network", "good", f"commands reach {hosts}")
+
+
+def _caches(shell: Shell) -> Diagnosis:
+    if not (missing := shell.caches_without_overlay()):
+        return Diagnosis("caches", "good", "commands can use your package caches, not change them")
+    return Diagnosis(
+        "caches",
+        "limited",
+        f"no overlay can be mounted on {', '.join(map(str, missing))}, so commands may have to "
+        "download packages again. The sandbox_writable setting lets them use and change a cache.",
+    )
+
+
+def _prompts(shell: Shell, settings: Settings) -> tuple[Prompt, Prompt]:
+    """Returns requests with the options that the agent's and the judge's real ones have."""
+    workspace = shell.view.workspace
+    permissions = Permissions(workspace, "ask")
+    reading = reading_tools(workspace, permissions)
+    tools = [*shell_tools(shell, permissions, settings.command_timeout), *reading]
+    agent = Prompt(
+        settings.model,
+        "You are a coding agent.",
+        (user_message(QUESTION),),
+        ToolRegistry(tools).definitions(),
+        think=True,
+        effort=settings.effort,
+        keep_cached=True,
+    )
+    judge = verdict.prompt(settings.judge_model, QUESTION)
+    return agent, replace(judge, tools=ToolRegistry(reading).definitions())
+
+
+async def _models(
+    settings: Settings, prompts: tuple[Prompt, Prompt], live: bool
+) -> AsyncIterator[Diagnosis]:
+    idle_seconds = min(settings.stream_idle_timeout, TRIAL_SECONDS)
+    model = LazyModel(settings.base_url, idle_seconds, settings.context_window)
+    problem = await model.problem()
+    yield Diagnosis("credentials", "broken" if problem else "good", problem or "found")
+    roles = (("agent", "--model"), ("judge", "--judge-model"))
+    for (role, flag), prompt in zip(roles, prompts, strict=True):
+        name, usage = prompt.model, Usage()
+        warnings: list[str | None] = []
+        if problem or not live:
+            yield Diagnosis(role, "limited", f"{name} was not tried. `doctor --live` tries it.")
+        else:
+            try:
+                short = replace(prompt, max_tokens=REPLY_TOKENS)
+                reply = await model.complete(short, _SilentListener())
+            except ModelError as error:
+                fix = f"Check the key and the base URL, or pick another model with {flag}."
+                yield Diagnosis(role, "broken", f"{name}: {error} {fix}")
+            else:
+                traits, usage = await model.traits(name), reply.usage
+                window = f"its window is {traits.window:,} tokens"
+                yield Diagnosis(role, "good", f"{name} answered; {window}")
+                warnings += [*reply.notices, traits.window_warning]
+        warnings.append(prices.warning(name, usage, settings.prices))
+        for warning in filter(None, dict.fromkeys(warnings)):
+            yield Diagnosis(role, "limited", warning)
+    await model.close()

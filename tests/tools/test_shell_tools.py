@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from goaltui.tools.shell_tools import shell_tools
@@ -54,6 +56,15 @@ async def test_a_denied_command_does_not_run(use, space, background):
 async def test_bad_input_is_explained(use, name, given, message):
     with pytest.raises(ToolError, match=message):
         await use(name, **given)
+
+
+async def test_a_mask_is_not_written_over_a_secret(use, space):
+    text = f"KEY={os.environ['ANTHROPIC_API_KEY']}\nPORT=1\n"
+    space.write(".env", text)
+    with pytest.raises(ToolError, match=r"over the secret in \.env"):
+        await use("bash", command="printf 'KEY=[redacted]\\nPORT=2\\n' >.env")
+    assert space.read(".env") == text
+    assert (await use("bash", command="echo '[redacted]' > notes.md")).ok
 
 
 async def test_a_job_is_read_once_and_waited_for(use, shell, space):

@@ -89,6 +89,14 @@ async def test_an_allowed_folder_covers_its_files_but_no_write_or_credential(wor
     assert await outcome(require, home / ".aws/credentials", write=False) == "asks"
 
 
+async def test_an_approved_tool_takes_any_input(workspace):
+    permissions = Permissions(workspace, "sandbox")
+    await permissions.require_tool("mcp__desk__ticket", '{"id": 1}', FakeCaller("session"))
+    await permissions.require_tool("mcp__desk__ticket", '{"id": 2}', FakeCaller())
+    with pytest.raises(ToolError, match="mcp__desk__close"):
+        await permissions.require_tool("mcp__desk__close", "{}", FakeCaller())
+
+
 async def test_allowing_everything_spares_only_hermes_files(workspace, home):
     permissions = Permissions(workspace, "ask")
     permissions.allow_everything = True

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goaltui.util import debug_log
@@ -56,6 +57,7 @@ class LaunchError(Exception):
 
 class Launcher:
     def __init__(self, view: View, sandbox: Sandbox | None) -> None:
+        self.without_overlay: set[Path] = set()  # known once a command has run
         self._view = view
         self._sandbox = sandbox
         self._lock = asyncio.Lock()
@@ -142,6 +144,7 @@ class Launcher:
                 self._variables = redirected_variables(view.original.workspace, view.workspace)
             return []
         layout = Layout(view, self._sandbox)
+        self.without_overlay = layout.without_overlay
         outdated, self._guards, self._variables = self._guards, layout.guards, layout.variables
         if outdated:
             outdated.close()

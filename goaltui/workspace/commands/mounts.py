@@ -42,15 +42,16 @@ class Layout:
         if view.moved:
             self._move_into_place(confined=bool(sandbox))
         bwrap = find_program("bwrap", view.owner) or "/usr/bin/bwrap"
-        mounted = mount_overlays(self._overlays, bwrap, view.scratch)
+        command = [bwrap, *(ISOLATED if sandbox else NOT_ISOLATED)]
+        command += ["--share-net"] if sandbox and sandbox.allow_network else []
+        mounted = mount_overlays(self._overlays, command, view.scratch)
         # Where an overlay is not possible, the user's files are still there to read.
         readable = {each.place: read_only(each.layers[-1]) for each in self._overlays}
         self._mounts |= {p: m for p, m in readable.items() if os.path.exists(m[1])} | mounted.mounts
+        self.without_overlay = {each.place for each in self._overlays} - mounted.mounts.keys()
         if sandbox:
             self._choose_caches([*view.writable(), *mounted.mounts])
-        options = [*(ISOLATED if sandbox else NOT_ISOLATED), *bubblewrap.arguments(self._mounts)]
-        network = ["--share-net"] if sandbox and sandbox.allow_network else []
-        self.command = [*mounted.prefix, bwrap, *options, *network]
+        self.command = [*mounted.prefix, *command, *bubblewrap.arguments(self._mounts)]
 
     def _confine(self, sandbox: Sandbox) -> None:
         view = self._view

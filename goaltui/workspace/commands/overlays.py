@@ -24,8 +24,11 @@ class MountedOverlays:
     mounts: Mounts
 
 
-def mount_overlays(overlays: Sequence[Overlay], bwrap: str, scratch: Scratch) -> MountedOverlays:
-    """Returns how to mount the overlays. Those that this system can't mount are left out."""
+def mount_overlays(
+    overlays: Sequence[Overlay], command: Sequence[str], scratch: Scratch
+) -> MountedOverlays:
+    """Returns how the bubblewrap `command` can mount the overlays, but for those that it can't."""
+    bwrap = command[0]
     overlays = [overlay for overlay in overlays if overlay.layers[-1].is_dir()]
     for layer in (layer for overlay in overlays for layer in overlay.layers[:-1]):
         paths.make_private(layer)
@@ -33,8 +36,8 @@ def mount_overlays(overlays: Sequence[Overlay], bwrap: str, scratch: Scratch) ->
     def works(mounted: MountedOverlays) -> bool:
         # Each is tried at a place that exists, since its own may appear only inside a copy.
         trial = {scratch.new_folder(): mount for mount in mounted.mounts.values()}
-        command = [*mounted.prefix, bwrap, *NOT_ISOLATED, *bubblewrap.arguments(trial)]
-        if reason := bubblewrap.why_it_fails(command):
+        wrapper = [*mounted.prefix, *command, *bubblewrap.arguments(trial)]
+        if reason := bubblewrap.why_it_fails(wrapper):
             debug_log.write("overlay failed", reason=reason)
         return not reason
 

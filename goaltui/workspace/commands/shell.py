@@ -142,6 +142,12 @@ class Shell:
         """Returns what commands have left at the top of the sandbox's temporary folders."""
         return self.view.temp_files()
 
+    def caches_without_overlay(self) -> list[Path]:
+        """Returns the user's caches that the last command could not use in full."""
+        return [
+            each.place for each in self.view.caches if each.place in self._usual.without_overlay
+        ]
+
     async def close(self) -> None:
         await asyncio.gather(*(launcher.close() for launcher in {self._usual, self._outside}))
         await asyncio.to_thread(self.view.remove_private_files)

@@ -220,3 +220,42 @@ class TestInside:
         again = await shell.start_job(serve)
         await shell.output(ask)
         assert again.running
+
+    @pytest.mark.parametrize(
+        "name",
+        [".config/goaltui/config.toml", ".ssh/config", ".aws/config", ".netrc", ".bash_profile"],
+    )
+    async def test_a_guarded_path_cannot_be_made_in_a_writable_home(self, home, name):
+        async with OpenShell(home) as shell:
+            result = await shell.run(f"mkdir -p $(dirname {name}); echo x > {name}")
+            assert "[Sandbox: " in result.output and not (home / name).exists()
+
+    @pytest.mark.parametrize("linked", ["config.toml", ""])
+    async def test_settings_that_are_linked_into_the_workspace_stay(self, space, linked):
+        space.write("goaltui/config.toml", "max_turns = 5")
+        link = paths.config_file().parent / linked
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(space.path / "goaltui" / linked)
+        async with OpenShell(space.path, writable=(Path.home(),)) as shell:
+            await shell.run(f"echo x > goaltui/config.toml; mv goaltui old; ln -sfn /tmp '{link}'")
+        assert paths.config_file().read_text() == "max_turns = 5"
+
+    @pytest.mark.parametrize("newline", ["\n", "\r\n"])
+    async def test_npms_settings_apply_without_their_tokens(self, shell, home, newline):
+        kept = ["ignore-scripts=true", "//a.test/:_authToken=${NPM_TOKEN}"]
+        secret = [
+            "//b.test/:_authToken = SECRET",
+            "_auth=SECRET",
+            "registry=https://u:SECRET@b.test",
+        ]
+        (home / ".npmrc").write_text("\n".join(kept + secret), newline=newline)
+        seen = await shell.output("cat ~/.npmrc")
+        assert seen.split() == [*kept, "registry=https://b.test"]
+
+    async def test_a_worktree_cannot_change_the_others(self, space):
+        space.commit_all()
+        for name in ("ours", "theirs"):
+            space.git("worktree", "add", "-q", str(space.root / name))
+        async with OpenShell(space.root / "ours") as shell:
+            await shell.output(COMMIT)
+            assert (await shell.run(f"touch '{space.path}/.git/worktrees/theirs/HEAD'")).exit_code
