@@ -6,7 +6,7 @@ Each message is four bytes that give its length, and then its JSON.
 import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from goaltui import protocol
@@ -22,25 +22,17 @@ FLUSH_SECONDS = 2
 class SharedCore:
     """A core that screens in other processes can also use while it runs."""
 
-    def __init__(self, core: Core, path: Path, has_screen: bool = False) -> None:
-        """`has_screen` says whether a person sees the events that `run` emits in this process."""
+    def __init__(self, core: Core) -> None:
         self._core = core
-        self._path = path
-        self._has_screen = has_screen
         self._screens: set[asyncio.StreamWriter] = set()
         self._recap = _Recap()
 
     @property
     def is_watched(self) -> bool:
-        return self._has_screen or bool(self._screens)
+        return bool(self._screens)
 
     def send(self, command: Command) -> None:
         self._core.send(command)
-
-    def screen_left(self) -> None:
-        """Call it when this process's own screen has closed and the core goes on."""
-        self._has_screen = False
-        self.send(protocol.SetAttended(self.is_watched))
 
     async def run(self, emit: Emit) -> None:
         def to_everyone(event: Event) -> None:
@@ -49,14 +41,20 @@ class SharedCore:
                 _write(screen, event)
             emit(event)
 
-        paths.make_private(self._path.parent)
-        with _address(self._path) as address:
+        await self._core.run(to_everyone)
+
+    @asynccontextmanager
+    async def listening(self, path: Path) -> AsyncIterator[None]:
+        """Lets screens connect for the length of the block. Only they can then answer questions."""
+        paths.make_private(path.parent)
+        with _address(path) as address:
             server = await asyncio.start_unix_server(self._serve, address)
         try:
-            self._path.chmod(0o600)
-            await self._core.run(to_everyone)
+            path.chmod(0o600)
+            self.send(protocol.SetAttended(self.is_watched))
+            yield
         finally:
-            self._path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
             server.close()
             await asyncio.gather(*map(_close, self._screens))
 
