@@ -1,0 +1,290 @@
+"""What the command line and the app can do with a project's queue.
+
+The methods block, and any thread may call them. A refusal is a `UserError`.
+"""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from goaltui import config, limits
+from goaltui.backlog import branches, locks
+from goaltui.backlog.checkout import Checkout
+from goaltui.backlog.markdown import read_goals
+from goaltui.backlog.merge import Merge, MergeResult
+from goaltui.backlog.project import Project
+from goaltui.backlog.rows import PROVED, Feedback, Row, Work
+from goaltui.backlog.store import Store
+from goaltui.goal.state import Goal, PauseReason
+from goaltui.util.errors import UserError
+from goaltui.util.text import one_line
+from goaltui.util.threads import to_the_end
+
+ROW_CHARACTERS = 200
+STOP_SECONDS = 30  # for a goal's process to end
+POLL_SECONDS = 0.02
+
+
+class Backlog:
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    @cached_property
+    def project(self) -> Project:
+        return Project.containing(self._workspace)
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.project.state)
+
+    def rows(self) -> list[Row]:
+        """Returns every goal, oldest first. A queued goal's detail says what it waits for."""
+        rows = {row.id: row for row in self.store.rows()}
+        return [_with_wait(row, rows) if row.status == "queued" else row for row in rows.values()]
+
+    def goal(self, goal_id: str) -> Goal | None:
+        self.store.row(goal_id)
+        return self.store.goal(goal_id)
+
+    def diff(self, goal_id: str) -> str:
+        return self.checkout(goal_id).diff()
+
+    def socket(self, goal_id: str) -> Path:
+        return self.store.socket_file(goal_id)
+
+    def flags(self, goal_id: str) -> dict[str, Any]:
+        """Returns the settings that the goal was added with."""
+        stored = self.store.work(goal_id).flags
+        return {name: config.parse(name, value, name) for name, value in stored.items()}
+
+    def checkout(self, goal_id: str) -> Checkout:
+        return Checkout(self.project, self.store, goal_id)
+
+    def add(
+        self,
+        text: str,
+        subgoals: Sequence[str] = (),
+        checks: Sequence[str] = (),
+        after: Sequence[str] = (),
+        flags: Mapping[str, Any] | None = None,
+    ) -> str:
+        """Adds a goal, and returns its id. `flags` holds settings as `config.parse` gives them."""
+        work = _with_criteria(self._blank_work(flags), text, subgoals, checks)
+        return self._insert([(work, [])], after)[0]
+
+    def add_list(
+        self,
+        markdown: str,
+        subgoals: Sequence[str] = (),
+        checks: Sequence[str] = (),
+        after: Sequence[str] = (),
+        flags: Mapping[str, Any] | None = None,
+    ) -> list[str]:
+        """Adds all the goals of a Markdown list or none. The other arguments apply to each goal."""
+        blank, listed = self._blank_work(flags), read_goals(markdown)
+        places = {goal.line: place for place, goal in enumerate(listed)}
+        goals = []
+        for goal in listed:
+            try:
+                criteria = (*goal.subgoals, *subgoals), (*goal.checks, *checks)
+                work = _with_criteria(blank, goal.text, *criteria)
+            except UserError as error:
+                raise UserError(f"Line {goal.line}: {error}") from None
+            goals.append((work, [places[line] for line in goal.after]))
+        return self._insert(goals, after)
+
+    def start(self) -> None:
+        """Starts a runner in the background, unless one is working on the queue already."""
+        with locks.if_free(self.store.runners_file) as no_runner:
+            if not no_runner:
+                return
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "goaltui",
+            "queue",
+            "run",
+            "--detach",
+            "--queued-only",
+        ]
+        result = subprocess.run(
+            command, cwd=self.project.top, input=b"", capture_output=True, start_new_session=True
+        )
+        if result.returncode:
+            raise UserError(
+                result.stderr.decode(errors="replace").strip().removeprefix("goaltui: ")
+            )
+
+    def pause(self, goal_id: str) -> None:
+        """Pauses a queued or running goal, and waits until its process has ended."""
+        with self.store.transaction():
+            row = self.store.row(goal_id)
+            if row.status not in ("queued", "running"):
+                raise UserError(f"Goal {goal_id} is {row.status}, so there is nothing to pause.")
+            self._ask_to_stop(row, "user")
+        self._wait_until_stopped(goal_id)
+
+    def stop(self) -> list[str]:
+        """Pauses every goal so that `queue run` goes on with it. Returns their ids."""
+        with self.store.transaction():
+            abandoned = self.store.abandoned()
+            rows = self.store.rows()
+            rows = [
+                row for row in rows if row.status in ("queued", "running") or row.id in abandoned
+            ]
+            for row in rows:
+                self._ask_to_stop(row, "interrupted")
+        for row in rows:
+            self._wait_until_stopped(row.id)
+        return [row.id for row in rows]
+
+    def resume(self, goal_id: str, comment: str = "") -> None:
+        """Queues a paused goal again, or sends an achieved one back to the agent."""
+        comment = comment.strip()
+        with self.store.transaction():
+            row, work = self.store.row(goal_id), self.store.work(goal_id)
+            if row.status == "achieved" and not comment and not work.merge_failure:
+                raise UserError(f"Goal {goal_id} is achieved. To send it back, add a comment.")
+            if row.status not in ("paused", "achieved", "queued"):
+                raise UserError(f"Goal {goal_id} is {row.status}, so it cannot be resumed.")
+            earlier = work.merge_failure or work.feedback
+            if comments := "\n\n".join(filter(None, (earlier.comment, comment))):
+                comments = limits.require_text(comments, "comment", limits.SUBGOAL_CHARACTERS)
+            self._queue_again(row, replace(earlier, comment=comments))
+
+    def accept(self, goal_id: str) -> None:
+        """Accepts the test changes that paused the goal, and queues it again."""
+        with self.store.transaction():
+            if (row := self.store.row(goal_id)).reason != "needs_review":
+                raise UserError(f"Goal {goal_id} is not waiting for a review of its test changes.")
+            self._queue_again(row, replace(self.store.work(goal_id).feedback, accept=True))
+
+    def drop(self, goal_id: str) -> str:
+        """Discards the goal, its worktree and its branch. Returns how to get the work back."""
+        with self.store.transaction():
+            if (row := self.store.row(goal_id)).status in ("merged", "dropped"):
+                raise UserError(f"Goal {goal_id} is {row.status} already.")
+            if row.status != "achieved":
+                self._ask_to_stop(row, "user")
+        self._wait_until_stopped(goal_id)
+        with locks.holding(self.store.lock_file(goal_id)):
+            if self.store.row(goal_id).status == "merged":
+                raise UserError(f"Goal {goal_id} was merged meanwhile.")
+            commit = self._discard(goal_id)
+            detail = "It had changed nothing."
+            if commit:
+                detail = (
+                    f"To get its work back: git branch {self.store.row(goal_id).branch} {commit}"
+                )
+            self.store.update_row(
+                goal_id, status="dropped", reason=None, detail=detail, merge_failed=False
+            )
+        return f"Dropped goal {goal_id}. {detail}"
+
+    async def merge(
+        self,
+        goal_id: str,
+        settings: config.Settings,
+        on_progress: Callable[[str], None] = lambda _: None,
+    ) -> MergeResult:
+        """Merges an achieved goal into the current branch, if its checks pass on the result."""
+        self._require_achieved(goal_id)
+        async with (
+            locks.waiting_for(self.store.merge_file),
+            locks.waiting_for(self.store.lock_file(goal_id)),
+        ):
+            self._require_achieved(goal_id)  # another process may have merged it meanwhile
+            merge = await to_the_end(Merge, self.project, self.store, goal_id)
+            return await merge.run(replace(settings, **self.flags(goal_id)), on_progress)
+
+    def _require_achieved(self, goal_id: str) -> None:
+        if (status := self.store.row(goal_id).status) != "achieved":
+            raise UserError(f"Goal {goal_id} is {status}. Only an achieved goal can be merged.")
+
+    def _blank_work(self, flags: Mapping[str, Any] | None) -> Work:
+        self.project.require_commit()
+        git = self.project.git
+        return Work(
+            "",
+            flags=msgspec.json.decode(msgspec.json.encode(dict(flags or {}), enc_hook=str)),
+            folder=str(self._workspace.relative_to(self.project.top)),
+            origin=git.current_branch() or git.run("rev-parse", "HEAD"),
+        )
+
+    def _insert(self, goals: list[tuple[Work, list[int]]], after: Sequence[str]) -> list[str]:
+        """Adds goals, each with the places in `goals` of those that it depends on."""
+        taken = branches.existing(self.project.git)
+        for other in map(self.store.row, after):
+            if other.status == "dropped":
+                raise UserError(f"Goal {other.id} was dropped, so no goal can come after it.")
+        with self.store.transaction():
+            first = self.store.next_number()
+            ids = [str(first + place) for place in range(len(goals))]
+            for goal_id, (work, places) in zip(ids, goals, strict=True):
+                earlier = tuple(dict.fromkeys([*after, *(ids[place] for place in places)]))
+                branch = branches.name_for(goal_id, work.text, taken)
+                text = one_line(work.text, ROW_CHARACTERS)
+                self.store.insert(Row(goal_id, text, branch, earlier), work)
+        return ids
+
+    def _ask_to_stop(self, row: Row, reason: PauseReason) -> None:
+        if row.status == "running":
+            self.store.update_row(row.id, stopping=reason)
+        else:
+            self.store.update_row(row.id, status="paused", reason=reason, detail="")
+
+    def _queue_again(self, row: Row, feedback: Feedback) -> None:
+        after = row.after
+        if not self.store.work(row.id).base:  # it will now start without a dropped goal's work
+            after = tuple(other for other in after if self.store.row(other).status != "dropped")
+        self.store.update_work(row.id, feedback=feedback, merge_failure=None)
+        self.store.update_row(
+            row.id, status="queued", reason=None, detail="", merge_failed=False, after=after
+        )
+
+    def _discard(self, goal_id: str) -> str | None:
+        """Removes the worktree and the branch. Returns the commit that keeps the work, if any."""
+        checkout, git = self.checkout(goal_id), self.project.git
+        checkout.commit(self.store.goal(goal_id))
+        checkout.clear()
+        if not (base := self.store.work(goal_id).base):
+            return None
+        commit, branch = checkout.tip() or base, self.store.row(goal_id).branch
+        self.store.update_work(goal_id, commit=commit)
+        if commit != base:  # the reference keeps git from deleting the commit
+            git.run("update-ref", f"refs/goaltui/dropped/{commit[:12]}", commit)
+        if git.commit_of(f"refs/heads/{branch}"):
+            git.run("branch", "--delete", "--force", branch)
+        return commit[:12] if commit != base else None
+
+    def _wait_until_stopped(self, goal_id: str) -> None:
+        deadline = time.monotonic() + STOP_SECONDS
+        while locks.is_locked(self.store.lock_file(goal_id)):
+            if time.monotonic() > deadline:
+                raise UserError(f"Another goaltui is still working on goal {goal_id}. Try again.")
+            time.sleep(POLL_SECONDS)
+
+
+def _with_criteria(work: Work, text: str, subgoals: Sequence[str], checks: Sequence[str]) -> Work:
+    text = limits.require_text(text, "goal", limits.GOAL_CHARACTERS)
+    subgoals, checks = limits.require_criteria(text, subgoals, checks)
+    return replace(work, text=text, subgoals=subgoals, checks=checks)
+
+
+def _with_wait(row: Row, rows: Mapping[str, Row]) -> Row:
+    for other in (rows[goal_id] for goal_id in row.after):
+        if other.status == "dropped":
+            return replace(
+                row, detail=f"Goal {other.id} was dropped. Resume this to run it anyway."
+            )
+        if other.status not in PROVED:
+            return replace(row, detail=f"Waits for goal {other.id}, which is {other.status}.")
+    return row

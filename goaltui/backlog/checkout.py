@@ -1,0 +1,141 @@
+"""One goal's worktree and branch, from its first start until it is merged or dropped.
+
+Each step is recorded in the store after it is done, and can be repeated after a crash. The caller
+of a method that changes anything holds the goal's lock.
+"""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from goaltui.backlog import branches
+from goaltui.backlog.commits import commit_message
+from goaltui.backlog.dependencies import copy_dependencies
+from goaltui.backlog.git import GitFailed
+from goaltui.backlog.project import Project
+from goaltui.backlog.store import Store
+from goaltui.backlog.worktree import HERMES, Worktree
+from goaltui.goal.state import Goal
+from goaltui.util import paths
+from goaltui.util.errors import UserError
+from goaltui.workspace.commands.scratch import remove_tree
+
+_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
+_PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
+
+
+class Checkout:
+    def __init__(self, project: Project, store: Store, goal_id: str) -> None:
+        self._git = project.git
+        self._store = store
+        self._id = goal_id
+        self._worktree = Worktree(project, goal_id)
+        self._kept_hermes = project.state / f"{goal_id}.hermes"
+        self.workspace: Path = self._worktree.top / store.work(goal_id).folder
+
+    def open(self) -> None:
+        """Makes the worktree if there is none, and merges in what a failed merge asked for."""
+        work = self._store.work(self._id)
+        if work.checked_out and self._worktree.top.exists():
+            self._worktree.unlock_index()
+        else:
+            self._create()
+        git, commit = self._worktree.git, work.feedback.commit
+        if commit and work.base != commit:
+            if not git.commit_of("MERGE_HEAD"):
+                self._worktree.merge(commit, f"Merge newer work into goal {self._id}")
+            self._store.update_work(self._id, base=commit)
+
+    def commit(self, goal: Goal | None) -> None:
+        """Commits the worktree's files to the goal's branch."""
+        work, branch = self._store.work(self._id), self._store.row(self._id).branch
+        if work.checked_out and self._worktree.top.exists():
+            self._worktree.unlock_index()
+            message = commit_message(goal or Goal(self._id, work.text))
+            commit = self._worktree.commit(branch, message, work.base)
+            self._store.update_work(self._id, commit=commit)
+
+    def close(self) -> None:
+        """Removes the worktree. Its Hermes files are kept, in case the goal is sent back."""
+        if not self._worktree.exists():
+            return
+        self._store.update_work(self._id, checked_out=False)
+        if (hermes := self.workspace / HERMES).is_dir() and not hermes.is_symlink():
+            remove_tree(self._kept_hermes)
+            shutil.move(hermes, self._kept_hermes)
+        self._worktree.remove()
+
+    def clear(self) -> None:
+        """Removes all that only further work would need. The session's journal stays."""
+        self.close()
+        remove_tree(self._kept_hermes)
+        remove_tree(paths.workspace_state(self.workspace) / "sandbox")
+
+    def tip(self) -> str:
+        """Returns the branch's last commit, or the recorded one if the branch was deleted."""
+        return self._tip_of(self._id)
+
+    def diff(self) -> str:
+        """Returns all of the goal's work as a unified diff, whether it is committed or not."""
+        work = self._store.work(self._id)
+        if not work.base:
+            return ""
+        latest = None
+        if work.checked_out:
+            with suppress(GitFailed, OSError):  # the goal may be achieved, and closed, meanwhile
+                latest = self._worktree.write_tree()
+        return (
+            self._git.run(*_DIFF, *_PREFIXES, work.base, latest or self.tip() or work.base) + "\n"
+        )
+
+    def count_changed_files(self) -> int:
+        base = self._store.work(self._id).base
+        changed = self._worktree.git.paths("diff", "--name-only", "--no-renames", base)
+        return len({*changed, *self._worktree.new_files()})
+
+    def _create(self) -> None:
+        self._store.update_work(self._id, checked_out=False)
+        if not self._store.work(self._id).base:
+            self._choose_start()
+        work, branch = self._store.work(self._id), self._store.row(self._id).branch
+        if not self._git.commit_of(f"refs/heads/{branch}"):
+            self._git.run("branch", "--no-track", branch, work.commit or work.base)
+        self._worktree.create(branch)
+        copy_dependencies(self._git.folder, self._worktree.top)
+        self.workspace.mkdir(parents=True, exist_ok=True)
+        if self._kept_hermes.exists():
+            shutil.copytree(self._kept_hermes, self.workspace / HERMES, dirs_exist_ok=True)
+        self._store.update_work(self._id, checked_out=True)
+
+    def _choose_start(self) -> None:
+        """Records the commit to start from: the user's branch, or the work that this builds on."""
+        row, work = self._store.row(self._id), self._store.work(self._id)
+        origin = self._git.commit_of(work.origin) or self._git.run("rev-parse", "HEAD")
+        starts = [self._commit_with(other, origin) for other in row.after] or [origin]
+        base, *others = dict.fromkeys(starts)
+        if others:
+            self._worktree.create(base)
+            for commit in others:
+                message = f"Combine the goals that goal {self._id} builds on"
+                if conflicts := self._worktree.merge(commit, message):
+                    self._worktree.remove()
+                    raise UserError(
+                        f"Goals {', '.join(row.after)}, which it builds on, conflict in "
+                        f"{', '.join(conflicts[:10])}. Merge them, and then resume this goal."
+                    )
+            base = self._worktree.git.run("rev-parse", "HEAD")
+        branch = branches.name_for(self._id, work.text, branches.existing(self._git))
+        with self._store.transaction():
+            self._store.update_row(self._id, branch=branch)
+            self._store.update_work(self._id, base=base)
+
+    def _commit_with(self, goal_id: str, origin: str) -> str:
+        """Returns a commit that has that goal's work: `origin`, once the work is merged there."""
+        commit = self._tip_of(goal_id)
+        return origin if self._git.contains(origin, commit) else commit
+
+    def _tip_of(self, goal_id: str) -> str:
+        row, recorded = self._store.row(goal_id), self._store.work(goal_id).commit
+        if row.status in ("merged", "dropped"):
+            return recorded
+        return self._git.commit_of(f"refs/heads/{row.branch}") or recorded

@@ -1,0 +1,64 @@
+"""Gives a worktree what git leaves out of it: installed packages, build output and local settings.
+
+Where bubblewrap works, the user's folders are mounted under a layer that takes all writes. Anything
+else is copied.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from goaltui.backlog.git import Git
+from goaltui.backlog.worktree import HERMES
+from goaltui.proof.dependencies import copy_paths, provide_dependencies
+from goaltui.workspace.commands.copies import Original, can_mount
+from goaltui.workspace.generated import is_generated_file, is_generated_folder
+
+# These hold the user's own code, compiled or analysed, or belong to another program's session.
+_NEVER_SHARED = re.compile(rf"__pycache__|\.\w+_cache|\.hg|\.jj|\.svn|{re.escape(HERMES)}")
+_MANIFEST = re.compile(
+    r"package\.json|pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Pipfile|Gemfile|go\.mod"
+    r"|composer\.json|Cargo\.toml|mix\.exs|pom\.xml|build\.gradle(\.kts)?|.*[.-]lock(\.\w+)?"
+)
+
+
+def copy_dependencies(top: Path, worktree: Path) -> None:
+    """Copies whatever cannot be mounted from the user's checkout into a new worktree."""
+    found = _left_out(top)
+    if can_mount():
+        copy_paths(top, worktree, [path for path in found if not (top / path).is_dir()])
+    else:
+        provide_dependencies(top, worktree, found)
+
+
+def original_of(top: Path, folder: str) -> Original:
+    """Describes the user's workspace, which is `folder` of `top`, with the folders to mount."""
+    found = _left_out(top) if can_mount() else []
+    shared = (os.path.relpath(top / path, top / folder) for path in found if (top / path).is_dir())
+    return Original(top / folder, tuple(shared))
+
+
+def lists_dependencies(path: str) -> bool:
+    return bool(_MANIFEST.fullmatch(os.path.basename(path)))
+
+
+def _left_out(top: Path) -> list[str]:
+    """Returns the ignored paths, and the installed folders whether they are ignored or not."""
+    git = Git(top)
+    untracked = git.paths("ls-files", "--others", "--directory")
+    installed = tuple(
+        path for path in untracked if path.endswith("/") and _is_installed(top / path)
+    )
+    options = ("--ignored=matching", "--untracked-files=normal", "--ignore-submodules=all")
+    entries = git.paths("status", "--no-renames", *options)
+    ignored = [entry[3:] for entry in entries if entry.startswith("!! ")]
+    found = [*installed, *(path for path in ignored if not path.startswith(installed))]
+    return [path.removesuffix("/") for path in found if not _is_cache(Path(path))]
+
+
+def _is_installed(path: Path) -> bool:
+    return is_generated_folder(path.name, (), ignored=False) or os.path.exists(path / "pyvenv.cfg")
+
+
+def _is_cache(path: Path) -> bool:
+    return is_generated_file(path.name) or any(map(_NEVER_SHARED.fullmatch, path.parts))

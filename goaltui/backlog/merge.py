@@ -1,0 +1,164 @@
+"""Merges a goal into the user's branch, once its checks have passed on the merged files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from goaltui.backlog.checkout import Checkout
+from goaltui.backlog.dependencies import copy_dependencies, lists_dependencies, original_of
+from goaltui.backlog.git import GitFailed
+from goaltui.backlog.project import Project
+from goaltui.backlog.rows import Feedback
+from goaltui.backlog.store import Store
+from goaltui.backlog.worktree import Worktree
+from goaltui.config import Settings
+from goaltui.goal.state import CheckResult
+from goaltui.proof.checks import Checks
+from goaltui.util import paths
+from goaltui.util.errors import UserError
+from goaltui.util.text import clip, count, ending, one_line
+from goaltui.util.threads import to_the_end
+from goaltui.workspace.commands.copies import can_mount
+from goaltui.workspace.commands.sandbox import Sandbox
+from goaltui.workspace.commands.scratch import remove_tree
+from goaltui.workspace.commands.shell import Shell
+
+OUTPUT_CHARACTERS = 2_000
+FILE_NAMES_CHARACTERS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class MergeResult:
+    merged: bool
+    message: str
+
+
+class Merge:
+    """One attempt. The caller holds the goal's lock and the queue's merge lock."""
+
+    def __init__(self, project: Project, store: Store, goal_id: str) -> None:
+        self._project = project
+        self._git = project.git
+        self._store = store
+        self._id = goal_id
+        self._checkout = Checkout(project, store, goal_id)
+        if (branch := self._git.current_branch()) is None:
+            raise UserError("No branch is checked out. Switch to the branch to merge into.")
+        self._branch = branch.removeprefix("refs/heads/")
+        self._target = self._git.run("rev-parse", "HEAD")
+        self._work = self._checkout.tip()
+        changed = self._git.paths("diff", "--name-only", f"{self._target}...{self._work}")
+        # The packages that the goal installed are in a layer that belongs to its worktree's path.
+        self._needs_install = any(map(lists_dependencies, changed))
+        self._copy = Worktree(project, goal_id if self._needs_install else "merge")
+        self._folder = store.work(goal_id).folder
+        self._workspace = self._copy.top / self._folder
+
+    async def run(self, settings: Settings, on_progress: Callable[[str], None]) -> MergeResult:
+        await to_the_end(self._require_earlier_goals)
+        goal = self._store.goal(self._id)
+        checks = goal.checks if goal else ()
+        try:
+            on_progress(f"Merging into a copy of {self._branch}")
+            if conflicts := await to_the_end(self._merge_in_copy):
+                return self._failed_by_conflict(conflicts)
+            merged = await to_the_end(self._copy.git.run, "rev-parse", "HEAD")
+            if checks and (failed := await self._first_failure(checks, settings, on_progress)):
+                return self._failed_by_check(failed)
+            await to_the_end(self._move_branch, merged)
+        finally:
+            await to_the_end(self._remove_copy)
+        proof = (
+            f"{count(len(checks), 'check')} passed on the result" if checks else "it has no checks"
+        )
+        advice = " It changes the dependencies, so install them again." * self._needs_install
+        return MergeResult(True, f"Merged goal {self._id} into {self._branch}; {proof}.{advice}")
+
+    def _require_earlier_goals(self) -> None:
+        for other in map(self._store.row, self._store.row(self._id).after):
+            commit = self._store.work(other.id).commit
+            if other.status not in ("merged", "dropped") and not self._git.contains("HEAD", commit):
+                raise UserError(f"Goal {self._id} builds on goal {other.id}. Merge that one first.")
+
+    def _merge_in_copy(self) -> list[str]:
+        """Returns the files that conflict, or that still have an earlier conflict's markers."""
+        self._copy.create(self._target)
+        row, base = self._store.row(self._id), self._store.work(self._id).base
+        message = f"Merge goal {self._id}: {one_line(row.text, 56)}"
+        if conflicts := self._copy.merge(self._work, message):
+            return conflicts
+        marked = self._copy.git.ask("grep", "--name-only", "-z", "-e", f"^>>>>>>> {base}")
+        return (marked or "").split("\0")[:-1]
+
+    async def _first_failure(
+        self, commands: tuple[str, ...], settings: Settings, on_progress: Callable[[str], None]
+    ) -> CheckResult | None:
+        shell = await to_the_end(self._shell, settings)
+        try:
+            checks = Checks(self._workspace, shell, settings)
+            for command in commands:
+                on_progress(f"Checking the result: {one_line(command, 200)}")
+                if not (result := await checks.run(command)).passed:
+                    return result
+            return None
+        finally:
+            await shell.close()
+
+    def _shell(self, settings: Settings) -> Shell:
+        workspace, top = self._workspace, self._project.top
+        workspace.mkdir(parents=True, exist_ok=True)
+        copy_dependencies(top, self._copy.top)
+        confined = settings.permissions in (None, "sandbox") and can_mount()
+        sandbox = Sandbox.from_settings(workspace, settings)
+        return Shell(workspace, sandbox if confined else None, original_of(top, self._folder))
+
+    def _move_branch(self, merged: str) -> None:
+        now = self._git.current_branch(), self._git.commit_of("HEAD")
+        if now != (f"refs/heads/{self._branch}", self._target):
+            raise UserError(
+                "Your branch moved while the checks ran, so nothing was merged. Try again."
+            )
+        try:
+            keep_files = ("--no-autostash", "--no-overwrite-ignore")
+            self._git.run("merge", "--quiet", "--ff-only", "--no-squash", *keep_files, merged)
+        except GitFailed as error:
+            raise UserError(
+                f"Nothing was merged, so that no file of yours is lost. {error}"
+            ) from None
+        with self._store.transaction():
+            self._store.update_work(self._id, commit=self._work, merge_failure=None)
+            detail = f"Merged into {self._branch}."
+            self._store.update_row(self._id, status="merged", detail=detail, merge_failed=False)
+        self._checkout.clear()
+
+    def _failed_by_conflict(self, files: list[str]) -> MergeResult:
+        named = one_line(", ".join(files), FILE_NAMES_CHARACTERS)
+        task = (
+            f"The newer work on {self._branch} was merged into this worktree, and it conflicts "
+            f"with this goal's in: {named}. Resolve the conflicts so that both changes keep "
+            "their meaning, and leave no conflict markers."
+        )
+        return self._failed(f"It conflicts with {self._branch} in {named}.", "", task)
+
+    def _failed_by_check(self, result: CheckResult) -> MergeResult:
+        check = f"`{one_line(result.command, 200)}` ({ending(result.exit_code)})"
+        output = clip(result.output.strip(), OUTPUT_CHARACTERS)
+        task = (
+            f"The newer work on {self._branch} was merged into this worktree. In a clean copy of "
+            f"the result, the check {check} failed. Make it pass, and keep both changes."
+        )
+        return self._failed(
+            f"Merged with {self._branch}, it fails the check {check}.", output, task
+        )
+
+    def _failed(self, cause: str, output: str, task: str) -> MergeResult:
+        feedback = Feedback(requirement=task, output=output, commit=self._target)
+        with self._store.transaction():
+            self._store.update_work(self._id, merge_failure=feedback)
+            self._store.update_row(self._id, detail=cause, merge_failed=True)
+        lines = (f"Goal {self._id} was not merged, and nothing changed. {cause}", output)
+        return MergeResult(False, "\n".join(filter(None, lines)))
+
+    def _remove_copy(self) -> None:
+        self._copy.remove()
+        if not self._needs_install:
+            remove_tree(paths.workspace_state(self._workspace))

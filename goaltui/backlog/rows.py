@@ -1,0 +1,65 @@
+"""What the queue stores about each goal. It is saved as JSON: add fields with defaults."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from goaltui.goal.state import PauseReason
+
+Status = Literal["queued", "running", "achieved", "paused", "merged", "dropped"]
+PROVED: tuple[Status, ...] = ("achieved", "merged")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A goal's line in the report and on the board. It stays small, since it is read often."""
+
+    id: str
+    text: str  # the start of the goal, on one line
+    branch: str
+    after: tuple[str, ...] = ()  # the goals that must be achieved first
+    status: Status = "queued"
+    reason: PauseReason | None = None
+    detail: str = ""  # what it is doing, why it stopped, or what it waits for
+    session: str = ""
+    turns: int = 0
+    spent: float = 0.0  # US dollars, for the models that have a known price
+    unpriced: bool = False
+    files: int = 0  # how many it has changed
+    merge_failed: bool = False
+    stopping: PauseReason | None = None  # asks the goal's process to pause
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.unpriced else self.spent
+
+    @property
+    def interrupted(self) -> bool:
+        return self.status == "paused" and self.reason == "interrupted"
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    """What the goal's session is told the next time that it starts."""
+
+    comment: str = ""  # the user's
+    requirement: str = ""  # what a failed merge asks for, as one more subgoal
+    output: str = ""  # of the check that failed on the merged files
+    accept: bool = False  # accept the flagged test changes
+    commit: str = ""  # merge this commit of the user's into the worktree first
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What a goal's process needs in order to start, or to go on."""
+
+    text: str
+    subgoals: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    flags: dict[str, Any] = field(default_factory=dict)
+    folder: str = "."  # the workspace, relative to the top of the repository
+    origin: str = "HEAD"  # the branch that was checked out when the goal was added, or a commit
+    base: str = ""  # the commit that the goal's changes are compared with, once it has started
+    commit: str = ""  # the commit that holds its achieved or dropped work
+    checked_out: bool = False  # its worktree is complete
+    feedback: Feedback = field(default_factory=Feedback)
+    merge_failure: Feedback | None = None  # what to tell the agent if the user sends it back

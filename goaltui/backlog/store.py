@@ -1,0 +1,168 @@
+"""The queue's SQLite database, which any number of processes and threads may use at once."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from goaltui.backlog import locks
+from goaltui.backlog.rows import Row, Work
+from goaltui.goal.state import Goal
+from goaltui.util.codec import to_json
+from goaltui.util.errors import UserError
+from goaltui.util.secrets import redact
+
+T = TypeVar("T")
+
+FORMAT = 1
+BUSY_SECONDS = 60
+_SCHEMA = f"""
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE IF NOT EXISTS goals (
+        id INTEGER PRIMARY KEY, row TEXT NOT NULL, work TEXT NOT NULL, goal TEXT
+    );
+    PRAGMA user_version = {FORMAT};
+"""
+_INTERRUPTED = "Its process ended before the goal did."
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.runners_file = folder / "runners.lock"  # shared by the runners that take any goal
+        self.merge_file = folder / "merge.lock"
+        self._file = folder / "queue.sqlite"
+        self._connection: sqlite3.Connection | None = None
+        self._one_thread = threading.RLock()
+
+    def lock_file(self, goal_id: str) -> Path:
+        """Returns the file that is locked by whichever process works on the goal."""
+        return self._folder / f"{goal_id}.lock"
+
+    def socket_file(self, goal_id: str) -> Path:
+        """Returns where the goal's session listens while it is running."""
+        return self._folder / f"{goal_id}.socket"
+
+    def rows(self) -> list[Row]:
+        """Returns every goal, oldest first. One whose process has died is shown as interrupted."""
+        if not self._file.exists():
+            return []
+        stored = self._execute("SELECT row FROM goals ORDER BY id")
+        return [self._checked(msgspec.json.decode(text, type=Row)) for (text,) in stored]
+
+    def row(self, goal_id: str) -> Row:
+        return self._checked(self._read(goal_id, "row", Row))
+
+    def work(self, goal_id: str) -> Work:
+        return self._read(goal_id, "work", Work)
+
+    def goal(self, goal_id: str) -> Goal | None:
+        """Returns the goal as its session last reported it, or None if it has not started."""
+        [(text,)] = self._execute("SELECT goal FROM goals WHERE id = ?", goal_id)
+        return msgspec.json.decode(text, type=Goal) if text else None
+
+    def abandoned(self) -> set[str]:
+        """Returns the goals that are stored as running, though no process works on them."""
+        query = "SELECT id FROM goals WHERE json_extract(row, '$.status') = 'running'"
+        with self.transaction():
+            running = [str(number) for (number,) in self._execute(query)]
+            return {each for each in running if not locks.is_locked(self.lock_file(each))}
+
+    def total_spent(self) -> float:
+        return float(self._execute("SELECT total(json_extract(row, '$.spent')) FROM goals")[0][0])
+
+    def next_number(self) -> int:
+        return int(self._execute("SELECT coalesce(max(id), 0) + 1 FROM goals")[0][0])
+
+    def insert(self, row: Row, work: Work) -> None:
+        self._execute("INSERT INTO goals VALUES (?, ?, ?, NULL)", row.id, _text(row), _text(work))
+
+    def update_row(self, goal_id: str, *, durable: bool = True, **changes: Any) -> None:
+        with self.transaction(durable=durable):
+            self._write(goal_id, "row", replace(self._read(goal_id, "row", Row), **changes))
+
+    def update_work(self, goal_id: str, **changes: Any) -> None:
+        with self.transaction():
+            self._write(goal_id, "work", replace(self.work(goal_id), **changes))
+
+    def save_goal(self, goal_id: str, goal: Goal) -> None:
+        self._write(goal_id, "goal", goal)
+
+    @contextmanager
+    def transaction(self, *, durable: bool = True) -> Iterator[None]:
+        """Keeps other writers out, and applies all of the block's changes or none.
+
+        Changes that are not `durable` do not wait for the disk, and a power cut may undo them.
+        """
+        with self._one_thread:
+            if self._connection and self._connection.in_transaction:
+                yield
+                return
+            self._execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._execute("COMMIT")
+            finally:
+                if self._connection:
+                    self._connection.rollback()
+
+    def close(self) -> None:
+        """Closes the connection, as SQLite requires before a fork. The next use opens another."""
+        with self._one_thread:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def _checked(self, row: Row) -> Row:
+        if row.status != "running" or locks.is_locked(self.lock_file(row.id)):
+            return row
+        row = self._read(row.id, "row", Row)  # it may have finished just before the lock was tried
+        if row.status != "running":
+            return row
+        return replace(row, status="paused", reason="interrupted", detail=_INTERRUPTED)
+
+    def _read(self, goal_id: str, column: str, kind: type[T]) -> T:
+        query = f"SELECT {column} FROM goals WHERE id = ?1 AND CAST(id AS TEXT) = ?1"
+        if not (
+            goal_id.isascii() and self._file.exists() and (found := self._execute(query, goal_id))
+        ):
+            raise UserError(f"The queue has no goal {goal_id!r}. `goaltui queue` lists the ids.")
+        return msgspec.json.decode(found[0][0], type=kind)
+
+    def _write(self, goal_id: str, column: str, value: Row | Work | Goal) -> None:
+        self._execute(f"UPDATE goals SET {column} = ? WHERE id = ?", _text(value), goal_id)
+
+    def _execute(self, statement: str, *values: str | None) -> list[Any]:
+        with self._one_thread:
+            try:
+                self._connection = self._connection or self._connect()
+                return self._connection.execute(statement, values).fetchall()
+            except (sqlite3.DatabaseError, OSError) as error:
+                raise UserError(f"The queue in {self._file} cannot be used: {error}.") from None
+
+    def _connect(self) -> sqlite3.Connection:
+        # Switching to WAL does not wait for other processes, so they set up one at a time.
+        with locks.holding(self._folder / "setup.lock"):
+            connection = sqlite3.connect(
+                self._file, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            try:
+                (found,) = connection.execute("PRAGMA user_version").fetchone()
+                if found > FORMAT:
+                    raise sqlite3.DatabaseError("a newer goaltui wrote it, so upgrade this one")
+                if found < FORMAT:
+                    connection.executescript(_SCHEMA)
+            except sqlite3.DatabaseError:
+                connection.close()
+                raise
+        return connection
+
+
+def _text(value: Row | Work | Goal) -> str:
+    return redact(to_json(value).decode())

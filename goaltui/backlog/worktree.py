@@ -1,0 +1,118 @@
+"""Makes, commits and removes a git worktree, without touching the user's checkout."""
+
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from goaltui.backlog import locks
+from goaltui.backlog.git import Git, GitFailed
+from goaltui.backlog.project import Project
+from goaltui.util import paths
+from goaltui.workspace.commands.scratch import remove_tree
+from goaltui.workspace.generated import is_generated_file, is_generated_folder, marker_among
+
+HERMES = ".pantheon"
+
+
+class Worktree:
+    def __init__(self, project: Project, name: str) -> None:
+        self._project = project
+        self._home = project.worktrees / name
+        # Some tools name a project after its folder, so the folder keeps its name.
+        self.top = self._home / (project.top.name or "project")
+        # If the worktree loses its .git, git must not find another repository above it.
+        self.git = Git(self.top, {"GIT_CEILING_DIRECTORIES": str(self._home)})
+
+    def exists(self) -> bool:
+        return self._home.exists()
+
+    def create(self, start: str) -> None:
+        """Checks out a branch or a commit, in place of whatever a crash has left here."""
+        self.remove()
+        paths.make_private(self._home)
+        # The lock stops `git worktree prune` in a sandbox, where other worktrees may be hidden.
+        self._administer("add", "--quiet", "--lock", "--no-checkout", str(self.top), start)
+        self.git.run("reset", "--quiet", "--hard")
+        _copy_submodules(self._project.top, self.git)
+
+    def remove(self) -> None:
+        if not self.exists():
+            return
+        remove_tree(self.top)
+        with suppress(GitFailed):  # a crash may have come before git knew of it
+            self._administer("remove", "--force", "--force", str(self.top))
+        remove_tree(self._home)
+
+    def unlock_index(self) -> None:
+        """Removes the lock that a killed git has left. Nothing may be running in the worktree."""
+        self.git.own_file("index.lock").unlink(missing_ok=True)
+
+    def merge(self, commit: str, message: str) -> list[str]:
+        """Merges the commit. Returns the files that conflict, which are left with git's markers."""
+        options = ("--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "-m", message)
+        try:
+            self.git.with_author().run("merge", *options, commit)
+        except GitFailed:
+            if not (conflicts := self.git.paths("diff", "--name-only", "--diff-filter=U")):
+                raise
+            return conflicts
+        return []
+
+    def new_files(self) -> list[str]:
+        """Returns the untracked files that are part of the work, which caches are not."""
+        found = self.git.paths("ls-files", "--others", "--exclude-standard")
+        markers = (path.rpartition("/") for path in found)
+        marked = tuple(f"{folder}/" for folder, _, name in markers if marker_among([name]))
+        return [path for path in found if _is_work(path) and not path.startswith(marked)]
+
+    def write_tree(self) -> str:
+        """Stores the files as they are now, and returns the tree. The index is left alone."""
+        with tempfile.TemporaryDirectory(prefix="goaltui-index-") as folder:
+            index = shutil.copy2(self.git.own_file("index"), folder)
+            git = self.git.using(GIT_INDEX_FILE=str(index), GIT_LITERAL_PATHSPECS="0")
+            git.run("add", "--update", "--", ".", f":(exclude,glob)**/{HERMES}/**")
+            listed = "".join(f"{path.removesuffix('/')}\0" for path in self.new_files())
+            git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=listed)
+            return git.run("write-tree")
+
+    def commit(self, branch: str, message: str, base: str) -> str:
+        """Commits all files to the branch, also if the agent has left it. Returns the commit."""
+        tree, head = self.write_tree(), self.git.run("rev-parse", "HEAD")
+        merging = self.git.commit_of("MERGE_HEAD")
+        unchanged = not merging and tree == self.git.run("rev-parse", "HEAD^{tree}")
+        last_message = self.git.run("log", "-1", "--no-show-signature", "--format=%B")
+        # If the agent committed everything itself, an empty commit still records the proof.
+        if not unchanged or (head != base and last_message.strip() != message.strip()):
+            parents = ("-p", head, *(("-p", merging) if merging else ()))
+            head = self.git.with_author().run("commit-tree", tree, *parents, feed=message)
+        self.git.run("update-ref", f"refs/heads/{branch}", head)
+        self.git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        self.git.run("reset", "--quiet")
+        return head
+
+    def _administer(self, *arguments: str) -> None:
+        # `git worktree` fails if it reads a worktree that another process has half made.
+        with locks.holding(self._project.state / "worktrees.lock"):
+            self._project.git.run("worktree", *arguments)
+
+
+def _is_work(path: str) -> bool:
+    *folders, name = path.split("/")
+    return not is_generated_file(name) and not any(
+        part == HERMES or is_generated_folder(part, (), ignored=False) for part in (*folders, name)
+    )
+
+
+def _copy_submodules(original: Path, git: Git) -> None:
+    """Checks out the submodules that the user has, from the user's copies and with no network."""
+    if not (git.folder / ".gitmodules").exists():
+        return
+    for entry in git.paths("ls-files", "--stage"):
+        details, _, path = entry.partition("\t")
+        mode, commit, _ = details.split()
+        if mode == "160000" and (original / path / ".git").exists():
+            git.run("clone", "--quiet", "--shared", "--no-checkout", str(original / path), path)
+            submodule = Git(git.folder / path)
+            if submodule.ask("checkout", "--quiet", "--detach", commit) is not None:
+                _copy_submodules(original / path, submodule)

@@ -1,0 +1,238 @@
+"""The process of one queued goal: a whole session in the goal's worktree, with no screen."""
+
+import asyncio
+import signal
+import socket
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from goaltui import config, protocol
+from goaltui.backlog.api import Backlog
+from goaltui.backlog.dependencies import original_of
+from goaltui.backlog.rows import Feedback
+from goaltui.backlog.runner import CostCap
+from goaltui.goal.state import Goal, PauseReason
+from goaltui.protocol import Command, Event, StatusChanged
+from goaltui.protocol.remote import SharedCore
+from goaltui.session import catalog
+from goaltui.session.host import Host
+from goaltui.session.launch import Launch
+from goaltui.session.state import SessionState
+from goaltui.util.errors import ENDING_SIGNALS, UserError
+from goaltui.util.text import one_line
+
+if TYPE_CHECKING:
+    from goaltui.model.api import Model
+
+REPORT_SECONDS = 0.25
+COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment
+DETAIL_CHARACTERS = 400
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    """What one `queue run` gives to all of its goals."""
+
+    cap: CostCap
+    flags: Mapping[str, Any] = field(default_factory=dict)  # a goal's own flags come first
+    model: "Callable[[], Model] | None" = None  # instead of the API
+
+
+class GoalProcess:
+    def __init__(self, backlog: Backlog, goal_id: str, options: RunOptions) -> None:
+        self._backlog = backlog
+        self._store = backlog.store
+        self._id = goal_id
+        self._options = options
+        self._checkout = backlog.checkout(goal_id)
+        self._session = ""
+        self._goal: Goal | None = None
+        self._status = StatusChanged()
+        self._has_begun = False  # the session has worked on the goal since this process started
+        self._count_is_due = False
+        self._stopped_for: PauseReason | None = None
+        self._runner_is_gone = False
+
+    def run(self, runner: socket.socket) -> None:
+        """Works on the goal until it ends or `runner` closes, and records the outcome."""
+        signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)  # until the session can answer one
+        try:
+            self._checkout.open()
+            launch = self._launch()
+            if commands := self._first_commands():
+                asyncio.run(self._pursue(SharedCore(Host(launch)), commands, runner))
+            self._record_outcome()
+        except (UserError, OSError) as error:
+            self._record_pause("agent_error", str(error))
+
+    def _launch(self) -> Launch:
+        work, workspace = self._store.work(self._id), self._checkout.workspace
+        flags = {**self._options.flags, **self._backlog.flags(self._id)}
+        journal = None
+        if session := self._store.row(self._id).session:
+            with suppress(UserError):  # the process died before the session had saved anything
+                journal = catalog.find(workspace, session)
+        state = SessionState.reopen(journal) if journal else SessionState.new(workspace)
+        self._session, self._goal = state.id, state.goal
+        self._store.update_row(self._id, session=state.id)
+        is_new = state.goal is None
+        return Launch(
+            workspace,
+            config.load(flags),
+            flags,
+            state,
+            (*work.subgoals, *filter(None, [work.feedback.comment])) if is_new else (),
+            work.checks if is_new else (),
+            amends_goal=False,
+            unattended=True,
+            model=self._options.model,
+            project=self._backlog.project.top / work.folder,
+            over_budget=self._options.cap.reached,
+            original=original_of(self._backlog.project.top, work.folder),
+        )
+
+    def _first_commands(self) -> list[Command]:
+        """Returns none if the goal was achieved just before its last process died."""
+        work = self._store.work(self._id)
+        feedback = work.feedback
+        if self._goal is None:
+            return [protocol.StartGoal(work.text)]
+        is_achieved = self._goal.status == "achieved"
+        # A comment on achieved work is a new requirement. On a paused goal it is only a hint.
+        subgoals = (feedback.requirement, feedback.comment if is_achieved else "")
+        hint = "" if is_achieved else feedback.comment
+        commands: list[Command] = [
+            protocol.SendBack(text, feedback.commit) for text in subgoals if text
+        ]
+        if feedback.accept and self._goal.review and self._goal.review.findings:
+            commands.append(protocol.Submit("/accept"))
+        if not commands and not is_achieved:
+            commands.append(protocol.Resume())
+        # The labels keep text that starts with / or ! from being taken for a command.
+        messages = {"Comment": hint, "Output of the check": feedback.output}
+        return commands + [protocol.Submit(f"{k}: {text}") for k, text in messages.items() if text]
+
+    async def _pursue(
+        self, core: SharedCore, commands: list[Command], runner: socket.socket
+    ) -> None:
+        def stop(reason: PauseReason) -> None:
+            self._stopped_for = self._stopped_for or reason
+            core.send(protocol.Close())
+
+        def on_runner_gone() -> None:
+            loop.remove_reader(runner)
+            self._runner_is_gone = True
+            stop("interrupted")
+
+        def on_event(event: Event) -> None:
+            if self._note(event):
+                core.send(protocol.Close())
+
+        loop = asyncio.get_running_loop()
+        loop.add_reader(runner, on_runner_gone)
+        for number in ENDING_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                loop.add_signal_handler(number, stop, "interrupted")
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
+        for command in commands:
+            core.send(command)
+        reporter = asyncio.create_task(self._keep_reporting(stop))
+        try:
+            async with core.listening(self._backlog.socket(self._id)):
+                await core.run(on_event)
+        finally:
+            reporter.cancel()
+            signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
+
+    def _note(self, event: Event) -> bool:
+        """Records what the event says. Returns whether the session has no more work to do."""
+        match event:
+            case protocol.SessionOpened(session) if session != self._session:
+                self._session = ""  # someone who is attached left the goal's session
+            case protocol.ToolFinished():
+                self._count_is_due = True
+            case StatusChanged(goal) if self._session:
+                charged = event.session_cost != self._status.session_cost
+                self._status, self._goal = event, goal
+                if charged:  # the other goals must see it before their next request
+                    self._report()
+                if goal and goal.status == "active":
+                    self._begin()
+                elif not goal or goal.reason != "reload":
+                    return self._has_begun
+            case protocol.GoalPaused(reason="reload"):
+                pass
+            case protocol.GoalPaused() | protocol.GoalAchieved():
+                self._begin()
+                return True
+        return not self._session
+
+    def _begin(self) -> None:
+        """Notes that the session has taken its first commands, which must not be sent again."""
+        if not self._has_begun:
+            self._has_begun = True
+            self._store.update_work(self._id, feedback=Feedback())
+
+    async def _keep_reporting(self, stop: Callable[[PauseReason], None]) -> None:
+        reported, counted_at = self._status, 0.0
+        while True:
+            await asyncio.sleep(REPORT_SECONDS)
+            if reason := self._store.row(self._id).stopping:
+                stop(reason)
+            if reported is not self._status:
+                reported = self._status
+                self._report()
+            if self._count_is_due and time.monotonic() > counted_at + COUNT_SECONDS:
+                self._count_is_due, counted_at = False, time.monotonic()
+                await asyncio.to_thread(self._count_files)
+
+    def _report(self) -> None:
+        goal, row = self._goal, self._store.row(self._id)
+        if goal is None:
+            return
+        with self._store.transaction(durable=False):
+            self._store.save_goal(self._id, goal)
+            self._store.update_row(
+                self._id,
+                detail=one_line(self._status.activity, DETAIL_CHARACTERS) or row.detail,
+                turns=goal.total.turns,
+                spent=max(row.spent, goal.total.cost, self._status.session_cost or 0),
+                unpriced=goal.total.unpriced,
+            )
+
+    def _count_files(self) -> None:
+        with suppress(UserError):  # the number is only for show
+            files = self._checkout.count_changed_files()
+            self._store.update_row(self._id, durable=False, files=files)
+
+    def _record_outcome(self) -> None:
+        self._report()
+        self._count_files()
+        goal = self._goal
+        if goal and goal.status == "achieved" and self._store.work(self._id).feedback == Feedback():
+            self._checkout.commit(goal)
+            self._checkout.close()
+            detail = _proof_summary(goal)
+            self._store.update_row(self._id, status="achieved", reason=None, detail=detail)
+        elif (
+            goal
+            and goal.reason
+            and goal.reason not in ("interrupted", "reload")
+            and self._has_begun
+        ):
+            self._record_pause(goal.reason, goal.detail)
+        elif not self._runner_is_gone:  # else it still counts as running, so any runner takes it up
+            self._record_pause(self._stopped_for or "user", "")
+
+    def _record_pause(self, reason: PauseReason, detail: str) -> None:
+        detail = one_line(detail, DETAIL_CHARACTERS)
+        self._store.update_row(self._id, status="paused", reason=reason, detail=detail)
+
+
+def _proof_summary(goal: Goal) -> str:
+    if goal.marked_done or goal.review is None:
+        return "Marked done by you. Nothing was verified."
+    return one_line(goal.review.verdict.reason, DETAIL_CHARACTERS)

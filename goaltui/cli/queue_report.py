@@ -1,0 +1,109 @@
+"""Prints the queue for people and for scripts."""
+
+import json
+import sys
+from collections import Counter
+from contextlib import suppress
+
+from goaltui import cards
+from goaltui.backlog.api import Backlog
+from goaltui.backlog.rows import Row
+from goaltui.protocol import GoalAchieved, GoalPaused
+from goaltui.util.secrets import redact
+from goaltui.util.text import count, money, one_line, printable
+
+_SIGNS = {
+    "queued": "○",
+    "running": "●",
+    "achieved": "✓",
+    "paused": "⏸",
+    "merged": "✓",
+    "dropped": "✗",
+}
+
+
+def say(text: str) -> None:
+    """Prints a line. The queue's work goes on if nobody reads it any more."""
+    with suppress(OSError):
+        sys.stdout.write(redact(printable(text)) + "\n")
+        sys.stdout.flush()
+
+
+def as_json(rows: list[Row], backlog: Backlog) -> str:
+    return json.dumps(
+        [
+            {
+                "id": row.id,
+                "goal": backlog.store.work(row.id).text,
+                "status": row.status,
+                "reason": row.reason,
+                "branch": row.branch,
+                "session": row.session or None,
+                "cost_usd": row.cost and round(row.cost, 6),
+            }
+            for row in rows
+        ]
+    )
+
+
+def as_text(rows: list[Row]) -> str:
+    if not rows:
+        return 'The queue is empty. Add a goal with: goaltui queue add "make the tests pass"'
+    lines = [line for row in rows for line in (headline(row), *_details(row))]
+    return "\n".join([*lines, "", summary(rows), *_next_steps(rows)])
+
+
+def headline(row: Row) -> str:
+    return f"{_SIGNS[row.status]} {row.id:>3}  {row.status:<8}  {one_line(row.text, 62)}"
+
+
+def summary(rows: list[Row]) -> str:
+    statuses = Counter(row.status for row in rows)
+    cost = None if any(row.unpriced for row in rows) else sum(row.spent for row in rows)
+    return (
+        f"{', '.join(f'{number} {status}' for status, number in statuses.items())} · {money(cost)}"
+    )
+
+
+def one_goal(row: Row, backlog: Backlog) -> str:
+    """Returns the goal's receipt, or why it stopped and where its files are."""
+    goal, work = backlog.goal(row.id), backlog.store.work(row.id)
+    parts = ["\n".join([headline(row), *_details(row)])]
+    if goal and goal.status == "achieved":
+        parts.append(cards.as_text(cards.card_for(GoalAchieved(goal))))
+    elif goal and row.reason:
+        paused = GoalPaused(row.reason, row.detail, goal.review.findings if goal.review else ())
+        parts.append(cards.as_text(cards.card_for(paused)))
+    if work.checked_out:
+        parts.append(f"Its files are in {backlog.checkout(row.id).workspace}")
+    elif work.base and row.status == "achieved":
+        parts.append(f"To see its changes: git diff {work.base[:12]} {row.branch}")
+    return "\n\n".join(parts)
+
+
+def _details(row: Row) -> list[str]:
+    lines = []
+    if row.session and row.status != "dropped":
+        facts = (count(row.turns, "turn"), money(row.cost), count(row.files, "file"), row.branch)
+        lines.append(" · ".join(facts))
+    reason = cards.PAUSES[row.reason][0].capitalize() if row.reason else ""
+    if words := ": ".join(filter(None, (reason, one_line(row.detail, 300)))):
+        lines.append(words)
+    return [f"{'':17}{line}" for line in lines]
+
+
+def _next_steps(rows: list[Row]) -> list[str]:
+    steps = {}
+    for row in reversed(rows):  # so that each step names the oldest goal that it fits
+        if row.merge_failed:
+            steps["To have the agent fix a merge"] = f"queue resume {row.id}"
+        elif row.status == "achieved":
+            steps["To read a receipt"] = f"queue show {row.id}"
+            steps["To merge"] = f"queue merge {row.id}"
+        elif row.status == "running":
+            steps["To watch"] = f"attach {row.id}"
+        elif row.interrupted or (row.status == "queued" and not row.detail):
+            steps["To go on"] = "queue run"
+        elif row.status == "paused":
+            steps["To queue a paused goal again"] = f"queue resume {row.id}"
+    return [f"{purpose}: goaltui {command}" for purpose, command in steps.items()]

@@ -1,0 +1,124 @@
+"""`goaltui queue run`."""
+
+import asyncio
+import gc
+import os
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from goaltui import config
+from goaltui.backlog.api import Backlog
+from goaltui.backlog.rows import PROVED, Row, Status
+from goaltui.backlog.runner import CostCap, Runner
+from goaltui.cli import queue_report
+from goaltui.cli.detach_notice import Notice
+from goaltui.cli.detach_process import leave_terminal
+from goaltui.cli.queue_arguments import DEFAULT_JOBS
+from goaltui.cli.queue_goal import GoalProcess, RunOptions
+from goaltui.cli.queue_report import say
+from goaltui.session.launch import Launch
+from goaltui.session.lifecycle import make_model, require_unattended
+from goaltui.session.notify import notify
+from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
+
+_IN_BACKGROUND = """The queue is running in the background.
+To see the report: goaltui queue
+To watch: goaltui attach
+To pause every goal: goaltui queue stop"""
+
+
+def main(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> int:
+    jobs = config.parse("max_turns", options.get("jobs", DEFAULT_JOBS), "--jobs")
+    cap = CostCap(backlog.store, config.parse("max_cost", options.get("total_cost"), "--max-cost"))
+    settings = config.load(flags)
+    runner = Runner(backlog, jobs, cap, options.get("ids", ()))
+    waiting = [row for row in runner.rows() if row.status == "queued" or row.interrupted]
+    asyncio.run(_require_set_up(backlog, waiting, flags))
+    if not options.get("queued_only"):
+        runner.queue_interrupted()
+    if not options.get("detach"):
+        code = work_through(backlog, runner, RunOptions(cap, flags), _Progress(runner.rows()).show)
+        say("\n".join(filter(None, (f"\n{queue_report.as_text(runner.rows())}", cap.reached()))))
+        return code
+    notice = Notice(settings)
+    if _go_to_background(backlog):
+        work_through(backlog, runner, RunOptions(cap, flags))
+        _announce_end(backlog, runner.rows(), notice, settings)
+    return SUCCESS
+
+
+def work_through(
+    backlog: Backlog,
+    runner: Runner,
+    options: RunOptions,
+    on_rows: Callable[[list[Row]], None] = lambda _: None,
+) -> int:
+    """Runs the goals until none is left or a signal comes. Returns the exit code."""
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        runner.stop()
+
+    for number in ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+            signal.signal(number, stop)
+    gc.freeze()  # a collection would copy the memory that the goals' processes share
+    runner.run(lambda goal_id, link: GoalProcess(backlog, goal_id, options).run(link), on_rows)
+    if all(row.status in (*PROVED, "dropped") for row in runner.rows()):
+        return SUCCESS
+    return AFTER_SIGNAL + received[0] if received else PAUSED
+
+
+async def _require_set_up(backlog: Backlog, rows: Sequence[Row], flags: dict[str, Any]) -> None:
+    """Refuses a missing key or sandbox at once. It also loads the SDK, for all goals to share."""
+    each_goal = [config.load(flags | backlog.flags(row.id)) for row in rows]
+    for settings in {(each.base_url, each.permissions): each for each in each_goal}.values():
+        launch = Launch(backlog.project.top, settings)
+        model = make_model(launch)
+        try:
+            await require_unattended(launch, model)
+        finally:
+            await model.close()
+
+
+def _go_to_background(backlog: Backlog) -> bool:
+    """Forks, and returns whether this is the process that goes on."""
+    backlog.store.close()
+    has_left, leaving = os.pipe()
+    if is_child := os.fork() == 0:
+        leave_terminal()
+    os.close(leaving)
+    os.read(has_left, 1)  # until then, closing the terminal would end the child too
+    os.close(has_left)
+    if not is_child:
+        say(_IN_BACKGROUND)
+    return is_child
+
+
+def _announce_end(
+    backlog: Backlog, rows: list[Row], notice: Notice, settings: config.Settings
+) -> None:
+    detail = f"The queue has finished: {queue_report.summary(rows)}"
+    notice.send(detail)
+    if settings.notify_command:
+        payload = {"type": "queue_finished", "goal": None, "reason": None, "detail": detail}
+        with suppress(UserError, OSError):  # there is nowhere left to report it
+            asyncio.run(notify(settings.notify_command, payload, backlog.project.top))
+
+
+class _Progress:
+    """Prints a line whenever a goal's status changes."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self._seen: dict[str, Status] = {
+            row.id: row.status for row in rows if row.status != "running"
+        }
+
+    def show(self, rows: list[Row]) -> None:
+        for row in rows:
+            if self._seen.get(row.id) != row.status:
+                self._seen[row.id] = row.status
+                say(queue_report.headline(row))
