@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goaltui import config, protocol
@@ -38,7 +40,7 @@ class RunOptions:
 
     cap: CostCap
     flags: Mapping[str, Any] = field(default_factory=dict)  # a goal's own flags come first
-    model: "Callable[[], Model] | None" = None  # instead of the API
+    model: "Callable[[Path], Model] | None" = None  # instead of the API; it gets the workspace
 
 
 class GoalProcess:
@@ -88,7 +90,7 @@ class GoalProcess:
             work.checks if is_new else (),
             amends_goal=False,
             unattended=True,
-            model=self._options.model,
+            model=partial(model, workspace) if (model := self._options.model) else None,
             project=self._backlog.project.top / work.folder,
             over_budget=self._options.cap.reached,
             original=original_of(self._backlog.project.top, work.folder),
