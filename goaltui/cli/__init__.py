@@ -54,6 +54,15 @@ def _dispatch(options: Options) -> int:
     match options.get("command"):
         case "run":
             return _run(options)
+        case "queue":
+            from goaltui.cli import queue
+
+            return queue.main(_workspace(options), _flags(options), options)
+        case "attach":
+            from goaltui.cli.attach import attach
+
+            _require_terminal("goaltui queue")
+            return attach(_launch(options, None, None), options.get("id"))
         case "status":
             from goaltui.cli import status
 
@@ -76,6 +85,10 @@ def _dispatch(options: Options) -> int:
 
 
 def _app(options: Options) -> int:
+    from goaltui.cli.detach_process import fork_at_launch
+
+    foreground = fork_at_launch()  # first, so that the parent stays small and holds no lock
+    from goaltui.cli.detach import run_detachable
     from goaltui.protocol import StartGoal, Submit
     from goaltui.session.host import Host
 
@@ -86,9 +99,7 @@ def _app(options: Options) -> int:
         host.send(StartGoal(options["goal"]))
     elif options.get("resume") == "":
         host.send(Submit("/resume"))
-    from goaltui.ui.launch import run_app
-
-    return run_app(host, launch.workspace, launch.settings)
+    return run_detachable(host, launch, foreground)
 
 
 def _run(options: Options) -> int:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from goaltui import __version__
+from goaltui.cli.queue_arguments import describe_attach, describe_queue
 
 # Flags that set the setting of the same name: its placeholder (None for a switch) and its help.
 SETTING_FLAGS = {
@@ -73,6 +74,9 @@ def parser() -> argparse.ArgumentParser:
     run.epilog = _EXIT_CODES
     run.add_argument("text", nargs="?", metavar="TEXT", help="the goal; - reads standard input")
     _add_loop_options(run, "more_")
+    queue = command("queue", "report on the backlog, or act on it", "print the report as JSON")
+    describe_queue(queue, SETTING_FLAGS, _add_setting)
+    describe_attach(command("attach", "open the app on a goal that runs with no terminal", None))
     command("status", "show where the work in this folder stands", "print it as JSON")
     command("sessions", "list this folder's sessions", "print them as JSON")
     doctor = command("doctor", "check the set-up", None)
