@@ -91,6 +91,7 @@ class ReviewOpened:
 class ActionFinished:
     text: str
     ok: bool = True
+    goal_id: str | None = None
     comment: str = ""  # the user's text, if it was refused
 
 

@@ -152,8 +152,7 @@ class SessionView(Widget):
             self._footer.show(status, esc_interrupts=not (self._panels.asking or self._label))
             self._input_box.show(status)
             self._sidebar.show(status.goal, self._hermes)
-            if self.display:
-                self._notifier.set_title(status, asking=self._panels.asking)
+            self._notifier.set_title(status, asking=self._panels.asking)
 
     # Keys from the user
 

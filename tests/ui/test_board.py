@@ -241,6 +241,28 @@ async def test_a_review_that_opens_by_itself_is_not_merged_unseen(open_board, mo
         assert user.sent == [ReviewGoal("1"), ActOnGoal("1", "merge"), ReviewGoal("2")]
 
 
+async def test_an_action_goes_to_the_goal_whose_review_is_shown(open_board):
+    async with open_board((ROWS[0], replace(ROWS[0], id="2"), replace(ROWS[0], id="3"))) as user:
+        await user.type(ENTER, DOWN, DOWN)
+        user.emit(review("1"))
+        await user.type("m")
+        user.emit(ActionFinished("It conflicts.", False, "1"))
+        await user.type("m")
+        user.emit(review("2"))
+        await user.see("Evidence for 2.")
+        assert user.sent == [ReviewGoal("1"), ActOnGoal("1", "merge"), ReviewGoal("2")]
+
+
+async def test_a_review_is_read_again_when_its_goal_stops(open_board):
+    async with open_board((ROWS[1],)) as user:
+        await user.type("v")
+        user.emit(
+            review("2", status="active"), BoardUpdated((replace(ROWS[1], status="achieved"),))
+        )
+        await user.type("m")
+        assert user.sent == [ReviewGoal("2"), ReviewGoal("2")]
+
+
 @pytest.mark.parametrize("keys", ["", "b" + "日本語 " * 40, "d", ENTER])
 async def test_both_screens_survive_any_size(open_board, keys):
     async with open_board() as user:

@@ -27,7 +27,7 @@ PAGE_KEYS = {"pageup": -1, "backspace": -1, "pagedown": 1, "space": 1}
 FILE_KEYS = {"left": -1, "right": 1}
 
 
-class ReviewScreen(Widget):
+class ReviewView(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._header = _Header()

@@ -12,7 +12,7 @@ from goaltui.goal.state import Goal
 from goaltui.protocol import board
 from goaltui.protocol.board import ActOnGoal, BoardRow, ReviewOpened
 from goaltui.ui.backlog.action_bar import ActionBar
-from goaltui.ui.backlog.review import LINE_KEYS, ReviewScreen
+from goaltui.ui.backlog.review import LINE_KEYS, ReviewView
 from goaltui.ui.backlog.states import Hint, actions, awaits_review, mark, state_name
 from goaltui.ui.backlog.table import BoardTable
 from goaltui.ui.drawing.widget import PAGE_KEYS
@@ -33,7 +33,7 @@ KEY_ACTIONS: dict[str, board.Action] = {
 
 class BacklogView(Widget):
     DEFAULT_CSS = """
-    BacklogView, ReviewScreen { height: 1fr; }
+    BacklogView, ReviewView { height: 1fr; }
     BacklogView > .table { height: 1fr; }
     FileList { layer: panes; width: 30%; max-width: 56; }
     FileList.covering { layer: cover; width: 100%; max-width: 100%; }
@@ -50,7 +50,7 @@ class BacklogView(Widget):
         self._send, self._watch, self._close = send, watch, close
         self._table = BoardTable(self._update, self._open_selected)
         self._table_area = Widget(self._table, classes="table")
-        self._review_screen = ReviewScreen()
+        self._review_view = ReviewView()
         self._bar = ActionBar()
         self._review: ReviewOpened | None = None
         self._awaited: str | None = None  # the goal whose review has been asked for
@@ -59,7 +59,7 @@ class BacklogView(Widget):
         self._update()
 
     def compose(self) -> ComposeResult:
-        yield from (self._table_area, self._review_screen, self._bar)
+        yield from (self._table_area, self._review_view, self._bar)
 
     @property
     def merging(self) -> bool:
@@ -71,25 +71,21 @@ class BacklogView(Widget):
     def show(self, event: board.BoardEvent) -> None:
         match event:
             case board.BoardOpened():
-                self._review = self._awaited = None
-                self._previewed = None
+                self._review = self._awaited = self._previewed = None
                 self._send(board.WatchBoard())
             case board.BoardUpdated(rows):
+                before = self._table.selected
                 self._table.show(rows)
+                self._renew_review(before)
             case board.GoalPreviewed():
                 self._table.preview(event)
             case board.ReviewOpened(goal_id) if goal_id in (None, self._awaited):
-                if self._review and goal_id:
-                    self._ignore_until = time.monotonic() + READING_SECONDS
-                self._review, self._awaited = event, None
-                self._review_screen.show(event)
-                if goal_id and (row := self._table.selected) and row.merge_failed:
-                    self._bar.say(row.detail, "bad")
-            case board.ActionFinished(text, ok, comment):
+                self._show_review(event)
+            case board.ActionFinished(text, ok, goal_id, comment):
                 self._bar.say(text, "good" if ok else "bad")
                 self._bar.keep_text(comment)
-                if not ok:
-                    self._awaited = None
+                if not ok and goal_id and goal_id == self._awaited:
+                    self._review = self._awaited = None
         self._update()
 
     def handle(self, event: Key | Paste) -> bool:
@@ -98,7 +94,7 @@ class BacklogView(Widget):
             return True
         if event.character == "/":
             return False
-        if not (self._review and self._review_screen.press(event.key)):
+        if not (self._review and self._review_view.press(event.key)):
             self._press(event.key)
         self._update()
         return True
@@ -146,6 +142,29 @@ class BacklogView(Widget):
         self._awaited = goal_id
         self._send(board.ReviewGoal(goal_id))
 
+    def _show_review(self, review: ReviewOpened) -> None:
+        if review.goal_id:
+            self._table.select(review.goal_id)  # actions always go to the selected goal
+            if self._review:
+                self._ignore_until = time.monotonic() + READING_SECONDS
+            if (row := self._table.selected) and row.merge_failed:
+                self._bar.say(row.detail, "bad")
+        self._review, self._awaited = review, None
+        self._review_view.show(review)
+
+    def _renew_review(self, before: BoardRow | None) -> None:
+        """Reads the review again if its goal has just stopped, because its files have changed."""
+        row = self._table.selected
+        shown = self._review and row and self._review.goal_id == row.id
+        if (
+            shown
+            and row
+            and before
+            and before.status in ("queued", "running")
+            and awaits_review(row)
+        ):
+            self.open_review(row.id)
+
     def _review_next(self, direction: int) -> None:
         """Opens the next goal that waits for the user, or the board if there is none."""
         rows = self._table.goals[::direction]
@@ -190,18 +209,18 @@ class BacklogView(Widget):
         if row and row.id != self._previewed and not review:
             self._previewed = row.id
             self._send(board.WatchBoard(selected=row.id))
-        self._review_screen.display = review is not None
+        self._review_view.display = review is not None
         self._table_area.display = review is None
         hints = self._actions()
-        if review and review.goal_id and row:
+        if review and row and review.goal_id == row.id:
             symbol, colour = mark(row)
-            self._review_screen.show_state(((f"{symbol} {state_name(row)}", f"bold {colour}"),))
+            self._review_view.show_state(((f"{symbol} {state_name(row)}", f"bold {colour}"),))
             hints += [Hint("Tab", "next", 4)]
-        elif review:
+        elif review and not review.goal_id:
             status = review.goal.status
-            self._review_screen.show_state(((STATES[status], f"bold {COLOURS[status]}"),))
+            self._review_view.show_state(((STATES[status], f"bold {COLOURS[status]}"),))
         if review:
-            hints += self._review_screen.hints()
+            hints += self._review_view.hints()
         else:
             hints = [*_opening_hints(row), *hints, Hint("n", "new goal", 3 if row else 9)]
         self._bar.set_hints([*hints, Hint("Esc", "back", 9)])

@@ -187,8 +187,9 @@ class Transcript(ScrollView, can_focus=False):
         self.vertical_scrollbar.position = above
 
     def scroll_rows(self, rows: int) -> None:
-        self._viewport.scroll(rows)
-        self._scrolled()
+        if rows < 0 or self._more_below:
+            self._viewport.scroll(rows)
+            self._scrolled()
 
     def _scrolled(self) -> None:
         self._update()

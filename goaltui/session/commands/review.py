@@ -1,0 +1,129 @@
+"""/review and /commit, and what the review screen can do with the session's own goal."""
+
+import codecs
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+from goaltui.goal.state import FileChange, Goal
+from goaltui.protocol import InputReturned, Noticed
+from goaltui.protocol.board import Action, ReviewFile, ReviewOpened
+from goaltui.session.commands import goal as goal_commands
+from goaltui.session.commands.changes import goal_diffs
+from goaltui.session.file_history import ACHIEVED, PRESENT
+from goaltui.session.session import Session
+from goaltui.util.errors import UserError
+from goaltui.util.threads import abandonable, to_the_end
+
+FILE_CHARACTERS = 1_000_000  # of one file's diff
+
+_FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
+
+
+async def review(session: Session, _: str) -> None:
+    async def show() -> None:
+        session.emit(review_of(None, goal, await goal_diffs(session, limit=FILE_CHARACTERS)))
+
+    goal = _goal(session, "/queue opens the board, where queued goals are reviewed.")
+    session.background.start(show(), "comparing snapshots")
+
+
+async def commit(session: Session, subject: str) -> None:
+    """Commits the goal's files alone, with its receipt as the message."""
+    from goaltui.backlog.commits import commit_files, commit_message
+
+    async def run() -> None:
+        if not (paths := list(await goal_diffs(session))):
+            raise UserError("There is nothing to commit: the goal has changed no file.")
+        first_line, _, body = commit_message(goal).partition("\n\n")
+        first_line, caveat = subject or first_line, await _changed_since_proof(session, goal, paths)
+        message = "\n\n".join(filter(None, (first_line, caveat, body)))
+        short_hash = await to_the_end(commit_files, session.workspace, paths, message)
+        session.emit(Noticed(f"{first_line}\n{caveat}".strip(), title=f"Committed as {short_hash}"))
+
+    goal = _goal(session, "Use !git commit for other changes.")
+    if session.is_pursuing:
+        raise UserError("The goal is still running. Pause it, or wait until it is achieved.")
+    session.background.start(run(), "committing")
+
+
+async def _changed_since_proof(session: Session, goal: Goal, paths: list[str]) -> str:
+    """Returns a sentence that names the files that the receipt is no longer true of, if any."""
+    files = session.files
+    last_turn = str(goal.total.turns)  # older sessions have no snapshot of the achieved files
+    proved = await files.find(goal, ACHIEVED) or await files.find(goal, last_turn)
+    if goal.status != "achieved" or not proved:
+        return ""
+    changes = await abandonable(session.snapshots.changes, proved, await files.take(goal, PRESENT))
+    changed = ", ".join(sorted({change.path for change in changes}.intersection(paths)))
+    return changed and f"Changed after the goal was achieved, and so not proved: {changed}"
+
+
+async def act_on_own_goal(session: Session, action: Action, comment: str) -> None:
+    goal = _goal(session, "")
+    if action == "commit":
+        await commit(session, "")
+    elif action == "accept" and goal.status == "achieved":
+        session.emit(Noticed("The changes stay in your files. /commit commits them."))
+    elif action == "accept":
+        await goal_commands.accept(session, "")
+    elif action == "send_back":
+        try:
+            goal_commands.send_back(session, comment)
+        except UserError:
+            session.emit(InputReturned(comment))
+            raise
+    else:
+        raise UserError(f"Only a queued goal has the action {action!r}.")
+
+
+def review_of(goal_id: str | None, goal: Goal, diffs: Mapping[str, str]) -> ReviewOpened:
+    """Returns what the review screen shows."""
+    from goaltui.proof.guard import layout
+
+    last = goal.review
+    flagged = {each.path for each in (*last.findings, *last.waived, *last.accepted)} if last else ()
+    files = [
+        ReviewFile(
+            _change(path, diff),
+            diff,
+            is_test=path in flagged or layout.is_test_code(path) or layout.in_test_folder(path),
+        )
+        for path, diff in diffs.items()
+    ]
+    files.sort(key=lambda file: _rank(file, file.change.path in flagged))
+    return ReviewOpened(goal_id, goal, tuple(files))
+
+
+def split_diff(diff: str) -> dict[str, str]:
+    """Returns each file's part of a diff that git made with --no-renames."""
+    parts: dict[str, str] = {}
+    for part in _FILE_START.split(diff)[1:]:
+        both_names = part.partition("\n")[0].removeprefix("diff --git ")
+        name = both_names[: len(both_names) // 2]
+        if name.startswith('"'):
+            name = codecs.escape_decode(name[1:-1].encode())[0].decode(errors="replace")
+        path = name.removeprefix("a/")
+        parts[path] = parts.get(path, "") + part  # a file that became a link has two parts
+    return parts
+
+
+def _rank(file: ReviewFile, flagged: bool) -> int:
+    """Orders flagged tests first, then other changed tests, new tests, and all other files."""
+    if not file.is_test:
+        return 3
+    return 0 if flagged else 2 if file.change.status == "added" else 1
+
+
+def _change(path: str, diff: str) -> FileChange:
+    header, _, hunks = diff.partition("\n@@ ")
+    status: Literal["added", "modified", "deleted"] = "modified"
+    if "\nnew file mode " in header or "\ndeleted file mode " in header:
+        status = "added" if "\nnew file mode " in header else "deleted"
+    return FileChange(path, status, hunks.count("\n+"), hunks.count("\n-"))
+
+
+def _goal(session: Session, hint: str) -> Goal:
+    if session.goal is None:
+        raise UserError(f"This session has no goal. {hint}".strip())
+    return session.goal
