@@ -27,7 +27,13 @@ _NO_NETWORK = _any_of(
     *("failed to lookup address", r"dial (?:tcp|udp):? (?!127\.|\[::1)", "ENETUNREACH"),
     *("EAI_AGAIN", "ENOTFOUND", "UnknownHostException"),
 )
-_NOT_CACHED = _any_of("ENOTCACHED", "network (?:was|is|connectivity is) disabled", "offline mode")
+_NOT_CACHED = _any_of(
+    "ENOTCACHED",
+    "network (?:was|is|connectivity is) disabled",
+    "offline mode",
+    "from versions: none",
+    "not be found in registry index",
+)
 _NO_ANSWER = _any_of(
     "connection refused", "ECONNREFUSED", "(?:could(?: not|n't)|can(?:not|'t)|failed to) connect"
 )
@@ -117,15 +123,15 @@ def _network_cause(sandbox: Sandbox, command: str, output: str) -> str:
         return f"there is no network, and a package is not cached. {how_to_allow('registries')}"
     if _NO_NETWORK.search(output):
         found = _NAMED_HOST.search(output) or _URL_HOST.search(f"{command}\n{output}")
-        if not sandbox.offline:
-            return (
-                "allowed hosts are reached through the proxy in $HTTPS_PROXY, which this program "
-                "did not use. If it can't, as with ssh, the user can pass --allow-network."
-            )
-        others = "`registries` allows the package registries, and --allow-network every host."
-        if not found:
+        if found and not hosts.lists(found[1], 443):
+            return str(hosts.refuse(found[1].lower(), 443, "is not an allowed host"))
+        if sandbox.offline:
+            others = "`registries` allows the package registries, and --allow-network every host."
             return f"there is no network. {how_to_allow('HOST')} {others}"
-        return f"{hosts.refuse(found[1].lower(), 443, 'is not an allowed host')} {others}"
+        return (
+            "allowed hosts are reached through the proxy in $HTTPS_PROXY, which this program "
+            "did not use. If it can't, as with ssh, the user can pass --allow-network."
+        )
     if _NO_ANSWER.search(output):
         named = {int(port) for port in _PORT.findall(f"{command}\n{output}")}
         for port in sorted(named & listening_ports()):

@@ -82,6 +82,7 @@ class Layout:
         self.variables |= caches.private_caches(usable, private, PRIVATE_CACHE)
         # uv warns when it can't link from its cache, which is on another mount.
         self.variables["UV_LINK_MODE"] = "copy"
+        self.variables["UV_TOOL_DIR"] = str(PRIVATE_CACHE / "uv-tools")  # uvx must lock it
 
     def _check_git_commands(self, repository: Repository) -> None:
         """Puts a script in front of git that refuses what would only half succeed."""

@@ -1,7 +1,10 @@
 """Mounts folders so that commands can read and write them, while the user's files stay the same."""
 
+import filecmp
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +14,28 @@ from goaltui.workspace.commands.bubblewrap import NOT_ISOLATED, Mounts
 from goaltui.workspace.commands.process import interpreter
 from goaltui.workspace.commands.scratch import Scratch
 
+_CODE = (".py", ".pth", ".js", ".cjs", ".mjs", ".ts", ".go", ".rs", ".rb", ".gradle", ".kts")
+
 
 @dataclass(frozen=True, slots=True)
 class Overlay:
     place: Path  # where commands see it
     layers: tuple[Path, ...]  # the first takes the writes, and the last is the user's own
+
+    def changed_code(self, *, added: bool, folder: str = "") -> Iterator[Path]:
+        """Yields the code files that commands have changed and, if wanted, those they `added`."""
+        with suppress(OSError), os.scandir(self.layers[0] / folder) as entries:
+            for entry in entries:
+                name = os.path.join(folder, entry.name)
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if not (is_folder or name.endswith(_CODE) or folder.endswith("bin")):
+                    continue
+                if not os.path.lexists(users := self.layers[-1] / name) and not added:
+                    continue
+                if is_folder:
+                    yield from self.changed_code(added=added, folder=name)
+                elif not (entry.is_file() and users.is_file() and filecmp.cmp(entry, users)):
+                    yield self.place / name
 
 
 @dataclass(frozen=True, slots=True)

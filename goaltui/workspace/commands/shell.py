@@ -142,6 +142,13 @@ class Shell:
         """Returns what commands have left at the top of the sandbox's temporary folders."""
         return self.view.temp_files()
 
+    async def changed_dependencies(self) -> list[Path]:
+        """Returns the installed code that commands have changed in their private layers.
+
+        No snapshot shows these changes, but a check can depend on them.
+        """
+        return sorted(await asyncio.to_thread(self.view.changed_dependencies))
+
     def caches_without_overlay(self) -> list[Path]:
         """Returns the user's caches that the last command could not use in full."""
         return [

@@ -167,6 +167,11 @@ class View:
         found = {place / file.name for place, real in self.temp.items() for file in real.glob("*")}
         return frozenset(map(str, found - self.still_visible))
 
+    def changed_dependencies(self) -> list[Path]:
+        """Returns the code in caches and shared folders that differs from the user's."""
+        found = [path for each in self.caches for path in each.changed_code(added=False)]
+        return found + [path for each in self.shared for path in each.changed_code(added=True)]
+
     def remove_private_files(self) -> None:
         self.scratch.remove()
 

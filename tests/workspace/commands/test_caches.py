@@ -54,6 +54,15 @@ async def test_downloads_last_until_the_users_cache_has_something_newer(space, h
     assert seen == "ours\ncached\ncached\n"
 
 
+async def test_a_changed_dependency_is_reported_and_a_download_is_not(space, home, cached):
+    for name in ("patched.rs", "touched.rs"):
+        (home / ".cargo/registry" / name).write_text("cached")
+    async with OpenShell(space.path) as shell:
+        await require_overlays(shell)
+        await shell.output("cd ~/.cargo/registry; touch touched.rs; echo | tee patched.rs new.rs")
+        assert await shell.changed_dependencies() == [home / ".cargo/registry/patched.rs"]
+
+
 async def test_without_overlays_there_are_private_caches(space, home, cached, monkeypatch):
     break_method(monkeypatch, "_by_helper")
     break_method(monkeypatch, "_by_bubblewrap")
