@@ -6,6 +6,7 @@ import math
 import os
 import re
 import warnings
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -121,7 +122,7 @@ def _convert(data: bytes, name: str) -> tuple[Image, str]:
     too_large = ToolError(f"{name} is over the limit of {MOST_PIXELS:,} pixels for an image.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            picture = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+            picture = PIL.Image.open(io.BytesIO(_without_damaged_chunks(data)), formats=_FORMATS)
             width, height = picture.size
             if width * height > MOST_PIXELS:
                 raise too_large
@@ -139,6 +140,19 @@ def _convert(data: bytes, name: str) -> tuple[Image, str]:
     if is_animated:
         description += " It is animated, and only its first frame is shown."
     return Image(ImageSource(media_type, base64.b64encode(encoded).decode())), description
+
+
+def _without_damaged_chunks(data: bytes) -> bytes:
+    """Drops a PNG's optional chunks that fail their checksum, as browsers do."""
+    if not data.startswith(b"\x89PNG"):
+        return data
+    kept, start = [data[:8]], 8
+    while start < len(data) and data[start + 4 : start + 8] != b"IDAT":
+        end = start + 12 + int.from_bytes(data[start : start + 4])
+        chunk, start = data[start:end], end
+        if not chunk[4:5].islower() or zlib.crc32(chunk[4:-4]).to_bytes(4) == chunk[-4:]:
+            kept.append(chunk)
+    return b"".join(kept) + data[start:]
 
 
 def _scaled(picture: "PIL.Image.Image") -> "PIL.Image.Image":

@@ -1,4 +1,4 @@
-"""Telling what tools leave behind from what people write."""
+"""Tells the files that tools generate from the files that people write."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -6,17 +6,23 @@ from pathlib import Path
 from goaltui.util.secrets import credential_paths
 from goaltui.workspace.repository import resolved
 
-_FOLDERS = frozenset(
+# Tools rewrite these on every run, so a change in them means nothing.
+_CACHE_FOLDERS = frozenset(
     """
-    __pycache__ __pypackages__ .eggs .hypothesis .import_linter_cache .ipynb_checkpoints
-    .mypy_cache .nox .pyre .pytest_cache .pytype .ruff_cache .tox .venv htmlcov
-    node_modules bower_components .angular .next .npm .nuxt .nyc_output .parcel-cache
-    .pnpm-store .svelte-kit .turbo .vite
-    .cache .dart_tool .direnv .gradle .stack-work .terraform .zig-cache .hg .jj .svn
+    __pycache__ .hypothesis .import_linter_cache .ipynb_checkpoints .mypy_cache .pyre
+    .pytest_cache .pytype .ruff_cache htmlcov
+    .angular .npm .nyc_output .parcel-cache .pnpm-store .turbo .vite .vite-temp
+    .cache .gradle .zig-cache .hg .jj .svn
     """.split()  # noqa: SIM905
 )
-_FILES = frozenset({".coverage", ".DS_Store", ".eslintcache", "Thumbs.db"})
-_FILE_ENDINGS = (".pyc", ".pyo", ".swp", ".tsbuildinfo")
+_CACHE_FILES = frozenset({".coverage", ".DS_Store", ".eslintcache", "Thumbs.db"})
+_CACHE_FILE_ENDINGS = (".swp", ".tsbuildinfo")
+_FOLDERS = _CACHE_FOLDERS | frozenset(
+    """
+    __pypackages__ .eggs .nox .tox .venv node_modules bower_components .next .nuxt .svelte-kit
+    .dart_tool .direnv .stack-work .terraform
+    """.split()  # noqa: SIM905
+)
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 _OUTPUT_FOLDERS = frozenset({"_build", "build", "coverage", "dist", "obj", "out", "target"})
 _TARGET_MAKERS = ("Cargo.toml", "pom.xml", "build.sbt")
@@ -28,7 +34,7 @@ _MANIFESTS = (
 
 
 class Private:
-    """What is never part of the work: git's own, goaltui's own, and the user's credentials."""
+    """The paths that are never part of the work: git's, goaltui's and the user's credentials."""
 
     def __init__(self, root: Path) -> None:
         root = resolved(root)
@@ -39,8 +45,14 @@ class Private:
         return name == ".pantheon" or name.lower() == ".git" or folder + name in self._paths
 
 
+def is_cache(path: str) -> bool:
+    """Whether the relative path is a tool's cache, or lies in one."""
+    parts = path.split("/")
+    return _is_cache_file(parts[-1]) or not _CACHE_FOLDERS.isdisjoint(parts)
+
+
 def is_generated_file(name: str) -> bool:
-    return name in _FILES or name.endswith(_FILE_ENDINGS)
+    return _is_cache_file(name) or name.endswith((".pyc", ".pyo"))
 
 
 def is_generated_folder(name: str, siblings: Collection[str], *, ignored: bool) -> bool:
@@ -53,5 +65,9 @@ def is_generated_folder(name: str, siblings: Collection[str], *, ignored: bool) 
 
 
 def marker_among(names: Collection[str]) -> str | None:
-    """The entry that shows a folder of any name to be a virtual environment or a cache."""
+    """Returns the entry that shows a folder of any name to be a virtual environment or a cache."""
     return next((marker for marker in _MARKERS if marker in names), None)
+
+
+def _is_cache_file(name: str) -> bool:
+    return name in _CACHE_FILES or name.endswith(_CACHE_FILE_ENDINGS)

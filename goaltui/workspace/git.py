@@ -1,14 +1,15 @@
-"""Running git so that no setting, variable or hook of the user's has a say."""
+"""Runs git so that none of the user's settings, variables or hooks can affect it."""
 
 import os
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from goaltui.workspace.repository import find_repository
+from goaltui.workspace.repository import Repository, find_repository, read_small
 
 QUESTION_SECONDS = 60
 _ISOLATION = {
@@ -16,9 +17,12 @@ _ISOLATION = {
     "GIT_ATTR_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",
 }
+_COMMIT_ID = re.compile("[0-9a-f]{40,64}")
 
 
 class GitError(Exception):
@@ -26,43 +30,78 @@ class GitError(Exception):
 
 
 def head(workspace: Path) -> str | None:
-    """The first seven characters of the user's HEAD, if there is one."""
-    return _ask_repository(workspace, "rev-parse", "-q", "--verify", "HEAD")[:7].decode() or None
+    """Returns the first seven characters of the user's HEAD, if there is one."""
+    return commit[:7] if (commit := head_commit(workspace)) else None
+
+
+def head_commit(workspace: Path) -> str | None:
+    """Returns the user's HEAD. This runs around every command, so it starts git only if it must."""
+    if (repository := find_repository(workspace)) is None:
+        return None
+    text = read_small(_own_folder(repository) / "HEAD").strip()
+    if text.startswith("ref: refs/heads/"):
+        text = read_small(repository.folder / text.removeprefix("ref: ")).strip()
+    return text if _COMMIT_ID.fullmatch(text) else find_commit(workspace, "HEAD")
+
+
+def find_commit(workspace: Path, name: str) -> str | None:
+    """Returns the id of the commit that a branch, a tag or any other name refers to."""
+    answer = ask(workspace, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    return answer.strip() or None
 
 
 def tracked_files(workspace: Path) -> set[str]:
-    """What the user's repository tracks in the workspace, relative to it."""
-    return set(os.fsdecode(_ask_repository(workspace, "ls-files", "-z")).split("\0")) - {""}
+    """Returns the paths, relative to the workspace, that the user's repository tracks."""
+    return set(ask(workspace, "ls-files", "-z").split("\0")[:-1])
 
 
-def _ask_repository(workspace: Path, *arguments: str) -> bytes:
-    """Git's output, or nothing if it has no answer."""
-    if (repository := find_repository(workspace)) is None:
-        return b""
-    top = repository.top
-    # Naming the repository skips the ownership check, so its one hook on reading is turned off.
-    place = (f"--git-dir={top / '.git'}", f"--work-tree={top}", "-c", "core.fsmonitor=")
-    with suppress(GitError, OSError), start(workspace, *place, *arguments) as process:
+def index_version(workspace: Path) -> object:
+    """Returns a value that changes whenever `tracked_files` may have."""
+    with suppress(OSError):
+        if repository := find_repository(workspace):
+            status = (_own_folder(repository) / "index").stat()
+            return status.st_ino, status.st_ctime_ns, status.st_size
+    return None
+
+
+def ask(workspace: Path, *arguments: str) -> str:
+    """Runs git in the user's repository. Returns its output, or nothing if it fails."""
+    with suppress(GitError, OSError), start_in_repository(workspace, *arguments) as process:
         try:
             output, _ = process.communicate(timeout=QUESTION_SECONDS)
         except subprocess.TimeoutExpired:
             process.kill()
         else:
-            return output if process.returncode == 0 else b""
-    return b""
+            return os.fsdecode(output) if process.returncode == 0 else ""
+    return ""
+
+
+def start_in_repository(workspace: Path, *arguments: str) -> subprocess.Popen[bytes]:
+    if (repository := find_repository(workspace)) is None:
+        raise GitError(f"{workspace} is not in a git repository")
+    top = repository.top
+    # Naming the repository skips git's ownership check, so the programs that its settings could
+    # start during a read are turned off.
+    settings = ("-c", "core.fsmonitor=", "-c", "log.showSignature=false")
+    return start(
+        workspace, f"--git-dir={top / '.git'}", f"--work-tree={top}", *settings, *arguments
+    )
 
 
 def start(
-    folder: Path, *arguments: str, complaints: IO[bytes] | int = subprocess.DEVNULL
+    folder: Path,
+    *arguments: str,
+    errors: IO[bytes] | int = subprocess.DEVNULL,
+    variables: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             ["git", *arguments],
             cwd=folder,
-            env={"PATH": os.environ.get("PATH", os.defpath), **_ISOLATION},
+            env={"PATH": os.environ.get("PATH", os.defpath), **_ISOLATION, **(variables or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=complaints,
+            stderr=errors,
             start_new_session=True,  # Ctrl+C at the terminal is goaltui's to handle
         )
     except FileNotFoundError as error:
@@ -72,15 +111,26 @@ def start(
 
 
 @contextmanager
-def output_of(folder: Path, *arguments: str, feed: Iterable[bytes] = ()) -> Iterator[IO[bytes]]:
-    """Git's output as a stream, to be read to its end. All of `feed` is sent first."""
-    with tempfile.TemporaryFile() as complaints:
-        with start(folder, *arguments, complaints=complaints) as process:
+def output_of(
+    folder: Path,
+    *arguments: str,
+    feed: Iterable[bytes] = (),
+    variables: Mapping[str, str] | None = None,
+) -> Iterator[IO[bytes]]:
+    """Sends all of `feed` to git, and then gives its output, which must be read to its end."""
+    with tempfile.TemporaryFile() as errors:
+        with start(folder, *arguments, errors=errors, variables=variables) as process:
             assert process.stdin and process.stdout
             with suppress(BrokenPipeError), process.stdin:
                 process.stdin.writelines(feed)
             yield process.stdout
         if process.returncode:
-            complaints.seek(0)
-            reason = complaints.readline(500).decode(errors="replace").strip()
+            errors.seek(0)
+            reason = errors.readline(500).decode(errors="replace").strip()
             raise GitError(f"git failed: {reason or f'exit code {process.returncode}'}")
+
+
+def _own_folder(repository: Repository) -> Path:
+    """Returns the folder with this working tree's HEAD and index, which worktrees do not share."""
+    pointer = read_small(repository.top / ".git").removeprefix("gitdir:").strip()
+    return repository.top / (pointer or ".git")

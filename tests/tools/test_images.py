@@ -75,6 +75,11 @@ def test_a_photo_is_turned_upright_and_loses_its_metadata():
     assert sent.size == (4, 8) and not sent.getexif()
 
 
+def test_a_damaged_optional_chunk_is_ignored():
+    data = saved(red(), icc_profile=b"profile").replace(b"ICC Profile", b"ICC Damaged")
+    assert b"Damaged" in data and opened(images.to_image(data, "a")).size == (8, 4)
+
+
 def test_sixteen_bit_grey_keeps_its_shade():
     grey = PIL.Image.new("I;16", (2, 2), 0x8000)
     assert opened(images.to_image(saved(grey), "a")).getpixel((0, 0)) == (128, 128, 128)

@@ -1,82 +1,131 @@
-"""Storing the scanned files, reading only those that changed since the last snapshot."""
+"""Takes one snapshot, reading only the files that changed since the last one."""
 
 import os
-import stat
-import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from goaltui.workspace.files import open_regular
-from goaltui.workspace.snapshots.object_store import EXECUTABLE, LINK, PLAIN, Blob, Update, blob_id
-from goaltui.workspace.snapshots.scan import LARGEST_FILE, Scan
-
-# Stands in for a baseline's file that is still there, so that it does not seem deleted.
-PLACEHOLDER = b"\0This file was too large for a snapshot, or could not be read.\n"
-_COARSEST_CLOCK_NS = 2 * 10**9
+from goaltui.workspace import git
+from goaltui.workspace.files import shown
+from goaltui.workspace.ignore import Rules
+from goaltui.workspace.snapshots import records
+from goaltui.workspace.snapshots.contents import PLACEHOLDER, content_of
+from goaltui.workspace.snapshots.left_out import NOT_EXAMINED, fingerprints
+from goaltui.workspace.snapshots.object_store import ID_ONLY, PLAIN, ObjectStore, TreeEdit, Update
+from goaltui.workspace.snapshots.records import Snapshot
+from goaltui.workspace.snapshots.scan import Listing, Scan, Scanner, TooLargeError
+from goaltui.workspace.snapshots.selection import Baseline
 
 
 @dataclass(frozen=True, slots=True)
-class Index:
-    """The latest tree, and for each of its files the status on disk and the blob."""
+class _Index:
+    """The last scan of any goal, and its trees. It only saves time, so it can be lost."""
 
-    tree: str | None = None
-    files: dict[bytes, tuple[int | None, Blob]] = field(default_factory=dict)
-
-
-def content_of(path: Path | str) -> tuple[str, bytes] | None:
-    """The mode and the bytes as a snapshot holds them; None if it cannot hold them."""
-    try:
-        if os.path.islink(path):
-            return LINK, os.fsencode(os.readlink(path))
-        with open_regular(path) as file:
-            status = os.fstat(file.fileno())
-            if status.st_size > LARGEST_FILE:
-                return None
-            return EXECUTABLE if status.st_mode & stat.S_IXUSR else PLAIN, file.read(status.st_size)
-    except OSError:
-        return None
+    latest: Snapshot | None = None
+    baseline: Snapshot | None = None  # the one that the listings' choices were made for
+    newly_tracked: frozenset[bytes] = frozenset()
+    listings: dict[bytes, Listing] = field(default_factory=dict)
+    unlisted: dict[bytes, bytes] = field(default_factory=dict)
 
 
-class Capture:
-    """Once `updates` is exhausted, `files` and `omitted` describe the new tree."""
-
-    def __init__(self, workspace: Path, found: Scan, baseline: Collection[str]) -> None:
+class Capturer:
+    def __init__(self, workspace: Path, store: ObjectStore, index_file: Path) -> None:
         self._workspace = workspace
-        self._found = found
-        self._baseline = baseline
-        self.files: dict[bytes, tuple[int | None, Blob]] = {}
-        self.omitted = set(found.omitted)
+        self._store = store
+        self._index_file = index_file
+        # Both of these are slow to work out again in a large workspace.
+        self._baseline: tuple[Snapshot, Baseline] | None = None
+        self._tracked: tuple[object, frozenset[str]] | None = None
 
-    def updates(self, last: Index) -> Iterator[Update]:
-        wanted = {os.fsencode(path): path for path in self._found.files}
-        wanted |= {os.fsencode(path): path for path in self.omitted if path in self._baseline}
-        for key in last.files.keys() - wanted.keys():
-            yield Update(os.fsdecode(key))
-        settled = time.time_ns() - _COARSEST_CLOCK_NS
-        self.files = {}
-        for key, path in wanted.items():
-            stamp = _stamp(self._found.files.get(path), settled)
-            last_stamp, last_blob = last.files.get(key, (None, None))
-            if last_blob and stamp is not None and stamp == last_stamp:
-                self.files[key] = stamp, last_blob
-                continue
-            content = content_of(f"{self._workspace}/{path}")
-            if content is None:
-                self.omitted.add(path)
-                if path not in self._baseline:
-                    yield Update(path)
-                    continue
-                stamp, content = None, (PLAIN, PLACEHOLDER)
-            mode, data = content
-            blob = Blob(mode, blob_id(data))
-            self.files[key] = stamp, blob
-            if blob != last_blob:
-                yield Update(path, mode, data)
+    def capture(self, owner: str, first: Snapshot | None) -> Snapshot:
+        """`first` is the goal's baseline, or None if this snapshot is to become one."""
+        self._store.create()
+        last = records.load(self._index_file, _Index)
+        try:
+            return self._capture(owner, first, last)
+        except git.GitError:
+            if last.latest is None:
+                raise
+            # The store may have lost the last trees. The files themselves can make new ones.
+            return self._capture(owner, first, _Index())
+
+    def _capture(self, owner: str, first: Snapshot | None, last: _Index) -> Snapshot:
+        baseline = self._load_baseline(first) if first else None
+        tracked = self._newly_tracked(first, baseline)
+        tracked_keys = frozenset(map(os.fsencode, tracked)) if first else frozenset()
+        if first and first == last.baseline and last.latest:
+            essentials_only = last.latest.essentials_only
+            changed = tracked_keys ^ last.newly_tracked
+            _forget_choices(last, {path[: path.rfind(b"/") + 1] for path in changed})
+        else:
+            essentials_only = bool(first and first.essentials_only)
+            _forget_choices(last, last.listings)
+
+        def scan() -> Scan:
+            return Scanner(
+                self._workspace, last.listings, baseline, tracked, essentials_only=essentials_only
+            ).run()
+
+        try:
+            found = scan()
+        except TooLargeError:
+            essentials_only = True
+            _forget_choices(last, last.listings)
+            found = scan()
+        unlisted = {os.fsencode(path): reason for path, reason in found.unlisted.items()}
+        old_tree = last.latest.tree if last.latest else None
+        old_left_out = last.latest.left_out if last.latest else None
+        tree, left_out = self._store.write_trees(
+            owner,
+            TreeEdit(old_tree, self._stored_updates(found, baseline.files if baseline else ())),
+            TreeEdit(old_left_out, self._left_out_updates(found, last.unlisted, unlisted)),
+        )
+        unseen = (shown(path) for path, reason in found.unlisted.items() if reason == NOT_EXAMINED)
+        snapshot = Snapshot(tree, found.rules, left_out, essentials_only, tuple(unseen))
+        index = _Index(snapshot, first or snapshot, tracked_keys, found.listings, unlisted)
+        records.save(self._index_file, index)
+        return snapshot
+
+    def _stored_updates(self, found: Scan, first_files: Collection[str]) -> Iterator[Update]:
+        yield from map(Update, found.removed)
+        for path in found.to_store:
+            if content := content_of(f"{self._workspace}/{path}"):
+                yield Update(path, *content)
+            else:
+                found.leave_out(path)
+                yield Update(path, PLAIN, PLACEHOLDER if path in first_files else None)
+        yield from (Update(path, PLAIN, PLACEHOLDER) for path in found.placeholders)
+
+    def _left_out_updates(
+        self, found: Scan, old: dict[bytes, bytes], new: dict[bytes, bytes]
+    ) -> Iterator[Update]:
+        """Must run after `_stored_updates`, which can leave out more files."""
+        yield from map(Update, found.removed)
+        yield from (Update(os.fsdecode(folder[:-1])) for folder in old.keys() - new.keys())
+        for folder, reason in new.items() - old.items():
+            yield Update(os.fsdecode(folder[:-1]), ID_ONLY, reason)
+        yield from fingerprints(self._workspace, found.to_leave_out)
+
+    def _load_baseline(self, first: Snapshot) -> Baseline:
+        if self._baseline is None or self._baseline[0] != first:
+            baseline = Baseline(
+                self._store.paths(first.tree),
+                Rules(first.rules),
+                lambda: set(self._store.paths(first.left_out)) if first.left_out else (),
+            )
+            self._baseline = first, baseline
+        return self._baseline[1]
+
+    def _newly_tracked(self, first: Snapshot | None, baseline: Baseline | None) -> frozenset[str]:
+        """Returns the files that git tracks and the baseline lacks."""
+        version = git.index_version(self._workspace)
+        if self._tracked is None or self._tracked[0] != (first, version):
+            tracked = frozenset(git.tracked_files(self._workspace))
+            self._tracked = (first, version), tracked - baseline.files if baseline else tracked
+        return self._tracked[1]
 
 
-def _stamp(status: os.stat_result | None, settled: int) -> int | None:
-    """None for a file so fresh that it could change again within one tick of its clock."""
-    if status is None or status.st_ctime_ns > settled:
-        return None
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+def _forget_choices(index: _Index, folders: Collection[bytes]) -> None:
+    for folder in folders:
+        if listing := index.listings.get(folder):
+            listing.rules = b""

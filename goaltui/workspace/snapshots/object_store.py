@@ -1,7 +1,7 @@
-"""The private git directory: content goes in and comes out, byte for byte.
+"""Stores trees of files in a private git directory, byte for byte.
 
-It has no work tree and no index, so attributes and filters never apply. Each ref is written
-once, under a new name, so a lock file that a killed git left behind is in no one's way.
+Attributes and filters never apply. Each ref is written once, under a new name, so a lock file
+that a killed git left behind blocks nothing.
 """
 
 import hashlib
@@ -9,13 +9,15 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
@@ -24,6 +26,7 @@ from goaltui.util.paths import make_private
 from goaltui.workspace import git
 
 PLAIN, EXECUTABLE, LINK = "100644", "100755", "120000"
+ID_ONLY = "160000"  # git's mode for a submodule: an id with no content behind it
 _CONFIG = b"""\
 [core]
 bare = true
@@ -38,13 +41,12 @@ unpackLimit = 0
 [repack]
 writeBitmaps = false
 """
+_NO_CONVERSIONS = b"* -text -ident -filter -working-tree-encoding\n"
 _NEEDS_QUOTING = re.compile(rb'[\x00-\x1f"\\]')
 _TREE_ID = re.compile("[0-9a-f]{40}")
 
 
-class Blob(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """There is one for each file, so the collector is spared them."""
-
+class Blob(msgspec.Struct, frozen=True, gc=False):
     mode: str
     id: str
 
@@ -56,15 +58,37 @@ class Difference:
     new: Blob | None
 
 
-@dataclass(frozen=True, slots=True)
-class Update:
+class Update(NamedTuple):
     path: str
     mode: str = PLAIN
-    data: bytes | None = None  # None removes the path
+    data: bytes | None = None  # None removes the path; with ID_ONLY, it is the id
+
+
+class TreeEdit(NamedTuple):
+    base: str | None
+    updates: Iterable[Update] = ()  # removals first, because a file may replace a folder
 
 
 def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def parse_files(output: str) -> dict[str, Blob]:
+    """Reads the output of `git ls-tree -r -z`."""
+    rows = (row.split("\t", 1) for row in output.split("\0")[:-1])
+    return {path: Blob(details[:6], details.rpartition(" ")[2]) for details, path in rows}
+
+
+def parse_differences(output: str) -> list[Difference]:
+    """Reads the output of `git diff-tree --raw -z`."""
+    rows = output.split("\0")[:-1]
+    found = []
+    for details, path in zip(rows[::2], rows[1::2], strict=True):
+        old_mode, new_mode, old_id, new_id, status = details[1:].split()
+        old = None if status == "A" else Blob(old_mode, old_id)
+        new = None if status == "D" else Blob(new_mode, new_id)
+        found.append(Difference(path, old, new))
+    return found
 
 
 class ObjectStore:
@@ -79,12 +103,11 @@ class ObjectStore:
         write_atomically(self._folder / "config", _CONFIG)
         write_atomically(self._folder / "HEAD", b"ref: refs/heads/unused\n")
 
-    def write_tree(self, owner: str, base: str | None, updates: Iterable[Update]) -> str:
-        """Stores `base` with the updates, for as long as `owner` is not released."""
-        script = _import_script(f"refs/owners/{owner}/{os.urandom(8).hex()}", base, updates)
-        with self._git("fast-import", "--quiet", "--done", "--depth=0", feed=script) as output:
-            answer = output.read()
-        return answer.split()[2].decode()
+    def write_trees(self, owner: str, *edits: TreeEdit) -> list[str]:
+        """Stores one tree for each edit. They are kept until `owner` is released."""
+        script = _import_script(f"refs/owners/{owner}/{os.urandom(8).hex()}", edits)
+        answer = self._run("fast-import", "--quiet", "--done", "--depth=0", feed=script)
+        return [line.split()[2] for line in answer.splitlines()]
 
     def release_all_but(self, owners: set[str]) -> None:
         for folder in (self._folder / "refs" / "owners").iterdir():
@@ -93,57 +116,60 @@ class ObjectStore:
         self._run("repack", "-a", "-d", "-q", "-n", "--window=0")
         self._run("prune", "--expire=now")
 
-    def files(self, tree: str) -> dict[str, str]:
-        """The blob of each path."""
-        rows = (row.split("\t", 1) for row in self._rows("ls-tree", "-r", "-z", _checked(tree)))
-        return {path: details[-40:] for details, path in rows}
+    def paths(self, tree: str) -> list[str]:
+        return self._run("ls-tree", "-r", "-z", "--name-only", _checked(tree)).split("\0")[:-1]
+
+    def files(self, tree: str, *only: str) -> dict[str, Blob]:
+        return parse_files(self._run("ls-tree", "-r", "-z", _checked(tree), "--", *only))
 
     def differences(self, before: str, after: str) -> list[Difference]:
-        rows = self._rows(*_diff(before, after, "--raw", "-z"))
-        found = []
-        for details, path in zip(rows[::2], rows[1::2], strict=True):
-            old_mode, new_mode, old_id, new_id, status = details[1:].split()
-            old = None if status == "A" else Blob(old_mode, old_id)
-            new = None if status == "D" else Blob(new_mode, new_id)
-            found.append(Difference(path, old, new))
-        return found
+        return parse_differences(self._run(*_diff(before, after, "--raw", "-z")))
 
     def line_counts(self, before: str, after: str) -> dict[str, tuple[int, int]]:
-        """Lines added and removed, for each file that is text."""
-        rows = (row.split("\t", 2) for row in self._rows(*_diff(before, after, "--numstat", "-z")))
+        """Counts the lines added and removed in each text file."""
+        output = self._run(*_diff(before, after, "--numstat", "-z"))
+        rows = (row.split("\t", 2) for row in output.split("\0")[:-1])
         return {path: (int(added), int(removed)) for added, removed, path in rows if added != "-"}
 
     def patch(self, before: str, after: str) -> AbstractContextManager[IO[bytes]]:
-        return self._git(*_diff(before, after, "--patch"))
+        return git.output_of(self._folder, "--git-dir=.", *_diff(before, after, "--patch"))
 
     def reader(self) -> "BlobReader":
-        return BlobReader(self._folder)
+        return BlobReader(partial(git.start, self._folder, "--git-dir=."))
 
-    def _rows(self, *arguments: str) -> list[str]:
-        return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
+    def check_out(self, tree: str, paths: Iterable[str], folder: Path) -> None:
+        """Writes these paths of the tree into the folder, replacing what is there."""
+        if not (attributes := self._folder / "info" / "attributes").exists():
+            write_atomically(make_private(attributes.parent) / attributes.name, _NO_CONVERSIONS)
+        with tempfile.TemporaryDirectory() as scratch:
+            variables = {
+                "GIT_DIR": str(self._folder),
+                "GIT_INDEX_FILE": f"{scratch}/index",
+                "GIT_WORK_TREE": ".",
+            }
+            names = (os.fsencode(path) + b"\0" for path in paths)
+            write = ("-c", "checkout.workers=0", "checkout-index", "--force", "-z", "--stdin")
+            for arguments, feed in ((("read-tree", _checked(tree)), ()), (write, names)):
+                with git.output_of(folder, *arguments, feed=feed, variables=variables) as output:
+                    output.read()
 
-    def _run(self, *arguments: str) -> bytes:
-        with self._git(*arguments) as output:
-            return output.read()
-
-    def _git(
-        self, *arguments: str, feed: Iterable[bytes] = ()
-    ) -> AbstractContextManager[IO[bytes]]:
-        return git.output_of(self._folder, "--git-dir=.", *arguments, feed=feed)
+    def _run(self, *arguments: str, feed: Iterable[bytes] = ()) -> str:
+        with git.output_of(self._folder, "--git-dir=.", *arguments, feed=feed) as output:
+            return os.fsdecode(output.read())
 
 
 class BlobReader:
     """Reads any number of blobs through one git process, which ends when this is dropped."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, start_git: Callable[..., subprocess.Popen[bytes]]) -> None:
+        self._start_git = start_git
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def read(self, blob: str) -> bytes:
         with self._lock:
             if self._process is None:
-                self._process = git.start(self._folder, "--git-dir=.", "cat-file", "--batch")
+                self._process = self._start_git("cat-file", "--batch")
                 weakref.finalize(self, _end, self._process)
             assert self._process.stdin and self._process.stdout
             self._process.stdin.write(f"{blob}\n".encode())
@@ -153,7 +179,7 @@ class BlobReader:
                     data = self._process.stdout.read(int(size) + 1)
                     if len(data) > int(size):
                         return data[:-1]
-            raise git.GitError(f"the snapshots have lost the content {blob}")
+            raise git.GitError(f"git cannot find the content {blob}")
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -171,15 +197,22 @@ def _diff(before: str, after: str, *options: str) -> tuple[str, ...]:
     return "diff-tree", "-r", "--no-renames", *options, _checked(before), _checked(after)
 
 
-def _import_script(ref: str, base: str | None, updates: Iterable[Update]) -> Iterator[bytes]:
-    yield f"commit {ref}\ncommitter goaltui <> 0 +0000\ndata 0\n".encode()
-    if base:
-        yield f'M 040000 {_checked(base)} ""\n'.encode()
-    for update in updates:
-        path = _NEEDS_QUOTING.sub(lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(update.path))
-        if update.data is None:
-            yield b'D "%b"\n' % path
-        else:
-            yield b'M %b inline "%b"\ndata %d\n' % (update.mode.encode(), path, len(update.data))
-            yield update.data + b"\n"
-    yield b'ls ""\n\ndone\n'
+def _import_script(ref: str, edits: Iterable[TreeEdit]) -> Iterator[bytes]:
+    for base, updates in edits:
+        yield f"commit {ref}\ncommitter goaltui <> 0 +0000\ndata 0\ndeleteall\n".encode()
+        if base:
+            yield f'M 040000 {_checked(base)} ""\n'.encode()
+        for name, mode, data in updates:
+            path = _NEEDS_QUOTING.sub(_octal, os.fsencode(name))
+            if data is None:
+                yield b'D "%b"\n' % path
+            elif mode == ID_ONLY:
+                yield b'M %b %b "%b"\n' % (mode.encode(), data, path)
+            else:
+                yield b'M %b inline "%b"\ndata %d\n%b\n' % (mode.encode(), path, len(data), data)
+        yield b'ls ""\n\n'
+    yield b"done\n"
+
+
+def _octal(byte: re.Match[bytes]) -> bytes:
+    return b"\\%03o" % ord(byte[0])

@@ -1,8 +1,9 @@
-"""Cutting git's patch into one bounded piece for each file."""
+"""Splits git's patch into one piece of limited size for each file."""
 
 from collections.abc import Iterator
 from typing import IO
 
+from goaltui.util.secrets import redact
 from goaltui.util.text import count
 
 _HEADER = b"diff --git "
@@ -10,7 +11,7 @@ _LONGEST_HEADER = 40_000  # two paths, fully quoted
 
 
 def split_patch(patch: IO[bytes], limit: int) -> Iterator[str]:
-    """Each file's diff in turn: its first `limit` characters or so, and how much is left out."""
+    """Yields about `limit` characters of each file's diff, and says how much is left out."""
     header = b""
     piece = _Piece(limit)
     for line in _lines(patch, max(4 * limit, _LONGEST_HEADER)):
@@ -37,7 +38,7 @@ class _Piece:
             return
         line = raw.decode(errors="replace").rstrip("\r\n")
         if len(line) > self._room and self._lines:
-            line = line[: self._room] + "…"
+            line = redact(line)[: self._room] + "…"
         self._room -= len(line) + 1
         self._lines.append(f"{line}\n")
 
@@ -47,7 +48,7 @@ class _Piece:
 
 
 def _lines(stream: IO[bytes], longest: int) -> Iterator[bytes]:
-    """The start of each line."""
+    """Yields the start of each line."""
     while line := stream.readline(longest):
         yield line
         while line and not line.endswith(b"\n"):

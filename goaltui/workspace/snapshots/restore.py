@@ -1,4 +1,4 @@
-"""Putting files back as a snapshot has them, and touching nothing that no snapshot holds."""
+"""Puts files back as a snapshot has them. It never touches content that no snapshot holds."""
 
 import os
 import stat
@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from goaltui.util.atomic import write_atomically
-from goaltui.workspace.files import folders_of
-from goaltui.workspace.snapshots.capture import PLACEHOLDER, content_of
+from goaltui.workspace.files import folders_of, make_folders
+from goaltui.workspace.snapshots.contents import PLACEHOLDER, content_of
 from goaltui.workspace.snapshots.object_store import (
     EXECUTABLE,
     LINK,
@@ -22,13 +22,13 @@ from goaltui.workspace.snapshots.object_store import (
 def restore_files(
     workspace: Path, differences: Sequence[Difference], omitted: Collection[str], blobs: BlobReader
 ) -> list[str]:
-    """Returns the paths left alone. `omitted` is what the target left out, as in `Scan`."""
+    """Returns the paths left alone. `omitted` is what was on disk but not in the target."""
     left_alone = []
-    # Removals come first, to make way where a file and a folder change places.
+    # Removals come first, because a file may take the place of a folder.
     for difference in sorted(differences, key=lambda difference: difference.new is not None):
         try:
             done = _is_untouched(workspace, difference) and (
-                _put(workspace / difference.path, difference.new, blobs)
+                _put(workspace, workspace / difference.path, difference.new, blobs)
                 if difference.new
                 else _remove(workspace, difference.path, omitted)
             )
@@ -55,7 +55,7 @@ def _remove(workspace: Path, path: str, omitted: Collection[str]) -> bool:
     if path in omitted or any(folder[:-1] in omitted for folder in folders):
         return False
     (workspace / path).unlink()
-    with suppress(OSError):  # the first folder that still holds something ends this
+    with suppress(OSError):  # stops at the first folder that is not empty
         for folder in reversed(folders):
             if folder in omitted:
                 break
@@ -63,14 +63,14 @@ def _remove(workspace: Path, path: str, omitted: Collection[str]) -> bool:
     return True
 
 
-def _put(path: Path, blob: Blob, blobs: BlobReader) -> bool:
+def _put(workspace: Path, path: Path, blob: Blob, blobs: BlobReader) -> bool:
     data = blobs.read(blob.id)
     if data == PLACEHOLDER:
         return False
     if path.is_dir() and not path.is_symlink():
         for folder, _, _ in os.walk(path, topdown=False):
             os.rmdir(folder)  # fails if a file is in the way
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folders(path.parent, workspace)
     if blob.mode == LINK or path.is_symlink():
         path.unlink(missing_ok=True)
     if blob.mode == LINK:

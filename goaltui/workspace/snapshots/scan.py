@@ -1,196 +1,249 @@
-"""Choosing the files that belong in a snapshot."""
+"""Walks the workspace and finds the files that changed since the last scan.
 
+The cost of a scan is mostly one `lstat` for each file. A folder whose entries are all as they
+were, under the same rules, is not looked at further.
+"""
+
+import hashlib
 import os
-from collections import deque
-from collections.abc import Collection, Iterable
+import stat
+import time
+from array import array
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
-from enum import IntEnum
+from os import stat_result
 from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
 
 from goaltui.workspace import generated
 from goaltui.workspace.files import folders_of
-from goaltui.workspace.git import tracked_files
-from goaltui.workspace.ignore import Rules, rules_above
+from goaltui.workspace.ignore import RuleFile, rules_above
+from goaltui.workspace.snapshots.left_out import CACHE, EMPTY_FOLDER, NOT_EXAMINED
+from goaltui.workspace.snapshots.selection import Baseline, Selection, Status, Total
 
-LARGEST_FILE = 10 * 2**20
-MOST_ENTRIES = 200_000
-MOST_BYTES = 2 * 2**30
-# A newly ignored folder may be a download, which must not cost the goal its snapshots.
-MOST_HIDDEN_FILES = 2_000
-MOST_HIDDEN_BYTES = 100 * 2**20
+MOST_ENTRIES = 500_000  # stored or not
+_COARSEST_CLOCK_NS = 2 * 10**9
+_UNSETTLED = 0  # the stamp of a file that must be looked at again in the next scan
+_SKIPPED, _FOLDER, _STORED, _LEFT_OUT, _PLACEHOLDER = range(5)
+_FILE_KINDS = (_STORED, _LEFT_OUT, _PLACEHOLDER)
 
 
 class TooLargeError(Exception):
-    """The workspace is over a stated limit."""
+    """The files to store are over the limits."""
 
 
-@dataclass(frozen=True, slots=True)
-class Baseline:
-    """The goal's first snapshot, which later ones are judged by."""
+class Listing(msgspec.Struct, array_like=True, gc=False):
+    """One folder's entries, packed so that the whole folder can be compared at once."""
 
-    files: frozenset[str]
-    folders: frozenset[str]  # those that hold the files
-    omitted: frozenset[str]
-    rules: Rules
+    rules: bytes = b""  # identifies what the kinds were chosen by; empty if they can't be reused
+    names: bytes = b""  # joined by slashes
+    stamps: bytes = b""  # for each name, a number that changes when the entry does
+    kinds: bytes = b""
+    stored_size: int = 0
 
-    @classmethod
-    def of(cls, files: Collection[str], omitted: frozenset[str], rules: Rules) -> "Baseline":
-        return cls(frozenset(files), _folders_holding(files), omitted, rules)
+    def entries(self) -> dict[str, tuple[int, int]]:
+        names = os.fsdecode(self.names).split("/") if self.names else []
+        details = zip(array("q", self.stamps), self.kinds, strict=True)
+        return dict(zip(names, details, strict=True))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Scan:
-    rules: Rules
-    files: dict[str, os.stat_result] = field(default_factory=dict)
-    # What is on disk and left out. `a` stands for all that is in it; `a/` is an empty folder.
-    omitted: set[str] = field(default_factory=set)
+    """The workspace now, and how it differs from the last scan. Folders end in a slash."""
+
+    rules: tuple[RuleFile, ...] = ()
+    listings: dict[bytes, Listing] = field(default_factory=dict)
+    unlisted: dict[str, bytes] = field(default_factory=dict)  # folders, each with the reason
+    removed: list[str] = field(default_factory=list)
+    to_store: list[str] = field(default_factory=list)
+    to_leave_out: list[str] = field(default_factory=list)
+    placeholders: list[str] = field(default_factory=list)
+
+    def leave_out(self, path: str) -> None:
+        """Leaves out a file that could not be read after all. The next scan tries it again."""
+        self.to_leave_out.append(path)
+        folder, slash, name = os.fsencode(path).rpartition(b"/")
+        listing = self.listings[folder + slash]
+        position = listing.names.split(b"/").index(name)
+        stamps, kinds = array("q", listing.stamps), bytearray(listing.kinds)
+        stamps[position], kinds[position] = _UNSETTLED, _LEFT_OUT
+        listing.stamps, listing.kinds = stamps.tobytes(), bytes(kinds)
 
 
-class _Standing(IntEnum):
-    PLAIN = 0
-    HIDDEN = 1  # ignored, but not by the baseline's rules
-    EXCLUDED = 2
+class _Folder(NamedTuple):
+    path: str  # the workspace's own is empty
+    status: Status
+    rules: bytes  # a digest of the ignore files above it
 
 
-@dataclass(frozen=True, slots=True)
-class _Place:
-    path: str  # a folder's ends in a slash; the workspace's is empty
-    ignored: bool = False
-    ignored_at_first: bool = False
-    generated: bool = False
-
-    @property
-    def standing(self) -> _Standing:
-        if self.generated or (self.ignored and self.ignored_at_first):
-            return _Standing.EXCLUDED
-        return _Standing.HIDDEN if self.ignored else _Standing.PLAIN
-
-
-def scan(workspace: Path, baseline: Baseline | None) -> Scan:
-    return _Scanner(workspace, baseline).run()
-
-
-class _Scanner:
-    def __init__(self, workspace: Path, baseline: Baseline | None) -> None:
+class Scanner:
+    def __init__(
+        self,
+        workspace: Path,
+        last: dict[bytes, Listing],
+        baseline: Baseline | None,
+        tracked: frozenset[str],
+        *,
+        essentials_only: bool,
+    ) -> None:
         self._workspace = workspace
-        self._baseline = baseline
-        self._found = Scan(rules_above(workspace, workspace))
-        self._private = generated.Private(workspace)
+        self._last = last
         self._first_files = baseline.files if baseline else frozenset()
         self._first_folders = baseline.folders if baseline else frozenset()
-        newly_tracked = tracked_files(workspace) - self._first_files
-        self._kept = self._first_files.union(
-            self._first_folders, newly_tracked, _folders_holding(newly_tracked)
-        )
-        self._queue = deque([_Place("")])
-        self._entries = self._bytes = self._hidden_files = self._hidden_bytes = 0
+        self._essentials_only = essentials_only
+        self._rules = rules_above(workspace, workspace)
+        self._selection = Selection(self._rules, baseline, tracked, essentials_only=essentials_only)
+        self._private = generated.Private(workspace)
+        self._settled = time.time_ns() - _COARSEST_CLOCK_NS
+        self._found = Scan()
+        self._stored = Total()
+        self._entries = 0
+        self._with_stored_files: deque[_Folder] = deque()
+        self._others: deque[_Folder] = deque()  # visited last, in case there are too many
 
     def run(self) -> Scan:
-        unreadable: set[str] = set()
-        while self._queue:
-            folder = self._queue.popleft()
+        """Raises TooLargeError if the files to store are over the limits."""
+        self._visit(_Folder("", Status(), _digest(b"", self._rules.files)))
+        unreadable = set()
+        while queue := self._with_stored_files or self._others:
+            folder = queue.popleft()
+            if self._entries > MOST_ENTRIES and folder.path not in self._first_folders:
+                self._found.unlisted[folder.path] = NOT_EXAMINED
+                continue
             try:
-                self._enter(folder)
-            except OSError as error:
-                if not folder.path:
-                    raise
-                self._omit(folder)
-                if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                    unreadable.add(folder.path)
-        if unreadable & self._first_folders:  # what they held is out of sight, not deleted
-            inside = (path for path in self._first_files if unreadable & {*folders_of(path)})
-            self._found.omitted.update(inside)
+                self._visit(folder)
+            except (FileNotFoundError, NotADirectoryError):
+                pass  # it was removed during the scan
+            except OSError:
+                self._found.unlisted[folder.path] = NOT_EXAMINED
+                unreadable.add(folder.path)
+        for key in self._last.keys() - self._found.listings.keys():
+            self._note_removed(os.fsdecode(key), self._last[key].entries())
+        self._keep_unreadable(unreadable & self._first_folders)
+        self._found.rules = tuple(self._rules.files)
         return self._found
 
-    def _enter(self, folder: _Place) -> None:
-        if folder.path and not self._is_wanted(folder):
-            self._omit(folder)
+    def _visit(self, folder: _Folder) -> None:
+        path, status, rules = folder
+        names, statuses = _list_folder(f"{self._workspace}/{path}")
+        self._entries += len(names)
+        if path and not names:
+            self._found.unlisted[path] = EMPTY_FOLDER
             return
-        with os.scandir(f"{self._workspace}/{folder.path}") as listing:
-            entries = {entry.name: entry for entry in listing}
-        if self._is_marked_generated(folder.path, entries):
-            folder = _Place(folder.path, generated=True)
-            if not self._is_wanted(folder):
-                self._omit(folder)
-                return
-        if not entries:
-            self._found.omitted.add(folder.path)
-        if ".gitignore" in entries:
-            self._found.rules.read(self._workspace, folder.path)
-        self._entries += len(entries)
-        self._require_room()
-        for name in sorted(entries):
-            if self._private.holds(folder.path, name):
-                continue
-            # Most entries are files that are kept whatever the rules say, so those are not asked.
-            if (path := folder.path + name) in self._kept and self._add(path, entries[name]):
-                continue
-            place = self._place(folder, name, entries)
-            if place.path.endswith("/"):
-                self._queue.append(place)
-            elif not (self._is_wanted(place) and self._add(path, entries[name])):
-                self._omit(place)
-            elif place.ignored:
-                self._hidden_files += 1
-                self._hidden_bytes += self._found.files[path].st_size
-        self._require_room()
+        status = self._selection.after_listing(path, status, names)
+        if ".gitignore" in names and self._selection.holds_stored_files(path, status):
+            known = len(self._rules.files)
+            self._rules.read(self._workspace, path)
+            rules = _digest(rules, self._rules.files[known:])
+        folder = _Folder(path, status, rules)
+        listing = self._found.listings[os.fsencode(path)] = self._listing(folder, names, statuses)
+        self._stored.add(listing.stored_size, listing.kinds.count(_STORED))
+        if not (self._essentials_only or self._stored.is_within_limits):
+            raise TooLargeError
+        if _FOLDER in listing.kinds:
+            kinds = zip(names, listing.kinds, strict=True)
+            for name in sorted(name for name, kind in kinds if kind == _FOLDER):
+                self._add_subfolder(folder, name, names)
 
-    def _place(self, folder: _Place, name: str, entries: dict[str, os.DirEntry[str]]) -> _Place:
-        is_folder = entries[name].is_dir(follow_symlinks=False)
-        entry = f"{name}/" if is_folder else name
-        ignored = folder.ignored or self._found.rules.names(folder.path, entry)
-        at_first = ignored
-        if self._baseline and (ignored or is_folder):
-            at_first = folder.ignored_at_first or self._baseline.rules.names(folder.path, entry)
-        if is_folder:
-            is_output = ignored and folder.path + entry not in self._first_folders
-            made = generated.is_generated_folder(name, entries, ignored=is_output)
+    def _add_subfolder(self, folder: _Folder, name: str, names: list[str]) -> None:
+        status = self._selection.subfolder(folder.path, folder.status, name, names)
+        inner = _Folder(f"{folder.path}{name}/", status, folder.rules)
+        if self._selection.holds_stored_files(inner.path, status):
+            self._with_stored_files.append(inner)
+        elif generated.is_cache(name):
+            self._found.unlisted[inner.path] = CACHE
         else:
-            made = generated.is_generated_file(name)
-        return _Place(folder.path + entry, ignored, at_first, folder.generated or made)
+            self._others.append(inner)
 
-    def _is_marked_generated(self, folder: str, entries: dict[str, os.DirEntry[str]]) -> bool:
-        marker = generated.marker_among(entries)
-        if not folder or marker is None:
-            return False
-        if self._baseline is None or folder not in self._first_folders:
-            return True
-        # A marker that is dropped into a source folder later hides nothing.
-        return folder + marker in self._baseline.files or folder + marker in self._baseline.omitted
+    def _listing(self, folder: _Folder, names: list[str], statuses: list[stat_result]) -> Listing:
+        """Returns the folder's listing, and notes how it differs from the last one."""
+        settled = self._settled  # a newer file could change again within one tick of its clock
+        stamps = [
+            hash((each.st_ctime_ns, each.st_mtime_ns, each.st_size, each.st_ino))
+            if each.st_ctime_ns < settled
+            else _UNSETTLED
+            for each in statuses
+        ]
+        rules = folder.rules + bytes(folder.status)
+        listing = Listing(rules, os.fsencode("/".join(names)), array("q", stamps).tobytes())
+        last = self._last.get(os.fsencode(folder.path)) or Listing()
+        is_same = (last.rules, last.names, last.stamps) == (rules, listing.names, listing.stamps)
+        if is_same and _UNSETTLED not in stamps:
+            return last
+        before, kinds = last.entries(), {}
+        hidden_files = self._selection.hidden.files
+        for name, status, stamp in sorted(zip(names, statuses, stamps, strict=True)):
+            old_stamp, old_kind = before.pop(name, (_UNSETTLED, _SKIPPED))
+            has_changed = stamp == _UNSETTLED or stamp != old_stamp
+            is_decided = last.rules == rules and not has_changed
+            kind = old_kind if is_decided else self._kind(folder, name, status)
+            if has_changed or kind != old_kind:
+                self._note_changed(folder.path + name, old_kind, kind)
+            if kind == _STORED:
+                listing.stored_size += status.st_size
+            kinds[name] = kind
+        self._note_removed(folder.path, before)
+        listing.kinds = bytes(map(kinds.__getitem__, names))
+        if self._selection.hidden.files != hidden_files:
+            listing.rules = b""  # the room for hidden files is counted again in each scan
+        return listing
 
-    def _is_wanted(self, place: _Place) -> bool:
-        if place.standing is _Standing.PLAIN or place.path in self._kept:
-            return True
-        if place.standing is _Standing.EXCLUDED:
-            return False
-        folder = place.path[: place.path.rfind("/") + 1]
-        if not folder or folder in self._first_folders:
-            return True  # so that filling the allowance hides nothing among the sources
-        return self._hidden_files < MOST_HIDDEN_FILES and self._hidden_bytes < MOST_HIDDEN_BYTES
+    def _kind(self, folder: _Folder, name: str, status: stat_result) -> int:
+        if self._private.holds(folder.path, name):
+            return _SKIPPED
+        if stat.S_ISDIR(status.st_mode):
+            return _FOLDER
+        is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
+        if is_file and self._selection.stores(folder.path, folder.status, name, status.st_size):
+            return _STORED
+        if folder.path + name in self._first_files:
+            return _PLACEHOLDER
+        return _LEFT_OUT if is_file else _SKIPPED
 
-    def _add(self, path: str, entry: os.DirEntry[str]) -> bool:
-        try:
-            status = entry.stat(follow_symlinks=False)
-        except OSError:
-            return False
-        if status.st_size > LARGEST_FILE or not (entry.is_symlink() or entry.is_file()):
-            return False
-        self._found.files[path] = status
-        self._bytes += status.st_size
-        return True
+    def _note_changed(self, path: str, old_kind: int, kind: int) -> None:
+        if old_kind in _FILE_KINDS and kind != old_kind:
+            self._found.removed.append(path)
+        if kind == _STORED:
+            self._found.to_store.append(path)
+        elif kind in _FILE_KINDS:
+            self._found.to_leave_out.append(path)
+            if kind == _PLACEHOLDER:
+                self._found.placeholders.append(path)
 
-    def _omit(self, place: _Place) -> None:
-        self._found.omitted.add(place.path.removesuffix("/"))
+    def _note_removed(self, folder: str, entries: dict[str, tuple[int, int]]) -> None:
+        files = (name for name, (_, kind) in entries.items() if kind in _FILE_KINDS)
+        self._found.removed += (folder + name for name in files)
 
-    def _require_room(self) -> None:
-        if self._entries > MOST_ENTRIES or self._bytes > MOST_BYTES:
-            raise TooLargeError(
-                f"the workspace is over the limit of {MOST_ENTRIES:,} files or "
-                f"{MOST_BYTES // 2**30} GB. Open a project's own folder, "
-                "or name the large folders in .gitignore"
-            )
+    def _keep_unreadable(self, folders: set[str]) -> None:
+        """Gives the baseline's files in these folders placeholders, as they are not deleted."""
+        names: dict[bytes, list[bytes]] = defaultdict(list)
+        for path in self._first_files if folders else ():
+            if not folders.isdisjoint(folders_of(path)):
+                self._found.placeholders.append(path)
+                folder, slash, name = os.fsencode(path).rpartition(b"/")
+                names[folder + slash].append(name)
+        for key, inside in names.items():
+            stamps = array("q", [_UNSETTLED] * len(inside)).tobytes()
+            kinds = bytes([_PLACEHOLDER] * len(inside))
+            self._found.listings[key] = Listing(b"", b"/".join(inside), stamps, kinds)
 
 
-def _folders_holding(files: Iterable[str]) -> frozenset[str]:
-    nearest = {path[: path.rfind("/") + 1] for path in files}
-    return frozenset(folder for path in nearest for folder in folders_of(path))
+def _list_folder(path: str) -> tuple[list[str], list[stat_result]]:
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        names, statuses = [], []
+        for name in os.listdir(descriptor):
+            try:
+                statuses.append(os.lstat(name, dir_fd=descriptor))
+            except FileNotFoundError:
+                continue
+            names.append(name)
+        return names, statuses
+    finally:
+        os.close(descriptor)
+
+
+def _digest(outer: bytes, files: list[RuleFile]) -> bytes:
+    return hashlib.blake2b(outer + msgspec.msgpack.encode(files), digest_size=12).digest()

@@ -1,61 +1,56 @@
-"""The workspace's files at a goal's start and after each turn, kept outside the workspace.
+"""Keeps the workspace's files at a goal's start and after each turn, outside the workspace.
 
-Every method blocks, and is safe to call from several threads and processes at once.
+Every method blocks, and is safe to call from several threads and processes at once. A tree is
+the id of a set of stored files. Paths are as `shown` writes them, unless a method says otherwise.
 """
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeVar
-
-import msgspec
+from typing import Literal
 
 from goaltui.goal.state import FileChange
-from goaltui.util.atomic import write_atomically
 from goaltui.util.encoding import is_binary
 from goaltui.util.errors import UserError
 from goaltui.util.paths import make_private, workspace_state
-from goaltui.util.text import decode
+from goaltui.util.text import count, decode
+from goaltui.workspace import git
 from goaltui.workspace.changes import Comparison
-from goaltui.workspace.files import shown
-from goaltui.workspace.git import GitError
-from goaltui.workspace.ignore import RuleFile, Rules
-from goaltui.workspace.snapshots.capture import Capture, Index
-from goaltui.workspace.snapshots.object_store import BlobReader, Difference, ObjectStore
+from goaltui.workspace.files import as_on_disk, read_start, shown
+from goaltui.workspace.ignore import Rules
+from goaltui.workspace.snapshots import left_out, records, selection
+from goaltui.workspace.snapshots.capture import Capturer
+from goaltui.workspace.snapshots.commits import Importer
+from goaltui.workspace.snapshots.contents import LARGEST_FILE, PLACEHOLDER
+from goaltui.workspace.snapshots.object_store import (
+    Blob,
+    BlobReader,
+    Difference,
+    ObjectStore,
+    TreeEdit,
+    blob_id,
+)
+from goaltui.workspace.snapshots.outside import History, Move, MoveLog
 from goaltui.workspace.snapshots.patches import split_patch
+from goaltui.workspace.snapshots.records import Record, Snapshot, Start
 from goaltui.workspace.snapshots.restore import restore_files
-from goaltui.workspace.snapshots.scan import Baseline, TooLargeError, scan
 
 BASELINE = "0"
 KEPT_GOALS = 10  # the latest; older ones go when there are twice as many, since pruning is slow
 LOCK_SECONDS = 600
-
-T = TypeVar("T")
+_PLACEHOLDER_ID = blob_id(PLACEHOLDER)
 
 
 class SnapshotError(UserError):
     """Says why a snapshot cannot be taken, read or restored."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Taken:
-    tree: str
-    rules: tuple[RuleFile, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class _Record:
-    """One goal's snapshots, oldest first, and what was on disk but left out of each tree."""
-
-    labels: dict[str, _Taken] = field(default_factory=dict)
-    omitted: dict[str, set[bytes]] = field(default_factory=dict)
-
-    def omitted_from(self, tree: str) -> frozenset[str]:
-        return frozenset(map(os.fsdecode, self.omitted.get(tree, ())))
+class WorkspaceGoneError(SnapshotError):
+    """The workspace's folder was moved or deleted."""
 
 
 class Snapshots:
@@ -64,29 +59,82 @@ class Snapshots:
         self._folder = workspace_state(workspace) / "snapshots"
         self._records = self._folder / "goals"
         self._store = ObjectStore(self._folder / "git")
-        self._last_baseline: tuple[object, Baseline] | None = None  # slow to rebuild in a big tree
+        self._capturer = Capturer(workspace, self._store, self._folder / "listings")
+
+    # Taking snapshots
 
     def take(self, goal: str, label: str) -> str:
-        """Returns the id of the tree, which depends only on the files."""
-        with self._locked():
-            self._store.create()
-            file = self._record_file(goal)
-            record = _load(file, _Record)
-            baseline = None if label == BASELINE else self._baseline(record)
-            found = scan(self._workspace, baseline)
-            capture = Capture(self._workspace, found, baseline.files if baseline else ())
-            tree = self._write_tree(file.name, capture)
+        """Stores the files under the label, and returns their tree."""
+        with self._changing(goal) as record:
+            if label == BASELINE:
+                return self._begin(record, self._capture(goal, None))
+            snapshot = self._capture(goal, record)
             record.labels.pop(label, None)
-            record.labels[label] = _Taken(tree, tuple(found.rules.files))
-            record.omitted.setdefault(tree, set()).update(map(os.fsencode, capture.omitted))
-            _save(file, record)
-            self._prune(sparing=file)
-            return tree
+            record.labels[label] = snapshot
+            return snapshot.tree
+
+    def take_baseline_from(self, goal: str, commit: str) -> str:
+        """Makes the goal's baseline from a commit of the user's repository."""
+        if (found := git.find_commit(self._workspace, commit)) is None:
+            raise SnapshotError(f"git has no commit named {commit!r} here")
+        with self._changing(goal) as record:
+            importer = self._importer(goal, self._capture(goal, None))
+            return self._begin(record, importer.as_in(found))
+
+    def copy_baseline(self, from_goal: str, to_goal: str) -> str | None:
+        """Gives one goal the baseline of another. Returns None if that one has none."""
+        with self._changing(to_goal) as record:
+            source = self._load(from_goal)
+            if (baseline := source.labels.get(BASELINE)) is None:
+                return None
+            original = source.start.baseline if source.start else baseline
+            trees = filter(None, (baseline.tree, baseline.left_out, original.tree))
+            self._store.write_trees(_key(to_goal), *map(TreeEdit, trees))
+            record.labels[BASELINE], record.start = baseline, source.start
+            record.omitted |= source.omitted
+            self._moves(to_goal).add(*self._moves(from_goal).read())
+            return baseline.tree
+
+    def forget(self, goal: str) -> None:
+        """Drops the goal's snapshots, so that it does not count among the goals that are kept."""
+        with self._locked():
+            self._drop(_key(goal))
+
+    # Reading them
 
     def find(self, goal: str, label: str) -> str | None:
+        snapshot = self._load(goal).labels.get(label)
+        return snapshot.tree if snapshot else None
+
+    def paths(self, tree: str) -> Sequence[str]:
         with _explained():
-            taken = _load(self._record_file(goal), _Record).labels.get(label)
-        return taken.tree if taken else None
+            return tuple(map(shown, self._store.paths(tree)))
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        """Returns the file's bytes, or None if the tree does not hold them."""
+        path = os.path.normpath(path)
+        if path.startswith(("/", "../")) or path == ".." or "\0" in path:
+            return None
+        with _explained():
+            files = self._store.files(tree) if "\\" in path else self._store.files(tree, path)
+            blob = next((blob for name, blob in files.items() if shown(name) == path), None)
+            if blob is None or blob.id == _PLACEHOLDER_ID:
+                return None
+            return self._store.reader().read(blob.id)
+
+    def export(self, tree: str, folder: Path, paths: Collection[str] | None = None) -> None:
+        """Writes the tree's files, or only those of `paths` that it holds, into the folder."""
+        wanted = None if paths is None else set(paths)
+        with _explained():
+            folder.mkdir(parents=True, exist_ok=True)
+            held = (
+                path
+                for path, blob in self._store.files(tree).items()
+                if blob.id != _PLACEHOLDER_ID and (wanted is None or shown(path) in wanted)
+            )
+            self._store.check_out(tree, held, folder)
+
+    # Comparing them
 
     def changes(self, before: str, after: str) -> tuple[FileChange, ...]:
         if before == after:
@@ -99,7 +147,7 @@ class Snapshots:
             )
 
     def diffs(self, before: str, after: str, limit: int) -> dict[str, str]:
-        """Each changed path's unified diff, cut to about `limit` characters."""
+        """Returns each changed path's unified diff, cut to about `limit` characters."""
         with _explained():
             paths = self._changed(before, after)
             with self._store.patch(before, after) as patch:
@@ -107,71 +155,215 @@ class Snapshots:
         return dict(zip(paths, pieces, strict=True))
 
     def compare(self, goal: str, before: str, after: str) -> Comparison:
+        record = self._load(goal)
+        # Two snapshots can have the same tree, so this compares the first with the latest.
+        labelled = list(record.labels.values())
+        first = next((each for each in labelled if each.tree == before), None)
+        latest = next((each for each in reversed(labelled) if each.tree == after), None)
         with _explained():
             blobs = self._store.reader()
             old, new = (_StoredTree(self._store, blobs, tree) for tree in (before, after))
-            hidden = self._hidden(_load(self._record_file(goal), _Record), before, after)
-            return Comparison(old, new, self._changed(before, after), hidden)
+            return Comparison(
+                old,
+                new,
+                self._changed(before, after),
+                self._hidden(first, latest),
+                self._left_out_changes(first, latest),
+                self._read_from_disk,
+            )
+
+    # What they leave out
+
+    def left_out_changes(self, goal: str, before: str, after: str) -> tuple[FileChange, ...]:
+        """Lists the ignored, generated and large files that changed between two labels."""
+        labels = self._load(goal).labels
+        with _explained():
+            return self._left_out_changes(labels.get(before), labels.get(after))
+
+    def left_out_paths(self, tree: str) -> list[str]:
+        """Returns the outermost real paths that were on disk but not in the tree, except caches."""
+        with _explained():
+            files = sorted(self._records.iterdir(), key=os.path.getmtime, reverse=True)
+            for record in (records.load(file, Record) for file in files):
+                if holding := record.holding(tree):
+                    stored_folders = selection.folders_holding(self._store.paths(tree))
+                    return left_out.outermost(self._left_out(record, holding[-1:]), stored_folders)
+        raise SnapshotError("that snapshot is no longer kept")
+
+    def not_examined(self, goal: str, label: str) -> tuple[str, ...]:
+        """Says in sentences what the snapshot could not cover. Usually there is nothing."""
+        if (snapshot := self._load(goal).labels.get(label)) is None:
+            return ()
+        sentences = []
+        if snapshot.essentials_only:
+            limit = f"{selection.MOST_FILES:,} files or {selection.MOST_BYTES // 2**30} GB"
+            sentences.append(
+                f"The workspace is over the snapshot limit of {limit}, so only tests and small "
+                "source files were examined. Changes to other files are only listed."
+            )
+        if folders := snapshot.unlisted:
+            names = ", ".join(folders[:5]) + (", …" if folders[5:] else "")
+            sentences.append(
+                f"{count(len(folders), 'folder')} could not be read, or came after too many other "
+                f"files, so changes there were not examined: {names}"
+            )
+        return tuple(sentences)
+
+    # Rewinding
+
+    def rewind(self, goal: str, target: str) -> tuple[str, ...]:
+        """Saves the files as an undo point, and restores `target`. Returns the paths left alone."""
+        with self._changing(goal) as record:
+            if not record.holding(target):
+                raise SnapshotError("that snapshot is no longer kept")
+            present = self._capture(goal, record)
+            others = [point for point in record.undo_points if point.tree != present.tree]
+            record.undo_points = [*others, present]
+            return self._restore(goal, record, present, target)
+
+    def undo_point(self, goal: str) -> str | None:
+        """Returns the tree that `undo` would restore now."""
+        with self._changing(goal) as record:
+            point = _next_undo_point(record, self._capture(goal, record))
+            return point.tree if point else None
+
+    def undo(self, goal: str) -> tuple[str, ...]:
+        """Goes back to the latest undo point. Returns the paths left alone.
+
+        The points form a ring, and the files as they are now join it, so nothing is ever dropped.
+        """
+        with self._changing(goal) as record:
+            present = self._capture(goal, record)
+            if (point := _next_undo_point(record, present)) is None:
+                raise SnapshotError("there is no rewind to undo")
+            ends = (point.tree, present.tree)
+            others = [each for each in record.undo_points if each.tree not in ends]
+            record.undo_points = [point, present, *others]
+            return self._restore(goal, record, present, point.tree)
 
     def restore(self, present: str, target: str) -> tuple[str, ...]:
-        """Takes the files from `present`, just taken, to `target`. Returns those left alone."""
         with self._locked():
-            records = (_load(file, _Record) for file in self._records.iterdir())
-            holding = [record for record in records if target in record.omitted]
-            if not holding:
-                raise SnapshotError("that snapshot is no longer kept")
-            omitted = {path for record in holding for path in record.omitted_from(target)}
-            differences = self._store.differences(present, target)
-            left_alone = restore_files(self._workspace, differences, omitted, self._store.reader())
+            for record in (records.load(file, Record) for file in self._records.iterdir()):
+                if holding := record.holding(target):
+                    differences = self._store.differences(present, target)
+                    omitted = self._left_out(record, holding)
+                    left = restore_files(
+                        self._workspace, differences, omitted, self._store.reader()
+                    )
+                    return tuple(map(shown, left))
+        raise SnapshotError("that snapshot is no longer kept")
+
+    # Commits from outside the goal
+
+    @contextmanager
+    def own_commits(self, goal: str, command: str) -> Iterator[None]:
+        """Wraps an agent's command, so that the commits it brings in count as the goal's."""
+        before = git.head_commit(self._workspace)
+        try:
+            yield
+        finally:
+            after = git.head_commit(self._workspace)
+            if before and after and before != after:
+                self._moves(goal).add(Move(before, after, "git" in command))
+
+    def exclude_outside_commits(self, goal: str) -> tuple[str, ...]:
+        """Merges the commits that came from outside into the baseline, and describes them all."""
+        head, record = git.head_commit(self._workspace), self._load(goal)
+        if head is None or record.start is None or head == record.head:
+            return record.outside
+        start = record.start
+        with self._changing(goal) as record:
+            outside = History(self._workspace, start, head).outside(self._moves(goal).read())
+            baseline = start.baseline
+            if outside.differences:
+                baseline = self._importer(goal, baseline).merged_with(outside.differences)
+            record.labels[BASELINE] = baseline
+            record.head, record.outside = head, outside.descriptions
+            return record.outside
+
+    def _begin(self, record: Record, baseline: Snapshot) -> str:
+        record.labels[BASELINE] = baseline
+        record.head, record.outside = git.head_commit(self._workspace), ()
+        record.start = Start(baseline, record.head, int(time.time())) if record.head else None
+        return baseline.tree
+
+    def _capture(self, goal: str, record: Record | None) -> Snapshot:
+        """Takes a snapshot that follows the record's baseline, or with None a new baseline."""
+        if not self._workspace.is_dir():
+            raise WorkspaceGoneError(f"the workspace {self._workspace} was moved or deleted")
+        return self._capturer.capture(_key(goal), record.labels.get(BASELINE) if record else None)
+
+    def _importer(self, goal: str, snapshot: Snapshot) -> Importer:
+        return Importer(self._workspace, self._store, _key(goal), snapshot)
+
+    def _restore(self, goal: str, record: Record, present: Snapshot, tree: str) -> tuple[str, ...]:
+        records.save(self._records / _key(goal), record)  # before any file changes
+        omitted = self._left_out(record, record.holding(tree))
+        differences = self._store.differences(present.tree, tree)
+        left_alone = restore_files(self._workspace, differences, omitted, self._store.reader())
         return tuple(map(shown, left_alone))
 
-    def _baseline(self, record: _Record) -> Baseline | None:
-        if (taken := record.labels.get(BASELINE)) is None:
-            return None
-        omitted = record.omitted_from(taken.tree)
-        if self._last_baseline is None or self._last_baseline[0] != (taken, omitted):
-            baseline = Baseline.of(self._store.files(taken.tree), omitted, Rules(taken.rules))
-            self._last_baseline = (taken, omitted), baseline
-        return self._last_baseline[1]
+    def _left_out(self, record: Record, snapshots: list[Snapshot]) -> set[str]:
+        paths = {os.fsdecode(path) for path in record.omitted.get(snapshots[0].tree, ())}
+        for tree in {each.left_out for each in snapshots if each.left_out}:
+            paths |= left_out.paths_in(self._store.files(tree))
+        return paths
 
-    def _write_tree(self, owner: str, capture: Capture) -> str:
-        file = self._folder / "index"
-        last = _load(file, Index)
-        try:
-            tree = self._store.write_tree(owner, last.tree, capture.updates(last))
-        except GitError:
-            if last.tree is None:
-                raise
-            # The store may have lost the last tree; the files themselves can make a new one.
-            tree = self._store.write_tree(owner, None, capture.updates(Index()))
-        _save(file, Index(tree, capture.files))
-        return tree
+    def _left_out_changes(
+        self, before: Snapshot | None, after: Snapshot | None
+    ) -> tuple[FileChange, ...]:
+        if not (before and before.left_out and after and after.left_out):
+            return ()
+        if before.left_out == after.left_out:
+            return ()
+        differences = self._store.differences(before.left_out, after.left_out)
+        # A file that became stored, or stopped being stored, is among the ordinary changes.
+        stored = {each.path for each in self._store.differences(before.tree, after.tree)}
+        changes = (each for each in left_out.real_changes(differences) if each.path not in stored)
+        return tuple(FileChange(shown(each.path), _status(each)) for each in changes)
+
+    def _read_from_disk(self, path: str) -> str | None:
+        data = read_start(as_on_disk(self._workspace / path), LARGEST_FILE)
+        return decode(data) if data and not is_binary(data) else None
 
     def _changed(self, before: str, after: str) -> tuple[str, ...]:
         return tuple(shown(each.path) for each in self._store.differences(before, after))
 
-    def _hidden(self, record: _Record, before: str, after: str) -> tuple[str, ...]:
-        # Rules can change while the tree does not: compare the first of one with the last.
-        history = record.labels.values()
-        old = next((taken.rules for taken in history if taken.tree == before), None)
-        new = next((taken.rules for taken in reversed(history) if taken.tree == after), None)
-        if old is None or new is None or old == new:
+    def _hidden(self, before: Snapshot | None, after: Snapshot | None) -> tuple[str, ...]:
+        if before is None or after is None or before.rules == after.rules:
             return ()
-        then, now = Rules(old), Rules(new)
-        paths = self._store.files(after)
+        then, now = Rules(before.rules), Rules(after.rules)
+        paths = self._store.paths(after.tree)
         return tuple(shown(path) for path in paths if now.ignores(path) and not then.ignores(path))
 
-    def _prune(self, sparing: Path) -> None:
+    def _moves(self, goal: str) -> MoveLog:
+        return MoveLog(self._folder / "moves" / _key(goal))
+
+    def _load(self, goal: str) -> Record:
+        with _explained():
+            return records.load(self._records / _key(goal), Record)
+
+    @contextmanager
+    def _changing(self, goal: str) -> Iterator[Record]:
+        """Gives the goal's record, and saves it afterwards."""
+        with self._locked():
+            record = self._load(goal)
+            yield record
+            records.save(self._records / _key(goal), record)
+            self._prune(sparing=_key(goal))
+
+    def _prune(self, sparing: str) -> None:
         files = list(self._records.iterdir())
         if len(files) <= 2 * KEPT_GOALS:
             return
-        files.sort(key=lambda file: (file == sparing, file.stat().st_mtime_ns), reverse=True)
+        files.sort(key=lambda file: (file.name == sparing, file.stat().st_mtime_ns), reverse=True)
         for file in files[KEPT_GOALS:]:
-            file.unlink()
+            self._drop(file.name)
         self._store.release_all_but({file.name for file in files[:KEPT_GOALS]})
 
-    def _record_file(self, goal: str) -> Path:
-        return self._records / hashlib.sha256(goal.encode(errors="replace")).hexdigest()[:24]
+    def _drop(self, key: str) -> None:
+        for folder in (self._records, self._folder / "moves"):
+            (folder / key).unlink(missing_ok=True)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -190,7 +382,7 @@ class _StoredTree:
         self._tree = tree
 
     @cached_property
-    def _files(self) -> dict[str, str]:
+    def _files(self) -> dict[str, Blob]:
         with _explained():
             return {shown(path): blob for path, blob in self._store.files(self._tree).items()}
 
@@ -201,7 +393,7 @@ class _StoredTree:
         if path not in self._files:
             return None
         with _explained():
-            data = self._blobs.read(self._files[path])
+            data = self._blobs.read(self._files[path].id)
         return None if is_binary(data) else decode(data)
 
 
@@ -209,22 +401,19 @@ class _StoredTree:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except (GitError, TooLargeError, OSError) as error:
+    except (git.GitError, OSError) as error:
         raise SnapshotError(str(error)) from error
+
+
+def _key(goal: str) -> str:
+    return hashlib.sha256(goal.encode(errors="replace")).hexdigest()[:24]
+
+
+def _next_undo_point(record: Record, present: Snapshot) -> Snapshot | None:
+    return next((each for each in reversed(record.undo_points) if each.tree != present.tree), None)
 
 
 def _status(difference: Difference) -> Literal["added", "modified", "deleted"]:
     if difference.old is None:
         return "added"
     return "modified" if difference.new else "deleted"
-
-
-def _load(file: Path, kind: type[T]) -> T:
-    try:
-        return msgspec.msgpack.decode(file.read_bytes(), type=kind)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return kind()
-
-
-def _save(file: Path, value: object) -> None:
-    write_atomically(file, msgspec.msgpack.encode(value), 0o600)

@@ -6,27 +6,22 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import msgspec
 import pytest
 
 from goaltui.goal.state import FileChange
 from goaltui.util.paths import workspace_state
 from goaltui.workspace.git import head
-from goaltui.workspace.snapshots import capture, scan
-from goaltui.workspace.snapshots.store import KEPT_GOALS, SnapshotError, Snapshots
+from goaltui.workspace.snapshots import capture, contents, scan, selection, store
+from goaltui.workspace.snapshots.store import (
+    KEPT_GOALS,
+    SnapshotError,
+    Snapshots,
+    WorkspaceGoneError,
+)
 from tests.support.folders import commit_all, git, lay_out, state_of
 
-LARGE = b"x" * (scan.LARGEST_FILE + 1)
-
-
-@pytest.fixture
-def work(tmp_path):
-    (tmp_path / "my work").mkdir()
-    return tmp_path / "my work"
-
-
-@pytest.fixture
-def snapshots(work):
-    return Snapshots(work)
+LARGE = b"x" * (contents.LARGEST_FILE + 1)
 
 
 def held(snapshots, label="0"):
@@ -38,9 +33,14 @@ def since_start(snapshots):
     return snapshots.compare("goal", snapshots.find("goal", "0"), snapshots.take("goal", "now"))
 
 
+def deny(open_file, path, *arguments, **options):
+    if str(path).endswith(("locked", "locked/")):
+        raise PermissionError(errno.EACCES, "Permission denied")
+    return open_file(path, *arguments, **options)
+
+
 def rewind(snapshots, label="0"):
-    target = snapshots.find("goal", label)
-    return snapshots.restore(snapshots.take("goal", "undo"), target)
+    return snapshots.rewind("goal", snapshots.find("goal", label))
 
 
 def test_changes_and_diffs(work, snapshots):
@@ -92,7 +92,7 @@ def test_a_change_that_keeps_size_and_time_is_seen(work, snapshots):
 
 
 def test_unchanged_files_are_not_read_again(work, snapshots, monkeypatch):
-    monkeypatch.setattr(capture, "_COARSEST_CLOCK_NS", 0)
+    monkeypatch.setattr(scan, "_COARSEST_CLOCK_NS", 0)
     lay_out(work, {"a": "a", "b": "b"})
     snapshots.take("goal", "0")
     lay_out(work, {"b": "longer"})
@@ -173,7 +173,7 @@ def test_newly_ignored_build_output_is_not_hidden_work(work, snapshots):
 
 
 def test_a_newly_ignored_download_is_cut_short_but_crowds_nothing_out(work, snapshots, monkeypatch):
-    monkeypatch.setattr(scan, "MOST_HIDDEN_FILES", 2)
+    monkeypatch.setattr(selection, "MOST_HIDDEN_FILES", 2)
     lay_out(work, {"tests/unit/test_a.py": ""})
     snapshots.take("goal", "0")
     lay_out(work, {f"data/{n}": "" for n in range(9)} | {"tests/unit/conftest.py": ""})
@@ -229,15 +229,10 @@ def test_the_users_git_has_no_say_and_is_not_written(tmp_path, work, snapshots, 
 
 
 def test_unreadable_and_outgrown_files_do_not_seem_deleted(work, snapshots, monkeypatch):
-    def deny(path, open_regular=capture.open_regular):
-        if "locked" in str(path):
-            raise PermissionError(errno.EACCES, "Permission denied")
-        return open_regular(path)
-
     lay_out(work, {"locked": "a", "grows": "a"})
     before = snapshots.take("goal", "0")
     lay_out(work, {"grows": LARGE, "new and locked": ""})
-    monkeypatch.setattr(capture, "open_regular", deny)
+    monkeypatch.setattr(os, "open", partial(deny, os.open))
     assert snapshots.changes(before, snapshots.take("goal", "1")) == (
         FileChange("grows", "modified"),
         FileChange("locked", "modified"),
@@ -246,20 +241,15 @@ def test_unreadable_and_outgrown_files_do_not_seem_deleted(work, snapshots, monk
 
 
 def test_files_in_a_folder_that_became_unreadable_do_not_seem_deleted(work, snapshots, monkeypatch):
-    def deny(access, path):
-        if "/locked/" in str(path):
-            raise PermissionError(errno.EACCES, "Permission denied")
-        return access(path)
-
     lay_out(work, {"locked/deep/a": "a", "locked.txt": "b", "gone/c": "c"})
     before = snapshots.take("goal", "0")
     shutil.rmtree(work / "gone")
     with monkeypatch.context() as patch:
-        patch.setattr(os, "scandir", partial(deny, os.scandir))
-        patch.setattr(capture, "open_regular", partial(deny, capture.open_regular))
+        patch.setattr(os, "open", partial(deny, os.open))
         after = snapshots.take("goal", "1")
     changes = {change.path: change.status for change in snapshots.changes(before, after)}
     assert changes == {"gone/c": "deleted", "locked/deep/a": "modified"}
+    assert snapshots.not_examined("goal", "1")[0].endswith("were not examined: locked/")
     assert since_start(snapshots).changed == ("gone/c",)
 
 
@@ -277,7 +267,7 @@ def test_rewind_and_undo(work, snapshots):
     (work / "run").chmod(0o755)
     later = state_of(work)
     assert (rewind(snapshots), state_of(work)) == ((), start)
-    assert (rewind(snapshots, "undo"), state_of(work)) == ((), later)
+    assert (snapshots.undo("goal"), state_of(work)) == ((), later)
 
 
 def test_rewind_spares_what_the_target_did_not_hold(work, snapshots):
@@ -291,14 +281,97 @@ def test_rewind_spares_what_the_target_did_not_hold(work, snapshots):
     assert (work / ".env").read_text() == "secret" and os.listdir(work / "new") == ["x.log"]
 
 
-def test_rewind_spares_an_edit_made_after_the_present_was_taken(work, snapshots):
+def test_rewind_spares_a_save_made_while_it_runs(work, snapshots, monkeypatch):
+    def restore_late(*arguments, restore=store.restore_files):
+        lay_out(work, {"a": "mine", "b": "mine"})
+        return restore(*arguments)
+
     lay_out(work, {"a": "0"})
-    target = snapshots.take("goal", "0")
+    snapshots.take("goal", "0")
     lay_out(work, {"a": "1", "b": "1"})
-    present = snapshots.take("goal", "undo")
-    lay_out(work, {"a": "mine", "b": "mine"})
-    assert snapshots.restore(present, target) == ("a", "b")
-    assert (work / "a").read_text() == "mine"
+    monkeypatch.setattr(store, "restore_files", restore_late)
+    assert rewind(snapshots) == ("a", "b") and (work / "a").read_text() == "mine"
+
+
+def test_undo_walks_back_through_every_rewind_and_drops_nothing(work, snapshots):
+    for label in "012":
+        lay_out(work, {"a": label})
+        snapshots.take("goal", label)
+    assert snapshots.undo_point("goal") is None
+    lay_out(work, {"a": "mine"})
+    rewind(snapshots, "1")
+    rewind(snapshots, "0")
+    lay_out(work, {"a": "mine too"})
+    visited = []
+    for _ in range(4):
+        reopened = Snapshots(work)
+        announced = reopened.read(reopened.undo_point("goal"), "a").decode()
+        assert reopened.undo("goal") == () and (work / "a").read_text() == announced
+        visited.append(announced)
+    assert visited == ["1", "mine", "mine too", "1"]
+
+
+def test_a_workspace_that_is_gone_is_not_made_again(work, snapshots):
+    lay_out(work, {"src/a": ""})
+    snapshots.take("goal", "0")
+    work.rename(work.with_name("moved"))
+    for attempt in (since_start, rewind):
+        with pytest.raises(WorkspaceGoneError, match="moved or deleted"):
+            attempt(snapshots)
+    assert not work.exists()
+
+
+def test_snapshots_of_format_1_still_open(work, snapshots):
+    lay_out(work, {"a": "start"})
+    start = snapshots.take("goal", "0")
+    lay_out(work, {"a": "before the rewind", "local": "was left out at the start"})
+    later = snapshots.take("goal", "1")
+    folder = workspace_state(work) / "snapshots"
+    labels = {"0": {"tree": start, "rules": []}, "undo": {"tree": later, "rules": []}}
+    record = {"labels": labels, "omitted": {start: [b"local"], later: []}}
+    next((folder / "goals").iterdir()).write_bytes(msgspec.msgpack.encode(record))
+    (folder / "listings").unlink()
+    lay_out(work, {"a": "now"})
+    snapshots = Snapshots(work)
+    assert snapshots.undo_point("goal") == later
+    comparison = since_start(snapshots)
+    assert (comparison.changed, comparison.left_out) == (("a", "local"), ())
+    assert rewind(snapshots) == ("local",) and (work / "a").read_text() == "start"
+
+
+def test_export_writes_the_bytes_modes_and_links(tmp_path, work, snapshots):
+    lay_out(work, {".gitattributes": "* text eol=crlf ident", "a/b\n": "$Id$\n", "run": ""})
+    (work / "run").chmod(0o755)
+    (work / "link").symlink_to("run")
+    tree = snapshots.take("goal", "0")
+    snapshots.export(tree, tmp_path / "all")
+    assert state_of(tmp_path / "all") == state_of(work)
+    lay_out(tmp_path / "some", {"a/b\n": "replaced", "kept": ""})
+    snapshots.export(tree, tmp_path / "some", [r"a/b\x0a", "absent"])
+    assert set(state_of(tmp_path / "some")) == {"a", "a/b\n", "kept"}
+    assert (tmp_path / "some/a/b\n").read_text() == "$Id$\n"
+
+
+def test_one_file_of_a_tree_can_be_read(work, snapshots):
+    lay_out(work, {"a/*": b"\0\r\n", "a/caf\udce9": "odd"})
+    tree = snapshots.take("goal", "0")
+    assert snapshots.paths(tree) == ("a/*", r"a/caf\xe9")
+    assert [snapshots.read(tree, path) for path in ("./a/*", r"a/caf\xe9")] == [b"\0\r\n", b"odd"]
+    assert {snapshots.read(tree, path) for path in ("a", "", "no", "../a", "/a", "\0")} == {None}
+
+
+def test_a_copied_baseline_outlives_its_goal(work, snapshots):
+    lay_out(work, {"a": "first"})
+    tree = snapshots.take("old", "0")
+    assert snapshots.copy_baseline("unknown", "goal") is None
+    assert snapshots.copy_baseline("old", "goal") == tree
+    snapshots.forget("old")
+    lay_out(work, {"a": "second"})
+    for number in range(2 * KEPT_GOALS):
+        snapshots.take(str(number), "0")
+        os.utime(snapshots._records / store._key("goal"))
+    assert snapshots.find("old", "0") is None
+    assert since_start(snapshots).before.read("a") == "first"
 
 
 @pytest.mark.parametrize(("rules", "left_alone"), [("", ()), ("src\n!src/\n", ("src/a",))])
@@ -310,11 +383,28 @@ def test_rewind_never_writes_through_a_link(tmp_path, work, snapshots, rules, le
     assert (rewind(snapshots), os.listdir(tmp_path / "other")) == (left_alone, ["b"])
 
 
-def test_an_enormous_workspace_is_refused(work, snapshots, monkeypatch):
-    monkeypatch.setattr(scan, "MOST_ENTRIES", 3)
-    lay_out(work, dict.fromkeys("abcd", ""))
-    with pytest.raises(SnapshotError, match="limit of 3 files or 2 GB"):
-        snapshots.take("goal", "0")
+@pytest.mark.parametrize("limit", [("MOST_FILES", 4), ("MOST_BYTES", 100)])
+def test_past_the_limit_tests_and_sources_are_still_stored(work, snapshots, monkeypatch, limit):
+    monkeypatch.setattr(selection, *limit)
+    data = dict.fromkeys((f"data/{n}.bin" for n in range(5)), "x" * 30)
+    sources = dict.fromkeys(("a.py", "b.py", "c.py"), "x" * 20)
+    lay_out(work, data | sources | {"z/deep/test_a.py": "old"})
+    assert held(snapshots) == {"a.py", "b.py", "z/deep/test_a.py"}
+    lay_out(work, dict.fromkeys(["z/deep/test_a.py", "data/0.bin", "c.py", "new.py"], "new"))
+    comparison = since_start(Snapshots(work))
+    assert comparison.changed == ("new.py", "z/deep/test_a.py")
+    assert [change.path for change in comparison.left_out] == ["c.py", "data/0.bin"]
+    assert "over the snapshot limit" in snapshots.not_examined("goal", "now")[0]
+
+
+def test_folders_past_the_limit_of_the_walk_are_named(work, snapshots, monkeypatch):
+    lay_out(work, {"src/a": "", "node_modules/x/y.js": ""})
+    snapshots.take("goal", "0")
+    assert snapshots.not_examined("goal", "0") == ()
+    monkeypatch.setattr(scan, "MOST_ENTRIES", 1)
+    comparison = since_start(snapshots)
+    assert (comparison.changed, comparison.left_out) == ((), ())
+    assert snapshots.not_examined("goal", "now")[0].endswith(": node_modules/")
 
 
 def test_home_as_the_workspace_leaves_out_credentials_and_the_store(home):
@@ -325,7 +415,6 @@ def test_home_as_the_workspace_leaves_out_credentials_and_the_store(home):
 def test_without_git(work, snapshots, monkeypatch):
     commit_all(work)
     monkeypatch.setenv("PATH", str(work))
-    assert head(work) is None
     with pytest.raises(SnapshotError, match="git is not installed"):
         snapshots.take("goal", "0")
 
@@ -343,9 +432,10 @@ def test_head(work):
 @pytest.mark.parametrize("tree", ["0" * 40, "--output=x"])
 def test_an_unknown_snapshot_is_an_error(snapshots, tree):
     known = snapshots.take("goal", "0")
-    for attempt in (snapshots.changes, snapshots.restore):
-        with pytest.raises(SnapshotError):
-            attempt(known, tree)
+    with pytest.raises(SnapshotError):
+        snapshots.changes(known, tree)
+    with pytest.raises(SnapshotError):
+        snapshots.rewind("goal", tree)
 
 
 @pytest.mark.parametrize("lost", ["git", "goals", "."])
@@ -365,7 +455,7 @@ def test_old_goals_are_pruned(work, snapshots):
     assert snapshots.find("goal 0", "0") is None
     with pytest.raises(SnapshotError):
         snapshots.changes(trees[0], trees[-1])
-    assert snapshots.restore(trees[-1], trees[-2]) == ()
+    assert snapshots.rewind(f"goal {2 * KEPT_GOALS - 1}", trees[-2]) == ()
     assert (work / "a").read_text() == f"{2 * KEPT_GOALS - 1}\n"
 
 
