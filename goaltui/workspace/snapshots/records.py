@@ -40,8 +40,8 @@ class Record:
     omitted: dict[str, set[bytes]] = field(default_factory=dict)  # format 1's left-out paths
 
     def __post_init__(self) -> None:
-        if only_undo_point := self.labels.pop("undo", None):  # format 1
-            self.undo_points.append(only_undo_point)
+        if not self.undo_points and "undo" in self.labels:  # format 1's only undo point
+            self.undo_points.append(self.labels["undo"])
 
     def holding(self, tree: str) -> list[Snapshot]:
         """Returns the snapshots that have this tree, oldest first."""
