@@ -1,4 +1,4 @@
-"""Keeps those blocks of a reply that the API will accept back, whatever the model sent."""
+"""Picks the blocks of a reply that can be stored, and sent back to the API without an error."""
 
 import re
 import uuid

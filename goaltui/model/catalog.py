@@ -28,7 +28,7 @@ class Catalog:
         if not (traits := self._listed.get(model)):
             listing = await find_listing(self._client, model) if self._client else None
             traits = self._listed[model] = traits_of(model, listing, self._context_window)
-            debug_log.write("model", model=model, traits=str(traits))
+            debug_log.write("model", model=model, window=traits.window, server=traits.server)
         return replace(traits, unsupported=traits.unsupported | self._refused[model])
 
     def forget_listings(self) -> None:

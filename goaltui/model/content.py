@@ -114,8 +114,9 @@ def without_thinking(messages: Iterable[Message]) -> tuple[Message, ...]:
 
 
 def images_in(block: Block) -> list[Image]:
-    parts = block.parts if isinstance(block, ToolOutput) else (block,)
-    return [part for part in parts if isinstance(part, Image)]
+    if isinstance(block, ToolOutput) and isinstance(block.content, tuple):
+        return [part for part in block.content if isinstance(part, Image)]
+    return [block] if isinstance(block, Image) else []
 
 
 def tokens_in(messages: Iterable[Message]) -> int:

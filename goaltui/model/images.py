@@ -37,9 +37,10 @@ def without_old_images(messages: Sequence[Message]) -> Sequence[Message]:
         return len(kept) > MAX_IMAGES * share or sum(kept) > MAX_IMAGE_BYTES * share
 
     for index, message in enumerate(messages):
-        new = _sizes(message)
+        if message.role != "user" or not (new := _sizes(message)):
+            continue
         kept += new
-        if new and is_over(1):
+        if is_over(1):
             changed_at = index
             while is_over(0.5 if len(kept) > len(new) else 1):  # the newest go only if they must
                 kept.popleft()
@@ -50,8 +51,6 @@ def without_old_images(messages: Sequence[Message]) -> Sequence[Message]:
 
 
 def _sizes(message: Message) -> list[int]:
-    if message.role != "user":
-        return []
     return [len(image.source.data) for block in message.content for image in images_in(block)]
 
 
