@@ -52,7 +52,7 @@ class Catalog:
     def _notices(self, prompt: Prompt, traits: Traits) -> Iterator[str]:
         model, refused = prompt.model, self._refused[prompt.model]
         for feature in refused:
-            yield f"The server refuses {feature.description} for {model}. goaltui goes on without."
+            yield f"The server refuses {feature.description} for {model}. Requests now omit this."
         if prompt.effort and Feature.EFFORT in traits.unsupported - refused:
             yield f"{model} has no effort levels, so the effort setting is not sent."
         if traits.window_warning and (traits.server or not claude_in(model)):

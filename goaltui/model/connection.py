@@ -51,6 +51,7 @@ class Connection:
         self._has_replied = False  # a whole reply has come, so the set-up is right
         self._idle_timeout = idle_timeout
         self._proxy = proxy_for(base_url or os.environ.get("ANTHROPIC_BASE_URL") or DEFAULT_URL)
+        _respell_socks_variable()
         http_client = anthropic.DefaultAsyncHttpxClient(
             # The connection outlasts a slow command, which saves a handshake at every step.
             limits=httpx2.Limits(max_connections=10, keepalive_expiry=120),
@@ -170,6 +171,13 @@ class Connection:
         if rejection.status == 400 and "retention" in rejection.message:
             return ". claude-opus-5-5 works without data retention: choose it with --model."
         return ""
+
+
+def _respell_socks_variable() -> None:
+    """GNOME sets `socks://`, which the SDK's own client for logins knows only as `socks5://`."""
+    for name in ("all_proxy", "ALL_PROXY"):
+        if (value := os.environ.get(name, "")).startswith("socks://"):
+            os.environ[name] = value.replace("socks", "socks5", 1)
 
 
 def _certificates() -> ssl.SSLContext:

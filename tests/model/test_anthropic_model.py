@@ -157,6 +157,8 @@ async def test_an_outage_of_the_token_endpoint_is_retried(
     url = canned({"/v1/oauth/token": [(status, {"error": "no"})]})
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
+    monkeypatch.setenv("all_proxy", "socks://127.0.0.1:1")  # as GNOME writes it; it is not used
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     for name in ("FEDERATION_RULE_ID", "ORGANIZATION_ID", "IDENTITY_TOKEN"):
         monkeypatch.setenv(f"ANTHROPIC_{name}", "made-up")
     model = connect(url)
