@@ -112,7 +112,7 @@ class BoardCommands:
             return replace(
                 goal, status="paused", reason=row.reason, detail=goal.detail or row.detail
             )
-        if row.status in ("queued", "running"):
+        if row.status in ("queued", "running") or goal.status == "paused":
             return replace(goal, status="active", reason=None)
         return goal
 

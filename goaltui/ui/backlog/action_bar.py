@@ -8,7 +8,7 @@ from textual.geometry import Offset
 from goaltui.ui.backlog.states import Hint
 from goaltui.ui.drawing.layout import paragraph, single_row, spread, window
 from goaltui.ui.drawing.raw_text import as_typed
-from goaltui.ui.drawing.rows import Spans, cells
+from goaltui.ui.drawing.rows import Spans, cells, cut
 from goaltui.ui.drawing.widget import RowsWidget
 from goaltui.ui.input_box.editor import Editor
 from goaltui.ui.input_box.editor_view import editor_row
@@ -108,8 +108,8 @@ class ActionBar(RowsWidget):
 def _hint_row(hints: list[Hint], width: int) -> Spans:
     hints = list(hints)
     while True:
-        pairs = (((f" {hint.key}", "bold accent"), (f" {hint.label} ", "dim")) for hint in hints)
-        spans = tuple(span for pair in pairs for span in pair)
+        pairs = (((f"  {hint.key}", "bold accent"), (f" {hint.label}", "dim")) for hint in hints)
+        spans = cut((span for pair in pairs for span in pair), 1, 2 * width)
         if cells(spans) <= width or not hints:
             return spans
         hints.remove(min(hints, key=lambda hint: hint.priority))

@@ -87,10 +87,10 @@ class ToolCall(Entry):
         match self._call.by:
             case "user":
                 return mark, ("! ", "bold accent")
-            case "judge":
-                return mark, ("judge ", "judge"), (f"{name} ", "bold")
             case "agent":
                 return mark, (f"{name} ", "bold")
+            case role:
+                return mark, (f"{role} ", "judge"), (f"{name} ", "bold")
 
     def _outcome(self, diff: list[DiffLine]) -> Spans:
         result = self._result
