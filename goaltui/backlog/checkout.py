@@ -10,7 +10,7 @@ from pathlib import Path
 
 from goaltui.backlog import branches
 from goaltui.backlog.commits import commit_message
-from goaltui.backlog.dependencies import copy_dependencies
+from goaltui.backlog.dependencies import copy_dependencies, prepare_mounts
 from goaltui.backlog.git import GitFailed
 from goaltui.backlog.project import Project
 from goaltui.backlog.store import Store
@@ -18,6 +18,7 @@ from goaltui.backlog.worktree import HERMES, Worktree
 from goaltui.goal.state import Goal
 from goaltui.util import paths
 from goaltui.util.errors import UserError
+from goaltui.workspace.commands.copies import Original
 from goaltui.workspace.commands.scratch import remove_tree
 
 _DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
@@ -33,8 +34,11 @@ class Checkout:
         self._kept_hermes = project.state / f"{goal_id}.hermes"
         self.workspace: Path = self._worktree.top / store.work(goal_id).folder
 
-    def open(self) -> None:
-        """Makes the worktree if there is none, and merges in what a failed merge asked for."""
+    def open(self) -> Original:
+        """Makes the worktree if there is none, and merges in what a failed merge asked for.
+
+        Returns what commands in the worktree share with the user's checkout.
+        """
         work = self._store.work(self._id)
         if work.checked_out and self._worktree.top.exists():
             self._worktree.unlock_index()
@@ -45,6 +49,7 @@ class Checkout:
             if not git.commit_of("MERGE_HEAD"):
                 self._worktree.merge(commit, f"Merge newer work into goal {self._id}")
             self._store.update_work(self._id, base=commit)
+        return prepare_mounts(self._git.folder, self._worktree.top, work.folder)
 
     def commit(self, goal: Goal | None) -> None:
         """Commits the worktree's files to the goal's branch."""

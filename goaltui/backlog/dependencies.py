@@ -31,15 +31,26 @@ def copy_dependencies(top: Path, worktree: Path) -> None:
         provide_dependencies(top, worktree, found)
 
 
-def original_of(top: Path, folder: str) -> Original:
-    """Describes the user's workspace, which is `folder` of `top`, with the folders to mount."""
-    found = _left_out(top) if can_mount() else []
-    shared = (os.path.relpath(top / path, top / folder) for path in found if (top / path).is_dir())
+def prepare_mounts(top: Path, worktree: Path, folder: str) -> Original:
+    """Makes the mount points, and describes the user's workspace, which is `folder` of `top`."""
+    shared = []
+    for path in _left_out(top) if can_mount() else ():
+        if (top / path).is_dir() and _make_mount_point(worktree / path):
+            shared.append(os.path.relpath(top / path, top / folder))
     return Original(top / folder, tuple(shared))
 
 
 def lists_dependencies(path: str) -> bool:
     return bool(_MANIFEST.fullmatch(os.path.basename(path)))
+
+
+def _make_mount_point(place: Path) -> bool:
+    """Returns False if the worktree has files of its own there, which a mount would hide."""
+    try:
+        place.mkdir(parents=True, exist_ok=True)
+        return not os.listdir(place)
+    except OSError:
+        return False
 
 
 def _left_out(top: Path) -> list[str]:

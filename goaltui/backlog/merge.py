@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from goaltui.backlog.checkout import Checkout
-from goaltui.backlog.dependencies import copy_dependencies, lists_dependencies, original_of
+from goaltui.backlog.dependencies import copy_dependencies, lists_dependencies, prepare_mounts
 from goaltui.backlog.git import GitFailed
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import Feedback
@@ -109,7 +109,8 @@ class Merge:
         copy_dependencies(top, self._copy.top)
         confined = settings.permissions in (None, "sandbox") and can_mount()
         sandbox = Sandbox.from_settings(workspace, settings)
-        return Shell(workspace, sandbox if confined else None, original_of(top, self._folder))
+        original = prepare_mounts(top, self._copy.top, self._folder)
+        return Shell(workspace, sandbox if confined else None, original)
 
     def _move_branch(self, merged: str) -> None:
         now = self._git.current_branch(), self._git.commit_of("HEAD")

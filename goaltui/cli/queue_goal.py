@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 from goaltui import config, protocol
 from goaltui.backlog.api import Backlog
-from goaltui.backlog.dependencies import original_of
 from goaltui.backlog.rows import Feedback
 from goaltui.backlog.runner import CostCap
 from goaltui.goal.state import Goal, PauseReason
@@ -25,6 +24,7 @@ from goaltui.session.launch import Launch
 from goaltui.session.state import SessionState
 from goaltui.util.errors import ENDING_SIGNALS, UserError
 from goaltui.util.text import one_line
+from goaltui.workspace.commands.copies import Original
 
 if TYPE_CHECKING:
     from goaltui.model.api import Model
@@ -62,15 +62,14 @@ class GoalProcess:
         """Works on the goal until it ends or `runner` closes, and records the outcome."""
         signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)  # until the session can answer one
         try:
-            self._checkout.open()
-            launch = self._launch()
+            launch = self._launch(self._checkout.open())
             if commands := self._first_commands():
                 asyncio.run(self._pursue(SharedCore(Host(launch)), commands, runner))
             self._record_outcome()
         except (UserError, OSError) as error:
             self._record_pause("agent_error", str(error))
 
-    def _launch(self) -> Launch:
+    def _launch(self, original: Original) -> Launch:
         work, workspace = self._store.work(self._id), self._checkout.workspace
         flags = {**self._options.flags, **self._backlog.flags(self._id)}
         journal = None
@@ -91,9 +90,9 @@ class GoalProcess:
             amends_goal=False,
             unattended=True,
             model=partial(model, workspace) if (model := self._options.model) else None,
-            project=self._backlog.project.top / work.folder,
+            project=original.workspace,
             over_budget=self._options.cap.reached,
-            original=original_of(self._backlog.project.top, work.folder),
+            original=original,
         )
 
     def _first_commands(self) -> list[Command]:

@@ -1,0 +1,93 @@
+"""Detaching and attaching, in a real terminal."""
+
+import signal
+
+import psutil
+import pytest
+
+from tests.support.harness import Screen, finish, until
+
+
+def working(user):
+    """Opens the app on a goal that waits until `go` exists."""
+    command = f"until [ -e '{user.space.root}/go' ]; do sleep 0.05; done"
+    screen = Screen(user.space, user.api.url, "--goal", f"Run «{command}»")
+    until(lambda: user.space.processes("sleep"), "the command")
+    return screen
+
+
+def detach(screen):
+    screen.send("/detach")
+    until(lambda: screen.tmux("display", "-p", "#{pane_dead}") == "1\n", "the prompt")
+
+
+def only_tmux_is_left(space):
+    return all("tmux" in process.name() for process in space.processes())
+
+
+def test_a_detached_goal_outlives_its_terminal_and_can_be_attached(user):
+    space = user.space
+    screen = working(user)
+    detach(screen)
+    screen.tmux("kill-server")
+    screen = Screen(space, user.api.url, "attach")
+    screen.see("Pursuing goal", footer=True)
+    detach(screen)
+    (space.root / "go").touch()
+    until(lambda: only_tmux_is_left(space), "the session to end")
+    assert len(user.api.agent) == 2 and not user.api.agent[1].results[0]["is_error"]
+    assert "achieved" in finish(space.start(user.api.url, "sessions")).stdout
+    Screen(space, user.api.url, "attach").see("Nothing is running")
+
+
+def test_the_terminal_is_told_when_the_work_is_done(user):
+    space = user.space
+    space.program = ["sh", "-c", '"$@"; echo "prompt $?"; cat', "sh", *space.program]
+    screen = working(user)
+    screen.send("/detach")
+    screen.see("prompt 0")
+    screen.tmux("pipe-pane", f"cat > '{space.root}/output'")
+    (space.root / "go").touch()
+    output = space.root / "output"
+    until(lambda: output.exists() and b"]9;goaltui: achieved" in output.read_bytes(), "the notice")
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_a_session_that_has_not_detached(user, number):
+    user.space.program = ["sh", "-c", '"$@"; echo "exit $?"', "sh", *user.space.program]
+    screen = working(user)
+    psutil.Process(screen.pid).children()[0].send_signal(number)
+    until(lambda: only_tmux_is_left(user.space), "every process to end")
+    assert f"exit {128 + number}" in screen.tmux("capture-pane", "-p", "-S", "-")
+
+
+def test_the_shell_sees_the_app_stop_and_continue(user):
+    user.space.program = [
+        "bash",
+        "-mc",
+        '"$@"; echo stopped; read; fg',
+        "bash",
+        *user.space.program,
+    ]
+    screen = working(user)
+    [parent] = psutil.Process(screen.pid).children()
+    [app] = parent.children()
+    app.send_signal(signal.SIGSTOP)
+    screen.see("stopped")
+    screen.press("C-j")
+    (user.space.root / "go").touch()
+    until(lambda: user.api.judge, "the goal to go on")
+
+
+def test_a_queued_goal_can_be_watched_and_steered(user):
+    space = user.space
+    goal = user.add(f"until [ -e '{space.root}/go' ]; do sleep 0.05; done")
+    runner = user.start("run")
+    until(lambda: space.processes("sleep"), "the command")
+    screen = Screen(space, user.api.url, "attach", goal)
+    screen.see("Pursuing goal", footer=True)
+    screen.send("use tabs")
+    screen.see("(?i)queued")
+    (space.root / "go").touch()
+    screen.see("Goal achieved", footer=True)
+    assert finish(runner).code == 0 and "use tabs" in user.api.agent[1].latest

@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import pytest
+
+from goaltui.workspace.commands.copies import can_mount
+
+
+@pytest.fixture(params=["sandbox", "full", "no bubblewrap"])
+def any_isolation(request, space):
+    if request.param == "no bubblewrap":
+        (broken := space.root / "bin/bwrap").parent.mkdir()
+        broken.write_text("#!/bin/sh\nexit 1\n")
+        broken.chmod(0o755)
+        space.env["PATH"] = f"{broken.parent}:{space.env['PATH']}"
+    elif not can_mount():
+        pytest.skip("needs bubblewrap")
+    else:
+        space.env["GOALTUI_PERMISSIONS"] = request.param
+
+
+def test_checks_use_the_installed_dependencies_and_the_goals_own_code(user, any_isolation):
+    space = user.space
+    user.commit("src/app.py", "VALUE = 'old'\n")
+    user.commit(".gitignore", "node_modules/\n.env\n")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", space.path / "env"], check=True)
+    [packages] = space.path.glob("env/lib/*/site-packages")
+    (packages / "editable.pth").write_text(str(space.path / "src"))
+    space.write("node_modules/left/index.js", "original")
+    space.write(".env", "MODE=test")
+    before = space.git("status", "--porcelain")
+
+    check = "env/bin/python -c \"import app; assert app.VALUE == 'newer'\" && test -s .env"
+    edit = "sed -i s/old/newer/ src/app.py; cp node_modules/left/index.js seen"
+    goal = user.add(f"{edit}; echo changed > node_modules/left/index.js", "--check", check)
+    user.run()
+    assert space.git("diff", "--name-only", "main", user.goals()[0]["branch"]) == "seen\nsrc/app.py"
+    assert space.read("src/app.py") == "VALUE = 'old'\n"
+    assert user.queue("merge", goal).code == 0
+    assert space.read("seen") == space.read("node_modules/left/index.js") == "original"
+    assert space.git("status", "--porcelain") == before
+
+
+def test_a_goal_added_in_a_subfolder_works_there(user, any_isolation):
+    user.commit("web/page.txt", "")
+    user.commit(".gitignore", "node_modules/\n")
+    user.space.write("node_modules/tool", "installed")
+    goal = user.add("cp ../node_modules/tool made", "-C", "web", "--check", "test -s made")
+    user.run()
+    assert user.queue("merge", goal).code == 0
+    assert user.space.read("web/made") == "installed"
+
+
+def test_work_is_on_the_branch_even_if_the_agent_commits_and_switches(user):
+    goal = user.add("git switch -qc own; touch a; git add a; git commit -qm Mine; touch b")
+    user.run()
+    assert (user.file(goal, "a"), user.file(goal, "b")) == ("", "")
+
+
+def test_submodules_are_checked_out_with_no_network(user):
+    space = user.space
+    space.git("clone", "-q", ".", str(space.root / "library"))
+    space.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", "../library", "lib")
+    space.git("commit", "-qm", "Add a submodule")
+    goal = user.add("cp lib/shared.txt seen")
+    user.run()
+    assert user.file(goal, "seen") == "one"
+    assert space.git("diff", "--name-only", "main", user.goals()[0]["branch"]) == "seen"
+
+
+def test_a_goal_can_build_on_two_others(user):
+    after = [word for name in "ab" for word in ("--after", user.add(f"echo {name} > {name}"))]
+    goal = user.add("cat a b > c", *after)
+    user.run()
+    assert user.file(goal, "c") == "a\nb"
