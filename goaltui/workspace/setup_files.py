@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
+from goaltui.util.encoding import is_binary
 from goaltui.util.secrets import credential_paths
 from goaltui.util.text import decode
 from goaltui.workspace.files import open_regular, shown
 from goaltui.workspace.repository import find_repository, resolved
-from goaltui.workspace.text_files import is_binary
 
 FILE_BYTES = 2**20
 FOLDER_ENTRIES = 2_000

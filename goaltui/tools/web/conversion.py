@@ -9,8 +9,8 @@ from bs4 import BeautifulSoup
 from markdownify import ATX, MarkdownConverter
 
 from goaltui.tools.web.download import PAGE_BYTES, Page
+from goaltui.util.encoding import is_binary
 from goaltui.util.text import decode, one_line
-from goaltui.workspace.text_files import is_binary
 from goaltui.workspace.tool import ToolError
 
 MARKDOWN_SECONDS = 5.0
