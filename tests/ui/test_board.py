@@ -149,24 +149,31 @@ async def test_quitting_warns_of_a_running_merge(open_board):
         assert user.sent == [protocol.Close()]
 
 
-async def test_a_running_goal_can_be_watched_steered_and_left_running(open_board, tmp_path):
+@pytest.fixture
+async def remote(tmp_path):
+    """The core of a running goal, which listens on the socket `s`."""
     core = FakeCore()
-    serving = asyncio.create_task(SharedCore(core, tmp_path / "s").run(lambda _: None))
+    shared = SharedCore(core)
+    running = asyncio.create_task(shared.run(lambda _: None))
     await eventually(lambda: core.emit)
-    core.emit(protocol.AgentReplied("Hard at work"))
-    core.emit(protocol.StatusChanged(GOAL, busy=True))
+    async with shared.listening(tmp_path / "s"):
+        yield core
+    running.cancel()
+
+
+async def test_a_running_goal_can_be_watched_steered_and_left_running(open_board, remote, tmp_path):
+    remote.emit(protocol.AgentReplied("Hard at work"))
+    remote.emit(protocol.StatusChanged(GOAL, busy=True))
     async with open_board((replace(ROWS[1], socket=str(tmp_path / "s")),)) as user:
         await user.type(ENTER)
         await user.see("Hard at work", "Pursuing goal", "Esc goes back", "Ctrl+C interrupt")
+        remote.sent.clear()
         await user.type("use tabs", ENTER, ESCAPE)
         await user.see("Backlog")
-        await eventually(lambda: protocol.SetAttended(False) in core.sent)
+        await eventually(lambda: protocol.SetAttended(False) in remote.sent)
+        assert remote.sent == [protocol.Submit("use tabs"), protocol.SetAttended(False)]
         await user.type(ENTER, "/review", ENTER)
         assert user.sent == [ReviewGoal("2")]
-    assert [c for c in core.sent if type(c) is not protocol.SetAttended] == [
-        protocol.Submit("use tabs")
-    ]
-    serving.cancel()
 
 
 async def test_a_goal_that_has_just_stopped_cannot_be_opened(open_board, tmp_path):
