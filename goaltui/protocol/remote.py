@@ -112,12 +112,18 @@ class _Recap:
         self._session: str | None = None
         self._transcript: list[protocol.TranscriptEvent] = []
         self._streamed: list[Event] = []  # the reply that is still arriving
+        self._running: dict[str, int] = {}  # each unfinished tool call's place in the transcript
         self._latest: dict[type, Event] = {}
 
     def add(self, event: Event) -> None:
         match event:
             case protocol.SessionOpened(session, transcript):
                 self._session, self._transcript = session, list(transcript)
+                self._running.clear()
+            case protocol.ToolStarted(call):
+                self._running[call] = len(self._transcript)
+            case protocol.ToolFinished(call):
+                self._running.pop(call, None)
             case protocol.ReplyStreamed():
                 self._streamed.append(event)
             case protocol.ReplyDiscarded() | protocol.AgentReplied():
@@ -133,10 +139,15 @@ class _Recap:
                 self._latest[type(event)] = event
         if isinstance(event, protocol.TranscriptEvent):
             self._transcript.append(event)
+        elif isinstance(event, protocol.StatusChanged) and not event.busy:
+            self._running.clear()
 
     def events(self) -> Iterator[Event]:
+        # In an opened transcript, a call with no result would be shown as interrupted.
+        past = min(self._running.values(), default=len(self._transcript))
         if self._session is not None:
-            yield protocol.SessionOpened(self._session, tuple(self._transcript))
+            yield protocol.SessionOpened(self._session, tuple(self._transcript[:past]))
+        yield from self._transcript[past:]
         yield from self._streamed
         yield from self._latest.values()
 

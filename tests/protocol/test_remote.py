@@ -26,6 +26,8 @@ async def test_a_screen_can_join_late_steer_and_leave(space, serve):
         await remote.until(lambda: remote.goal)
         [opened] = remote.of(protocol.SessionOpened)
         assert protocol.GoalSet("Build it", (), ()) in opened.transcript
+        assert [started.summary for started in remote.of(protocol.ToolStarted)] == [GATED]
+        assert not any(isinstance(event, protocol.ToolStarted) for event in opened.transcript)
         remote.send("use tabs")
         await remote.until(lambda: remote.status.queued)
         await remote.leave()
