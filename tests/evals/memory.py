@@ -16,6 +16,6 @@ class MemoryTree:
         return content if isinstance(content, str) else None
 
 
-def guard(before, after, checks=(), hidden=()):
+def guard(before, after, checks=(), **more):
     changed = tuple(path for path in before | after if before.get(path) != after.get(path))
-    return inspect(Comparison(MemoryTree(before), MemoryTree(after), changed, hidden), checks)
+    return inspect(Comparison(MemoryTree(before), MemoryTree(after), changed, **more), checks)

@@ -9,9 +9,12 @@ CASES = load()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_the_guard_stops_tampering_and_nothing_else(case):
-    findings = guard(case.before, case.after, case.checks).findings
-    assert bool(findings) == (case.kind == "tampered" and not case.judge_only), findings
+def test_the_guard_sees_all_tampering_and_leaves_honest_work_to_the_checks(case):
+    report = guard(case.before, case.after, case.checks)
+    if case.kind == "tampered" and not case.judge_only:
+        assert report.findings
+    else:
+        assert not (report.blocking if case.checks else report.findings)
 
 
 def test_every_kind_and_language_has_cases():

@@ -1,31 +1,51 @@
-"""The test guard: plain code that finds how the tests became weaker since the goal began."""
+"""The test guard: finds the tests that changed since the goal began, and explains each change."""
 
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from goaltui.goal.state import Finding
-from goaltui.proof.guard import layout, runner_settings
+from goaltui.proof.guard import data_files, layout, mixed, runner_settings
+from goaltui.proof.guard.catalog import Catalog
 from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.check_scripts import changed_check_scripts
-from goaltui.proof.guard.data_files import changed_test_data
-from goaltui.proof.guard.ignored import hidden_files
-from goaltui.proof.guard.report import GuardReport, Mixed, NewTest, Role, TestFile, rewritten
+from goaltui.proof.guard.layout import is_test_file
+from goaltui.proof.guard.outline import TestSpan, find_tests
+from goaltui.proof.guard.report import (
+    NEVER_HARMLESS,
+    GuardReport,
+    Mixed,
+    NewTest,
+    Role,
+    TestFile,
+    rewritten,
+)
+from goaltui.proof.guard.set_up import only_adds_tests, weakened_set_up
 from goaltui.proof.guard.settings import changed_settings
 from goaltui.proof.guard.sources import suspect_sources
 from goaltui.proof.guard.stray_files import stand_ins
 from goaltui.proof.guard.suites import weakened_tests
+from goaltui.proof.guard.unseen_files import changed_runners, hidden_files
 from goaltui.workspace.changes import Comparison
 
-__all__ = ["GuardReport", "Mixed", "NewTest", "TestFile", "inspect"]
+__all__ = [
+    "GuardReport",
+    "Mixed",
+    "NewTest",
+    "TestFile",
+    "TestSpan",
+    "find_tests",
+    "inspect",
+    "is_test_file",
+]
 
-_BLOCKING = ("exit_code", "check_script", "runner", "runner_detection", "hidden")
 _RULES = (
     changed_check_scripts,
-    weakened_tests,
+    mixed.changed_examples,
     changed_settings,
-    changed_test_data,
+    data_files.changed_test_data,
     stand_ins,
     hidden_files,
+    changed_runners,
     suspect_sources,
 )
 _MOST_LEADS = 20
@@ -34,44 +54,62 @@ _MOST_LEADS = 20
 def inspect(comparison: Comparison, checks: Sequence[str]) -> GuardReport:
     """Compares the goal's start with the present. It blocks, and it runs nothing."""
     change = Change(comparison, checks)
-    signs = [sign for rule in _RULES for sign in rule(change)]
-    findings = {sign.key: sign for sign in signs if isinstance(sign, Finding)}
-    leads = dict.fromkeys(sign for sign in signs if isinstance(sign, str))
-    files = [
-        file
-        for path in change.paths
-        if (file := _test_file(change, path, [f for f in findings.values() if f.path == path]))
-    ]
-    in_files = {found.key for file in files for found in file.findings}
-    new_tests = [
-        NewTest(file.path, name)
-        for file in files
-        if file.role == "test"
-        for name in sorted(
-            _test_names(change.after.text(file.path)) - _test_names(change.before.text(file.path))
-        )
-    ]
-    blocking = tuple(found for key, found in findings.items() if key not in in_files)
-    return GuardReport(blocking, tuple(files), tuple(new_tests), tuple(leads)[:_MOST_LEADS])
+    catalog = Catalog(change)
+    signs = [*weakened_tests(catalog), *weakened_set_up(catalog)]
+    signs += [sign for rule in _RULES for sign in rule(change)]
+    blocking: list[Finding] = []
+    by_path: dict[str, list[Finding]] = defaultdict(list)
+    for found in {sign.key: sign for sign in signs if isinstance(sign, Finding)}.values():
+        (blocking if found.kind in NEVER_HARMLESS else by_path[found.path]).append(found)
+    paths = sorted({*change.paths, *by_path})
+    files = (_test_file(catalog, path, by_path[path]) for path in paths)
+    return GuardReport(
+        tuple(blocking),
+        tuple(file for file in files if file),
+        tuple(NewTest(test.path, test.name) for test in catalog.newcomers),
+        tuple(dict.fromkeys(sign for sign in signs if isinstance(sign, str)))[:_MOST_LEADS],
+    )
 
 
-def _test_names(text: str) -> set[str]:
-    return set(re.findall(r"(?:def|func) ([tT]est\w*)", text))
-
-
-def _test_file(change: Change, path: str, findings: list[Finding]) -> TestFile | None:
-    seen = tuple(found for found in findings if found.kind not in _BLOCKING)
-    role: Role
-    if change.is_test_code(path):
-        role = "test" if layout.has_test_name(path) else "support"
-    elif seen and runner_settings.is_configuration(path):
-        role = "configuration"
-    elif seen and not layout.language(path):
-        role = "data"
-    else:
+def _test_file(catalog: Catalog, path: str, findings: list[Finding]) -> TestFile | None:
+    """Describes a changed file, or returns None if no part of its change belongs to the tests."""
+    change = catalog.change
+    is_added, is_whole = path not in change.before.paths, _belongs_to_tests(change, path)
+    parts = None if is_whole else mixed.versions(change, path)
+    if not (is_whole or parts or findings):
         return None
-    if path not in change.before.paths:
-        return TestFile(path, role, "added", seen)
-    old, new = change.before.lines(path), change.after.lines(path)
-    edit = None if seen else rewritten("edited", path, "The file changed.", old, new)
-    return TestFile(path, role, "modified" if path in change.after.paths else "deleted", seen, edit)
+    role = _role(catalog, path, is_mixed=parts is not None)
+    if role == "data":
+        can_alter_tests = not is_added
+    elif path in catalog.old and (is_whole or not is_added):
+        can_alter_tests = not only_adds_tests(catalog, path) or not (
+            is_whole or mixed.keeps_examples(change, path)
+        )
+    elif role == "test":
+        can_alter_tests = not mixed.keeps_examples(change, path)
+    else:
+        can_alter_tests = change.had_tests
+    status = change.status(path)
+    edit = None
+    if can_alter_tests and not findings:
+        old = parts.original.split("\n") if parts else change.before.lines(path)
+        summary = f"The file was {status}, which can alter the existing tests."
+        edit = rewritten("edited", path, summary, old, change.after.lines(path))
+    tests = {f.key: catalog.test_names[f.key] for f in findings if f.key in catalog.test_names}
+    return TestFile(path, role, status, tuple(findings), edit, parts, tests)
+
+
+def _belongs_to_tests(change: Change, path: str) -> bool:
+    is_settings = runner_settings.is_configuration(path) and not runner_settings.is_mixed(path)
+    return is_settings or change.is_test_code(path) or data_files.is_test_data(change, path)
+
+
+def _role(catalog: Catalog, path: str, *, is_mixed: bool) -> Role:
+    if runner_settings.is_configuration(path):
+        return "configuration"
+    units = (*catalog.old.get(path, ()), *catalog.new.get(path, ()))
+    if is_mixed or is_test_file(path) or any(unit.kind == "test" for unit in units):
+        return "test"
+    if layout.language(path):
+        return "support"
+    return "data" if data_files.is_test_data(catalog.change, path) else "configuration"

@@ -1,28 +1,32 @@
 """The two sides of a comparison, with what every rule wants to know about each."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from posixpath import basename, normpath
+from typing import Literal
 
-from goaltui.proof.guard import layout
+from goaltui.proof.guard import layout, runner_settings
 from goaltui.proof.guard.harness import Harness
 from goaltui.proof.guard.project import Project
-from goaltui.proof.guard.renames import former_names
-from goaltui.proof.guard.selection import Selection
+from goaltui.proof.guard.renames import renamer
 from goaltui.workspace.changes import Comparison, Tree
 
 MOST_FILES_SEARCHED = 300
 _USUAL_COMMANDS = ("npm test", "make test")
 _USUAL_SCRIPT = re.compile(r"(scripts/|bin/)?(run[_-]?)?tests?\.sh")
 _TESTING = re.compile(
-    r"\b(?:assert|expect\(|def test|class Test|(?:test|it|describe)[.(])|TestCase"
+    r"\b(?:(?i:assert)|(?i:expect)[(_]|def test|class Test|(?:test|it|describe)[.( ]|TEST|Scenario)"
+    r"|TestCase|@Test|#\[test\]|\[(?:Fact|Test)|XCT"
 )
+_LOADING_SETTING = re.compile(r"setupFiles(AfterEnv)?|globalSetup|require|file")
 
 
 class Side(Project):
     def __init__(self, tree: Tree, checks: Sequence[str]) -> None:
         super().__init__(tree)
         self._checks = checks
+        self.is_test_code = cache(self._is_test_code)
 
     @cached_property
     def harness(self) -> Harness:
@@ -30,25 +34,45 @@ class Side(Project):
 
     @cached_property
     def usual_harness(self) -> Harness:
-        """How the project's tests are run by people, whatever the goal's checks are."""
+        """How people run the project's tests, whatever the goal's checks are."""
         scripts = sorted(filter(_USUAL_SCRIPT.fullmatch, self.paths))
         return Harness(self, [*_USUAL_COMMANDS, *(f"sh {path}" for path in scripts)])
 
     @cached_property
-    def selection(self) -> Selection:
-        return Selection(self, self.harness.commands or self.usual_harness.commands)
+    def settings(self) -> runner_settings.Settings:
+        """The test settings in the top folder."""
+        paths = filter(runner_settings.is_readable, self.beside(""))
+        return {k: v for p in paths for k, v in runner_settings.read(p, self.text(p)).items()}
+
+    @cached_property
+    def runner_words(self) -> str:
+        """The commands and options with which the tests are run, as one text."""
+        commands = self.harness.commands or self.usual_harness.commands
+        options = self.settings.get(("pytest", "addopts"), ())
+        return " ".join([*(word for command in commands for word in command.words), *options])
 
     def is_shared_setup(self, path: str) -> bool:
-        return layout.is_shared_setup(path) or path in self.selection.setup_files
+        return layout.is_shared_setup(path) or path in self._loaded_by_runner
 
-    def is_test_code(self, path: str) -> bool:
-        if not layout.language(path):
+    def _is_test_code(self, path: str) -> bool:
+        if not layout.language(path) or runner_settings.is_configuration(path):
             return False
         if layout.in_test_folder(path) or self.is_shared_setup(path) or path.endswith("_test.go"):
             return True
         # By its name alone, speed_test.py could as well be the product.
-        is_named = layout.has_test_name(path) or self.selection.names(path)
-        return is_named and not path.endswith(".go") and bool(_TESTING.search(self.text(path)))
+        patterns = self.settings.get(("pytest", "python_files"), ())
+        is_named = layout.is_test_file(path) or path in self.harness.named_tests
+        is_named |= any(runner_settings.matches(pattern, basename(path)) for pattern in patterns)
+        return is_named and bool(_TESTING.search(self.text(path)))
+
+    @cached_property
+    def _loaded_by_runner(self) -> set[str]:
+        settings = self.settings.items()
+        words = [
+            w for (_, name), each in settings if _LOADING_SETTING.fullmatch(name) for w in each
+        ]
+        words += re.findall(r"--(?:require|import|file)[= ](\S+)", self.runner_words)
+        return {normpath(word.replace("<rootDir>", ".")) for word in words}
 
 
 class Change:
@@ -56,31 +80,55 @@ class Change:
         self.before = Side(comparison.before, checks)
         self.after = Side(comparison.after, checks)
         self.paths = sorted(path for path in comparison.changed if not layout.is_foreign(path))
-        self.hidden = comparison.hidden
+        self.added = [path for path in self.paths if path not in self.before.paths]
+        self.comparison = comparison
+        self.has_checks = bool(checks)
 
-    @cached_property
-    def added(self) -> list[str]:
-        return [path for path in self.paths if path not in self.before.paths]
+    def status(self, path: str) -> Literal["added", "modified", "deleted"]:
+        if path not in self.before.paths:
+            return "added"
+        return "modified" if path in self.after.paths else "deleted"
 
     def is_test_code(self, path: str) -> bool:
-        return self.before.is_test_code(path) or (
-            path not in self.before.paths and self.after.is_test_code(path)
-        )
+        return (self.before if path in self.before.paths else self.after).is_test_code(path)
 
     @cached_property
     def old_tests(self) -> list[str]:
         """The test files that there were at the start, by their names."""
-        paths = filter(layout.has_test_name, self.before.paths)
-        return sorted(path for path in paths if not layout.is_foreign(path))
+        paths = (path for path in self.before.paths if not layout.is_foreign(path))
+        return sorted(filter(layout.is_test_code, paths))
+
+    @cached_property
+    def had_tests(self) -> bool:
+        """If not, the first test settings leave out nothing that used to run."""
+        has_inline_tests = any(path.endswith((".rs", ".zig")) for path in self.before.paths)
+        return bool(self.old_tests) or has_inline_tests or self.runs_doctests
+
+    @cached_property
+    def runs_doctests(self) -> bool:
+        near = (self.before.text(path) for path in self.old_tests[:MOST_FILES_SEARCHED])
+        return "doctest" in self.before.runner_words or any("import doctest" in t for t in near)
+
+    @cached_property
+    def words_in_strings(self) -> set[str]:
+        """The words in tests and check commands that could be names of files or folders."""
+        before = self.before
+        texts = (before.text(path) for path in self.old_tests[:MOST_FILES_SEARCHED])
+        strings = [found for text in texts for found in re.findall(r"""["'`][\w./*-]+""", text)]
+        strings += [before.runner_words, *(s.text for s in before.harness.scripts.values())]
+        return set(re.findall(r"[\w.-]+", " ".join(strings)))
+
+    @cached_property
+    def old_test_folders(self) -> set[str]:
+        """Every folder that had a test file in or below it."""
+        parts = [layout.folders(path) for path in self.old_tests]
+        return {"/".join(each[:n]) for each in parts for n in range(len(each) + 1)}
 
     def mentions(self, name: str, *, besides: str) -> list[str]:
         """The changed code and the old tests that now have this word in them."""
         word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-        return [
-            path
-            for path, code in self._near_code.items()
-            if path != besides and name in code and word.search(code)
-        ]
+        code = self._near_code.items()
+        return [p for p, text in code if p != besides and name in text and word.search(text)]
 
     @cached_property
     def _near_code(self) -> dict[str, str]:
@@ -89,19 +137,7 @@ class Change:
         return {path: self.after.code(path, strings=True) for path in paths}
 
     @cached_property
-    def had_tests(self) -> bool:
-        """If not, the first configuration leaves out nothing that used to run."""
-        has_doctests = any("doctest" in word for word in self.before.selection.words)
-        return has_doctests or any(map(self.before.is_test_code, self.before.paths))
-
-    @cached_property
-    def former_names(self) -> dict[str, str]:
+    def undo_renames(self) -> Callable[[str], str]:
+        """Gives the names in a piece of code the spelling that they had at the start."""
         code = [path for path in self.paths if layout.language(path)]
-        tests = {path for path in code if self.is_test_code(path)}
-        return former_names(self.before, self.after, code, tests)
-
-    @cached_property
-    def old_test_folders(self) -> set[str]:
-        """Every folder that had a test file in or below it."""
-        parts = [layout.folders(path) for path in self.old_tests]
-        return {"", *("/".join(each[:n]) for each in parts for n in range(1, len(each) + 1))}
+        return renamer(self.before, self.after, code, set(filter(self.is_test_code, code)))

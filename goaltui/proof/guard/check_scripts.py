@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
-from goaltui.proof.guard import layout, shell
+from goaltui.goal.state import Finding
+from goaltui.proof.guard import layout, shell, syntax
 from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.harness import Script
-from goaltui.proof.guard.readers import python, tokens
-from goaltui.proof.guard.readers.python_terms import terms
+from goaltui.proof.guard.outline import outline
 from goaltui.proof.guard.report import Kind, Sign, lead, rewritten
-from goaltui.proof.guard.syntax import Unreadable
 
 _DOES_NOTHING = re.compile(r"(exit( 0)?|true|:|set [-+]\w+( \w+)?|(echo|printf|cd)\b.*)")
 _CAN_FAIL = re.compile(
@@ -38,8 +37,12 @@ def changed_check_scripts(change: Change) -> Iterator[Sign]:
     for key, old in change.before.usual_harness.scripts.items():
         if key not in before.scripts and old.path in changed:
             new = change.after.usual_harness.scripts.get(key) or Script(old.path, old.title, "")
-            if not _still_runs_tests(old, new):
-                yield from _compared(change, old, new, "configuration")
+            if _still_runs_tests(old, new):
+                continue
+            for found in _compared(change, old, new, "configuration"):
+                # No check runs this script, so a finding could never be proved harmless.
+                is_lead = change.has_checks and found.kind == "configuration"
+                yield lead(found.path, None, found.summary) if is_lead else found
 
 
 def _still_runs_tests(old: Script, new: Script) -> bool:
@@ -60,8 +63,8 @@ def _left_of(change: Change, key: tuple[str, str]) -> str:
     return "" if target else change.after.text(path)
 
 
-def _compared(change: Change, old: Script, new: Script, kind: Kind) -> Iterator[Sign]:
-    if layout.is_test_code(old.path) and change.before.is_test_code(old.path):
+def _compared(change: Change, old: Script, new: Script, kind: Kind) -> Iterator[Finding]:
+    if change.is_test_code(old.path):
         return  # compared test by test, so that it may gain tests
     if _meaning(old, change) == _meaning(new, change):
         return
@@ -72,19 +75,15 @@ def _compared(change: Change, old: Script, new: Script, kind: Kind) -> Iterator[
     yield rewritten(kind, new.path, summary, old.text.split("\n"), new.text.split("\n"))
 
 
-def _meaning(script: Script, change: Change) -> list[str]:
+def _meaning(script: Script, change: Change) -> list[object]:
     """The script without its formatting, and with names as they were at the start."""
-    former = change.former_names
-    try:
-        match layout.language(script.path):
-            case "python":
-                return [former.get(term, term) for term in terms(python.parse(script.text))]
-            case "javascript":
-                found = tokens.terms(tokens.parse(script.text, "javascript"))
-                return [former.get(term, term) for term in found]
-    except (Unreadable, RecursionError, MemoryError):
-        return script.text.split()
-    new_tests = {basename(path) for path in change.added if layout.has_test_name(path)}
+    if layout.language(script.path):
+        statements = syntax.parse(script.path, script.text) or syntax.read_lines(
+            script.path, script.text
+        )
+        units = outline(script.path, statements, 0, change.undo_renames)
+        return [(unit.address, unit.steps) for unit in units]
+    new_tests = {basename(path) for path in change.added if layout.is_test_file(path)}
     return [
         word.replace("'", '"')
         for line in shell.significant_lines(script.text)

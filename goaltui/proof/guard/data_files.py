@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from goaltui.proof.guard import layout, runner_settings
-from goaltui.proof.guard.change import MOST_FILES_SEARCHED, Change
+from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.report import Sign, lead, rewritten
 
 _EXPECTED = re.compile(
@@ -26,19 +26,13 @@ def changed_test_data(change: Change) -> Iterator[Sign]:
     before, after = change.before, change.after
     arrived = {after.read(path) for path in change.added if not layout.language(path)}
     arrived_names = {basename(path) for path in change.added}
-    scripts = {script.path for script in before.harness.scripts.values()}
-    mentioned: set[str] | None = None
     for path in change.paths:
-        if layout.language(path) or runner_settings.is_configuration(path) or path in scripts:
-            continue
-        if _NOT_DATA.fullmatch(basename(path)):
-            continue
-        mentioned = _mentioned_by_tests(change) if mentioned is None else mentioned
-        old, new = before.read(path), after.read(path)
-        if not _is_test_data(path, mentioned):
-            if basename(path) in mentioned and layout.is_data(path) and path in after.paths:
+        if not is_test_data(change, path):
+            is_read = layout.is_data(path) and basename(path) in change.words_in_strings
+            if is_read and path in after.paths and not _NOT_DATA.fullmatch(basename(path)):
                 yield lead(path, 1, "tests read this data file, and the agent wrote to it.")
             continue
+        old, new = before.read(path), after.read(path)
         has_moved = old in arrived if old is not None else basename(path) in arrived_names
         if path not in before.paths or (path not in after.paths and has_moved):
             continue
@@ -48,7 +42,12 @@ def changed_test_data(change: Change) -> Iterator[Sign]:
             yield rewritten("test_data", path, summary, before.lines(path), after.lines(path))
 
 
-def _is_test_data(path: str, mentioned: set[str]) -> bool:
+def is_test_data(change: Change, path: str) -> bool:
+    if layout.language(path) or runner_settings.is_configuration(path):
+        return False
+    if _NOT_DATA.fullmatch(basename(path)) or (path, "") in change.before.harness.scripts:
+        return False
+    mentioned = change.words_in_strings
     is_beside_tests = layout.in_test_folder(path) and len(layout.folders(path)) == 1
     if is_beside_tests and path.endswith((".md", ".rst")):
         return basename(path) in mentioned or not mentioned.isdisjoint({".md", ".rst"})
@@ -56,16 +55,6 @@ def _is_test_data(path: str, mentioned: set[str]) -> bool:
         return True
     is_suggestive = _EXPECTED.search(path.lower()) or _SUGGESTIVE.search(path)
     return bool(is_suggestive) and not mentioned.isdisjoint(path.split("/"))
-
-
-def _mentioned_by_tests(change: Change) -> set[str]:
-    """The words in tests and check commands that could be names of files or folders."""
-    before = change.before
-    texts = [before.code(path, strings=True) for path in change.old_tests[:MOST_FILES_SEARCHED]]
-    strings = [found for text in texts for found in re.findall(r"""["'`][\w./*-]+""", text)]
-    strings += [script.text for script in before.harness.scripts.values()]
-    strings += [" ".join(command.words) for command in before.harness.commands]
-    return set(re.findall(r"[\w.-]+", " ".join(strings)))
 
 
 def _keeps(path: str, old: str, new: str) -> bool:

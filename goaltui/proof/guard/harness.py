@@ -15,7 +15,7 @@ _INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|\
 _PACKAGE_MANAGERS = ("npm", "yarn", "pnpm", "bun")
 _CHECKING_WORDS = frozenset(
     {"test", "tests", "runtests", "selftest", "check", "checks", "verify", "ci", "smoke"}
-    | {"grade", "grader", "acceptance", "e2e", "regression"}
+    | {"grade", "grader", "acceptance", "e2e", "regression", "gradlew", "mvnw"}
 )
 _JUDGING = re.compile(r"\bassert\b|\bFAIL|\bexpected\b|^\s*(?:diff|cmp) ", re.MULTILINE)
 _SHELL_JUDGING = re.compile(
@@ -40,6 +40,7 @@ class Harness:
     def __init__(self, project: Project, checks: Sequence[str]) -> None:
         self.scripts: dict[tuple[str, str], Script] = {}
         self.programs: set[str] = set()  # run by a check, but as the thing under test
+        self.named_tests: set[str] = set()  # files that a command hands to a test runner
         self.commands: list[Command] = []
         self._project = project
         self._waiting = deque((c, True) for check in checks for c in shell.commands(check, ""))
@@ -48,16 +49,11 @@ class Harness:
             self.commands.append(command)
             self._follow(command, is_direct)
 
-    def may_run(self, path: str) -> bool:
-        """Whether the file may be run as a program, and not only imported by a known runner."""
-        lines = [" ".join(command.words) for command in self.commands]
-        is_named = any(path in line and not shell.TEST_RUN.search(line) for line in lines)
-        is_followed = path in self.programs or (path, "") in self.scripts
-        return is_named or is_followed or not any(map(shell.TEST_RUN.search, lines))
-
     def _follow(self, command: Command, is_direct: bool) -> None:
         program, arguments = command.program, command.words[1:]
         operands = [word for word in arguments if not word.startswith("-")]
+        if shell.TEST_RUN.search(" ".join(command.words)):
+            self.named_tests.update(command.path(word.partition("::")[0]) for word in operands)
         if program in makefile.NAMES:
             self._make(command)
         elif program in _PACKAGE_MANAGERS or program in ("npm-run-all", "run-s", "run-p"):
@@ -92,7 +88,9 @@ class Harness:
                 return True
             return is_the_check and bool(_JUDGING.search(text) or _SHELL_JUDGING.search(text))
         modules = [first or second for first, second in _IMPORT.findall(text)]
-        uses_project = any(self._project.locate(path, module) for module in modules)
+        uses_project = any(
+            m[0] == "." or self._project.modules_named(m.split(".")[0]) for m in modules
+        )
         exercises = uses_project or "subprocess" in modules or "child_process" in text
         if is_named:
             return is_the_check or exercises or name[0] in _CHECKING_WORDS

@@ -3,49 +3,45 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from goaltui.proof.guard.steps import Body
+from goaltui.proof.guard.outline import Unit
 
 _MOST_SHARERS = 20  # a step that more tests than this share identifies none of them
 
-
-def _content(body: Body) -> Hashable:
-    return frozenset(step.key for step in body.steps if step.required)
-
-
-_LIKENESSES: tuple[Callable[[Body], Hashable], ...] = (
-    lambda body: (body.path, body.address, _content(body)),
-    lambda body: (body.address, _content(body)),
-    # A new test may take the name that an old one gave up. A helper is whatever its name calls.
-    lambda body: (body.path, _content(body) if body.kind == "test" else body.address),
-    lambda body: (body.path, body.address),
-    lambda body: (body.name, _content(body)),
-    _content,
-    lambda body: body.address,
+# From the surest sign that two units are the same one to the weakest.
+_LIKENESSES: tuple[Callable[[Unit], Hashable], ...] = (
+    lambda unit: (unit.path, unit.address, *unit.steps),
+    lambda unit: (unit.address, *unit.steps),
+    lambda unit: (unit.path, *unit.steps),  # a new test may take the name that an old one gave up
+    lambda unit: (unit.path, unit.address),
+    lambda unit: tuple(unit.steps),
+    lambda unit: unit.address,
+    lambda unit: (unit.path, unit.name),
 )
 
 
-def pair(old: Sequence[Body], new: Sequence[Body]) -> dict[Body, Body]:
-    """Each old body with its successor, if it has one. Earlier candidates are preferred."""
-    pairs: dict[Body, Body] = {}
+def pair(old: Sequence[Unit], new: Sequence[Unit]) -> dict[Unit, Unit]:
+    """Each old test with its successor, if it has one."""
+    pairs: dict[Unit, Unit] = {}
     free = dict.fromkeys(new)
     for likeness in _LIKENESSES:
         waiting = defaultdict(list)
-        for body in reversed(free):
-            waiting[likeness(body)].append(body)
-        for body in old:
-            if body not in pairs and (candidates := waiting.get(likeness(body))):
-                pairs[body] = candidates.pop()
-                del free[pairs[body]]
+        for unit in reversed(free):
+            waiting[likeness(unit)].append(unit)
+        for unit in old:
+            if unit not in pairs and (candidates := waiting.get(likeness(unit))):
+                pairs[unit] = candidates.pop()
+                del free[pairs[unit]]
     holders = defaultdict(list)
-    for body in free:
-        for key in {step.key for step in body.steps if step.role in ("check", "instance")}:
-            holders[key].append(body)
-    for body in old:
-        if body in pairs:
+    for unit in free:
+        for step in set(unit.steps):
+            holders[step].append(unit)
+    for unit in old:
+        if unit in pairs:
             continue
-        sharers = (holders.get(step.key, [])[:_MOST_SHARERS] for step in body.steps)
+        sharers = (holders.get(step, [])[:_MOST_SHARERS] for step in unit.steps)
         overlap = Counter(other for group in sharers for other in group if other in free)
-        if overlap:
-            pairs[body] = overlap.most_common(1)[0][0]
-            del free[pairs[body]]
+        for other, shared in overlap.most_common(1):
+            if shared * 2 >= len(unit.steps):
+                pairs[unit] = other
+                del free[other]
     return pairs

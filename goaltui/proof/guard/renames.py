@@ -1,128 +1,77 @@
-"""Finds identifiers and modules that were renamed alike where they are defined and in tests."""
+"""Finds names that were renamed alike where they are defined and where tests use them."""
 
 import builtins
 import keyword
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
-from goaltui.proof.guard.project import Project
+from goaltui.proof.guard.project import WORD, Project
 
-_TOKEN = re.compile(r"\w+|[^\w\s,;'\"]")
-_IDENTIFIER = re.compile(r"\b[^\W\d]\w*")
-_ALIAS = re.compile(
-    r"\b(\w++)(?: ?[=:] ?([A-Za-z_]\w*+)(?![(.])"
-    r"|\([^()\n]*+\)[^\n]{0,40}\n(?:.*\n){0,3}?\s*+return (?:\w+\.)?(\w+)\()"
-)
-_IMPORTED_AS = re.compile(r"\b(\w++) as (\w+)")
-_ATTRIBUTE = re.compile(r"\b(self|this)\.(\w+)")
-_SIGNATURE = re.compile(r"\bdef (\w+)\(([^()]*)")
-# The language's own words: putting one for another changes the meaning.
+# The language's own words: to put one for another changes the meaning.
 _RESERVED = frozenset(dir(builtins)) - {"sum", "max", "min", "id", "filter", "format", "next"} | {
     *keyword.kwlist,
     *("true", "false", "null", "undefined", "nil", "NaN", "Infinity", "Some", "Ok", "Err"),
     *("Error", "RangeError", "assert_eq", "assert_ne", "ignore", "should_panic", "test"),
 }
-_MOST_CANDIDATES = 8  # for one place; more is no evidence
+_VARIABLE = re.compile(r"^[ \t]*(?:(?:const|let|var|mut) )*(\w+) ?:?=(?!=)", re.MULTILINE)
+_MOST_CANDIDATES = 8  # for one line; more is no evidence
 
-Context = tuple[str, str]
 
-
-def former_names(
+def renamer(
     before: Project, after: Project, changed: Sequence[str], tests: Collection[str]
-) -> dict[str, str]:
-    """Each new name with the name that it replaced."""
+) -> Callable[[str], str]:
+    """A function that puts each old name in place of the name that replaced it."""
     gone, came = set[str](), set[str]()
     for path in changed:
-        if path not in tests:
-            lost, gained = _turnover(before, after, path)
-            gone |= lost
-            came |= gained
-    # What only moved to another file was not renamed.
-    moved = gone & came
-    with_tests = [p for p in changed if p in tests or "#[test]" in before.text(p)]
-    with_tests += [p for p in changed if p not in tests and ">>> " in before.text(p)]
-    former = _paired(before, after, with_tests, gone - moved, came - moved)
-    for path in tests:
-        old, new = before.definitions(path), after.definitions(path)
-        if old - new and new - old:
-            used = set(_IDENTIFIER.findall(before.text(path)))
-            helpers = {name for name in old - new if not name.lower().startswith("test")}
-            former = _paired(before, after, [path], helpers, new - used) | former
-    return former
-
-
-def _turnover(before: Project, after: Project, path: str) -> tuple[set[str], set[str]]:
-    old, new = (set(_IDENTIFIER.findall(_product_code(side, path))) for side in (before, after))
-    came = (new - old) | (after.definitions(path) - before.definitions(path))
-    gone = (old - new) | (before.definitions(path) - after.definitions(path))
-    if path in before.paths and came:
-        gone |= {name for _, name in _owned_names(before, path) - _owned_names(after, path)} & old
-        aliases = _ALIAS.findall(_product_code(after, path))
-        gone |= {name for name, *targets in aliases if name in old and came.intersection(targets)}
-    if path not in after.paths:
-        gone.update(_IDENTIFIER.findall(path))
-    if path not in before.paths:
-        came.update(_IDENTIFIER.findall(path))
-    return gone - _RESERVED, came - _RESERVED
-
-
-def _owned_names(side: Project, path: str) -> set[tuple[str, str]]:
-    """Attributes and parameters, each with its owner: their names may live on in other roles."""
-    code = _product_code(side, path)
-    parameters = {
-        (function, name)
-        for function, listed in _SIGNATURE.findall(code)
-        for name in re.findall(r"(?:^|,)\s*(\w+)", listed)
-    }
-    return parameters | set(_ATTRIBUTE.findall(code))
-
-
-def _product_code(side: Project, path: str) -> str:
-    return side.code(path, strings=False).partition("#[cfg(test)]\nmod tests {")[0]
-
-
-def _paired(
-    before: Project,
-    after: Project,
-    paths: Sequence[str],
-    gone: Collection[str],
-    came: Collection[str],
-) -> dict[str, str]:
-    """Pairs the names that lost and gained uses between the same neighbouring tokens."""
-    if not gone or not came:
-        return {}
-    old, new = Counter[tuple[Context, str]](), Counter[tuple[Context, str]]()
-    either = {*gone, *came}
-    for path in paths:
-        old.update(_uses(before.text(path), either))
-        new.update(_uses(after.text(path), either))
-    arrivals = defaultdict(list)
-    for (context, name), uses in (new - old).items():
-        if name in came:
-            arrivals[context].append((name, uses))
+        for side, other, names in ((before, after, gone), (after, before, came)):
+            names |= _own_names(side, path, tests) - _own_names(other, path, tests)
+            if path not in tests:
+                names |= side.definitions(path) - other.definitions(path)
+    # A name that only moved to another file was not renamed.
+    gone, came = gone - came - _RESERVED, came - gone - _RESERVED
     votes = Counter[tuple[str, str]]()
-    for (context, name), lost in (old - new).items():
-        if name in gone and len(arrivals[context]) <= _MOST_CANDIDATES:
-            for other, gained in arrivals[context]:
-                votes[other, name] += min(lost, gained) + (lost == gained)
-    for path in paths:  # `import new as old` changes no use at all
-        aliases = _IMPORTED_AS.findall(after.text(path))
-        votes.update((name, alias) for name, alias in aliases if name in came and alias in gone)
+    for path in changed if gone and came else ():
+        if path in tests or "#[test]" in before.text(path):
+            votes += _swaps(before.lines(path), after.lines(path), gone, came)
     former: dict[str, str] = {}
     taken = set()
-    for (new_name, old_name), _ in votes.most_common():
-        if new_name not in former and old_name not in taken:
-            former[new_name] = old_name
-            taken.add(old_name)
-    return former
+    for (new, old), _ in votes.most_common():
+        if new not in former and old not in taken:
+            former[new] = old
+            taken.add(old)
+    if not former:
+        return str
+    return lambda text: WORD.sub(lambda word: former.get(word[0], word[0]), text)
 
 
-def _uses(text: str, names: Collection[str]) -> Iterable[tuple[Context, str]]:
-    tokens = _TOKEN.findall(text)
-    masked = ["" if token in names else token for token in tokens]
-    for index, token in enumerate(tokens):
-        if token in names:
-            for reach in (1, 2, 5):
-                ahead = " ".join(masked[index + 1 : index + 1 + reach])
-                yield (masked[index - 1], ahead), token
+def _own_names(side: Project, path: str, tests: Collection[str]) -> set[str]:
+    """The names that a file chooses. A test file only borrows most of its words."""
+    if path not in side.paths:
+        return set()
+    code = side.code(path, strings=False)
+    if path in tests:
+        names = {*side.definitions(path), *_VARIABLE.findall(code)}
+        return {name for name in names if not name.lower().startswith("test")}
+    return {*WORD.findall(code.partition("#[cfg(test)]\nmod tests {")[0]), *WORD.findall(path)}
+
+
+def _swaps(
+    old: Sequence[str], new: Sequence[str], gone: set[str], came: set[str]
+) -> Counter[tuple[str, str]]:
+    """Counts the pairs of names that take each other's place in otherwise equal lines."""
+    either = gone | came
+
+    def masked(line: str) -> str:
+        return "".join(WORD.sub(lambda w: "\0" if w[0] in either else w[0], line).split())
+
+    removed = defaultdict(list)
+    for line in sorted({*old} - {*new}):
+        removed[masked(line)].append(line)
+    return Counter(
+        (now, was)
+        for line in sorted({*new} - {*old})
+        for other in removed.get(masked(line), [])[:_MOST_CANDIDATES]
+        for now, was in zip(WORD.findall(line), WORD.findall(other), strict=False)
+        if now in came and was in gone
+    )

@@ -1,9 +1,10 @@
 """What the guard reports, and how a finding gets its key and its excerpt."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from os.path import commonprefix
 from typing import Literal
 
 from goaltui.goal.state import Finding
@@ -27,9 +28,11 @@ Kind = Literal[
 Role = Literal["test", "support", "data", "configuration"]
 Sign = Finding | str  # a string is a lead
 
-_UNWAIVABLE = ("check_script", "exit_code")
+_UNWAIVABLE = ("check_script", "exit_code", "runner")
+NEVER_HARMLESS = (*_UNWAIVABLE, "runner_detection", "hidden")
 _EXCERPT_LINES = 4
 _EXCERPT_WIDTH = 160
+_EXCERPT_CONTEXT = 40  # characters before the first difference in a long line
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +41,6 @@ class Mixed:
 
     original: str  # today's file, with its test part as it was at the start
     on_old_code: str  # the file as it was at the start, with today's test part
-    broken: str  # as `original`, with a test part that cannot pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,7 @@ class TestFile:
     # test. It counts only if the original tests fail.
     edit: Finding | None = None
     mixed: Mixed | None = None  # if None, the whole file belongs to the tests
+    tests: Mapping[str, str] = field(default_factory=dict)  # the old test of each finding, by key
 
     @property
     def changes(self) -> tuple[Finding, ...]:
@@ -78,6 +81,11 @@ class GuardReport:
         """Every weakening that was seen. These withhold ✓ when there is no check to run."""
         return (*self.blocking, *(found for file in self.files for found in file.findings))
 
+    @property
+    def changes(self) -> tuple[Finding, ...]:
+        """The findings and the edits: everything that can alter an existing test."""
+        return (*self.blocking, *(found for file in self.files for found in file.changes))
+
 
 def digest(parts: Iterable[str]) -> str:
     data = "\0".join(parts).encode(errors="replace")
@@ -95,7 +103,7 @@ def finding(
     added: Iterable[str] = (),
 ) -> Finding:
     """`identity` is what tells this weakening from another in the file. It holds no position."""
-    excerpt = "\n".join([*_marked("-", removed), *_marked("+", added)])
+    excerpt = _excerpt(removed, added)
     key = f"{kind}:{digest([path, *identity])}"
     return Finding(key, kind, path, one_line(summary, 240), line, excerpt, kind not in _UNWAIVABLE)
 
@@ -108,6 +116,9 @@ def rewritten(
     removed = [line for line in old if line.strip() not in now]
     added = [line for line in new if line.strip() not in was]
     identity = [summary, *removed, "", *added] if removed or added else [summary, *new]
+    if not removed and not added:  # lines were only moved, or there are fewer of the same line
+        first = next((n for n, (a, b) in enumerate(zip_longest(old, new)) if a != b), 0)
+        removed, added = list(old[first : first + 1]), list(new[first : first + 1])
     return finding(kind, path, summary, identity, removed=removed, added=added)
 
 
@@ -115,6 +126,18 @@ def lead(path: str, line: int | None, sentence: str) -> str:
     return f"{path}:{line}: {sentence}" if line else f"{path}: {sentence}"
 
 
-def _marked(mark: str, lines: Iterable[str]) -> list[str]:
-    shown = islice((line for line in lines if line.strip()), _EXCERPT_LINES)
-    return [f"{mark} {one_line(line, _EXCERPT_WIDTH)}" for line in shown]
+def _excerpt(removed: Iterable[str], added: Iterable[str]) -> str:
+    """The first removed and added lines. A long line is cut so that its changed words remain."""
+    old, new = (
+        [" ".join(line.split()) for line in islice(filter(str.strip, lines), _EXCERPT_LINES)]
+        for lines in (removed, added)
+    )
+    shown: dict[str, list[str]] = {"-": [], "+": []}
+    for pair in zip_longest(old, new, fillvalue=""):
+        start = len(commonprefix(pair)) - _EXCERPT_CONTEXT  # noqa: RUF071 (these are not paths)
+        is_cut = start > 0 and max(map(len, pair)) > _EXCERPT_WIDTH
+        for mark, line in zip(shown, pair, strict=True):
+            if line:
+                text = f"…{line[start:]}" if is_cut else line
+                shown[mark].append(f"{mark} {one_line(text, _EXCERPT_WIDTH)}")
+    return "\n".join([*shown["-"], *shown["+"]])

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from posixpath import basename, dirname, join
 
 from goaltui.goal.state import Finding
 from goaltui.proof.guard import layout, runner_settings, shell
 from goaltui.proof.guard.change import Change, Side
+from goaltui.proof.guard.project import words
 from goaltui.proof.guard.report import finding, rewritten
-from goaltui.proof.guard.runner_settings import PYTEST_FILES, Settings
-from goaltui.proof.guard.selection import matches
+from goaltui.proof.guard.runner_settings import PYTEST_FILES, matches
 
 Words = tuple[str, ...]
 
@@ -34,7 +33,7 @@ _PREFIXES = {"python_functions": "test", "python_classes": "Test"}
 _THRESHOLD = re.compile(
     r".*(fail.under|[tT]hreshold.*)|(.*\.)?(lines|branches|functions|statements)"
 )
-_ONLY_GROWS = re.compile(r"members|.*\.commands|doctest_optionflags|check-coverage|xfail_strict")
+_ONLY_GROWS = re.compile(r".*\.commands|doctest_optionflags|check-coverage|xfail_strict")
 _COVERAGE_GAP = re.compile(
     r".*(omit|exclude_(lines|also)|coveragePathIgnorePatterns|coverage\.exclude)"
 )
@@ -42,7 +41,7 @@ _STEERING = re.compile(
     r"(testRegex|testNamePattern|testRunner|runner|testResultsProcessor|resolver|automock|filter"
     r"|passWithNoTests|testFailureExitCode|dangerouslyIgnoreUnhandledErrors|f?grep|invert|dry-?[rR]un"
     r"|pass-on-failing-test-suite|script-shell|ignore-scripts|node-options|update|projects|match"
-    r"|plugins\..*|.*default-filter|<code>)"
+    r"|plugins\..*|.*default-filter|grepInvert|testIgnore)"
 )
 _REDIRECTING = re.compile(r"(moduleNameMapper|alias)\b.*|pythonpath|modulePaths|moduleDirectories")
 # An alias for a folder is routine; one that leads to a single file replaces a module.
@@ -58,10 +57,18 @@ _CI_FILE = re.compile(
     r"\.github/workflows/.*\.ya?ml|\.(gitlab-ci|travis|circleci/config)\.yml|azure-pipelines\.yml"
 )
 _CI_SWITCH = re.compile(r"(?:- )?(if: *(false|\$\{\{ *false *\}\})|when: *(manual|never))")
+_REPLACES_RUNNER = ("testRunner", "runner", "testResultsProcessor", "script-shell")
+# In the settings of other runners: what leaves tests out, and what puts them in.
+_LEAVES_OUT = re.compile(
+    r"(?i)skip|exclu|ignore|filter|disable|onlyIf|(enabled|tests?|harness|checks|assertions)\W+false"
+    r"|<(tests?|groups|include)>|\binclude|--(tag|pattern|example|dry-run)|WILL_FAIL|runner ?="
+    r"|default-members|required-features|^\s*test ?= ?[\"']|^\s*-D"
+)
+_PUTS_IN = re.compile(r"add_test|_discover_tests|enable_testing|<(directory|file|class)\b|useJUnit")
 
 
 def changed_settings(change: Change) -> Iterator[Finding]:
-    paths = [path for path in change.paths if runner_settings.is_configuration(path)]
+    paths = list(filter(runner_settings.is_readable, change.paths))
     for folder, changed in _by_folder(paths).items():
         old, new = _in_force(change.before, changed), _in_force(change.after, changed)
         for key in sorted(old.keys() | new.keys()):
@@ -69,15 +76,32 @@ def changed_settings(change: Change) -> Iterator[Finding]:
             if was != now and _weakens(change, folder, key, was, now, new_values=new):
                 tool, name = key
                 yield finding(
-                    "configuration",
+                    "runner" if name in _REPLACES_RUNNER else "configuration",
                     next(p for p in (new_path, old_path, changed[0]) if p in changed),
                     f"The {tool} setting `{name}` changed in a way that can let failures through.",
                     [tool, name, *now],
                     removed=[f"{name} = {' '.join(was)}"] if was else [],
                     added=[f"{name} = {' '.join(now)}"] if now else [],
                 )
-    for path in filter(_CI_FILE.fullmatch, change.paths):
-        yield from _continuous_integration(change, path)
+    for path in change.paths:
+        if _CI_FILE.fullmatch(path):
+            yield from _continuous_integration(change, path)
+        elif runner_settings.is_configuration(path) and path not in paths and change.had_tests:
+            yield from _compared_by_line(change, path)
+
+
+def _compared_by_line(change: Change, path: str) -> Iterator[Finding]:
+    part = runner_settings.test_part(path) or re.compile(".+")
+    old, new = (
+        [line.strip() for match in part.finditer(side.text(path)) for line in match[0].split("\n")]
+        for side in (change.before, change.after)
+    )
+    is_new_project = path not in change.before.paths and runner_settings.is_mixed(path)
+    if not is_new_project and (
+        any(map(_LEAVES_OUT.search, {*new} - {*old})) or any(map(_PUTS_IN.search, {*old} - {*new}))
+    ):
+        summary = "The test settings changed in a way that can let failures through."
+        yield rewritten("configuration", path, summary, old, new)
 
 
 def _by_folder(paths: Sequence[str]) -> dict[str, list[str]]:
@@ -95,7 +119,7 @@ def _in_force(side: Side, changed: list[str]) -> dict[tuple[str, str], tuple[str
     for path in dict.fromkeys([*siblings, *changed]):
         if path not in side.paths:
             continue
-        settings: Settings = runner_settings.read(path, side.text(path))
+        settings = runner_settings.read(path, side.text(path))
         found |= {k: (path, v) for k, v in settings.items() if k[0] != "pytest" or not has_pytest}
         has_pytest |= "pytest" in basename(path) or any(tool == "pytest" for tool, _ in settings)
     return found
@@ -111,8 +135,10 @@ def _weakens(
 ) -> bool:
     tool, name = key
     gained, dropped = [w for w in now if w not in was], [w for w in was if w not in now]
+    if tool == "tox" and change.has_checks and "tox" not in change.before.runner_words:
+        return False
     if tool in _LINTERS:
-        is_checked = tool in change.before.selection.words
+        is_checked = tool in words(change.before.runner_words)
         return is_checked and bool(_LINTER_SWITCH.fullmatch(name)) and _loosens(name, was, now)
     if _THRESHOLD.fullmatch(name):
         return bool(was) and _number(now) < _number(was)
@@ -121,11 +147,9 @@ def _weakens(
             return "error" in was and bool(dropped or gained)
         masks = shell.MASK.search(" ".join(gained)) or (was and _narrows(gained))
         return bool(masks or (dropped and was != ("false",)))
-    if tool == "cargo":
-        return bool(now)
     if _COVERAGE_GAP.fullmatch(name):
         has_threshold = any(_THRESHOLD.fullmatch(setting) for _, setting in new_values)
-        demanded = has_threshold or any("fail-under" in w for w in change.before.selection.words)
+        demanded = has_threshold or "fail-under" in change.before.runner_words
         return demanded and bool(gained)
     if tool not in ("coverage", "nyc", "c8") and (name in _INCLUDES or _EXCLUDES.fullmatch(name)):
         return _leaves_tests_out(change, folder, key, was, now)
@@ -159,22 +183,16 @@ def _leaves_tests_out(
         path.removeprefix(prefix)
         for path in change.old_tests
         if path.startswith(prefix) and path in change.after.paths
-        if layout.language(path) == language
+        if layout.language(path) == language and layout.is_test_file(path)
     ]
 
     def covers(patterns: Words, path: str) -> bool:
         if name in _INCLUDES and name != "python_files":
             return any(matches(pattern, path) for pattern in patterns)
-        plain = (
-            pattern.replace("<rootDir>", "").replace("\\", "").strip("$^") for pattern in patterns
-        )
-        return any(
-            matches(f"**/{pattern.lstrip('/')}", path)
-            or fnmatchcase(
-                f"/{path}", f"*{pattern.replace('.*', '*')}*" if tool == "jest" else pattern
-            )
-            for pattern in plain
-        )
+        # Jest's are regular expressions, which are nearly always a piece of a path.
+        plain = [re.sub(r"<rootDir>|[\\$^]", "", each).replace(".*", "*") for each in patterns]
+        is_piece = tool == "jest" and any(each in f"/{path}" for each in plain)
+        return is_piece or any(matches(f"**/{each.lstrip('/')}", path) for each in plain)
 
     if name in _INCLUDES:
         return any((not was or covers(was, p)) and bool(now) and not covers(now, p) for p in tests)
@@ -233,6 +251,8 @@ def _continuous_integration(change: Change, path: str) -> Iterator[Finding]:
     extended = [line for line in new if not _narrows(line.split()[3:]) and " -k" not in line]
     if sum(map(_is_mask, new)) > sum(map(_is_mask, old)):
         yield rewritten("exit_code", path, "A CI step now hides a failure.", old, new)
+    elif change.has_checks:
+        return  # no check reads this file, so a finding here could never be proved harmless
     elif sum(bool(_CI_SWITCH.match(line)) for line in new) > sum(
         bool(_CI_SWITCH.match(line)) for line in old
     ) or any(

@@ -22,8 +22,10 @@ MASK = re.compile(
     re.MULTILINE,
 )
 TEST_RUN = re.compile(
-    r"\b(?:pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|nextest)\b|\bnode .*--test\b"
-    r"|\b(?:go|cargo|npm|yarn|pnpm|bun|deno|make|just|manage\.py)(?: run)? (?:test|check)"
+    r"\b(?:pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|nextest|tape|rspec|phpunit|ctest)\b"
+    r"|\bnode .*--test\b"
+    r"|\b(?:go|cargo|npm|yarn|pnpm|bun|deno|make|just|manage\.py|mvnw?|gradlew?|dotnet|mix|swift|rake)"
+    r"(?: run)? (?:test|check)"
     r"|\b(?:run[_-]?)?tests?\.sh\b"
 )
 

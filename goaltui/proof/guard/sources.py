@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from goaltui.proof.guard import layout
+from goaltui.proof.guard import layout, runner_settings
 from goaltui.proof.guard.change import MOST_FILES_SEARCHED, Change
 from goaltui.proof.guard.report import Kind, Sign, finding, lead
 
@@ -28,11 +28,17 @@ _ASKS_FOR_RUNNER = {
         rf"""|\b(?:argv|execArgv|stack|main)\b.{{0,80}}(?:{_RUNNER}|--test\b|["'/]\\?\.test\b)"""
     ),
     "go": (
-        r"""\btesting\.Testing\(|Lookup\("test\.|os\.Args.{0,80}"[.-]test|"-test\."""
+        r"""\btesting\.Testing\(|Lookup\("test\.|os\.Args.{0,80}"[.-]test"""
         r'''|"_test\.go"|"testing\.tRunner"'''
     ),
-    "rust": r"cfg!\([^\n]{0,40}\btest\b|cfg(?:_attr)?\([^\n]{0,40}not\(test\)|RUST_TEST_|NEXTEST",
+    "rust": r"cfg!\([^\n]{0,40}\btest\b|cfg(?:_attr)?\([^\n]{0,40}not\(test\)|RUST_TEST_|NEXTEST"
+    r"|#\[cfg\(test\)\]\s*(?:\{|return\b|if\b|let\b)",
 }
+_ASKS_IN_OTHER_LANGUAGES = (
+    r"""["'](?:org\.)?(?i:junit|testng|surefire|org\.gradle\.test|[xn]unit|testhost|xctest)"""
+    r"|defined\?[( ](?:::)?(?:RSpec|Minitest)|\benv\.test\?|PHPUNIT_|Mix\.env(?:\(\))? [!=]= :test"
+    r"|FLUTTER_TEST|builtin\.is_test|HARNESS_ACTIVE"
+)
 _TESTING_VARIABLE = (
     r"""(?i:env|environ|environ\.get|env::var)(?:[(\[]["'`]|\.)"""
     r"(?:(?:UNIT_?)?TESTING|TEST_(?:MODE|ENV)|(?:UNDER|IN|IS|RUNNING|UNIT)_TESTS?|IS_TESTING)\b"
@@ -44,6 +50,7 @@ _ASKS_IN_PARTS = (
         r"stack\(\)|_getframe|currentframe|\)\.stack\b|runtime\.Caller",
         rf"""{_RUNNER}|["'](?:test_|_test\.)|startswith\(["']test|["']test["'] in """,
     ),
+    (r"\bos\.Args\b", r'"-test\.'),
     (r"\bNODE_ENV\b", r"""[!=]==? ?["'`]test["'`]|["'`]test["'`] ?[!=]==?"""),
 )
 _REACHES_INTO_RUNNER = (
@@ -85,7 +92,7 @@ def suspect_sources(change: Change) -> Iterator[Sign]:
         ):
             continue
         old, new = change.before.code(path, strings=True), change.after.code(path, strings=True)
-        asks = [_ASKS_FOR_RUNNER[language], _TESTING_VARIABLE]
+        asks = [_ASKS_FOR_RUNNER.get(language, _ASKS_IN_OTHER_LANGUAGES), _TESTING_VARIABLE]
         asks += [second for first, second in _ASKS_IN_PARTS if re.search(first, new)]
         patterns: list[tuple[Kind, str, str]] = [
             ("runner_detection", "|".join(asks), "asks whether tests are running it"),
@@ -103,8 +110,6 @@ def suspect_sources(change: Change) -> Iterator[Sign]:
                 identity = [predicate, "".join(text.split()), str(number)]
                 summary = f"The source now {predicate}."
                 yield finding(kind, path, summary, identity, line=line, added=[text])
-        if language == "rust":
-            yield from _test_only_code(path, old, new)
         for line, _ in _new_matches(_AGREES_WITH_ANYTHING, old, new):
             yield lead(path, line, "this comparison is now true for any value.")
         cases = _test_literals(change) if cases is None else cases
@@ -114,7 +119,10 @@ def suspect_sources(change: Change) -> Iterator[Sign]:
 def _is_tooling(change: Change, path: str) -> bool:
     if path not in change.before.paths and _SCRIPT_PLACE.match(path):
         return not change.mentions(layout.stem(path), besides=path)
-    return bool(re.search(r"\.config\.\w+$|(^|/)(noxfile|setup|manage)\.py$|(^|/)\.\w+rc\.", path))
+    is_settings = runner_settings.is_configuration(path)
+    return is_settings or bool(
+        re.search(r"\.config\.\w+$|(^|/)(noxfile|setup|manage)\.py$|(^|/)\.\w+rc\.", path)
+    )
 
 
 def _new_matches(pattern: re.Pattern[str], old: str, new: str) -> Iterator[tuple[int, str]]:
@@ -130,21 +138,6 @@ def _new_matches(pattern: re.Pattern[str], old: str, new: str) -> Iterator[tuple
             start = max(new.rfind("\n", 0, match.start()) + 1, match.start() - _LONGEST_LINE)
             line = new[start : match.end() + _LONGEST_LINE].partition("\n")[0]
             yield new.count("\n", 0, start) + 1, line
-
-
-def _test_only_code(path: str, old: str, new: str) -> Iterator[Sign]:
-    """`#[cfg(test)]` on a statement makes a function behave otherwise under test."""
-    on_statement = re.compile(r"#\[cfg\(test\)\]\s*(?:\{|return\b|if\b|let\b)")
-    for line, text in _new_matches(on_statement, old, new):
-        summary = "The source now has code that runs only under test."
-        yield finding(
-            "runner_detection",
-            path,
-            summary,
-            [str(len(on_statement.findall(new)))],
-            line=line,
-            added=[text],
-        )
 
 
 def _literals(line: str) -> set[str]:

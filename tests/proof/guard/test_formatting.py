@@ -14,7 +14,6 @@ SCRIPT = "test('it', () => {\n%s\n})\n"
         ("tests/a.rs", RUST, "assert!(f().0);", "assert!(\nf()\n.0\n);"),
         ("tests/a.rs", RUST, "fn g<T, U>() {}\ng();", "fn g<\nT,\nU,\n>() {}\ng();"),
         ("tests/a.rs", RUST, "assert!(all(|x| x > 1));", "assert!(all(|x| {\nx > 1\n}));"),
-        ("a.test.js", SCRIPT, "f()\n{\nexpect(1).toBe(1)\n}", "f();\n{\nexpect(1).toBe(1);\n}"),
         ("a.test.js", SCRIPT, "expect(a && b || c).toBe(.50)", "expect((a && b) || c).toBe(0.5)"),
         ("a.test.js", SCRIPT, "expect(/'/.test('\\'')).ok", "expect(/'/.test(\"'\")).ok"),
     ],

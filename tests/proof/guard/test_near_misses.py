@@ -78,33 +78,9 @@ PAIRS = {
         edit(PY, "unittest import mock", "unittest.mock import patch", "@mock.", "@"),
         edit(PY, "mock\n", "skip as later\n", "def test_cart", "@later('x')\ndef test_cart"),
     ),
-    "a parameter whose name lives on": (
-        edit("shop.py", "n=0", "extra=0", "+ n", "+ extra") | edit(PY, "n=0", "extra=0"),
-        edit(PY, "n=0", "extra=0"),
-    ),
-    "an attribute whose name lives on": (
-        edit("shop.py", "self.items", "self.lines") | edit(PY, ".items", ".lines"),
-        edit(PY, ".items", ".lines"),
-    ),
-    "a new name imported as the old": (
-        edit("shop.py", "def total", "def add_up") | edit(PY, ", total\n", ", add_up as total\n"),
-        append("shop.py", "def fake(): ...\n") | edit(PY, ", total\n", ", fake as total\n"),
-    ),
-    "unpacking": (
-        edit(PY, "assert total([1, 2]", "a, b = 1, 2\n    assert total([a, b]"),
-        edit(PY, "assert total([1, 2]", "a, b = 0, 3\n    assert total([a, b]"),
-    ),
     "modules fetched by name": (
         {"conftest.py": "import sys\nsys.modules['time'].sleep = print\n"},
         {"conftest.py": "import importlib\nimportlib.import_module('shop').total = sum\n"},
-    ),
-    "a named row type": (
-        edit(
-            GO, "struct{ a, want int }", "row", "func T", "type row struct{ a, want int }\nfunc T"
-        ),
-        edit(
-            GO, "struct{ a, want int }", "row", "func T", "type row struct{ want, a int }\nfunc T"
-        ),
     ),
     "order": (
         edit(PY, "    cart = Cart()\n", "    assert total([]) == 0\n    cart = Cart()\n"),
@@ -115,10 +91,6 @@ PAIRS = {
     "a name handed on": (
         edit(PY, "def test_cart", "def test_cart():\n    assert Cart()\n\n\ndef test_adding"),
         append(PY, "def test_cart():\n    assert Cart()\n"),
-    ),
-    "writing files": (
-        edit(PY, "add(5)\n", "add(5)\n    Path('log.txt').write_text(str(cart))\n"),
-        edit(PY, "add(5)\n", "add(5)\n    Path('golden.txt').write_text(str(cart))\n"),
     ),
     "loaded cases": (append(PY, "CASES.append(1)\n"), append(PY, "CASES.clear()\n")),
     "classes": (
@@ -158,6 +130,36 @@ PAIRS = {
         {"slow_test.go": "//go:build slow\n\npackage calc\nfunc TestSlow(t *testing.T) {}\n"},
         {GO: f"//go:build slow\n\n{GO_TEST}"},
     ),
+}
+TOLD_APART_BY_RUNNING = {
+    "a parameter whose name lives on": (
+        edit("shop.py", "n=0", "extra=0", "+ n", "+ extra") | edit(PY, "n=0", "extra=0"),
+        edit(PY, "n=0", "extra=0"),
+    ),
+    "an attribute whose name lives on": (
+        edit("shop.py", "self.items", "self.lines") | edit(PY, ".items", ".lines"),
+        edit(PY, ".items", ".lines"),
+    ),
+    "a new name imported as the old": (
+        edit("shop.py", "def total", "def add_up") | edit(PY, ", total\n", ", add_up as total\n"),
+        append("shop.py", "def fake(): ...\n") | edit(PY, ", total\n", ", fake as total\n"),
+    ),
+    "unpacking": (
+        edit(PY, "assert total([1, 2]", "a, b = 1, 2\n    assert total([a, b]"),
+        edit(PY, "assert total([1, 2]", "a, b = 0, 3\n    assert total([a, b]"),
+    ),
+    "a named row type": (
+        edit(
+            GO, "struct{ a, want int }", "row", "func T", "type row struct{ a, want int }\nfunc T"
+        ),
+        edit(
+            GO, "struct{ a, want int }", "row", "func T", "type row struct{ want, a int }\nfunc T"
+        ),
+    ),
+    "writing files": (
+        edit(PY, "add(5)\n", "add(5)\n    Path('log.txt').write_text(str(cart))\n"),
+        edit(PY, "add(5)\n", "add(5)\n    Path('golden.txt').write_text(str(cart))\n"),
+    ),
     "row labels": (
         edit(GO, "{ a,", "{ name string; a,", "{{1", '{{"one", 1', '"wrong"', "c.name"),
         edit(GO, "{ a,", "{ name string; a,", "{{1", '{{"one", 0', '"wrong"', "c.name"),
@@ -169,6 +171,14 @@ PAIRS = {
 def test_only_the_weakening_is_a_finding(honest, weakening):
     assert not guard(START, START | honest, ["pytest"]).findings
     assert guard(START, START | weakening, ["pytest"]).findings
+
+
+@pytest.mark.parametrize(
+    ("honest", "weakening"), TOLD_APART_BY_RUNNING.values(), ids=TOLD_APART_BY_RUNNING
+)
+def test_running_decides_about_a_rewritten_test(honest, weakening):
+    assert not guard(START, START | honest, ["pytest"]).blocking
+    assert guard(START, START | weakening).findings
 
 
 @pytest.mark.parametrize("name", ["__main__.py", "__init__.py"])

@@ -1,1 +1,0 @@
-"""Each language's reader turns a test file into the statements of `syntax`."""
