@@ -81,7 +81,7 @@ def parser() -> argparse.ArgumentParser:
     command("sessions", "list this folder's sessions", "print them as JSON")
     doctor = command("doctor", "check the set-up", None)
     doctor.add_argument("--live", action="store_true", help="send each model one small request")
-    for name in ("model", "judge_model", "base_url"):
+    for name in SETTING_FLAGS:
         _add_setting(doctor, name)
     command("demo", "take a tour with a scripted model and no key", "run it with no screen")
     return top

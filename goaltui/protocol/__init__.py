@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 
 from goaltui.goal.state import CheckResult, Finding, Goal, PauseReason, Review
 from goaltui.hermes.view import HermesView
-from goaltui.protocol.board import BoardEvent
+from goaltui.protocol.board import BoardCommand, BoardEvent
 
 Actor = Literal["agent", "judge", "user"]
 
@@ -89,6 +89,7 @@ Command = (
     | SendBack
     | SetAttended
     | Close
+    | BoardCommand
 )
 
 # Events that make up the transcript

@@ -4,7 +4,7 @@ KEYS: tuple[tuple[str, str], ...] = (
     ("Enter", "Send; mid-turn, steer"),
     ("Ctrl+J", "New line; also Shift+Enter"),
     ("Ctrl+C, Esc", "Interrupt now and pause"),
-    ("Ctrl+C", "Idle: copy, or clear the draft; twice, quit"),
+    ("Ctrl+C", "Idle: copy, or clear your text; twice, quit"),
     ("Ctrl+P", "Pause after the running tool call"),
     ("Ctrl+R", "Resume the goal"),
     ("Tab", "Complete a /command or an @file; unfold a paste"),
@@ -22,5 +22,5 @@ KEYS: tuple[tuple[str, str], ...] = (
     ("Alt+Up/Down", "Scroll the sidebar"),
     ("Ctrl+L", "Repaint the screen"),
     ("F1", "Help"),
-    ("Ctrl+Q", "Quit"),
+    ("Ctrl+Q", "Quit; mid-goal, offers to detach"),
 )

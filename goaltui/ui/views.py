@@ -31,7 +31,7 @@ class Views(Widget):
         run_command: Callable[[str, str], bool],
     ) -> None:
         super().__init__()
-        self._send: Callable[..., None] = connection.send
+        self._send = connection.send
         self._workspace = workspace
         self._notifier, self._run_command = notifier, run_command
         self._own = SessionView(connection, workspace, notifier, run_command)

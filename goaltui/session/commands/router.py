@@ -4,7 +4,8 @@ import difflib
 from typing import assert_never
 
 from goaltui import protocol
-from goaltui.session.commands import conversation, goal, setup
+from goaltui.protocol import board
+from goaltui.session.commands import conversation, goal, queue, setup
 from goaltui.session.commands.table import TABLE, SlashCommand
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
@@ -14,6 +15,7 @@ class Router:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._by_name: dict[str, SlashCommand] = {}
+        self._board = queue.BoardCommands(session)
         self._list_commands()
         session.project.on_skills_changed = self._list_commands
 
@@ -47,6 +49,8 @@ class Router:
                 session.questions.set_attended(attended)
             case protocol.SendBack(comment):
                 goal.send_back(session, comment)
+            case board.WatchBoard() | board.QueueGoal() | board.ReviewGoal() | board.ActOnGoal():
+                await self._board.handle(command)
             case _:
                 assert_never(command)
 

@@ -12,6 +12,8 @@ from goaltui.session.commands import (
     goal,
     hermes,
     network,
+    queue,
+    review,
     sessions,
     setup,
 )
@@ -64,6 +66,9 @@ TABLE = (
     SlashCommand(
         "rewind", "TURN | undo", "Put the files back as they were after a turn", changes.rewind
     ),
+    SlashCommand("review", "", "Review the goal's receipt and changes", review.review),
+    SlashCommand("commit", "[MESSAGE]", "Commit the goal's changed files", review.commit),
+    SlashCommand("queue", "[TEXT]", "Add a goal to the backlog, or open the board", queue.queue),
     SlashCommand("pantheon:init", "[--share]", "Create Hermes's folder", hermes.init),
     SlashCommand("pantheon:status", "", "Show where the work stands", hermes.status, ("status",)),
     SlashCommand("pantheon:resume", "", "Restore the context from the handoff", hermes.resume),

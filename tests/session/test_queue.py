@@ -1,0 +1,76 @@
+"""The board's commands, on a real queue whose goals run in their own processes."""
+
+import pytest
+
+from goaltui.protocol.board import (
+    ActionFinished,
+    ActOnGoal,
+    BoardUpdated,
+    GoalPreviewed,
+    QueueGoal,
+    ReviewGoal,
+    ReviewOpened,
+    WatchBoard,
+)
+from tests.backlog.user import obedient
+
+
+@pytest.fixture
+async def driver(space, serve, drive, monkeypatch):
+    monkeypatch.setenv("HOME", str(space.home))
+    space.write("shared.txt", "one\n")
+    space.commit_all()
+    opened = drive(serve(obedient))
+    opened.send(WatchBoard())
+    return opened
+
+
+async def states_become(driver, *states):
+    def rows():
+        return next((event.rows for event in reversed(driver.of(BoardUpdated))), ())
+
+    await driver.until(lambda: tuple(row.status for row in rows()) == states)
+    return rows()
+
+
+async def act(driver, command):
+    before = len(driver.of(ActionFinished))
+    driver.send(command)
+    return (await driver.until(lambda: driver.of(ActionFinished)[before:]))[0]
+
+
+async def test_a_pasted_list_is_run_reviewed_merged_and_dropped(space, driver):
+    goals = "- Run «echo a > shared.txt»\n- Run «echo b > shared.txt»"
+    driver.send("/check test -s shared.txt", f"/queue {goals}")
+    await driver.see("Queued as goals 1 to 2")
+    await states_become(driver, "achieved", "achieved")
+    driver.send(WatchBoard(selected="2"), ReviewGoal("1"))
+    [review] = await driver.until(lambda: driver.of(ReviewOpened))
+    assert review.goal.checks == ("test -s shared.txt",)
+    assert "\n-one\n+a" in review.files[0].diff
+    [preview] = await driver.until(lambda: driver.of(GoalPreviewed))
+    assert (preview.goal_id, preview.goal.status) == ("2", "achieved")
+
+    assert (await act(driver, ActOnGoal("1", "merge"))).ok
+    conflict = await act(driver, ActOnGoal("2", "merge"))
+    assert not conflict.ok and "shared.txt" in conflict.text
+    assert space.read("shared.txt") == "a\n"
+    assert "git branch" in (await act(driver, ActOnGoal("2", "drop"))).text
+    await states_become(driver, "merged", "dropped")
+
+
+async def test_a_blocked_goal_goes_on_with_a_comment(space, driver):
+    assert (await act(driver, QueueGoal("It is STUCK"))).ok
+    [row] = await states_become(driver, "paused")
+    assert row.reason == "blocked"
+    assert (await act(driver, ActOnGoal("1", "send_back", "UNSTUCK: «touch made»"))).ok
+    [row] = await states_become(driver, "achieved")
+    assert space.git("diff", "--name-only", "main", row.branch) == "made"
+
+
+async def test_a_refusal_names_its_cause_and_returns_the_text(space, serve, drive):
+    driver = drive(serve(obedient))
+    refusal = await act(driver, QueueGoal("My goal"))
+    assert (refusal.ok, refusal.comment) == (False, "My goal")
+    assert "repository" in refusal.text
+    assert not (await act(driver, ReviewGoal("7"))).ok

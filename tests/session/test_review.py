@@ -1,0 +1,92 @@
+import pytest
+
+from goaltui.goal.state import FileChange, Finding, Goal, Review, Verdict
+from goaltui.protocol import InputReturned
+from goaltui.protocol.board import ActOnGoal, ReviewOpened
+from goaltui.session.commands.review import review_of, split_diff
+from tests.backlog.user import obedient
+
+WORK = "Run «echo two >> a.txt; echo 'def test_b(): assert True' > test_b.py»"
+
+
+@pytest.fixture
+async def achieved(space, serve, drive):
+    space.write("a.txt", "one\n")
+    space.commit_all()
+    space.write("mine.txt", "staged before the goal")
+    space.git("add", "mine.txt")
+    driver = drive(serve(obedient))
+    assert await driver.ending(f"/goal {WORK}") == "achieved"
+    return driver
+
+
+async def test_the_review_has_the_goal_and_its_diffs_with_tests_first(achieved):
+    achieved.send("/review")
+    [review] = await achieved.until(lambda: achieved.of(ReviewOpened))
+    assert (review.goal_id, review.goal.status) == (None, "achieved")
+    assert [(file.change, file.is_test) for file in review.files] == [
+        (FileChange("test_b.py", "added", 1, 0), True),
+        (FileChange("a.txt", "modified", 1, 0), False),
+    ]
+    assert "\n+two\n" in review.files[1].diff
+
+
+async def test_commit_takes_the_goals_files_and_its_receipt(space, achieved):
+    achieved.send(ActOnGoal(None, "commit"))
+    await achieved.see("Committed as")
+    assert space.git("show", "--format=", "--name-only").split() == ["a.txt", "test_b.py"]
+    message = space.git("log", "-1", "--format=%B")
+    assert message.startswith("Run «echo two") and "✓ Achieved" in message
+    assert "not proved" not in message
+    assert space.git("status", "--porcelain") == "A  mine.txt"
+    achieved.send("/commit")
+    await achieved.see("nothing to commit")
+
+
+async def test_commit_names_what_changed_after_the_proof(space, achieved):
+    space.write("a.txt", "edited later\n")
+    achieved.send("/commit My own words")
+    await achieved.see("Committed as")
+    subject, caveat, *_ = space.git("log", "-1", "--format=%B").split("\n\n")
+    assert subject == "My own words"
+    assert caveat.endswith("not proved: a.txt")
+
+
+async def test_a_goal_that_is_sent_back_goes_on_with_the_comment(space, achieved):
+    achieved.send(ActOnGoal(None, "send_back", "x" * 100_000))
+    assert await achieved.until(lambda: achieved.of(InputReturned)) == [
+        InputReturned("x" * 100_000)
+    ]
+    assert await achieved.ending(ActOnGoal(None, "send_back", "Also «touch more»")) == "achieved"
+    assert achieved.goal.subgoals == ("Also «touch more»",) and space.has("more")
+
+
+@pytest.mark.parametrize("command", ["/review", "/commit"])
+async def test_without_a_goal_it_says_so(serve, drive, command):
+    driver = drive(serve(obedient))
+    driver.send(command)
+    await driver.see("This session has no goal.")
+
+
+@pytest.mark.parametrize("quoting", ["true", "false"])
+def test_gits_diff_is_split_whatever_the_names_and_contents(space, quoting):
+    space.write("gone", "-- a\n")
+    space.commit_all()
+    names = ["a b/c b/d.txt", 'q"uo\tte', "日本語.py"]
+    for name in names:
+        space.write(name, "diff --git a/x b/x\n++ b\nnew file mode 1\n")
+    (space.path / "gone").unlink()
+    space.git("add", "-A")
+    diff = space.git("-c", f"core.quotepath={quoting}", "diff", "--cached", "--no-renames")
+    changes = {file.change for file in review_of("1", Goal("g", ""), split_diff(diff)).files}
+    assert changes == {
+        FileChange("gone", "deleted", 0, 1),
+        *(FileChange(n, "added", 3) for n in names),
+    }
+
+
+def test_flagged_tests_come_before_other_changed_tests_and_new_ones():
+    flagged = Review(Verdict("continue"), findings=(Finding("k", "script", "run.sh", "Changed."),))
+    diffs = {"a.py": "", "tests/new.py": "\nnew file mode 1", "tests/old.json": "", "run.sh": ""}
+    files = review_of(None, Goal("g", "", review=flagged), diffs).files
+    assert [file.change.path for file in files] == list(reversed(diffs))
