@@ -22,6 +22,7 @@ from goaltui.tools.reading import (
 from goaltui.tools.seen_files import SeenFiles
 from goaltui.tools.writing import Change, changed_file_error, load, plan_edit, plan_write
 from goaltui.util.encoding import fits
+from goaltui.util.secrets import remember_env_files
 from goaltui.util.text import encodable
 from goaltui.util.threads import to_the_end
 from goaltui.workspace.files import as_on_disk, shown_from
@@ -135,14 +136,15 @@ class _Files:
     async def grep(self, arguments: Json, caller: Caller) -> ToolResult:
         pattern = _pattern(arguments)
         root = await self._permitted(arguments.get("path", ""), caller, write=False)
-        files = await _stoppable(partial(searchable_files, root, self._workspace))
-        return ToolResult(await grep(pattern, files, self._workspace))
+        files = await _stoppable(partial(searchable_files, root, self._name(root), self._workspace))
+        return ToolResult(await grep(pattern, files, self._name))
 
     async def glob(self, arguments: Json, caller: Caller) -> ToolResult:
         folder, pattern = split_glob(_pattern(arguments))
         start = os.path.join(arguments.get("path", ""), folder)
         root = await self._permitted(start, caller, write=False)
-        return ToolResult(await _stoppable(partial(glob, root, pattern, self._workspace)))
+        listing = await _stoppable(partial(glob, root, pattern, self._workspace, self._name))
+        return ToolResult(listing)
 
     async def write(self, arguments: Json, caller: Caller) -> ToolResult:
         path, name = await self._file(arguments, caller, write=True)
@@ -167,6 +169,8 @@ class _Files:
         self, path: Path, name: str, wanted: range, codec: str | None, stop: threading.Event
     ) -> ToolResult:
         data = read_text_start(path, name)
+        if path.name.startswith(".env"):
+            remember_env_files(path.parent)
         if is_image(data):
             image, description = read_image(path, name)
             return ToolResult(description, images=(image,))
@@ -203,32 +207,35 @@ class _Files:
         if not given.strip() or (write and given.endswith("/")):
             raise ToolError("`file_path` must name a file.")
         path = await self._permitted(given, caller, write=write)
-        return path, shown_from(self._workspace, path)
+        return path, self._name(path)
 
     async def _permitted(self, given: str, caller: Caller, *, write: bool) -> Path:
-        path = await asyncio.to_thread(_resolve, self._workspace, given)
+        path = await asyncio.to_thread(self._locate, given, write)
         await self._permissions.require_path(path, caller, write=write)
         return path
+
+    def _locate(self, given: str, write: bool) -> Path:
+        """Returns the real path of what a command would find at `given`."""
+        if "\0" in given or encodable(given) != given:
+            raise ToolError("A path cannot hold a NUL or half of a surrogate pair.")
+        if len(given) > _LONGEST_PATH:
+            raise ToolError(f"A path has at most {_LONGEST_PATH:,} characters.")
+        if given == "~" or given.startswith("~/"):
+            given = os.path.expanduser(given)
+        path = self._permissions.locate(as_on_disk(self._workspace / given), write=write)
+        # At a loop, resolving gives up and leaves the links after it unresolved.
+        if any(os.path.islink(place) for place in (path, *path.parents)):
+            raise ToolError(f"The symbolic links in {given} form a loop. Use the real path.")
+        return path
+
+    def _name(self, path: Path) -> str:
+        return shown_from(self._workspace, self._permissions.as_seen(path))
 
 
 def _pattern(arguments: Json) -> str:
     if not arguments["pattern"]:
         raise ToolError("`pattern` is empty.")
     return encodable(arguments["pattern"])
-
-
-def _resolve(workspace: Path, given: str) -> Path:
-    if "\0" in given or encodable(given) != given:
-        raise ToolError("A path cannot hold a NUL or half of a surrogate pair.")
-    if given == "~" or given.startswith("~/"):
-        given = os.path.expanduser(given)
-    if len(given) > _LONGEST_PATH:
-        raise ToolError(f"A path has at most {_LONGEST_PATH:,} characters.")
-    path = resolved(as_on_disk(workspace / given))
-    # At a loop, resolving gives up and leaves the links after it unresolved.
-    if any(os.path.islink(place) for place in (path, *path.parents)):
-        raise ToolError(f"The symbolic links in {given} form a loop. Use the real path.")
-    return path
 
 
 async def _stoppable(work: Callable[[threading.Event], T]) -> T:

@@ -1,4 +1,8 @@
-"""Searching files' content. Ripgrep and its stand-in get the same files and print the same way."""
+"""Searches the content of files, with ripgrep or with a Python script in its place.
+
+Both get the same files and print in the same way. The script also takes the files that ripgrep
+would misread: those in a legacy encoding, and those whose lines end in a bare carriage return.
+"""
 
 import asyncio
 import os
@@ -6,14 +10,16 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from goaltui.tools.listing import SKIPPED, walk
 from goaltui.tools.reading import PAGE_CHARACTERS, require_file
-from goaltui.util.encoding import SNIFFED_BYTES, is_binary
-from goaltui.workspace.files import open_regular, read_start, shown_from
+from goaltui.util.encoding import SNIFFED_BYTES, detect, is_binary
+from goaltui.util.secrets import redact
+from goaltui.workspace.files import open_regular, read_start
 from goaltui.workspace.globs import spell_out_classes
 from goaltui.workspace.tool import ToolError
 
@@ -31,9 +37,8 @@ class _PatternRefusedError(Exception):
     pass
 
 
-def searchable_files(root: Path, workspace: Path, stop: threading.Event) -> list[str]:
+def searchable_files(root: Path, name: str, workspace: Path, stop: threading.Event) -> list[str]:
     if not root.is_dir():
-        name = shown_from(workspace, root)
         require_file(root, name)
         with open_regular(root) as file:
             if is_binary(file.read(SNIFFED_BYTES)):
@@ -51,15 +56,14 @@ def searchable_files(root: Path, workspace: Path, stop: threading.Event) -> list
     return files
 
 
-async def grep(pattern: str, files: list[str], workspace: Path) -> str:
+async def grep(pattern: str, files: list[str], name_of: Callable[[Path], str]) -> str:
     if "\0" in pattern or len(pattern) > PATTERN_CHARACTERS:
         raise ToolError(f"A pattern has at most {PATTERN_CHARACTERS:,} characters, and no NUL.")
     if "\n" in pattern:
         raise ToolError("Lines are searched one at a time. Search for one line of the text.")
     refusal = ""
-    fallback = _fallback(pattern)
-    for command in filter(None, (_ripgrep(pattern), fallback)):
-        search = _Search(fallback, workspace)
+    for command in filter(None, (_ripgrep(pattern), _fallback(pattern))):
+        search = _Search(pattern, name_of)
         try:
             async with asyncio.timeout(SEARCH_SECONDS):
                 await search.run(command, files)
@@ -90,23 +94,30 @@ def _ripgrep(pattern: str) -> list[str] | None:
     ]
 
 
-def _fallback(pattern: str) -> list[str]:
+def _fallback(pattern: str, codec: str = "") -> list[str]:
     script = str(Path(__file__).with_name("grep_fallback.py"))
     numbers = map(str, (os.getpid(), MOST_MATCHES + 1, _PRINTED_BYTES))
-    return [sys.executable, "-I", "-S", script, *numbers, spell_out_classes(pattern)]
+    return [sys.executable, "-I", "-S", script, *numbers, codec, spell_out_classes(pattern)]
 
 
 class _Search:
-    def __init__(self, fallback: list[str], workspace: Path) -> None:
-        self._fallback = fallback
-        self._workspace = workspace
+    def __init__(self, pattern: str, name_of: Callable[[Path], str]) -> None:
+        self._pattern = pattern
+        self._name_of = name_of
         self._room = PAGE_CHARACTERS
         self._is_full = False
         self.rows: list[str] = []
 
     async def run(self, command: list[str], files: list[str]) -> None:
         for batch in _batches(files):
-            await self._search(command, batch)
+            # An ASCII pattern finds a legacy file anyway, and that file is then searched again.
+            is_ascii = self._pattern.isascii()
+            by_codec = {"": batch} if is_ascii else await asyncio.to_thread(_by_codec, batch)
+            for codec, group in by_codec.items():
+                if codec:
+                    await self._search_again(group, codec)
+                else:
+                    await self._search(command, group, is_final=False)
             if self._is_full:
                 return
 
@@ -114,7 +125,7 @@ class _Search:
         more = ["[There are more matches. Narrow the pattern or `path`.]"] if self._is_full else []
         return "\n".join(self.rows + more) or f"No matches. {SKIPPED}"
 
-    async def _search(self, command: list[str], files: list[str]) -> None:
+    async def _search(self, command: list[str], files: list[str], *, is_final: bool) -> None:
         process = await asyncio.create_subprocess_exec(
             *command,
             *files,
@@ -132,41 +143,65 @@ class _Search:
                     path = os.fsdecode((await process.stdout.readuntil(b"\0"))[:-1])
                     match = await process.stdout.readline()
                     if path not in wanted:
-                        wanted[path] = await self._takes_matches(command, path)
+                        wanted[path] = is_final or await self._takes_matches(path)
                     if wanted[path]:
                         self._add(path, match)
         finally:
             if not process.stdout.at_eof():
                 with suppress(ProcessLookupError):
                     process.kill()
-            _, complaint = await process.communicate()
-        if complaint and not self._is_full:
-            raise _PatternRefusedError(complaint.decode(errors="replace").strip())
+            _, errors = await process.communicate()
+        if errors and not self._is_full:
+            raise _PatternRefusedError(errors.decode(errors="replace").strip())
 
-    async def _takes_matches(self, command: list[str], path: str) -> bool:
-        """Not from a binary file. Nor from one whose lines ripgrep miscounts, which is redone."""
-        start = await asyncio.to_thread(read_start, path, SNIFFED_BYTES)
-        if is_binary(start):
+    async def _takes_matches(self, path: str) -> bool:
+        """Whether to keep the first search's matches. A misread file is searched again instead."""
+        start, codec = await asyncio.to_thread(_start_and_codec, path)
+        if codec is None:
             return False
-        if command is not self._fallback and _BARE_RETURN.search(start):
-            with suppress(_PatternRefusedError):
-                await self._search(self._fallback, [path])
-                return False
+        if codec or _BARE_RETURN.search(start, 0, SNIFFED_BYTES):
+            return not await self._search_again([path], codec)
+        return True
+
+    async def _search_again(self, files: list[str], codec: str) -> bool:
+        """Searches with the script. Returns False if only ripgrep understands the pattern."""
+        try:
+            await self._search(_fallback(self._pattern, codec), files, is_final=True)
+        except _PatternRefusedError:
+            return False
         return True
 
     def _add(self, path: str, match: bytes) -> None:
         number, _, line = match.decode(errors="replace").rstrip("\r\n").partition(":")
         if len(line) > LINE_CHARACTERS:
-            line = f"{line[:LINE_CHARACTERS]}[… the line goes on]"
-        row = f"{shown_from(self._workspace, Path(path))}:{number}:{line}"
+            line = f"{redact(line)[:LINE_CHARACTERS]}[… the line goes on]"
+        row = f"{self._name_of(Path(path))}:{number}:{line}"
         self._room -= len(row) + 1
         self._is_full = len(self.rows) == MOST_MATCHES or self._room < 0
         if not self._is_full:
             self.rows.append(row)
 
 
+def _start_and_codec(path: str) -> tuple[bytes, str | None]:
+    """Returns the file's start, and its codec: None if it is binary, empty if ripgrep knows it."""
+    start = read_start(path, _LARGE_FILE)
+    if len(start) == _LARGE_FILE:
+        start = start[: start.rfind(b"\n") + 1 or None]  # not in the middle of a character
+    if (encoding := detect(start)) is None:
+        return start, None
+    is_known = encoding.codec == "utf-8" or (encoding.mark and encoding.codec.startswith("utf-16"))
+    return start, "" if is_known else encoding.codec
+
+
+def _by_codec(files: list[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = defaultdict(list)
+    for file in files:
+        groups[_start_and_codec(file)[1] or ""].append(file)
+    return groups
+
+
 def _batches(files: list[str]) -> Iterator[list[str]]:
-    """As many as fit on a command line. With no files, the empty one still checks the pattern."""
+    """Yields as many files as fit on a command line. With none, the pattern is still checked."""
     batch: list[str] = []
     size = 0
     for file in files:

@@ -1,6 +1,6 @@
-"""A script that stands in for ripgrep: `grep_fallback.py PARENT MOST WIDTH PATTERN FILE...`.
+"""Searches as ripgrep does: `grep_fallback.py PARENT MOST WIDTH CODEC PATTERN FILE...`.
 
-It is a process of its own because a Python expression can run for hours and holds the
+It is a process of its own because a Python expression can run for hours and blocks the
 interpreter meanwhile. It imports only the standard library, so that it starts quickly.
 """
 
@@ -18,7 +18,7 @@ from itertools import islice
 _LONGEST_LINE = 2**26
 
 
-def main(parent: str, most: str, width: str, pattern: str, *paths: str) -> int:
+def main(parent: str, most: str, width: str, codec: str, pattern: str, *paths: str) -> int:
     _end_with(int(parent))
     warnings.simplefilter("error")  # a pattern that Python may misread is refused
     try:
@@ -28,7 +28,8 @@ def main(parent: str, most: str, width: str, pattern: str, *paths: str) -> int:
         return 2
     for path in paths:
         with suppress(OSError, UnicodeError):
-            found = ((number, line) for number, line in enumerate(_lines(path), 1) if search(line))
+            lines = enumerate(_lines(path, codec), 1)
+            found = ((number, line) for number, line in lines if search(line))
             for number, line in islice(found, int(most)):
                 row = f"\0{number}:{line[: int(width)]}\n"
                 sys.stdout.buffer.write(os.fsencode(path) + row.encode())
@@ -36,10 +37,11 @@ def main(parent: str, most: str, width: str, pattern: str, *paths: str) -> int:
     return 0
 
 
-def _lines(path: str) -> Iterator[str]:
+def _lines(path: str, codec: str) -> Iterator[str]:
     with open(path, "rb") as file:
         is_wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", "replace") as text:
+        codec = codec or ("utf-16" if is_wide else "utf-8-sig")
+        with io.TextIOWrapper(file, codec, "replace") as text:
             while line := text.readline(_LONGEST_LINE):
                 yield line.removesuffix("\n")
 

@@ -3,11 +3,11 @@
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from goaltui.workspace import generated
-from goaltui.workspace.files import composed, shown_from
+from goaltui.workspace.files import composed
 from goaltui.workspace.globs import expand_braces, translate
 from goaltui.workspace.ignore import rules_above
 from goaltui.workspace.tool import ToolError
@@ -67,9 +67,11 @@ def split_glob(pattern: str) -> tuple[str, str]:
     return pattern[:cut], f"{rest}**" if pattern.endswith("/") else rest
 
 
-def glob(root: Path, pattern: str, workspace: Path, stop: threading.Event) -> str:
+def glob(
+    root: Path, pattern: str, workspace: Path, name_of: Callable[[Path], str], stop: threading.Event
+) -> str:
     if not root.is_dir():
-        raise ToolError(f"{shown_from(workspace, root)} is not a folder. Start from one that is.")
+        raise ToolError(f"{name_of(root)} is not a folder. Start from one that is.")
     try:
         choices = expand_braces(composed(pattern))
     except ValueError as error:
@@ -80,7 +82,7 @@ def glob(root: Path, pattern: str, workspace: Path, stop: threading.Event) -> st
     found = sorted(path for path, _ in walk(root, workspace, stop) if matches(composed(path)))
     if not found:
         return f"No files match. {SKIPPED}"
-    rows = [shown_from(workspace, root / path) for path in found[:MOST_PATHS]]
+    rows = [name_of(root / path) for path in found[:MOST_PATHS]]
     if len(found) > MOST_PATHS:
         rows.append(f"[{len(found) - MOST_PATHS:,} more are left out. Narrow the pattern.]")
     return "\n".join(rows)

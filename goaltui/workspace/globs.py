@@ -1,4 +1,4 @@
-"""Glob patterns, as git reads them, turned into regular expressions."""
+"""Turns glob patterns, as git reads them, into regular expressions."""
 
 import re
 
@@ -22,7 +22,7 @@ _MOST_ALTERNATIVES = 1_000
 
 
 def translate(pattern: str) -> str:
-    """An expression, with no capturing group, for the whole of a relative path."""
+    """Returns an expression, with no capturing group, that matches a whole relative path."""
     *folders, name = pattern.split("/")
     runs = [""]
     for folder in folders:
@@ -35,7 +35,7 @@ def translate(pattern: str) -> str:
 
 
 def expand_braces(pattern: str) -> list[str]:
-    """`*.{js,ts}` as `*.js` and `*.ts`."""
+    """Turns `*.{js,ts}` into `*.js` and `*.ts`."""
     pending = [pattern]
     expanded: list[str] = []
     while pending:
@@ -51,7 +51,7 @@ def expand_braces(pattern: str) -> list[str]:
 
 
 def spell_out_classes(expression: str) -> str:
-    """`[[:digit:]]` as `[0-9]`, which Python's expressions need."""
+    """Turns `[[:digit:]]` into `[0-9]`, which Python's expressions need."""
     return _POSIX_CLASS.sub(lambda name: _POSIX_CLASSES[name[1]], expression)
 
 

@@ -1,4 +1,7 @@
-"""Git's ignore rules, held as values so that those of an earlier moment can still be asked."""
+"""Git's ignore rules, kept as values so that an earlier snapshot's rules can still be applied.
+
+The pathspec library is not used, because it disagrees with git in some hard cases.
+"""
 
 import codecs
 import os
@@ -22,8 +25,8 @@ class RuleFile:
     """One file's rules. Paths are relative to the root of a walk, and folders end in a slash."""
 
     text: bytes
-    folder: bytes = b""  # where it lies, if that is inside the root
-    lead: bytes = b""  # the way from its folder down to the root, if it lies outside
+    folder: bytes = b""  # its folder, if that is inside the root
+    lead: bytes = b""  # the path from its folder down to the root, if it is outside
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +71,7 @@ class Rules:
         )
 
     def _chain(self, folder: str) -> list[tuple[str, _Run]]:
-        """The rules in force in a folder, strongest first, each with the way from its file."""
+        """Returns a folder's rules, strongest first, each with the path from its file."""
         if folder not in self._chains:
             self._chains[folder] = [
                 (lead + folder[len(place) :], run)
@@ -80,7 +83,7 @@ class Rules:
 
 
 def rules_above(root: Path, workspace: Path) -> Rules:
-    """The rules that reach `root` from its repository and from the folders above it."""
+    """Returns the rules that apply to `root` from its repository and from the folders above it."""
     outer = Rules()
     top = workspace if root.is_relative_to(workspace) else root
     if repository := find_repository(root):
@@ -89,7 +92,7 @@ def rules_above(root: Path, workspace: Path) -> Rules:
     way = "".join(f"{part}/" for part in root.relative_to(top).parts)
     for folder in ["", *folders_of(way)][:-1]:
         outer.read(top, folder)
-    # Whoever points at an ignored folder means to see what is in it.
+    # Someone who names an ignored folder wants to see what is in it.
     if way and outer.ignores(way):
         return Rules()
     lead = os.fsencode(way)
@@ -112,7 +115,7 @@ def _parse(text: bytes) -> tuple[_Run, ...]:
 
 
 def _rule(line: str) -> tuple[bool, bool, str]:
-    """Whether the line ignores, whether it is about the whole path, and its expression."""
+    """Returns whether the line ignores, whether it is about the whole path, and its expression."""
     pattern = line.removeprefix("!").removesuffix("/")
     ending = "(?<!/)/" if line.endswith("/") else "(?<!/)/?"
     return not line.startswith("!"), "/" in pattern, translate(pattern.removeprefix("/")) + ending

@@ -64,7 +64,7 @@ def tools(request, workspace, monkeypatch):
             [
                 "a.py:2:needle = 1",
                 "crlf.txt:1:needle",
-                "latin.txt:1:caf\ufffd needle",
+                "latin.txt:1:café needle",
                 "wide.txt:1:日本 needle",
                 ".github/ci.yml:1:needle --force",
             ],
@@ -105,6 +105,14 @@ async def test_grep_numbers_lines_as_read_does(tools, workspace):
     lay_out(workspace, {"old/c": b"x\nhit 4\n"})
     rows = (await tools.text("grep", pattern="hit", path="old")).split("\n")
     assert rows == ["old/a:2:hit 1", "old/a:4:hit 2", "old/b:3:hit 3", "old/c:2:hit 4"]
+
+
+@pytest.mark.parametrize("pattern", ["TODO", "сумму|金额"])
+async def test_grep_reads_legacy_encodings(tools, workspace, pattern):
+    lines = {"cp1251": "// TODO Считает сумму заказа", "gbk": "// TODO 计算订单的总金额"}
+    lay_out(workspace / "old", {codec: line.encode(codec) for codec, line in lines.items()})
+    rows = (await tools.text("grep", pattern=pattern, path="old")).split("\n")
+    assert rows == [f"old/{codec}:1:{line}" for codec, line in lines.items()]
 
 
 async def test_no_match_is_no_error(tools):
