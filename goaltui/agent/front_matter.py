@@ -10,6 +10,7 @@ from goaltui.workspace.setup_files import Unusable
 FRONT_MATTER_CHARACTERS = 16_000
 
 _FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
+_PLAIN_LINE = re.compile(r"^([\w-]+): +(\w[^#\n]*)$", re.MULTILINE)
 # People write `description: Use when: ...` and `argument-hint: [a] [b]`. Neither is valid YAML,
 # but other agents accept both, so these values are turned into block scalars before parsing.
 _FREE_TEXT = re.compile(
@@ -32,6 +33,10 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
 
 @lru_cache(maxsize=1024)  # skills are read again before each turn
 def _parse(source: str) -> dict[str, Any]:
+    # Most files have only such lines, and importing the YAML library would slow the launch.
+    if not _PLAIN_LINE.sub("", source).strip():
+        return {key: value.strip() for key, value in _PLAIN_LINE.findall(source)}
+
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # neither builds Python objects

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from goaltui.workspace.tool import Tool
 
 NAMES_SHOWN = 12
 APPROVAL_SECONDS = 60.0  # how long a turn waits for the answer about a project's servers
+FRESH_SECONDS = 1.0  # a first turn that starts this soon uses what was just loaded
 COMMAND_WORDS = 50  # how many words of a command are tried as paths
 
 _WORD = re.compile(r"[\w./~@+-]{1,1000}")
@@ -48,6 +50,7 @@ class ProjectSetup:
         self._general = Loaded()
         self._instructions = Instructions(self._files)
         self._reported: set[Skipped] = set()
+        self._fresh_until = 0.0
         self._approval: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -55,6 +58,7 @@ class ProjectSetup:
         found = await asyncio.to_thread(find_servers, self._settings, self._files, self._workspace)
         self.servers.start(found)
         await self.reload()
+        self._fresh_until = time.monotonic() + FRESH_SECONDS
         skills = self.skills.by_name.values()
         rows = {
             "Instructions": list(self._general.texts),
@@ -84,7 +88,9 @@ class ProjectSetup:
 
     async def instructions(self) -> str:
         """Reads the files again, and returns the instructions and the list of skills."""
-        await self.reload()
+        if time.monotonic() > self._fresh_until:
+            await self.reload()
+        self._fresh_until = 0.0
         self._report([*self._general.skipped, *self.skills.skipped])
         return "\n\n".join(filter(None, (self._general.prompt, self.skills.prompt)))
 
