@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from goaltui.tools.mcp.connection import Connection
 
 START_SECONDS = 120.0  # enough for npx or uvx to download a server
+STOP_SECONDS = 2.0
 
 
 async def load_package() -> None:
@@ -59,8 +60,9 @@ class Server:
 
     async def stop(self) -> None:
         self._stopping.set()
-        if self.is_starting:
-            self._task.cancel()
+        if not self.is_starting:
+            await asyncio.wait([self._task], timeout=STOP_SECONDS)
+        self._task.cancel()
         await asyncio.wait([self._task])
 
     async def call(self, tool: str, arguments: Json, caller: Caller, seconds: float) -> ToolResult:

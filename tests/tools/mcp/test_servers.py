@@ -231,6 +231,9 @@ class Handler(BaseHTTPRequestHandler):
             reply = {"jsonrpc": "2.0", "id": request["id"], "result": result}
             self.wfile.write(json.dumps(reply).encode())
 
+    def do_DELETE(self):
+        self.rfile.read()  # never answers, which must not keep goaltui from closing
+
     def log_message(self, *_):
         pass
 
@@ -238,6 +241,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.mark.parametrize("status_when_forgotten", [404, 400])
 async def test_a_server_over_http(start, monkeypatch, status_when_forgotten):
     monkeypatch.setenv("WORD", "right")
+    monkeypatch.setattr(server, "STOP_SECONDS", 0.05)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
         http.session, url = "one", f"http://127.0.0.1:{http.server_port}/mcp"
         http.status_when_forgotten = status_when_forgotten
