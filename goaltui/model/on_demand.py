@@ -59,6 +59,8 @@ class _Loader(SourceFileLoader):
         }
 
         def load(wanted: str) -> object:
+            if wanted not in origins and PathFinder.find_spec(wanted, module.__path__):
+                raise AttributeError(wanted)  # a submodule, which `from . import` then loads
             if wanted not in origins:  # the real `__init__` may yet define it
                 del module.__getattr__
                 SourceFileLoader.exec_module(self, module)

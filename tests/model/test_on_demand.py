@@ -39,6 +39,12 @@ def test_a_name_loads_only_its_own_module(package):
     assert (package.two, package.three) == (2, 3)
 
 
+def test_a_submodule_is_imported_alone(package):
+    from sample import near
+
+    assert near.one == 1 and "sample.far" not in sys.modules
+
+
 def test_any_other_name_runs_the_real_init(package):
     assert package.OWN == 3
     assert not hasattr(package, "missing")
