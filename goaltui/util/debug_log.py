@@ -2,7 +2,7 @@
 
 import json
 import os
-import platform
+import sys
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -28,10 +28,10 @@ def start() -> None:
     global _file
     if _file == path():
         return
-    about = {"version": __version__, "python": platform.python_version()}
+    system = f"{os.uname().sysname} {os.uname().release}"
     try:
         paths.make_private(path().parent)
-        _append(path(), "start", about | {"system": f"{platform.system()} {platform.release()}"})
+        _append(path(), "start", {"version": __version__, "python": sys.version, "system": system})
     except OSError as error:
         raise UserError(f"The debug log {path()} cannot be written: {error.strerror}.") from None
     _file = path()
@@ -44,7 +44,7 @@ def write(event: str, **fields: object) -> None:
             _append(_file, event, fields)
 
 
-def _append(file: Path, event: str, fields: dict[str, object] | dict[str, str]) -> None:
+def _append(file: Path, event: str, fields: dict[str, object]) -> None:
     now = datetime.now().astimezone().isoformat(timespec="milliseconds")
     masked = {name: _masked(value) for name, value in fields.items()}
     line = json.dumps({"time": now, "pid": os.getpid(), "event": event} | masked)

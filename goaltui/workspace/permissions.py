@@ -11,6 +11,7 @@ from goaltui.config import PermissionMode
 from goaltui.util import paths
 from goaltui.util.secrets import is_credential, redact
 from goaltui.workspace.commands.guards import is_hermes_file, is_protected
+from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.commands.view import View
 from goaltui.workspace.repository import is_within, resolved
 from goaltui.workspace.tool import Caller, PermissionRequest, ToolError
@@ -35,6 +36,7 @@ class Permissions:
         self._workspace = workspace
         self._view = view
         self._writable = writable if mode == "sandbox" else ()
+        self._rules = (view and view.sandbox) or Sandbox(workspace, writable=self._writable)
         self._file = paths.workspace_state(workspace) / "approvals.jsonl"
         self._for_session: set[Approval] = set()
 
@@ -91,7 +93,7 @@ class Permissions:
         if self._unrestricted or (self._view and self._view.is_private(path)):
             return
         verb: Action = "write" if write else "read"
-        guarded = await asyncio.to_thread(_why_guarded, workspace, path, write)
+        guarded = await asyncio.to_thread(_why_guarded, self._rules, path, write)
         if guarded and self.mode == "sandbox":
             raise ToolError(
                 f"Permission denied: {path} {guarded}, so the sandbox does not let you {verb} it. "
@@ -156,10 +158,11 @@ class Permissions:
             file.write("\n" + json.dumps(approval))
 
 
-def _why_guarded(workspace: Path, path: Path, write: bool) -> str:
+def _why_guarded(sandbox: Sandbox, path: Path, write: bool) -> str:
+    workspace = resolved(sandbox.workspace)
     chosen_by_user = path.is_relative_to(workspace) and is_credential(workspace)
     if is_credential(path) and not chosen_by_user:
         return "holds credentials, history or goaltui's own files"
-    if write and is_protected(workspace, path):
+    if write and is_protected(sandbox, path):
         return "can make git, a shell or goaltui run programs"
     return ""

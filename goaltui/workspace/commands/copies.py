@@ -20,9 +20,9 @@ class Original:
 
 
 @cache
-def can_mount() -> bool:
+def can_mount(workspace: Path = Path()) -> bool:
     """Returns whether a copy can be mounted at its original's path. The first call blocks."""
-    return unavailable() is None
+    return unavailable(workspace) is None
 
 
 def redirect(text: str, original: Path, copy: Path) -> str:

@@ -10,6 +10,7 @@ from goaltui.util import paths
 from goaltui.util.secrets import credential_paths
 from goaltui.workspace.commands import bubblewrap
 from goaltui.workspace.commands.bubblewrap import EMPTY_FOLDER, Mounts, read_only
+from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.commands.scratch import Scratch
 from goaltui.workspace.repository import (
     CONTROL_NAMES,
@@ -42,13 +43,18 @@ class Guards:
     """
 
     def __init__(
-        self, workspace: Path, writable: list[Path], repository: Repository | None, scratch: Scratch
+        self,
+        sandbox: Sandbox,
+        writable: list[Path],
+        repository: Repository | None,
+        scratch: Scratch,
     ) -> None:
+        workspace, settings = resolved(sandbox.workspace), _settings_files(sandbox)
         paths.make_private(scratch.folder)  # and with it the state folder, which is to be hidden
         controls = repository.controls(workspace) if repository else []
         _make_mount_points(repository, writable)
-        named = [*_settings_and_start_up_files(), *credential_paths(resolve=False)]
-        protected = [workspace / HERMES_FOLDER, *controls, *_settings_and_start_up_files()]
+        named = [*settings, *credential_paths(resolve=False)]
+        protected = [workspace / HERMES_FOLDER, *controls, *settings]
         hidden = [path for path in credential_paths() if path not in writable]
         self._links = {
             link: os.readlink(link)
@@ -108,8 +114,9 @@ def is_hermes_file(workspace: Path, path: Path) -> bool:
     )
 
 
-def is_protected(workspace: Path, path: Path) -> bool:
+def is_protected(sandbox: Sandbox, path: Path) -> bool:
     """Returns whether the sandbox keeps the resolved path read-only, even in the workspace."""
+    workspace = resolved(sandbox.workspace)
     if is_hermes_file(workspace, path):
         return True
     inside = path.relative_to(workspace) if path.is_relative_to(workspace) else path
@@ -120,11 +127,19 @@ def is_protected(workspace: Path, path: Path) -> bool:
             return True
     repository = find_repository(workspace)
     controls = repository.controls(workspace) if repository else []
-    return is_within(path, map(resolved, [*controls, *_settings_and_start_up_files()]))
+    return is_within(path, map(resolved, [*controls, *_settings_files(sandbox)]))
 
 
-def _settings_and_start_up_files() -> list[Path]:
-    return [paths.config_file(), *(Path.home() / name for name in _START_UP_FILES)]
+def _settings_files(sandbox: Sandbox) -> list[Path]:
+    """Lists goaltui's settings and, if all of the home folder is writable, its start-up files.
+
+    A project of dotfiles can still be worked on, and so can a file that the user made writable.
+    """
+    found = [paths.config_file(), *sandbox.settings_files]
+    if is_within(resolved(Path.home()), map(resolved, (sandbox.workspace, *sandbox.writable))):
+        start_up = (Path.home() / name for name in _START_UP_FILES)
+        found += [file for file in start_up if file not in sandbox.writable]
+    return found
 
 
 def _make_mount_points(repository: Repository | None, writable: list[Path]) -> None:

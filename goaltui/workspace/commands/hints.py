@@ -7,9 +7,11 @@ from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.network.hosts import how_to_allow
 from goaltui.workspace.network.ports import listening_ports
 
+NEARBY_CHARACTERS = 400  # how far before a network error its host is looked for
+
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+    return re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
 
 
 # A pipe or a later command can hide a failure. Only these words are trusted to show one.
@@ -17,15 +19,15 @@ _HIDDEN_FAILURE = re.compile(
     ": Read-only file system|Network is unreachable|Could not resolve host|in name resolution"
     "|could not write config file|Failed to connect to |Connection refused|failed to sign"
 )
-_READ_ONLY = _any_of("read-only file ?system", "EROFS", "resource busy", "EBUSY")
+_READ_ONLY = _any_of("read-only file ?system", "resource busy", r"\b(?:EROFS|EBUSY)\b")
 _PROTECTED = _any_of(
     r"\.git/(?:\S*/)?(?:hooks|config|worktrees)", r"\.git['’]", r"\.pantheon", "config file"
 )
 _NO_NETWORK = _any_of(
-    *("network is unreachable", "could(?: not|n't) resolve", "name resolution", "no such host"),
-    *("name or service not known", "temporary failure resolving", "unable to resolve"),
-    *("failed to lookup address", r"dial (?:tcp|udp):? (?!127\.|\[::1)", "ENETUNREACH"),
-    *("EAI_AGAIN", "ENOTFOUND", "UnknownHostException"),
+    *("network is unreachable", "(?:not|n't|to) resolve (?:host|address)", "name resolution"),
+    *("name or service not known", "temporary failure resolving", "no such host"),
+    *("failed to lookup address", r"dial (?:tcp|udp):? (?!127\.|\[::1)"),
+    r"\b(?:ENETUNREACH|EAI_AGAIN|ENOTFOUND|UnknownHostException)\b",
 )
 _NOT_CACHED = _any_of(
     "ENOTCACHED",
@@ -56,7 +58,7 @@ _OTHER_CAUSES = (
     (
         _any_of(
             *(r"\(publickey", "host key verification", "authentication agent", "gh auth login"),
-            *("unable to locate credentials", "could not read Username", "E401", "ENEEDAUTH"),
+            *("unable to locate credentials", "could not read Username", "code E401", "ENEEDAUTH"),
             *("DefaultCredentialsError", "no secret key", "401 Unauthorized.*https://"),
         ),
         "keys and logins are hidden, such as ~/.ssh, ~/.aws and the tokens in ~/.npmrc. "
@@ -65,7 +67,7 @@ _OTHER_CAUSES = (
     (
         _any_of(
             r"/dev/(?:kvm|fuse|dri|nvidia|snd|video|tty[A-Z]|bus/usb|net/tun|loop)",
-            *("no CUDA", "NVIDIA driver", "open display", "connect to display", "X server"),
+            *("no CUDA", "NVIDIA driver", "open display", "connect to display", r"\bX server"),
         ),
         "devices such as the GPU, and the display, are hidden.",
     ),
@@ -121,8 +123,10 @@ def _network_cause(sandbox: Sandbox, command: str, output: str) -> str:
     hosts = sandbox.hosts
     if sandbox.offline and _NOT_CACHED.search(output):
         return f"there is no network, and a package is not cached. {how_to_allow('registries')}"
-    if _NO_NETWORK.search(output):
-        found = _NAMED_HOST.search(output) or _URL_HOST.search(f"{command}\n{output}")
+    if failure := _NO_NETWORK.search(output):
+        nearby = output[max(failure.start() - NEARBY_CHARACTERS, 0) : failure.end()]
+        nearby += output[failure.end() :].partition("\n")[0]
+        found = _NAMED_HOST.search(nearby) or _URL_HOST.search(f"{nearby}\n{command}")
         if found and not hosts.lists(found[1], 443):
             return str(hosts.refuse(found[1].lower(), 443, "is not an allowed host"))
         if sandbox.offline:
@@ -130,7 +134,8 @@ def _network_cause(sandbox: Sandbox, command: str, output: str) -> str:
             return f"there is no network. {how_to_allow('HOST')} {others}"
         return (
             "allowed hosts are reached through the proxy in $HTTPS_PROXY, which this program "
-            "did not use. If it can't, as with ssh, the user can pass --allow-network."
+            "did not use. Node.js 24 needs NODE_USE_ENV_PROXY=1. For a program that can't, such as "
+            "ssh, the user can pass --allow-network."
         )
     if _NO_ANSWER.search(output):
         named = {int(port) for port in _PORT.findall(f"{command}\n{output}")}

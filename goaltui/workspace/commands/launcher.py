@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING
 from goaltui.util import debug_log
 from goaltui.util.secrets import clean_environment, remember_env_files
 from goaltui.util.text import encodable
-from goaltui.workspace.commands import hints
 from goaltui.workspace.commands.bubblewrap import find_program
 from goaltui.workspace.commands.copies import redirect, redirected_variables
 from goaltui.workspace.commands.guards import Guards
-from goaltui.workspace.commands.mounts import Layout
 from goaltui.workspace.commands.process import Process, Supervisor
 from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.commands.view import View
@@ -100,6 +98,8 @@ class Launcher:
         if not self._sandbox:
             return ""
         self._put_back()
+        from goaltui.workspace.commands import hints  # loaded late, to keep the start quick
+
         hint = ""
         if not self._network_notes:
             hint = hints.explain(self._sandbox, command, output, failed=failed, is_check=is_check)
@@ -143,6 +143,8 @@ class Launcher:
             if view.original:
                 self._variables = redirected_variables(view.original.workspace, view.workspace)
             return []
+        from goaltui.workspace.commands.mounts import Layout
+
         layout = Layout(view, self._sandbox)
         self.without_overlay = layout.without_overlay
         outdated, self._guards, self._variables = self._guards, layout.guards, layout.variables
@@ -210,5 +212,5 @@ class Launcher:
             variables = {k: v for k, v in variables.items() if k.lower() not in PROXY_VARIABLES}
             variables |= OFFLINE
         elif gateway := self._gateways.get(supervisor):
-            variables |= gateway.variables
+            variables |= gateway.variables()
         return variables | {"PWD": str(self._view.place)}

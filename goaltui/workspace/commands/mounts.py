@@ -63,7 +63,7 @@ class Layout:
         folders = view.writable()
         if repository and repository.genuine:
             folders += dict.fromkeys([repository.folder, repository.own_folder])
-        self.guards = Guards(resolved(view.workspace), folders, repository, view.scratch)
+        self.guards = Guards(sandbox, folders, repository, view.scratch)
         self._overlays += view.caches
         self._mounts[RUN] = EMPTY_FOLDER
         self._mounts |= {
@@ -120,7 +120,10 @@ class Layout:
         is_usual = repository.own_folder == dot_git
         covered = is_within(folder, view.trees) and not is_usual
         place = view.scratch.new_folder() if covered else folder
-        if view.parent:
+        if view.parent and view.top_place != resolved(view.place):
+            # In a subfolder, `git stash` would move the user's other changes into the overlay.
+            self._mounts[place] = read_only(folder)
+        elif view.parent:
             self._overlays.append(Overlay(place, (view.scratch.folder / "git", folder)))
         else:
             self._mounts |= {place: writable(folder)} | _moved(own, folder, place)

@@ -16,6 +16,7 @@ class Sandbox:
     allow_network: bool = False
     writable: tuple[Path, ...] = ()
     hosts: AllowedHosts = field(default_factory=AllowedHosts)
+    settings_files: tuple[Path, ...] = ()  # besides config.toml; they stay read-only
 
     @classmethod
     def from_settings(cls, workspace: Path, settings: Settings) -> "Sandbox":
@@ -24,7 +25,8 @@ class Sandbox:
             everything=settings.allow_network,
             untrusted=(workspace, *settings.sandbox_writable),
         )
-        return cls(workspace, settings.allow_network, settings.sandbox_writable, hosts)
+        files = tuple(source for source in settings.mcp_servers if isinstance(source, Path))
+        return cls(workspace, settings.allow_network, settings.sandbox_writable, hosts, files)
 
     @property
     def offline(self) -> bool:

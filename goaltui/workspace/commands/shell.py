@@ -157,7 +157,7 @@ class Shell:
 
     async def close(self) -> None:
         await asyncio.gather(*(launcher.close() for launcher in {self._usual, self._outside}))
-        await asyncio.to_thread(self.view.remove_private_files)
+        await asyncio.to_thread(self.view.scratch.remove)
 
     def _choose(self, command: str, unsandboxed: bool) -> Launcher:
         sandboxed = bool(self.sandbox) and not unsandboxed

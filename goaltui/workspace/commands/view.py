@@ -49,7 +49,7 @@ class View:
     @cached_property
     def moved(self) -> bool:
         """Whether the workspace is mounted at its original's path."""
-        return bool(self.original) and (bool(self.sandbox) or can_mount())
+        return bool(self.original) and (bool(self.sandbox) or can_mount(self.owner))
 
     @cached_property
     def place(self) -> Path:
@@ -171,9 +171,6 @@ class View:
         """Returns the code in caches and shared folders that differs from the user's."""
         found = [path for each in self.caches for path in each.changed_code(added=False)]
         return found + [path for each in self.shared for path in each.changed_code(added=True)]
-
-    def remove_private_files(self) -> None:
-        self.scratch.remove()
 
     @cached_property
     def _top(self) -> Path:

@@ -13,6 +13,8 @@ from goaltui.workspace.network.hosts import Route, bracketed
 
 ADDRESS_SECONDS = 10  # for each of a host's addresses
 PIECE_BYTES = 256 * 1024
+# What a connection that fails, ends early or carries nonsense raises.
+BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 _PROXY_PORTS = {"http": 80, "https": 443}
 _SOCKS_PORT = 1080
@@ -58,7 +60,7 @@ async def relay(client: Connection, server: Connection, sending: Awaitable[None]
     async def send() -> None:
         try:
             await sending
-        except (OSError, EOFError, ValueError, asyncio.LimitOverrunError):
+        except BROKEN:
             server.writer.close()
 
     task = asyncio.create_task(send())

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
 from goaltui.workspace.network.connections import Connection, connect, copy_all, relay
@@ -31,7 +31,7 @@ class Gateway:
     def __init__(
         self, hosts: AllowedHosts, new_socket: NewSocket, tell: Callable[[str], None]
     ) -> None:
-        self.variables: dict[str, str] = {}
+        self._proxy_port = 0
         self._hosts = hosts
         self._new_socket = new_socket
         self._tell = tell
@@ -54,9 +54,15 @@ class Gateway:
         for port in sorted(wanted.keys() - self._listeners.keys(), reverse=True):
             await self._listen(port, wanted[port])
 
+    def variables(self) -> dict[str, str]:
+        """Returns the variables that lead commands to the proxy."""
+        if not self._proxy_port:
+            return {}
+        proxy = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{self._proxy_port}")
+        return proxy | dict.fromkeys(("NO_PROXY", "no_proxy"), _OWN_LOOPBACK)
+
     def own_ports(self) -> set[int]:
-        proxy = self.variables.get("HTTP_PROXY", ":0").rpartition(":")[2]
-        return {*self._listeners, int(proxy)}
+        return {*self._listeners, self._proxy_port}
 
     async def close(self) -> None:
         await _cancel([*self._listeners.values(), *self._connections])
@@ -72,10 +78,7 @@ class Gateway:
         task = self._listeners[port] = asyncio.create_task(self._accept(listener, handler))
         task.add_done_callback(lambda _: listener.close())
         if port == 0:
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            self.variables = dict.fromkeys(_PROXY_VARIABLES, url)
-            self.variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), _OWN_LOOPBACK)
-            self.variables["NODE_USE_ENV_PROXY"] = "1"
+            self._proxy_port = listener.getsockname()[1]
 
     async def _accept(self, listener: socket.socket, handler: _Handler) -> None:
         while True:
@@ -86,18 +89,13 @@ class Gateway:
                 self._room.release()
                 await asyncio.sleep(0.1)
                 continue
-            task = asyncio.create_task(self._serve(accepted, handler))
+            task = asyncio.create_task(_serve(accepted, handler))
             self._connections.add(task)
-            task.add_done_callback(self._connections.discard)
+            task.add_done_callback(self._forget)
 
-    async def _serve(self, accepted: socket.socket, handler: _Handler) -> None:
-        client = Connection(*await asyncio.open_connection(sock=accepted))
-        try:
-            with suppress(OSError):
-                await handler(client)
-        finally:
-            client.writer.close()
-            self._room.release()
+    def _forget(self, connection: asyncio.Task[None]) -> None:
+        self._connections.discard(connection)
+        self._room.release()
 
     async def _forward_to_host(self, port: int, client: Connection) -> None:
         try:
@@ -106,6 +104,13 @@ class Gateway:
             self._tell(f"localhost:{port} is allowed, but no server is listening there.")
         else:
             await relay(client, server, copy_all(client, server))
+
+
+async def _serve(accepted: socket.socket, handler: _Handler) -> None:
+    with suppress(OSError):
+        client = Connection(*await asyncio.open_connection(sock=accepted))
+        with closing(client.writer):
+            await handler(client)
 
 
 async def _forward_to_sandbox(new_socket: NewSocket, port: int, client: Connection) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from goaltui.workspace.network.connections import (
+    BROKEN,
     PIECE_BYTES,
     Connection,
     connect,
@@ -19,7 +20,6 @@ from goaltui.workspace.network.hosts import AllowedHosts, HostRefused, Route, la
 SET_UP_SECONDS = 60  # to read a request's head, and again to reach its host
 
 _OWN_HEADERS = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization")
-_BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ async def serve_proxy(hosts: AllowedHosts, tell: Callable[[str], None], client: 
     try:
         async with asyncio.timeout(SET_UP_SECONDS):
             request = _parse(await client.reader.readuntil(b"\r\n\r\n"))
-    except _BROKEN:
+    except BROKEN:
         _answer(client, "400 Bad Request", "This proxy takes CONNECT, or a whole http:// URL.")
         return
     try:
@@ -54,7 +54,7 @@ async def serve_proxy(hosts: AllowedHosts, tell: Callable[[str], None], client: 
         tell(str(refusal))
         _answer(client, "403 Forbidden", str(refusal))
         return
-    except _BROKEN as error:
+    except BROKEN as error:
         cause = getattr(error, "strerror", "") or str(error) or "it did not answer in time"
         reason = f"{label(request.host, request.port)} is allowed, but was not reached: {cause}."
         tell(reason)

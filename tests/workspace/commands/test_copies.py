@@ -36,14 +36,15 @@ def everything_in(folder):
 
 async def test_a_copy_stands_in_for_the_workspace_and_changes_nothing(space, project, sandboxed):
     copy = copy_of(project, space.root / "copy")
+    space.write(".gitignore", "deps/\nbig.bin\n# not committed\n")
     before = everything_in(space.path)
     async with (
         OpenShell(project, sandboxed) as shell,
         shell.in_copy(copy, ["deps", "big.bin", "absent"]) as in_copy,
     ):
-        look = f"pwd; cat '{project}/main.txt' deps/lib.txt big.bin; git status -s ."
+        look = f"pwd; cat '{project}/main.txt' deps/lib.txt big.bin; git status -s main.txt"
         seen = await in_copy.run(look, timeout=60)
-        change = f"touch made; echo x >> big.bin; echo x > deps/lib.txt; {COMMIT}"
+        change = f"touch made; echo x >> big.bin; echo x > deps/lib.txt; git reset --hard; {COMMIT}"
         await in_copy.run(change, timeout=60)
     assert seen.output == f"{project}\ncopied\ninstalled\nbig\n M main.txt\n"
     assert everything_in(space.path) == before and (copy / "made").exists()
@@ -76,7 +77,7 @@ async def test_a_worktree_stands_in_and_commits_to_its_own_branch(space, project
 
 
 async def test_without_bubblewrap_the_search_paths_lead_to_the_copy(space, sandboxed, monkeypatch):
-    monkeypatch.setattr(view, "can_mount", lambda: False)
+    monkeypatch.setattr(view, "can_mount", lambda _: False)
     monkeypatch.setenv("PYTHONPATH", f"{space.path}/src:/opt/lib")
     copy = copy_of(space.path, space.root / "copy")
     async with OpenShell(space.path, False) as shell, shell.in_copy(copy) as in_copy:

@@ -29,6 +29,9 @@ from goaltui.workspace.network.hosts import AllowedHosts
         ('sudo: The "no new privileges" flag is set', True, "root"),
         ("if error.errno == EROFS:", False, None),
         ("ECONNREFUSED 127.0.0.1:1", True, None),
+        ("ModuleNotFoundError: see https://docs.example.com", True, None),
+        ('Could not resolve "./main.css"; unable to resolve dependency tree', True, None),
+        ("a.py:1:1: E401 multiple imports on one line", True, None),
         ("AssertionError: 1 != 2", True, None),
     ],
 )

@@ -8,7 +8,7 @@ import pytest
 
 from goaltui.util import paths
 from goaltui.workspace.commands.guards import is_protected
-from goaltui.workspace.commands.sandbox import unavailable
+from goaltui.workspace.commands.sandbox import Sandbox, unavailable
 from tests.support.shells import OpenShell, needs_sandbox
 
 COMMIT = "touch new && git add new && git -c user.name=T -c user.email=t@example.com commit -qm New"
@@ -56,7 +56,7 @@ async def test_a_broken_bubblewrap_is_quoted_and_runs_nothing(shell, space, monk
     ],
 )
 def test_protected_paths(space, name, protected):
-    assert is_protected(space.path, space.path / name) == protected
+    assert is_protected(Sandbox(space.path), space.path / name) == protected
 
 
 @needs_sandbox
@@ -160,7 +160,7 @@ class TestInside:
                 assert (await shell.run(change)).exit_code, change
         assert space.git("-C", str(workspace), "log", "-1", "--format=%s") == "New"
         assert (git_folder / "config").read_text() == config
-        assert is_protected(workspace, git_folder / "hooks/pre-commit")
+        assert is_protected(Sandbox(workspace), git_folder / "hooks/pre-commit")
 
     async def test_missing_hooks_and_a_replaced_config_are_guarded(self, shell, space):
         space.commit_all()
@@ -251,6 +251,15 @@ class TestInside:
         (home / ".npmrc").write_text("\n".join(kept + secret), newline=newline)
         seen = await shell.output("cat ~/.npmrc")
         assert seen.split() == [*kept, "registry=https://b.test"]
+
+    async def test_a_file_of_mcp_servers_stays_but_dotfiles_can_be_edited(self, space, home):
+        for name in ("servers.json", "zshrc"):
+            space.write(name, "old")
+        (home / ".zshrc").symlink_to(space.path / "zshrc")
+        async with OpenShell(space.path, settings_files=(space.path / "servers.json",)) as shell:
+            await shell.run("printf new | tee zshrc servers.json")
+            assert is_protected(shell.sandbox, space.path / "servers.json")
+        assert (space.read("zshrc"), space.read("servers.json")) == ("new", "old")
 
     async def test_a_worktree_cannot_change_the_others(self, space):
         space.commit_all()
