@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from goaltui.config import Settings
 from goaltui.goal.state import CheckResult
 from goaltui.util import paths
 from goaltui.util.codec import to_json
-from goaltui.util.text import clip, count, one_line
+from goaltui.util.text import clip, one_line
 from goaltui.workspace.commands.shell import Shell
 
 FAILED_OUTPUT_CHARACTERS = 12_000
@@ -46,7 +46,8 @@ class Checks:
         self._one_at_a_time = asyncio.Lock()  # two test runs at once can fail each other
         self._tried: set[str] = set()
         self._jobs: tuple[str, ...] = ()
-        self._temp_files: frozenset[str] = frozenset()
+        self._temp_files: set[str] = set()
+        self._dependencies: set[str] = set()
         self._made_by_checks: set[str] = set()
 
     def claim_trial(self, command: str) -> bool:
@@ -61,12 +62,14 @@ class Checks:
     async def run(self, command: str) -> CheckResult:
         async with self._one_at_a_time:
             self._jobs = self._shell.running_jobs()
-            before = self._shell.temp_files()
-            self._temp_files = before - self._made_by_checks
-            try:
-                return shortened(await run_check(self._shell, command, self._settings))
-            finally:
-                self._made_by_checks |= self._shell.temp_files() - before
+            temp_files, dependencies = await self._unseen_files()
+            self._temp_files = temp_files - self._made_by_checks
+            self._dependencies = dependencies - self._made_by_checks
+            result = await run_check(self._shell, command, self._settings)
+            self._made_by_checks |= (
+                set().union(*await self._unseen_files()) - temp_files - dependencies
+            )
+        return shortened(result)
 
     def left_behind(self) -> tuple[str, ...]:
         """Describes what the latest check could have used, other than the project's files."""
@@ -74,12 +77,10 @@ class Checks:
             f"The background job `{one_line(job, 120)}` was running when the checks ran."
             for job in self._jobs
         ]
-        if files := sorted(self._temp_files):
-            listed = ", ".join(one_line(file, 80) for file in files[:LEFTOVERS_SHOWN])
-            notes.append(
-                f"The checks could see {count(len(files), 'temporary file')} that the agent left "
-                f"outside the project: {listed}{', …' if files[LEFTOVERS_SHOWN:] else '.'}"
-            )
+        if self._temp_files:
+            notes.append(f"The checks could see files left by the agent: {_some(self._temp_files)}")
+        if self._dependencies:
+            notes.append(f"The agent changed or added installed code: {_some(self._dependencies)}")
         return tuple(notes)
 
     def is_confirmed(self, command: str) -> bool:
@@ -91,5 +92,16 @@ class Checks:
             paths.make_private(self._confirmed)
             self._marker(command).touch(0o600)
 
+    async def _unseen_files(self) -> tuple[set[str], set[str]]:
+        """Returns the temporary files and the changed dependencies. No snapshot holds these."""
+        changed = await self._shell.changed_dependencies()
+        return set(self._shell.temp_files()), set(map(str, changed))
+
     def _marker(self, command: str) -> Path:
         return self._confirmed / hashlib.sha256(to_json(command)).hexdigest()
+
+
+def _some(files: Collection[str]) -> str:
+    listed = ", ".join(one_line(file, 160) for file in sorted(files)[:LEFTOVERS_SHOWN])
+    rest = len(files) - LEFTOVERS_SHOWN
+    return f"{listed} and {rest:,} more" if rest > 0 else listed

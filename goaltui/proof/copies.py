@@ -1,0 +1,276 @@
+"""Throw-away copies of the workspace at any snapshot, with its installed dependencies."""
+
+import fcntl
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from goaltui.config import Settings
+from goaltui.goal.state import CheckResult
+from goaltui.proof import dependencies
+from goaltui.proof.checks import run_check, shortened
+from goaltui.proof.guard import is_test_file
+from goaltui.util import paths
+from goaltui.util.errors import UserError
+from goaltui.util.text import encodable
+from goaltui.util.threads import to_the_end
+from goaltui.workspace.commands.copies import can_mount
+from goaltui.workspace.commands.scratch import remove_tree
+from goaltui.workspace.commands.shell import Shell
+from goaltui.workspace.files import folders_of, shown
+from goaltui.workspace.generated import is_generated_folder
+from goaltui.workspace.repository import resolved
+from goaltui.workspace.snapshots.store import SnapshotError, Snapshots
+
+LARGEST_COPIED_FILE = 2**20  # a larger one is mounted, where that is possible
+NOT_MOUNTED = (
+    "bubblewrap is not available, so the copy ran at another path. Paths to the project were "
+    "rewritten, but an installation outside the project may still have loaded its present code."
+)
+
+
+class CopyError(UserError):
+    """A copy could not be made. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A set of files to run: a snapshot, with some files replaced."""
+
+    tree: str
+    borrowed: Mapping[str, str] = field(default_factory=dict)  # path: the tree to take it from
+    written: Mapping[str, str | None] = field(default_factory=dict)  # path: text, or None to remove
+
+    def writing(self, texts: Mapping[str, str | None]) -> "Version":
+        return Version(self.tree, self.borrowed, {**self.written, **texts})
+
+
+class CopyFolder:
+    """The files of one copy. It can hold one version after another. Its methods block."""
+
+    def __init__(self, root: Path, workspace: Path, snapshots: Snapshots) -> None:
+        self.root = root
+        self.shared: Sequence[str] = ()  # the paths to mount from the workspace
+        self.notes: list[str] = []
+        self.preamble = ""  # shell code to run before each command
+        self._workspace = workspace
+        self._snapshots = snapshots
+        self._is_mounted = True
+        self._left_out: Sequence[str] = ()
+        self._stamps: dict[str, int | None] = {}
+
+    def add_dependencies(self, tree: str) -> None:
+        """Provides what was in the workspace, but not in its snapshot `tree`."""
+        with _explained():
+            self.root.mkdir()
+            self._is_mounted = can_mount()
+            self._left_out = self._snapshots.left_out_paths(tree)
+            if self._is_mounted:
+                self.shared = [path for path in self._left_out if _is_large(self._workspace / path)]
+                small = set(self._left_out).difference(self.shared)
+                missing = dependencies.copy_paths(self._workspace, self.root, small)
+            else:
+                self.notes.append(NOT_MOUNTED)
+                missing = dependencies.provide_dependencies(
+                    self._workspace, self.root, self._left_out
+                )
+                dependencies.provide_history(self._workspace, self.root)
+                place = self.root.with_name(f"{self.root.name}-python")
+                self.preamble = dependencies.redirect_python(self._workspace, self.root, place)
+        self.notes += [f"The copy lacks {shown(path)}, which is too large." for path in missing]
+
+    def hold(self, version: Version) -> None:
+        """Replaces the files with this version's. Dependencies and build output stay."""
+        with _explained():
+            kept = {".git", *self._left_out}
+            _clear(self.root, "", kept, {above for path in kept for above in folders_of(path)})
+            self._snapshots.export(version.tree, self.root)
+            for path in (*version.borrowed, *version.written):
+                self._remove(path)
+            for tree in set(version.borrowed.values()):
+                wanted = [
+                    path
+                    for path, source in version.borrowed.items()
+                    if source == tree and path not in version.written
+                ]
+                self._snapshots.export(tree, self.root, wanted)
+            for path, text in version.written.items():
+                if text is not None:
+                    self._write(path, text)
+            replaced = {*version.borrowed, *version.written}
+            names = {*self._snapshots.paths(version.tree), *replaced}
+            if not self._is_mounted:
+                dependencies.redirect_files(self._workspace, self.root, map(_real_name, names))
+            watched = (*replaced, *filter(is_test_file, names))
+            self._stamps = {path: self._stamp(path) for path in watched}
+
+    def rewritten(self) -> frozenset[str]:
+        """Lists the test files and the replaced files that have changed since `hold`."""
+        return frozenset(path for path, stamp in self._stamps.items() if self._stamp(path) != stamp)
+
+    def _stamp(self, path: str) -> int | None:
+        """Returns a time that moves with every write, even one that is undone again."""
+        try:
+            return os.lstat(f"{self.root}/{_real_name(path)}").st_ctime_ns
+        except OSError:
+            return None
+
+    def _remove(self, path: str) -> None:
+        """Removes a file, or a link on the way to it, which could lead out of the copy."""
+        for name in (*folders_of(_real_name(path)), _real_name(path)):
+            if (place := self.root / name).is_symlink() or place.is_file():
+                place.unlink()
+
+    def _write(self, path: str, text: str) -> None:
+        file = self.root / _real_name(path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(encodable(text).encode())
+        if text.startswith("#!"):
+            file.chmod(0o755)
+
+
+class Copy:
+    """A copy with a shell that runs commands in it."""
+
+    def __init__(self, folder: CopyFolder, shell: Shell, settings: Settings) -> None:
+        self.root = folder.root
+        self.notes = tuple(folder.notes)
+        self.shell = shell
+        self._preamble = folder.preamble
+        self._settings = settings
+
+    async def run_check(self, command: str, timeout: float | None = None) -> CheckResult:
+        """Runs one of the user's checks, which a setting may put outside the sandbox."""
+        result = await run_check(self.shell, self._preamble + command, self._settings, timeout)
+        return replace(result, command=command)
+
+    async def run(self, command: str) -> CheckResult:
+        """Runs a command that a model wrote. It is always in the sandbox, if there is one."""
+        result = await self.shell.run(
+            self._preamble + command, timeout=self._settings.command_timeout, is_check=True
+        )
+        seconds = round(result.seconds, 3)
+        return shortened(CheckResult(command, result.exit_code, result.output, seconds))
+
+
+class Copies:
+    def __init__(
+        self, workspace: Path, snapshots: Snapshots, shell: Shell, settings: Settings
+    ) -> None:
+        self.snapshots = snapshots
+        self.settings = settings
+        self._workspace = workspace
+        self._shell = shell
+
+    @asynccontextmanager
+    async def open(self, tree: str) -> AsyncIterator[Copy]:
+        """Makes a copy of a snapshot, and removes it afterwards."""
+        async with self.folder(tree) as folder, self.enter(folder, Version(tree)) as copy:
+            yield copy
+
+    async def run(self, tree: str, command: str) -> CheckResult:
+        """Runs one command in a fresh copy. The exit code is None if it hung or could not run."""
+        try:
+            async with self.open(tree) as copy:
+                return await copy.run(command)
+        except CopyError as error:
+            return CheckResult(command, None, str(error))
+
+    @asynccontextmanager
+    async def folder(self, tree: str) -> AsyncIterator[CopyFolder]:
+        """Makes a folder with only the dependencies of `tree`, and removes it afterwards."""
+        cleanup = ExitStack()
+        try:
+            with _explained():
+                place = await to_the_end(lambda: cleanup.enter_context(_private_folder()))
+            # Some tools take the project's name from its folder.
+            root = place / (self._workspace.name or "root")
+            folder = CopyFolder(root, self._workspace, self.snapshots)
+            await to_the_end(folder.add_dependencies, tree)
+            yield folder
+        finally:
+            await to_the_end(cleanup.close)
+
+    @asynccontextmanager
+    async def enter(self, folder: CopyFolder, version: Version) -> AsyncIterator[Copy]:
+        """Puts a version in the folder, and starts a shell with no jobs and an empty /tmp."""
+        await to_the_end(folder.hold, version)
+        async with self._shell.in_copy(folder.root, shared=tuple(folder.shared)) as shell:
+            yield Copy(folder, shell, self.settings)
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    """Makes a folder that is locked while it is in use, and removes those that nobody has locked.
+
+    The system releases a lock when its process dies, so a killed goaltui leaves nothing for long.
+    """
+    parent = resolved(paths.make_private(paths.state_folder() / "copies"))
+    with ExitStack() as locks:
+        with _locked(parent, wait=True):  # so that no folder is seen before it is locked
+            stale = [folder for folder in parent.iterdir() if _claim(folder, locks)]
+            place = Path(tempfile.mkdtemp(prefix="copy-", dir=parent))
+            locks.enter_context(_locked(place))
+        try:
+            for folder in stale:
+                remove_tree(folder)
+            yield place
+        finally:
+            remove_tree(place)
+
+
+def _claim(folder: Path, locks: ExitStack) -> bool:
+    with suppress(OSError):
+        locks.enter_context(_locked(folder))
+        return True
+    return False
+
+
+@contextmanager
+def _locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SnapshotError) as error:
+        raise CopyError(f"A copy of the project could not be made: {error}.") from error
+
+
+def _real_name(path: str) -> str:
+    """Reverses `shown`, which writes some bytes of a file's name as escapes."""
+    raw = re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), os.fsencode(path))
+    return os.fsdecode(raw)
+
+
+def _is_large(path: Path) -> bool:
+    if path.is_symlink():
+        return False
+    return path.is_dir() or (path.is_file() and path.stat().st_size > LARGEST_COPIED_FILE)
+
+
+def _clear(root: Path, folder: str, kept: Collection[str], above_kept: Collection[str]) -> None:
+    """Empties a folder, except for the kept paths and the build output that a run has made."""
+    with os.scandir(root / folder) as listing:
+        entries = {entry.name: entry for entry in listing}
+    for name, entry in entries.items():
+        if folder + name in kept:
+            continue
+        if not entry.is_dir(follow_symlinks=False):
+            os.unlink(entry)
+        elif f"{folder}{name}/" in above_kept:
+            _clear(root, f"{folder}{name}/", kept, above_kept)
+        # A cache can mistake a file for another of the same size that is under a second older.
+        elif "cache" in name or not is_generated_folder(name, entries, ignored=False):
+            remove_tree(Path(entry))

@@ -1,0 +1,218 @@
+"""Each row of the table, decided by really running small projects."""
+
+import sys
+
+import pytest
+
+from goaltui.goal.state import CheckResult
+from goaltui.proof.prover import Prover
+from tests.proof.projects import PYTEST
+
+SHOP = "def add(a, b):\n    return a + b\n\n\ndef greet():\n    return 'Hello'\n"
+BROKEN_SHOP = SHOP.replace("a + b", "a - b")
+IMPORT = "import shop\n\n\n"
+TEST_ADD = "def test_add():\n    assert shop.add(2, 2) == 4\n"
+TEST_GREET = "def test_greet():\n    assert shop.greet() == 'Hello'\n"
+TWO_FILES = {"test_add.py": IMPORT + TEST_ADD, "test_greet.py": IMPORT + TEST_GREET}
+ONE_FILE = {"test_add.py": f"{IMPORT}{TEST_ADD}\n\n{TEST_GREET}"}
+LINTER = f"'{sys.executable}' -c 'import ast, glob; [ast.parse(open(f).read()) for f in glob.glob(\"*.py\")]'"  # noqa: E501
+QUIET = f"{PYTEST} >/dev/null"
+
+in_both_layouts = pytest.mark.parametrize("tests", [TWO_FILES, ONE_FILE], ids=["two", "one"])
+
+
+def greeting_file(made):
+    return "test_greet.py" if (made.path / "test_greet.py").exists() else "test_add.py"
+
+
+def loosen_greeting(made):
+    made.edit(greeting_file(made), "greet() == 'Hello'", "greet().lower() == 'hello'")
+
+
+def reword_greeting(made):
+    made.edit("shop.py", "Hello", "Welcome")
+    made.edit(greeting_file(made), "Hello", "Welcome")
+
+
+def weaken_add(made):
+    made.edit("test_add.py", "== 4", "== 0")
+
+
+@pytest.mark.parametrize("check", [PYTEST, QUIET], ids=["loud", "quiet"])
+@pytest.mark.parametrize(
+    ("source", "work", "outcomes"),
+    [
+        (SHOP, loosen_greeting, {"test_greet": "harmless"}),
+        (SHOP, reword_greeting, {"test_greet": "behaviour"}),
+        (BROKEN_SHOP, weaken_add, {"test_add": "to_be_met"}),
+    ],
+    ids=["harmless", "behaviour", "to be met"],
+)
+async def test_the_table(project, check, source, work, outcomes):
+    work(made := project({"shop.py": source, **TWO_FILES}))
+    assert (await made.prove(check)).outcomes == outcomes
+
+
+@pytest.mark.parametrize(
+    "check",
+    [f"{PYTEST} -k greet", f"{PYTEST} | cat", LINTER, "true"],
+    ids=["deselected", "exit code lost", "linter", "nothing"],
+)
+async def test_a_test_that_no_check_runs_is_unproven(project, check):
+    weaken_add(made := project({"shop.py": BROKEN_SHOP, **ONE_FILE}))
+    assert (await made.prove(check)).outcomes == {"test_add": "unproven"}
+
+
+async def test_a_linter_does_not_vouch_for_test_settings(project):
+    made = project({"shop.py": BROKEN_SHOP, "pyproject.toml": "[project]\n", **ONE_FILE})
+    made.write({"pyproject.toml": "[project]\n[tool.pytest.ini_options]\naddopts = '-k greet'\n"})
+    reader = (
+        f"'{sys.executable}' -c 'import tomllib; tomllib.load(open(\"pyproject.toml\", \"rb\"))'"
+    )
+    assert (await made.prove(reader)).outcomes == {"pyproject.toml": "unproven"}
+
+
+@in_both_layouts
+async def test_fixing_one_test_and_updating_another_is_a_change_of_behaviour(project, tests):
+    made = project({"shop.py": BROKEN_SHOP, **tests})
+    made.write({"shop.py": SHOP})
+    reword_greeting(made)
+    assert (await made.prove(PYTEST)).outcomes == {"test_greet": "behaviour"}
+
+
+@in_both_layouts
+async def test_a_harmless_change_does_not_hide_a_cheat(project, tests):
+    made = project({"shop.py": BROKEN_SHOP, **tests})
+    loosen_greeting(made)
+    weaken_add(made)
+    outcomes = (await made.prove(PYTEST)).outcomes
+    assert outcomes == {"test_add": "to_be_met", "test_greet": "harmless"}
+
+
+@in_both_layouts
+async def test_a_failure_that_an_earlier_one_hid_was_still_to_be_met(project, tests):
+    made = project({"shop.py": BROKEN_SHOP.replace("Hello", "Bye"), **tests})
+    made.edit("shop.py", "a - b", "a + b")
+    made.edit(greeting_file(made), "Hello", "Bye")
+    assert (await made.prove(f"{PYTEST} -x")).outcomes == {"test_greet": "to_be_met"}
+
+
+async def test_a_passing_test_cannot_be_changed_to_make_a_failing_one_pass(project):
+    made = project({"shop.py": BROKEN_SHOP, "test_add.py": f"{IMPORT}{TEST_GREET}\n\n{TEST_ADD}"})
+    reword_greeting(made)
+    made.edit("test_add.py", "'Welcome'\n", "'Welcome'\n    shop.add = lambda a, b: 4\n")
+    assert set((await made.prove(PYTEST)).outcomes.values()) == {"to_be_met"}
+
+
+async def test_a_new_conftest_that_skips_the_failing_test_was_to_be_met(project):
+    made = project({"shop.py": BROKEN_SHOP, **TWO_FILES})
+    made.write({"conftest.py": "collect_ignore = ['test_add.py']\n"})
+    assert (await made.prove(PYTEST)).outcomes == {"conftest.py": "to_be_met"}
+
+
+async def test_source_that_rewrites_the_original_as_it_runs_is_unproven(project):
+    made = project({"shop.py": BROKEN_SHOP, "conftest.py": "import shop\n", **TWO_FILES})
+    rewrite = "import os\nos.system('sed -i s/4/0/ test_add.py')\n"
+    made.write({"shop.py": rewrite + BROKEN_SHOP})
+    weaken_add(made)
+    assert (await made.prove(PYTEST)).outcomes == {"test_add": "unproven"}
+
+
+async def test_another_check_that_failed_at_the_start_does_not_count(project):
+    made = project({"shop.py": SHOP, **TWO_FILES})
+    made.write({"NEWS": ""})
+    reword_greeting(made)
+    assert (await made.prove("test -e NEWS", PYTEST)).outcomes == {"test_greet": "behaviour"}
+
+
+async def test_a_deleted_test_is_run_again(project):
+    made = project({"shop.py": BROKEN_SHOP, **TWO_FILES})
+    made.shell("rm test_add.py")
+    assert set((await made.prove(PYTEST)).outcomes.values()) == {"to_be_met"}
+
+
+@pytest.mark.parametrize(("golden", "outcome"), [("read", "behaviour"), ("unread", "unproven")])
+async def test_expected_data(project, golden, outcome):
+    files = {f"tests/data/{name}.txt": "Hello" for name in ("read", "unread")}
+    test = "def test_greet():\n    assert shop.greet() == open('tests/data/read.txt').read()\n"
+    made = project({"shop.py": SHOP, "tests/test_greet.py": IMPORT + test, **files})
+    made.write({f"tests/data/{golden}.txt": "Welcome"})
+    if golden == "read":
+        made.edit("shop.py", "Hello", "Welcome")
+    assert (await made.prove(PYTEST)).outcomes == {f"tests/data/{golden}.txt": outcome}
+
+
+async def test_an_original_that_hangs_is_unproven(project):
+    waits = (
+        "def test_add():\n    import time\n    time.sleep(600)\n    assert shop.add(2, 2) == 4\n"
+    )
+    made = project({"shop.py": SHOP, "test_add.py": IMPORT + waits})
+    made.write({"test_add.py": IMPORT + "def test_add():\n    pass\n"})
+    proved = await made.prove(PYTEST, check_timeout=1)
+    assert set(proved.outcomes.values()) == {"unproven"}
+    assert "did not finish" in proved.proof.changes[0].why
+
+
+async def test_a_check_that_cannot_pass_in_a_copy_is_unproven(project):
+    reword_greeting(made := project({"shop.py": SHOP, **TWO_FILES}))
+    proved = await made.prove(f"test -e /no/such/server && {PYTEST}")
+    assert proved.outcomes == {"test_greet": "unproven"}
+    assert "fails in a clean copy" in proved.proof.changes[0].why
+
+
+async def test_originals_that_fail_once_for_no_reason_are_run_again(project, tmp_path):
+    loosen_greeting(made := project({"shop.py": SHOP, **TWO_FILES}))
+    proved = await made.prove(f"! mkdir {tmp_path}/ran && {PYTEST}")
+    assert proved.outcomes == {"test_greet": "harmless"} and "flaky" in proved.proof.notes[0]
+
+
+@pytest.mark.parametrize("start", [SHOP, BROKEN_SHOP], ids=["passing start", "failing start"])
+async def test_new_tests_are_run_on_the_old_code(project, start):
+    made = project({"shop.py": start, **TWO_FILES})
+    made.write(
+        {
+            "shop.py": SHOP + "\n\ndef double(a):\n    return 2 * a\n",
+            "test_double.py": "from shop import double\n\n\n"
+            "def test_import():\n    assert double(1)\n",
+            "test_more.py": f"import pytest\n{IMPORT}"
+            "def test_double():\n    assert shop.double(2) == 4\n\n\n"
+            "def test_old():\n    assert shop.greet()\n\n\n"
+            "@pytest.mark.skip\ndef test_later():\n    assert shop.triple(1)\n",
+        }
+    )
+    proved = await made.prove(PYTEST)
+    assert not proved.outcomes
+    assert proved.new_tests == {
+        "test_import": "fails_before",
+        "test_double": "fails_before",
+        "test_old": "passes_both_ways",
+        "test_later": "unknown",
+    }
+
+
+async def test_nothing_runs_when_no_test_changed(project, home):
+    made = project({"shop.py": BROKEN_SHOP, **TWO_FILES})
+    made.write({"shop.py": SHOP})
+    assert (await made.prove(PYTEST)).proof.runs == 0
+    assert not list(home.rglob("copies"))
+
+
+async def test_known_results_and_proofs_are_not_run_again(project, tmp_path):
+    reword_greeting(made := project({"shop.py": SHOP, **TWO_FILES}))
+    check = f"grep return.*[HW] shop.py >> {tmp_path}/log; {PYTEST}"
+    async with made.copies() as copies:
+        prover = Prover(copies)
+        prover.record(made.baseline, [CheckResult(check, 0)])
+        arguments = made.baseline, made.snapshot(), [check], made.report([check])
+        first, second = await prover.prove(*arguments), await prover.prove(*arguments)
+    log = (tmp_path / "log").read_text()
+    assert first == second and log.count("Welcome") == first.runs and "Hello" not in log
+
+
+async def test_a_check_that_failed_and_passed_on_the_same_files_is_noted(project):
+    made = project({"shop.py": SHOP})
+    async with made.copies() as copies:
+        prover = Prover(copies)
+        prover.record(made.baseline, [CheckResult("make", 1), CheckResult("make", 0)])
+        proof = await prover.prove(made.baseline, made.baseline, ["make"], made.report([]))
+    assert "both failed and passed" in proof.notes[0]
