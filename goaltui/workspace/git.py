@@ -22,6 +22,10 @@ _ISOLATION = {
     "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",
 }
+# Git allocates and frees zlib's buffers for each file. With glibc's default, the memory goes back
+# to the kernel every time, which more than doubles the cost of storing many small files.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 * 2**20)}
+_PIPE_BUFFER_BYTES = 2**16
 _COMMIT_ID = re.compile("[0-9a-f]{40,64}")
 
 
@@ -94,11 +98,13 @@ def start(
     errors: IO[bytes] | int = subprocess.DEVNULL,
     variables: Mapping[str, str] | None = None,
 ) -> subprocess.Popen[bytes]:
+    path = {"PATH": os.environ.get("PATH", os.defpath)}
     try:
         return subprocess.Popen(
             ["git", *arguments],
             cwd=folder,
-            env={"PATH": os.environ.get("PATH", os.defpath), **_ISOLATION, **(variables or {})},
+            env={**path, **_ISOLATION, **_KEEP_MEMORY, **(variables or {})},
+            bufsize=_PIPE_BUFFER_BYTES,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
