@@ -47,10 +47,6 @@ def reading_tools(workspace: Path, permissions: Permissions) -> list[Tool]:
     return _reading_tools(_Files(workspace, permissions, None))
 
 
-def writing_tools(workspace: Path, permissions: Permissions) -> list[Tool]:
-    return _writing_tools(_Files(workspace, permissions, None))
-
-
 def _reading_tools(files: "_Files") -> list[Tool]:
     return [
         _tool(

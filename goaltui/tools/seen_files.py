@@ -41,7 +41,7 @@ class SeenFiles:
         self._load()
 
     def is_current(self, path: Path, data: bytes) -> bool:
-        """Whether nobody else has changed the file, which now holds `data`, behind the agent."""
+        """Whether the file, which now holds `data`, is free of changes that the agent missed."""
         if str(path) in self._versions:
             return self._versions[str(path)] == _version(data)
         changed = path.stat().st_ctime
@@ -52,7 +52,7 @@ class SeenFiles:
     def note_read(self, path: Path, data: bytes, lines: range, *, to_the_end: bool) -> None:
         """Records a page of a file. A file that changed must be read again from start to end."""
         version = _version(data)
-        if self._versions.get(str(path), version) != version:
+        if not self.is_current(path, data):
             reread_version, next_line = self._rereading.get(path, (version, 1))
             next_line = next_line if reread_version == version else 1
             if lines.start > next_line:
@@ -88,7 +88,8 @@ class SeenFiles:
         given = (os.path.join(self._workspace, word) for word in words)
         paths = {resolved(Path(path)) for path in given if os.path.isfile(path)}
         names = set(map(os.path.basename, words))  # the command may change folder first
-        paths.update(Path(path) for path in self._versions if os.path.basename(path) in names)
+        known = list(self._versions)  # a read in another thread may add to it
+        paths.update(Path(path) for path in known if os.path.basename(path) in names)
         current = []
         for path in paths:
             with suppress(OSError):

@@ -61,8 +61,10 @@ async def test_a_write_waits_for_a_reread(work, tools):
     assert not await is_refused(tools)
 
 
-async def test_part_of_a_file_is_no_reread(work, tools):
-    await tools.text("read", file_path="menu")
+@pytest.mark.parametrize("was_read", [True, False])
+async def test_part_of_a_file_is_no_reread(work, tools, was_read):
+    if was_read:
+        await tools.text("read", file_path="menu")
     user_saves(work, "a\nb\nc\n")
     for offset in (3, 1, 2):
         await tools.text("read", file_path="menu", offset=offset, limit=1)

@@ -1,4 +1,4 @@
-"""What is saved about each goal's snapshots, apart from the files themselves."""
+"""Loads and saves what is known about each goal's snapshots, apart from the files themselves."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +7,9 @@ from typing import TypeVar
 import msgspec
 
 from goaltui.util.atomic import write_atomically
+from goaltui.util.text import count
 from goaltui.workspace.ignore import RuleFile
+from goaltui.workspace.snapshots.selection import MOST_BYTES, MOST_FILES
 
 T = TypeVar("T")
 
@@ -19,6 +21,22 @@ class Snapshot:
     left_out: str | None = None  # the tree of fingerprints; format 1 has none
     essentials_only: bool = False
     unlisted: tuple[str, ...] = ()  # folders that could not be examined
+
+    def not_examined(self) -> tuple[str, ...]:
+        sentences = []
+        if self.essentials_only:
+            sentences.append(
+                f"The workspace is over the snapshot limit of {MOST_FILES:,} files or "
+                f"{MOST_BYTES // 2**30} GB, so only tests and small source files were examined. "
+                "Changes to other files are only listed."
+            )
+        if self.unlisted:
+            names = ", ".join(self.unlisted[:5]) + (", …" if self.unlisted[5:] else "")
+            sentences.append(
+                f"{count(len(self.unlisted), 'folder')} could not be read, or came after too many "
+                f"other files, so changes there were not examined: {names}"
+            )
+        return tuple(sentences)
 
 
 @dataclass(frozen=True, slots=True)

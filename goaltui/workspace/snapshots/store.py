@@ -9,27 +9,21 @@ import os
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from goaltui.goal.state import FileChange
-from goaltui.util.encoding import is_binary
-from goaltui.util.errors import UserError
 from goaltui.util.paths import make_private, workspace_state
-from goaltui.util.text import count, decode
 from goaltui.workspace import git
 from goaltui.workspace.changes import Comparison
 from goaltui.workspace.files import as_on_disk, read_start, shown
-from goaltui.workspace.ignore import Rules
-from goaltui.workspace.snapshots import left_out, records, selection
+from goaltui.workspace.snapshots import comparing, left_out, records, selection
 from goaltui.workspace.snapshots.capture import Capturer
 from goaltui.workspace.snapshots.commits import Importer
 from goaltui.workspace.snapshots.contents import LARGEST_FILE, PLACEHOLDER
+from goaltui.workspace.snapshots.errors import SnapshotError as SnapshotError
+from goaltui.workspace.snapshots.errors import WorkspaceGoneError as WorkspaceGoneError
+from goaltui.workspace.snapshots.errors import as_snapshot_error
 from goaltui.workspace.snapshots.object_store import (
-    Blob,
-    BlobReader,
-    Difference,
     ObjectStore,
     TreeEdit,
     blob_id,
@@ -43,14 +37,6 @@ BASELINE = "0"
 KEPT_GOALS = 10  # the latest; older ones go when there are twice as many, since pruning is slow
 LOCK_SECONDS = 600
 _PLACEHOLDER_ID = blob_id(PLACEHOLDER)
-
-
-class SnapshotError(UserError):
-    """Says why a snapshot cannot be taken, read or restored."""
-
-
-class WorkspaceGoneError(SnapshotError):
-    """The workspace's folder was moved or deleted."""
 
 
 class Snapshots:
@@ -107,7 +93,7 @@ class Snapshots:
         return snapshot.tree if snapshot else None
 
     def paths(self, tree: str) -> Sequence[str]:
-        with _explained():
+        with as_snapshot_error():
             return tuple(map(shown, self._store.paths(tree)))
 
     def read(self, tree: str, path: str) -> bytes | None:
@@ -115,7 +101,7 @@ class Snapshots:
         path = os.path.normpath(path)
         if path.startswith(("/", "../")) or path == ".." or "\0" in path:
             return None
-        with _explained():
+        with as_snapshot_error():
             files = self._store.files(tree) if "\\" in path else self._store.files(tree, path)
             blob = next((blob for name, blob in files.items() if shown(name) == path), None)
             if blob is None or blob.id == _PLACEHOLDER_ID:
@@ -125,7 +111,7 @@ class Snapshots:
     def export(self, tree: str, folder: Path, paths: Collection[str] | None = None) -> None:
         """Writes the tree's files, or only those of `paths` that it holds, into the folder."""
         wanted = None if paths is None else set(paths)
-        with _explained():
+        with as_snapshot_error():
             folder.mkdir(parents=True, exist_ok=True)
             held = (
                 path
@@ -137,19 +123,13 @@ class Snapshots:
     # Comparing them
 
     def changes(self, before: str, after: str) -> tuple[FileChange, ...]:
-        if before == after:
-            return ()
-        with _explained():
-            counts = self._store.line_counts(before, after)
-            return tuple(
-                FileChange(shown(each.path), _status(each), *counts.get(each.path, (0, 0)))
-                for each in self._store.differences(before, after)
-            )
+        with as_snapshot_error():
+            return comparing.stored_changes(self._store, before, after)
 
     def diffs(self, before: str, after: str, limit: int) -> dict[str, str]:
         """Returns each changed path's unified diff, cut to about `limit` characters."""
-        with _explained():
-            paths = self._changed(before, after)
+        with as_snapshot_error():
+            paths = comparing.changed_paths(self._store, before, after)
             with self._store.patch(before, after) as patch:
                 pieces = list(split_patch(patch, limit))
         return dict(zip(paths, pieces, strict=True))
@@ -160,15 +140,15 @@ class Snapshots:
         labelled = list(record.labels.values())
         first = next((each for each in labelled if each.tree == before), None)
         latest = next((each for each in reversed(labelled) if each.tree == after), None)
-        with _explained():
+        with as_snapshot_error():
             blobs = self._store.reader()
-            old, new = (_StoredTree(self._store, blobs, tree) for tree in (before, after))
+            old, new = (comparing.StoredTree(self._store, blobs, tree) for tree in (before, after))
             return Comparison(
                 old,
                 new,
-                self._changed(before, after),
-                self._hidden(first, latest),
-                self._left_out_changes(first, latest),
+                comparing.changed_paths(self._store, before, after),
+                comparing.newly_ignored(self._store, first, latest),
+                comparing.left_out_changes(self._store, first, latest),
                 self._read_from_disk,
             )
 
@@ -177,14 +157,14 @@ class Snapshots:
     def left_out_changes(self, goal: str, before: str, after: str) -> tuple[FileChange, ...]:
         """Lists the ignored, generated and large files that changed between two labels."""
         labels = self._load(goal).labels
-        with _explained():
-            return self._left_out_changes(labels.get(before), labels.get(after))
+        with as_snapshot_error():
+            return comparing.left_out_changes(self._store, labels.get(before), labels.get(after))
 
     def left_out_paths(self, tree: str) -> list[str]:
         """Returns the outermost real paths that were on disk but not in the tree, except caches."""
-        with _explained():
-            files = sorted(self._records.iterdir(), key=os.path.getmtime, reverse=True)
-            for record in (records.load(file, Record) for file in files):
+        with self._locked():
+            for file in sorted(self._records.iterdir(), key=os.path.getmtime, reverse=True):
+                record = records.load(file, Record)
                 if holding := record.holding(tree):
                     stored_folders = selection.folders_holding(self._store.paths(tree))
                     return left_out.outermost(self._left_out(record, holding[-1:]), stored_folders)
@@ -192,22 +172,8 @@ class Snapshots:
 
     def not_examined(self, goal: str, label: str) -> tuple[str, ...]:
         """Says in sentences what the snapshot could not cover. Usually there is nothing."""
-        if (snapshot := self._load(goal).labels.get(label)) is None:
-            return ()
-        sentences = []
-        if snapshot.essentials_only:
-            limit = f"{selection.MOST_FILES:,} files or {selection.MOST_BYTES // 2**30} GB"
-            sentences.append(
-                f"The workspace is over the snapshot limit of {limit}, so only tests and small "
-                "source files were examined. Changes to other files are only listed."
-            )
-        if folders := snapshot.unlisted:
-            names = ", ".join(folders[:5]) + (", …" if folders[5:] else "")
-            sentences.append(
-                f"{count(len(folders), 'folder')} could not be read, or came after too many other "
-                f"files, so changes there were not examined: {names}"
-            )
-        return tuple(sentences)
+        snapshot = self._load(goal).labels.get(label)
+        return snapshot.not_examined() if snapshot else ()
 
     # Rewinding
 
@@ -309,38 +275,15 @@ class Snapshots:
             paths |= left_out.paths_in(self._store.files(tree))
         return paths
 
-    def _left_out_changes(
-        self, before: Snapshot | None, after: Snapshot | None
-    ) -> tuple[FileChange, ...]:
-        if not (before and before.left_out and after and after.left_out):
-            return ()
-        if before.left_out == after.left_out:
-            return ()
-        differences = self._store.differences(before.left_out, after.left_out)
-        # A file that became stored, or stopped being stored, is among the ordinary changes.
-        stored = {each.path for each in self._store.differences(before.tree, after.tree)}
-        changes = (each for each in left_out.real_changes(differences) if each.path not in stored)
-        return tuple(FileChange(shown(each.path), _status(each)) for each in changes)
-
     def _read_from_disk(self, path: str) -> str | None:
         data = read_start(as_on_disk(self._workspace / path), LARGEST_FILE)
-        return decode(data) if data and not is_binary(data) else None
-
-    def _changed(self, before: str, after: str) -> tuple[str, ...]:
-        return tuple(shown(each.path) for each in self._store.differences(before, after))
-
-    def _hidden(self, before: Snapshot | None, after: Snapshot | None) -> tuple[str, ...]:
-        if before is None or after is None or before.rules == after.rules:
-            return ()
-        then, now = Rules(before.rules), Rules(after.rules)
-        paths = self._store.paths(after.tree)
-        return tuple(shown(path) for path in paths if now.ignores(path) and not then.ignores(path))
+        return comparing.text_of(data) if data else None
 
     def _moves(self, goal: str) -> MoveLog:
         return MoveLog(self._folder / "moves" / _key(goal))
 
     def _load(self, goal: str) -> Record:
-        with _explained():
+        with as_snapshot_error():
             return records.load(self._records / _key(goal), Record)
 
     @contextmanager
@@ -369,40 +312,10 @@ class Snapshots:
     def _locked(self) -> Iterator[None]:
         from filelock import FileLock  # slow to import, and not needed before the first goal
 
-        with _explained():
+        with as_snapshot_error():
             make_private(self._records)
             with FileLock(self._folder / "lock", timeout=LOCK_SECONDS):
                 yield
-
-
-class _StoredTree:
-    def __init__(self, store: ObjectStore, blobs: BlobReader, tree: str) -> None:
-        self._store = store
-        self._blobs = blobs
-        self._tree = tree
-
-    @cached_property
-    def _files(self) -> dict[str, Blob]:
-        with _explained():
-            return {shown(path): blob for path, blob in self._store.files(self._tree).items()}
-
-    def paths(self) -> Sequence[str]:
-        return tuple(self._files)
-
-    def read(self, path: str) -> str | None:
-        if path not in self._files:
-            return None
-        with _explained():
-            data = self._blobs.read(self._files[path].id)
-        return None if is_binary(data) else decode(data)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (git.GitError, OSError) as error:
-        raise SnapshotError(str(error)) from error
 
 
 def _key(goal: str) -> str:
@@ -411,9 +324,3 @@ def _key(goal: str) -> str:
 
 def _next_undo_point(record: Record, present: Snapshot) -> Snapshot | None:
     return next((each for each in reversed(record.undo_points) if each.tree != present.tree), None)
-
-
-def _status(difference: Difference) -> Literal["added", "modified", "deleted"]:
-    if difference.old is None:
-        return "added"
-    return "modified" if difference.new else "deleted"

@@ -1,0 +1,86 @@
+"""Works out the differences between two snapshots."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+from goaltui.goal.state import FileChange
+from goaltui.util.encoding import is_binary
+from goaltui.util.text import decode
+from goaltui.workspace.files import shown
+from goaltui.workspace.ignore import Rules
+from goaltui.workspace.snapshots import left_out
+from goaltui.workspace.snapshots.errors import as_snapshot_error
+from goaltui.workspace.snapshots.object_store import Blob, BlobReader, Difference, ObjectStore
+from goaltui.workspace.snapshots.records import Snapshot
+
+
+class StoredTree:
+    """A `Tree` that loads its files on first use."""
+
+    def __init__(self, store: ObjectStore, blobs: BlobReader, tree: str) -> None:
+        self._store = store
+        self._blobs = blobs
+        self._tree = tree
+
+    @cached_property
+    def _files(self) -> dict[str, Blob]:
+        with as_snapshot_error():
+            return {shown(path): blob for path, blob in self._store.files(self._tree).items()}
+
+    def paths(self) -> Sequence[str]:
+        return tuple(self._files)
+
+    def read(self, path: str) -> str | None:
+        if path not in self._files:
+            return None
+        with as_snapshot_error():
+            return text_of(self._blobs.read(self._files[path].id))
+
+
+def text_of(data: bytes) -> str | None:
+    return None if is_binary(data) else decode(data)
+
+
+def changed_paths(store: ObjectStore, before: str, after: str) -> tuple[str, ...]:
+    return tuple(shown(each.path) for each in store.differences(before, after))
+
+
+def stored_changes(store: ObjectStore, before: str, after: str) -> tuple[FileChange, ...]:
+    if before == after:
+        return ()
+    counts = store.line_counts(before, after)
+    return tuple(
+        FileChange(shown(each.path), _status(each), *counts.get(each.path, (0, 0)))
+        for each in store.differences(before, after)
+    )
+
+
+def left_out_changes(
+    store: ObjectStore, before: Snapshot | None, after: Snapshot | None
+) -> tuple[FileChange, ...]:
+    if not (before and before.left_out and after and after.left_out):
+        return ()
+    if before.left_out == after.left_out:
+        return ()
+    differences = store.differences(before.left_out, after.left_out)
+    # A file that became stored, or stopped being stored, is among the ordinary changes.
+    stored = {each.path for each in store.differences(before.tree, after.tree)}
+    changes = (each for each in left_out.real_changes(differences) if each.path not in stored)
+    return tuple(FileChange(shown(each.path), _status(each)) for each in changes)
+
+
+def newly_ignored(
+    store: ObjectStore, before: Snapshot | None, after: Snapshot | None
+) -> tuple[str, ...]:
+    if before is None or after is None or before.rules == after.rules:
+        return ()
+    then, now = Rules(before.rules), Rules(after.rules)
+    paths = store.paths(after.tree)
+    return tuple(shown(path) for path in paths if now.ignores(path) and not then.ignores(path))
+
+
+def _status(difference: Difference) -> Literal["added", "modified", "deleted"]:
+    if difference.old is None:
+        return "added"
+    return "modified" if difference.new else "deleted"
