@@ -15,6 +15,7 @@ from goaltui.workspace.snapshots.object_store import ID_ONLY, PLAIN, ObjectStore
 from goaltui.workspace.snapshots.records import Snapshot
 from goaltui.workspace.snapshots.scan import Listing, Scan, Scanner, TooLargeError
 from goaltui.workspace.snapshots.selection import Baseline
+from goaltui.workspace.snapshots.watch import FolderWatch
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +34,15 @@ class Capturer:
         self._workspace = workspace
         self._store = store
         self._index_file = index_file
+        self._watch = FolderWatch(workspace)
         # Both of these are slow to work out again in a large workspace.
         self._baseline: tuple[Snapshot, Baseline] | None = None
         self._tracked: tuple[object, frozenset[str]] | None = None
 
-    def capture(self, owner: str, first: Snapshot | None) -> Snapshot:
+    def capture(self, owner: str, first: Snapshot | None, *, quick: bool) -> Snapshot:
         """`first` is the goal's baseline, or None if this snapshot is to become one."""
         self._store.create()
+        self._watch.begin_scan(quick=quick)
         last = records.load(self._index_file, _Index)
         try:
             return self._capture(owner, first, last)
@@ -63,7 +66,12 @@ class Capturer:
 
         def scan() -> Scan:
             return Scanner(
-                self._workspace, last.listings, baseline, tracked, essentials_only=essentials_only
+                self._workspace,
+                last.listings,
+                baseline,
+                tracked,
+                self._watch,
+                essentials_only=essentials_only,
             ).run()
 
         try:
@@ -84,6 +92,7 @@ class Capturer:
         snapshot = Snapshot(tree, found.rules, left_out, essentials_only, tuple(unseen))
         index = _Index(snapshot, first or snapshot, tracked_keys, found.listings, unlisted)
         records.save(self._index_file, index)
+        self._watch.finish_scan()
         return snapshot
 
     def _stored_updates(self, found: Scan, first_files: Collection[str]) -> Iterator[Update]:
@@ -128,4 +137,4 @@ class Capturer:
 def _forget_choices(index: _Index, folders: Collection[bytes]) -> None:
     for folder in folders:
         if listing := index.listings.get(folder):
-            listing.rules = b""
+            listing.choices = b""

@@ -1,5 +1,6 @@
 """Works out the differences between two snapshots."""
 
+import posixpath
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
@@ -11,31 +12,51 @@ from goaltui.workspace.files import shown
 from goaltui.workspace.ignore import Rules
 from goaltui.workspace.snapshots import left_out
 from goaltui.workspace.snapshots.errors import as_snapshot_error
-from goaltui.workspace.snapshots.object_store import Blob, BlobReader, Difference, ObjectStore
+from goaltui.workspace.snapshots.object_store import (
+    Blob,
+    BlobReader,
+    Difference,
+    ObjectStore,
+    checked_tree,
+)
 from goaltui.workspace.snapshots.records import Snapshot
 
 
 class StoredTree:
-    """A `Tree` that loads its files on first use."""
+    """A `Tree` whose files are in the object store."""
 
     def __init__(self, store: ObjectStore, blobs: BlobReader, tree: str) -> None:
         self._store = store
         self._blobs = blobs
         self._tree = tree
 
-    @cached_property
-    def _files(self) -> dict[str, Blob]:
-        with as_snapshot_error():
-            return {shown(path): blob for path, blob in self._store.files(self._tree).items()}
-
     def paths(self) -> Sequence[str]:
-        return tuple(self._files)
+        return self._paths
 
     def read(self, path: str) -> str | None:
-        if path not in self._files:
+        data = self.read_bytes(path)
+        return None if data is None else text_of(data)
+
+    def read_bytes(self, path: str) -> bytes | None:
+        path = posixpath.normpath(path)
+        if path.partition("/")[0] in ("", ".", "..") or shown(path) != path:
             return None
         with as_snapshot_error():
-            return text_of(self._blobs.read(self._files[path].id))
+            if "\\" not in path:
+                return self._blobs.find(f"{checked_tree(self._tree)}:{path}")
+            blob = self._escaped_files.get(path)
+            return self._blobs.read(blob.id) if blob else None
+
+    @cached_property
+    def _paths(self) -> tuple[str, ...]:
+        with as_snapshot_error():
+            paths = self._store.paths(self._tree)
+        return tuple(paths if "".join(paths).isprintable() else map(shown, paths))
+
+    @cached_property
+    def _escaped_files(self) -> dict[str, Blob]:
+        """The files by their shown names, for a name that git would not recognise."""
+        return {shown(path): blob for path, blob in self._store.files(self._tree).items()}
 
 
 def text_of(data: bytes) -> str | None:

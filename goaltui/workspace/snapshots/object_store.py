@@ -117,10 +117,10 @@ class ObjectStore:
         self._run("prune", "--expire=now")
 
     def paths(self, tree: str) -> list[str]:
-        return self._run("ls-tree", "-r", "-z", "--name-only", _checked(tree)).split("\0")[:-1]
+        return self._run("ls-tree", "-r", "-z", "--name-only", checked_tree(tree)).split("\0")[:-1]
 
-    def files(self, tree: str, *only: str) -> dict[str, Blob]:
-        return parse_files(self._run("ls-tree", "-r", "-z", _checked(tree), "--", *only))
+    def files(self, tree: str) -> dict[str, Blob]:
+        return parse_files(self._run("ls-tree", "-r", "-z", checked_tree(tree)))
 
     def differences(self, before: str, after: str) -> list[Difference]:
         return parse_differences(self._run(*_diff(before, after, "--raw", "-z")))
@@ -149,7 +149,7 @@ class ObjectStore:
             }
             names = (os.fsencode(path) + b"\0" for path in paths)
             write = ("-c", "checkout.workers=0", "checkout-index", "--force", "-z", "--stdin")
-            for arguments, feed in ((("read-tree", _checked(tree)), ()), (write, names)):
+            for arguments, feed in ((("read-tree", checked_tree(tree)), ()), (write, names)):
                 with git.output_of(folder, *arguments, feed=feed, variables=variables) as output:
                     output.read()
 
@@ -167,19 +167,27 @@ class BlobReader:
         self._process: subprocess.Popen[bytes] | None = None
 
     def read(self, blob: str) -> bytes:
+        if (data := self.find(blob)) is None:
+            raise git.GitError(f"git cannot find the content {blob}")
+        return data
+
+    def find(self, name: str) -> bytes | None:
+        """Reads a blob by its id, or as `TREE:PATH`. Returns None if that names no file."""
         with self._lock:
             if self._process is None:
                 self._process = self._start_git("cat-file", "--batch")
                 weakref.finalize(self, _end, self._process)
             assert self._process.stdin and self._process.stdout
-            self._process.stdin.write(f"{blob}\n".encode())
+            self._process.stdin.write(os.fsencode(f"{name}\n"))
             self._process.stdin.flush()
             match self._process.stdout.readline().split():
-                case [_, b"blob", size]:
+                case [*_, b"missing"]:
+                    return None
+                case [_, kind, size]:
                     data = self._process.stdout.read(int(size) + 1)
                     if len(data) > int(size):
-                        return data[:-1]
-            raise git.GitError(f"git cannot find the content {blob}")
+                        return data[:-1] if kind == b"blob" else None
+            raise git.GitError(f"git stopped while reading {name}")
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -187,21 +195,21 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _checked(tree: str) -> str:
+def checked_tree(tree: str) -> str:
     if not _TREE_ID.fullmatch(tree):
         raise git.GitError(f"{tree!r} is not a snapshot")
     return tree
 
 
 def _diff(before: str, after: str, *options: str) -> tuple[str, ...]:
-    return "diff-tree", "-r", "--no-renames", *options, _checked(before), _checked(after)
+    return "diff-tree", "-r", "--no-renames", *options, checked_tree(before), checked_tree(after)
 
 
 def _import_script(ref: str, edits: Iterable[TreeEdit]) -> Iterator[bytes]:
     for base, updates in edits:
         yield f"commit {ref}\ncommitter goaltui <> 0 +0000\ndata 0\ndeleteall\n".encode()
         if base:
-            yield f'M 040000 {_checked(base)} ""\n'.encode()
+            yield f'M 040000 {checked_tree(base)} ""\n'.encode()
         for name, mode, data in updates:
             path = _NEEDS_QUOTING.sub(_octal, os.fsencode(name))
             if data is None:

@@ -1,7 +1,8 @@
 """Walks the workspace and finds the files that changed since the last scan.
 
 The cost of a scan is mostly one `lstat` for each file. A folder whose entries are all as they
-were, under the same rules, is not looked at further.
+were, under the same rules, is not looked at further. A folder that the watch knows to be
+unchanged is not even listed.
 """
 
 import hashlib
@@ -22,8 +23,10 @@ from goaltui.workspace.files import folders_of
 from goaltui.workspace.ignore import RuleFile, rules_above
 from goaltui.workspace.snapshots.left_out import CACHE, EMPTY_FOLDER, NOT_EXAMINED
 from goaltui.workspace.snapshots.selection import Baseline, Selection, Status, Total
+from goaltui.workspace.snapshots.watch import FolderWatch
 
 MOST_ENTRIES = 500_000  # stored or not
+_UNWATCHED_ENTRIES = 5_000  # a smaller workspace is quick to list, and needs no watch
 _COARSEST_CLOCK_NS = 2 * 10**9
 _UNSETTLED = 0  # the stamp of a file that must be looked at again in the next scan
 _SKIPPED, _FOLDER, _STORED, _LEFT_OUT, _PLACEHOLDER = range(5)
@@ -37,16 +40,22 @@ class TooLargeError(Exception):
 class Listing(msgspec.Struct, array_like=True, gc=False):
     """One folder's entries, packed so that the whole folder can be compared at once."""
 
-    rules: bytes = b""  # identifies what the kinds were chosen by; empty if they can't be reused
+    choices: bytes = b""  # what the kinds were chosen by; empty if they must be chosen again
     names: bytes = b""  # joined by slashes
     stamps: bytes = b""  # for each name, a number that changes when the entry does
     kinds: bytes = b""
     stored_size: int = 0
 
+    @property
+    def is_settled(self) -> bool:
+        return _UNSETTLED.to_bytes(8) not in self.stamps
+
+    def name_list(self) -> list[str]:
+        return os.fsdecode(self.names).split("/") if self.names else []
+
     def entries(self) -> dict[str, tuple[int, int]]:
-        names = os.fsdecode(self.names).split("/") if self.names else []
         details = zip(array("q", self.stamps), self.kinds, strict=True)
-        return dict(zip(names, details, strict=True))
+        return dict(zip(self.name_list(), details, strict=True))
 
 
 @dataclass(slots=True)
@@ -77,6 +86,11 @@ class _Folder(NamedTuple):
     status: Status
     rules: bytes  # a digest of the ignore files above it
 
+    @property
+    def choices(self) -> bytes:
+        """Identifies what the choices about the folder's files depend on."""
+        return self.rules + bytes(self.status)
+
 
 class Scanner:
     def __init__(
@@ -85,11 +99,13 @@ class Scanner:
         last: dict[bytes, Listing],
         baseline: Baseline | None,
         tracked: frozenset[str],
+        watch: FolderWatch,
         *,
         essentials_only: bool,
     ) -> None:
         self._workspace = workspace
         self._last = last
+        self._watch = watch
         self._first_files = baseline.files if baseline else frozenset()
         self._first_folders = baseline.folders if baseline else frozenset()
         self._essentials_only = essentials_only
@@ -127,7 +143,10 @@ class Scanner:
 
     def _visit(self, folder: _Folder) -> None:
         path, status, rules = folder
-        names, statuses = _list_folder(f"{self._workspace}/{path}")
+        key = os.fsencode(path)
+        last = self._last.get(key) or Listing()
+        can_skip = last.choices and last.is_settled and self._watch.is_unchanged(path)
+        names, statuses = (last.name_list(), None) if can_skip else self._list(path)
         self._entries += len(names)
         if path and not names:
             self._found.unlisted[path] = EMPTY_FOLDER
@@ -138,7 +157,10 @@ class Scanner:
             self._rules.read(self._workspace, path)
             rules = _digest(rules, self._rules.files[known:])
         folder = _Folder(path, status, rules)
-        listing = self._found.listings[os.fsencode(path)] = self._listing(folder, names, statuses)
+        if statuses is None and last.choices != folder.choices:
+            names, statuses = self._list(path)
+        listing = last if statuses is None else self._listing(folder, names, statuses, last)
+        self._found.listings[key] = listing
         self._stored.add(listing.stored_size, listing.kinds.count(_STORED))
         if not (self._essentials_only or self._stored.is_within_limits):
             raise TooLargeError
@@ -146,6 +168,11 @@ class Scanner:
             kinds = zip(names, listing.kinds, strict=True)
             for name in sorted(name for name, kind in kinds if kind == _FOLDER):
                 self._add_subfolder(folder, name, names)
+
+    def _list(self, folder: str) -> tuple[list[str], list[stat_result]]:
+        if self._entries > _UNWATCHED_ENTRIES:
+            self._watch.add(folder)
+        return _list_folder(f"{self._workspace}/{folder}")
 
     def _add_subfolder(self, folder: _Folder, name: str, names: list[str]) -> None:
         status = self._selection.subfolder(folder.path, folder.status, name, names)
@@ -157,7 +184,9 @@ class Scanner:
         else:
             self._others.append(inner)
 
-    def _listing(self, folder: _Folder, names: list[str], statuses: list[stat_result]) -> Listing:
+    def _listing(
+        self, folder: _Folder, names: list[str], statuses: list[stat_result], last: Listing
+    ) -> Listing:
         """Returns the folder's listing, and notes how it differs from the last one."""
         settled = self._settled  # a newer file could change again within one tick of its clock
         stamps = [
@@ -166,18 +195,17 @@ class Scanner:
             else _UNSETTLED
             for each in statuses
         ]
-        rules = folder.rules + bytes(folder.status)
-        listing = Listing(rules, os.fsencode("/".join(names)), array("q", stamps).tobytes())
-        last = self._last.get(os.fsencode(folder.path)) or Listing()
-        is_same = (last.rules, last.names, last.stamps) == (rules, listing.names, listing.stamps)
-        if is_same and _UNSETTLED not in stamps:
+        choices = folder.choices
+        listing = Listing(choices, os.fsencode("/".join(names)), array("q", stamps).tobytes())
+        is_same = (last.names, last.stamps) == (listing.names, listing.stamps)
+        if is_same and listing.is_settled and last.choices == choices:
             return last
         before, kinds = last.entries(), {}
         hidden_files = self._selection.hidden.files
         for name, status, stamp in sorted(zip(names, statuses, stamps, strict=True)):
             old_stamp, old_kind = before.pop(name, (_UNSETTLED, _SKIPPED))
             has_changed = stamp == _UNSETTLED or stamp != old_stamp
-            is_decided = last.rules == rules and not has_changed
+            is_decided = last.choices == choices and not has_changed
             kind = old_kind if is_decided else self._kind(folder, name, status)
             if has_changed or kind != old_kind:
                 self._note_changed(folder.path + name, old_kind, kind)
@@ -187,7 +215,7 @@ class Scanner:
         self._note_removed(folder.path, before)
         listing.kinds = bytes(map(kinds.__getitem__, names))
         if self._selection.hidden.files != hidden_files:
-            listing.rules = b""  # the room for hidden files is counted again in each scan
+            listing.choices = b""  # the room for hidden files is counted again in each scan
         return listing
 
     def _kind(self, folder: _Folder, name: str, status: stat_result) -> int:

@@ -49,12 +49,15 @@ class Snapshots:
 
     # Taking snapshots
 
-    def take(self, goal: str, label: str) -> str:
-        """Stores the files under the label, and returns their tree."""
+    def take(self, goal: str, label: str, *, quick: bool = False) -> str:
+        """Stores the files under the label, and returns their tree.
+
+        A `quick` snapshot of a large workspace can miss a rare change, as `watch` explains.
+        """
         with self._changing(goal) as record:
             if label == BASELINE:
                 return self._begin(record, self._capture(goal, None))
-            snapshot = self._capture(goal, record)
+            snapshot = self._capture(goal, record, quick=quick)
             record.labels.pop(label, None)
             record.labels[label] = snapshot
             return snapshot.tree
@@ -93,20 +96,12 @@ class Snapshots:
         return snapshot.tree if snapshot else None
 
     def paths(self, tree: str) -> Sequence[str]:
-        with as_snapshot_error():
-            return tuple(map(shown, self._store.paths(tree)))
+        return comparing.StoredTree(self._store, self._store.reader(), tree).paths()
 
     def read(self, tree: str, path: str) -> bytes | None:
         """Returns the file's bytes, or None if the tree does not hold them."""
-        path = os.path.normpath(path)
-        if path.startswith(("/", "../")) or path == ".." or "\0" in path:
-            return None
-        with as_snapshot_error():
-            files = self._store.files(tree) if "\\" in path else self._store.files(tree, path)
-            blob = next((blob for name, blob in files.items() if shown(name) == path), None)
-            if blob is None or blob.id == _PLACEHOLDER_ID:
-                return None
-            return self._store.reader().read(blob.id)
+        data = comparing.StoredTree(self._store, self._store.reader(), tree).read_bytes(path)
+        return None if data == PLACEHOLDER else data
 
     def export(self, tree: str, folder: Path, paths: Collection[str] | None = None) -> None:
         """Writes the tree's files, or only those of `paths` that it holds, into the folder."""
@@ -253,11 +248,12 @@ class Snapshots:
         record.start = Start(baseline, record.head, int(time.time())) if record.head else None
         return baseline.tree
 
-    def _capture(self, goal: str, record: Record | None) -> Snapshot:
+    def _capture(self, goal: str, record: Record | None, *, quick: bool = False) -> Snapshot:
         """Takes a snapshot that follows the record's baseline, or with None a new baseline."""
         if not self._workspace.is_dir():
             raise WorkspaceGoneError(f"the workspace {self._workspace} was moved or deleted")
-        return self._capturer.capture(_key(goal), record.labels.get(BASELINE) if record else None)
+        first = record.labels.get(BASELINE) if record else None
+        return self._capturer.capture(_key(goal), first, quick=quick)
 
     def _importer(self, goal: str, snapshot: Snapshot) -> Importer:
         return Importer(self._workspace, self._store, _key(goal), snapshot)

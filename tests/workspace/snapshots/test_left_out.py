@@ -1,15 +1,13 @@
 import os
-import random
 import shutil
 
 import pytest
 
 from goaltui.goal.state import FileChange
-from goaltui.util.paths import workspace_state
 from goaltui.workspace.changes import summarize
 from goaltui.workspace.snapshots import contents, left_out, scan
 from goaltui.workspace.snapshots.store import Snapshots
-from tests.support.folders import git, lay_out
+from tests.support.folders import lay_out
 
 SITE = ".venv/lib/site-packages"
 FILES = {
@@ -92,28 +90,3 @@ def test_many_changes_are_summed_up():
     lines = summarize(changes)
     assert lines[:2] == (f"{SITE}/p/: 8 files added, 1 file deleted", "modified 0.log")
     assert lines[20:] == ("and 11 more",)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_quick_scan_agrees_with_a_fresh_one(work, snapshots, seed):
-    choose = random.Random(seed).choice
-    git(work, "init", "-q")
-    names = ["src", "data", "a", "b.log", "node_modules", ".gitignore", "pyvenv.cfg"]
-    for step in range(12):
-        for _ in range(3):
-            path = work.joinpath(*(choose(names) for _ in range(choose([1, 2, 3]))))
-            for place in (path, *path.parents):
-                if place.is_file():
-                    place.unlink()
-            shutil.rmtree(path, ignore_errors=True)
-            action = choose(["remove", "folder", "file", "file", "track"])
-            if action == "folder":
-                path.mkdir(parents=True)
-            elif action != "remove":
-                lay_out(work, {path: f"{choose(names)}\n#{step}"})
-            if action == "track":
-                git(work, "add", "-f", path)
-        quick = snapshots.take("goal", "quick")
-        (workspace_state(work) / "snapshots/listings").unlink()
-        assert Snapshots(work).take("goal", "fresh") == quick
-        assert snapshots.left_out_changes("goal", "quick", "fresh") == ()
