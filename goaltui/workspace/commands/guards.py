@@ -166,7 +166,7 @@ def _guard_mounts(
     for path in filter(os.path.exists, hidden):
         mounts[path] = EMPTY_FOLDER if path.is_dir() else read_only(empty)
     if (npmrc := resolved(Path.home() / ".npmrc")) in mounts and npmrc.is_file():
-        settings = _NPM_CREDENTIAL.sub("", read_small(npmrc))
+        settings = _NPM_CREDENTIAL.sub("", read_small(npmrc).replace("\r", "\n"))
         mounts[npmrc] = read_only(scratch.new_file(os.fsencode(settings)))
     # What lies in a hidden folder needs no mount, and one would show it again.
     mounts = {

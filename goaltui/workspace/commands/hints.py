@@ -59,7 +59,7 @@ _OTHER_CAUSES = (
         _any_of(
             *(r"\(publickey", "host key verification", "authentication agent", "gh auth login"),
             *("unable to locate credentials", "could not read Username", "code E401", "ENEEDAUTH"),
-            *("DefaultCredentialsError", "no secret key", "401 Unauthorized.*https://"),
+            *("DefaultCredentialsError", "no secret key", "401 Unauthorized.{0,20}https://"),
         ),
         "keys and logins are hidden, such as ~/.ssh, ~/.aws and the tokens in ~/.npmrc. "
         "A token that the user exports before starting goaltui does reach commands.",

@@ -31,7 +31,8 @@ class Layout:
     """The wrapper command for one supervisor, and the variables that its commands need."""
 
     def __init__(self, view: View, sandbox: Sandbox | None) -> None:
-        self.variables: dict[str, str] = {}
+        # uv warns when it can't link from its cache, which is on another mount.
+        self.variables = {"UV_LINK_MODE": "copy"}
         self.guards: Guards | None = None
         self._view = view
         self._repository = view.repository()
@@ -80,8 +81,6 @@ class Layout:
         private = paths.make_private(self._view.scratch.lasting / "cache")
         self._mounts[PRIVATE_CACHE] = writable(private)
         self.variables |= caches.private_caches(usable, private, PRIVATE_CACHE)
-        # uv warns when it can't link from its cache, which is on another mount.
-        self.variables["UV_LINK_MODE"] = "copy"
         self.variables["UV_TOOL_DIR"] = str(PRIVATE_CACHE / "uv-tools")  # uvx must lock it
 
     def _check_git_commands(self, repository: Repository) -> None:

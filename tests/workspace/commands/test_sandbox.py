@@ -240,7 +240,7 @@ class TestInside:
             await shell.run(f"echo x > goaltui/config.toml; mv goaltui old; ln -sfn /tmp '{link}'")
         assert paths.config_file().read_text() == "max_turns = 5"
 
-    @pytest.mark.parametrize("newline", ["\n", "\r\n"])
+    @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
     async def test_npms_settings_apply_without_their_tokens(self, shell, home, newline):
         kept = ["ignore-scripts=true", "//a.test/:_authToken=${NPM_TOKEN}"]
         secret = [
