@@ -8,6 +8,8 @@ from pathlib import Path
 
 from goaltui.workspace.commands.sandbox import unavailable
 
+BRANCH_FOLDER = "goaltui"  # in the sandbox, a worktree can move only the branches under it
+
 _PATH_VARIABLES = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH")
 
 

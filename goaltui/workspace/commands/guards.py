@@ -48,13 +48,14 @@ class Guards:
         writable: list[Path],
         repository: Repository | None,
         scratch: Scratch,
+        also_read_only: Iterable[Path] = (),
     ) -> None:
         workspace, settings = resolved(sandbox.workspace), _settings_files(sandbox)
         paths.make_private(scratch.folder)  # and with it the state folder, which is to be hidden
         controls = repository.controls(workspace) if repository else []
         _make_mount_points(repository, writable)
         named = [*settings, *credential_paths(resolve=False)]
-        protected = [workspace / HERMES_FOLDER, *controls, *settings]
+        protected = [workspace / HERMES_FOLDER, *controls, *settings, *also_read_only]
         hidden = [path for path in credential_paths() if path not in writable]
         self._links = {
             link: os.readlink(link)

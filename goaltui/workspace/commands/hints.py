@@ -14,10 +14,12 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
 
 
+_STASH_FAILED = "Cannot save the current status"
 # A pipe or a later command can hide a failure. Only these words are trusted to show one.
 _HIDDEN_FAILURE = re.compile(
     ": Read-only file system|Network is unreachable|Could not resolve host|in name resolution"
     "|could not write config file|Failed to connect to |Connection refused|failed to sign"
+    f"|{_STASH_FAILED}"
 )
 _READ_ONLY = _any_of("read-only file ?system", "resource busy", r"\b(?:EROFS|EBUSY)\b")
 _PROTECTED = _any_of(
@@ -96,6 +98,11 @@ def explain(
 
 def _file_cause(sandbox: Sandbox, output: str) -> str:
     refused = [line for line in output.splitlines() if _READ_ONLY.search(line)]
+    if _STASH_FAILED in output or any(re.search("/refs/|packed-refs", line) for line in refused):
+        return (
+            "the user's branches, tags and stash are read-only here. Commit to the current "
+            "branch, or use `git diff > /tmp/patch` and `git apply` instead of a stash."
+        )
     if any(_PROTECTED.search(line) for line in refused):
         return (
             "git's hooks and config and .pantheon/ are read-only. "

@@ -17,6 +17,7 @@ from goaltui.workspace.commands.bubblewrap import (
     read_only,
     writable,
 )
+from goaltui.workspace.commands.copies import BRANCH_FOLDER
 from goaltui.workspace.commands.guards import Guards
 from goaltui.workspace.commands.overlays import Overlay, mount_overlays
 from goaltui.workspace.commands.sandbox import Sandbox
@@ -25,6 +26,8 @@ from goaltui.workspace.repository import Repository, is_within, resolved
 
 PRIVATE_CACHE = RUN / "goaltui/cache"
 PRIVATE_PROGRAMS = RUN / "goaltui/bin"
+
+_USERS_CHECKOUT = ("refs", "packed-refs", "HEAD", "index")
 
 
 class Layout:
@@ -62,9 +65,13 @@ class Layout:
         # A throw-away copy gets an overlay on the git folder instead.
         repository = None if view.parent else self._repository
         folders = view.writable()
+        users_own: list[Path] = []
         if repository and repository.genuine:
             folders += dict.fromkeys([repository.folder, repository.own_folder])
-        self.guards = Guards(sandbox, folders, repository, view.scratch)
+            if view.original and repository.own_folder != repository.folder:
+                users_own = [repository.folder / name for name in _USERS_CHECKOUT]
+                folders.append(self._open_own_branches(repository))
+        self.guards = Guards(sandbox, folders, repository, view.scratch, users_own)
         self._overlays += view.caches
         self._mounts[RUN] = EMPTY_FOLDER
         self._mounts |= {
@@ -76,6 +83,21 @@ class Layout:
         self.variables |= {"TMPDIR": str(PRIVATE_TEMP), "XDG_RUNTIME_DIR": str(PRIVATE_TEMP)}
         if repository and not is_within(repository.top, folders):
             self._check_git_commands(repository)
+
+    def _open_own_branches(self, repository: Repository) -> Path:
+        """Returns the only folder of refs that a worktree's commands may write."""
+        # A clean-up would fail on the other refs, and its log would stop the user's next one.
+        count = os.environ.get("GIT_CONFIG_COUNT", "")
+        number = int(count) if count.isdecimal() else 0
+        self.variables |= {
+            "GIT_CONFIG_COUNT": str(number + 1),
+            f"GIT_CONFIG_KEY_{number}": "gc.auto",
+            f"GIT_CONFIG_VALUE_{number}": "0",
+        }
+        branches = repository.folder / "refs/heads" / BRANCH_FOLDER
+        with suppress(OSError):
+            branches.mkdir()  # git removes it when it packs the refs
+        return branches
 
     def _choose_caches(self, usable: list[Path]) -> None:
         private = paths.make_private(self._view.scratch.lasting / "cache")

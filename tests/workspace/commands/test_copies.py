@@ -51,7 +51,7 @@ async def test_a_copy_stands_in_for_the_workspace_and_changes_nothing(space, pro
 
 
 async def test_a_worktree_stands_in_and_commits_to_its_own_branch(space, project, sandboxed):
-    space.git("worktree", "add", "-q", "-b", "goal", str(space.root / "tree"))
+    space.git("worktree", "add", "-q", "-b", "goaltui/goal", str(space.root / "tree"))
     tree = space.root / "tree" / project.relative_to(space.path)
     async with OpenShell(tree, sandboxed, Original(project, ("deps",))) as shell:
         assert await shell.output("pwd; cat deps/lib.txt") == f"{project}\ninstalled\n"
@@ -59,6 +59,13 @@ async def test_a_worktree_stands_in_and_commits_to_its_own_branch(space, project
         assert await shell.output(f"git -C '{tree}' log -1 --format=%s") == "New\n"
         if sandboxed:
             assert (await shell.run("git config core.hooksPath .")).exit_code
+            space.git("pack-refs", "--all")
+            for change in ("update-ref refs/heads/main HEAD", "update-ref -d refs/heads/main"):
+                assert (await shell.run(f"git {change}")).exit_code
+            stash = await shell.run("echo edit > main.txt; git stash")
+            assert stash.exit_code and (tree / "main.txt").read_text() == "edit\n"
+            assert "[Sandbox: " in stash.output, stash.output
+            await shell.output(f"{COMMIT} --amend && git branch goaltui/other")
         await shell.run("echo added > deps/new.txt")
         installed = await shell.output("cat deps/*")
         async with shell.in_copy(copy_of(tree, space.root / "copy")) as in_copy:
@@ -72,7 +79,8 @@ async def test_a_worktree_stands_in_and_commits_to_its_own_branch(space, project
         assert library.read_text() == "installed\n"
         with pytest.raises(ToolError, match="shared with the user"):
             permissions.locate(tree / "deps/lib.txt", write=True)
-    assert space.git("log", "--format=%s", "goal") == "New\nStart"
+    assert space.git("log", "--format=%s", "goaltui/goal") == "New\nStart"
+    assert space.git("log", "--format=%s", "main") == "Start"
     assert space.git("status", "--porcelain") == "" and os.listdir(project / "deps") == ["lib.txt"]
 
 
