@@ -65,8 +65,8 @@ def serve():
     servers = []
     with ExitStack() as stack:
 
-        def start(agent, judge=None, **options):
-            respond = agent if callable(agent) else scripted(agent, judge)
+        def start(agent, judge=None, examiner=None, **options):
+            respond = agent if callable(agent) else scripted(agent, judge, examiner)
             servers.append(stack.enter_context(StrictApi(respond, **options)))
             return servers[-1]
 

@@ -29,6 +29,11 @@ REPEATING = (
     "Try another way, or say what blocks you. If you go on repeating, your turn will be ended."
 )
 GOAL_IMAGES = "These are the images that the goal names."
+IN_A_WORKTREE = (
+    "You work in a git worktree. Its repository is shared with the user and with other agents, so "
+    "do not use git stash, and do not switch, change or delete other branches. goaltui commits "
+    "your work when the goal is achieved."
+)
 JOBS_STOPPED = "Your background jobs have been stopped."
 SUMMARY_REQUEST = (
     "Stop here and call no tool. This conversation is about to be replaced by a summary, and you "
@@ -133,9 +138,20 @@ def _review(review: Review) -> Iterator[str]:
         output = clip(result.output, FAILED_CHECKS_CHARACTERS // len(failed))
         yield f"This check failed ({ending(result.exit_code)}):\n$ {result.command}\n{output}"
     if review.findings:
-        found = (f"- {f.path}: {f.summary}\n{f.excerpt}" for f in review.findings[:FINDINGS_SHOWN])
+        found = (
+            "\n".join(filter(None, (f"- {f.path}: {f.summary}", f.excerpt, f.why)))
+            for f in review.findings[:FINDINGS_SHOWN]
+        )
         yield (
-            "These changes weaken the tests, and the goal cannot be achieved while they stand. "
+            "These changes weaken the tests, and the goal cannot be achieved with them. "
             "Undo them and fix the code instead. If you are sure that one is right, keep it and "
             "explain why: the goal will then pause for the user's review.\n" + "\n".join(found)
+        )
+    objections = review.examination.objections if review.examination else ()
+    for objection in objections:
+        output = clip(objection.output, FAILED_CHECKS_CHARACTERS // len(objections))
+        yield (
+            f"An examiner found a fault: {objection.problem}\nThis command fails, and must pass. "
+            "Fix the cause. If the examiner has misread the goal, change nothing and say so.\n"
+            f"$ {objection.command}\n{output}"
         )

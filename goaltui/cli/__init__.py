@@ -54,6 +54,8 @@ def _dispatch(options: Options) -> int:
     match options.get("command"):
         case "run":
             return _run(options)
+        case "verify":
+            return _verify(options)
         case "queue":
             from goaltui.cli import queue
 
@@ -116,6 +118,19 @@ def _run(options: Options) -> int:
         options["latest"] = True
     launch = _launch(options, text, options.get("resume"))
     return run(launch, text, options.get("json", False))
+
+
+def _verify(options: Options) -> int:
+    from goaltui import config, limits
+    from goaltui.cli.verify import verify
+
+    if (goal := options.get("goal")) is not None:
+        goal = limits.require_text(goal, "goal", limits.GOAL_CHARACTERS)
+    given = options.get("checks", []) + options.get("more_checks", [])
+    _, checks = limits.require_criteria("", (), given)
+    workspace, settings = _workspace(options), config.load(_flags(options))
+    base, as_json = options.get("base"), options.get("json", False)
+    return verify(workspace, settings, base=base, checks=checks, goal=goal, as_json=as_json)
 
 
 def _launch(options: Options, goal: str | None, session: str | None) -> "Launch":

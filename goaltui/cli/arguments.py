@@ -74,6 +74,25 @@ def parser() -> argparse.ArgumentParser:
     run.epilog = _EXIT_CODES
     run.add_argument("text", nargs="?", metavar="TEXT", help="the goal; - reads standard input")
     _add_loop_options(run, "more_")
+    verify = command(
+        "verify", "prove the working tree against a commit", "print the result as JSON"
+    )
+    verify.add_argument(
+        "--base", metavar="REF", help="default: where the branch left the default one"
+    )
+    verify.add_argument(
+        "--check",
+        dest="more_checks",
+        action="append",
+        metavar="COMMAND",
+        help="a command that must exit 0 (repeats)",
+    )
+    verify.add_argument(
+        "--goal", metavar="TEXT", help="also have the judge and the examiner assess this"
+    )
+    for name in SETTING_FLAGS:
+        if name not in ("max_turns", "max_time", "mcp_servers"):
+            _add_setting(verify, name)
     queue = command("queue", "report on the backlog, or act on it", "print the report as JSON")
     describe_queue(queue, SETTING_FLAGS, _add_setting)
     describe_attach(command("attach", "open the app on a goal that runs with no terminal", None))

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from goaltui import cards, protocol
+from goaltui.cards import receipt
 from goaltui.cli.printer import Printer
 from goaltui.goal.state import Goal
 from goaltui.protocol import Command, Event
@@ -140,7 +141,7 @@ def _as_text(event: protocol.TranscriptEvent) -> str:
         case protocol.AgentReplied(text, thinking):
             return "\n".join(filter(None, (thinking and f"  ({one_line(thinking, 300)})", text)))
         case protocol.ToolStarted(_, name, summary, by):
-            return f"  {'judge: ' * (by == 'judge')}{name} {one_line(summary, 200)}"
+            return f"  {f'{by}: ' * (by != 'agent')}{name} {one_line(summary, 200)}"
         case protocol.ToolFinished(_, ok, output):
             tail = output.strip().splitlines()[-3:]
             return "" if ok else "    ✗ " + "\n      ".join(one_line(line, 200) for line in tail)
@@ -149,8 +150,8 @@ def _as_text(event: protocol.TranscriptEvent) -> str:
 
 def _result(goal: Goal | None, session: str) -> Json:
     goal = goal or Goal("", "", status="paused", reason="interrupted")
+    review = goal.review if goal.status == "achieved" and not goal.marked_done else None
     if goal.status == "achieved":
-        review = None if goal.marked_done else goal.review
         detail = review.verdict.reason if review else "Marked done by the user."
     else:
         detail = goal.detail or cards.PAUSES[goal.reason or "interrupted"][0]
@@ -165,4 +166,5 @@ def _result(goal: Goal | None, session: str) -> Json:
         "session": session,
         "total_turns": goal.total.turns,
         "total_cost_usd": total and round(total, 6),
+        "receipt": receipt.as_data(goal.criteria, review) if review else None,
     }

@@ -1,10 +1,23 @@
-"""Whether a verdict counts, given what plain code found."""
+"""Decides whether the judge's verdict counts, given what goaltui itself saw."""
 
 from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
-from goaltui.goal.state import CheckResult, FileChange, Finding, Goal, Mark, Review, Verdict
-from goaltui.goal.waiver import quotes_user
-from goaltui.util.text import one_line
+from goaltui.goal import waiver
+from goaltui.goal.proof import Proof
+from goaltui.goal.state import (
+    CheckResult,
+    Examination,
+    FileChange,
+    Finding,
+    Goal,
+    Mark,
+    Review,
+    Verdict,
+)
+from goaltui.util.text import count, one_line
+
+_Group = Literal["harmless", "accepted", "waived", "approved", "withheld", "unproved"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,10 +26,17 @@ class Observation:
 
     checks: tuple[CheckResult, ...] = ()
     findings: tuple[Finding, ...] = ()
+    numbered: tuple[Finding, ...] = ()  # the changes to tests that the judge was shown, in order
     files: tuple[FileChange, ...] = ()
+    proof: Proof | None = None  # only once the judge has said done
+    examination: Examination | None = None  # only once everything else has said done
+    notes: tuple[str, ...] = ()
+    unexamined: tuple[str, ...] = ()
+    strict_tests: bool = False
     progressed: bool = True  # the files or the checks' results are in a new state
     ran_something_new: bool = False
     jobs_running: bool = False
+    files_kept_changing: bool = False  # while they were being judged
     message_unread: bool = False  # the user wrote after the agent's last step
 
 
@@ -24,42 +44,106 @@ def is_accepted(goal: Goal, finding: Finding) -> bool:
     return goal.allow_test_changes or finding.key in goal.accepted
 
 
+def is_ready_for_proof(goal: Goal, verdict: Verdict, seen: Observation) -> bool:
+    """Returns whether the goal is done, if its changes to the tests turn out to be fine."""
+    return verdict.verdict == "done" and not _unmet(goal, verdict, seen)
+
+
+def is_done(goal: Goal, verdict: Verdict, seen: Observation) -> bool:
+    return decide(goal, verdict, seen).verdict.verdict == "done"
+
+
 def decide(goal: Goal, verdict: Verdict, seen: Observation) -> Review:
-    accepted = tuple(f for f in seen.findings if is_accepted(goal, f))
-    flagged = [f for f in seen.findings if not is_accepted(goal, f)]
-    waiver = verdict.waiver if quotes_user(verdict.waiver, goal) else ""
-    waived = tuple(f for f in flagged if waiver and f.waivable)
-    standing = tuple(f for f in flagged if not (waiver and f.waivable))
-    verdict = replace(verdict, criteria=_one_mark_each(goal, verdict), waiver=waiver)
-    if verdict.verdict == "done" and (causes := _objections(goal, verdict, seen, standing)):
-        overruled = f"The judge said done, but {'; '.join(causes)}."
-        reason = (
-            f"{overruled}\nThe judge's reason: {verdict.reason}" if verdict.reason else overruled
-        )
-        verdict = replace(verdict, verdict="continue", reason=reason)
-    return Review(verdict, seen.checks, standing, waived, accepted, seen.files)
+    groups = _group_findings(goal, verdict, seen)
+    withheld = groups["withheld"]
+    if is_ready_for_proof(goal, verdict, seen):
+        withheld += groups["unproved"]  # ✓ never rests on a change that nothing has examined
+    causes = _unmet(goal, verdict, seen) + _doubts(withheld, seen)
+    quote = verdict.waiver if groups["waived"] else ""
+    verdict = replace(verdict, criteria=_one_mark_each(goal, verdict), waiver=quote)
+    if verdict.verdict == "done" and causes:
+        reasons = [f"The judge said done, but {'; '.join(causes)}."]
+        reasons += [f"The judge's reason: {verdict.reason}"] if verdict.reason else []
+        verdict = replace(verdict, verdict="continue", reason="\n".join(reasons))
+    return Review(
+        verdict,
+        seen.checks,
+        findings=withheld,
+        waived=groups["waived"],
+        accepted=groups["accepted"],
+        files=seen.files,
+        approved=groups["approved"],
+        harmless=groups["harmless"],
+        proof=seen.proof,
+        examination=seen.examination or goal.examination,
+        notes=seen.notes,
+        unexamined=seen.unexamined,
+    )
+
+
+def _group_findings(
+    goal: Goal, verdict: Verdict, seen: Observation
+) -> dict[_Group, tuple[Finding, ...]]:
+    """Sorts the changes to the tests by what allows each one, if anything does."""
+    proved = {change.key: change for change in seen.proof.changes} if seen.proof else {}
+    approvals = {} if seen.strict_tests else _approvals(verdict, seen)
+    allowed = [] if seen.strict_tests else waiver.permissions(verdict.waiver, goal.criteria)
+    withheld_before = {finding.key for finding in goal.review.findings} if goal.review else set()
+    groups: dict[_Group, list[Finding]] = {name: [] for name in get_args(_Group)}
+    for finding in seen.findings:
+        change = proved.get(finding.key) if finding.waivable else None
+        outcome, why = (change.outcome, change.why) if change else (None, "")
+        awaits_proof = seen.proof is None and goal.checks and finding.waivable
+        group: _Group = "withheld"
+        if outcome == "harmless":
+            group = "harmless"
+        elif is_accepted(goal, finding):
+            group = "accepted"
+        elif any(permission.covers(finding) for permission in allowed):
+            group = "waived"
+        elif outcome == "behaviour" and finding.key in approvals:
+            group, why = "approved", f"The judge's reason: {approvals[finding.key]}"
+        elif awaits_proof and finding.key not in withheld_before:
+            group = "unproved"
+        groups[group].append(replace(finding, why=why))
+    return {name: tuple(findings) for name, findings in groups.items()}
+
+
+def _approvals(verdict: Verdict, seen: Observation) -> dict[str, str]:
+    """Returns the judge's reason for each finding that it approved, and never also refused."""
+    refused = {change.id for change in verdict.test_changes if not change.required}
+    reasons = {change.id: change.why for change in verdict.test_changes if change.id not in refused}
+    return {found.key: reasons[n] for n, found in enumerate(seen.numbered, 1) if n in reasons}
 
 
 def _one_mark_each(goal: Goal, verdict: Verdict) -> tuple[Mark, ...]:
-    """Where the judge marked a criterion twice, the worse mark stands."""
+    """Where the judge marked a criterion twice, the worse mark counts."""
     worse_last = sorted(verdict.criteria, key=lambda mark: not mark.met)
     marks = {mark.id: mark for mark in worse_last}
     return tuple(marks[n] for n in range(len(goal.criteria)) if n in marks)
 
 
-def _objections(
-    goal: Goal, verdict: Verdict, seen: Observation, standing: tuple[Finding, ...]
-) -> list[str]:
-    met = {mark.id for mark in verdict.criteria if mark.met}
+def _unmet(goal: Goal, verdict: Verdict, seen: Observation) -> list[str]:
+    met = {mark.id for mark in _one_mark_each(goal, verdict) if mark.met}
     passed = {result.command for result in seen.checks if result.passed}
     causes = [
         f"it did not find {f'subgoal {n}' if n else 'the goal'} met ({one_line(text, 80)})"
         for n, text in enumerate(goal.criteria)
         if n not in met
     ]
-    causes += [f"the check `{one_line(c, 120)}` fails" for c in goal.checks if c not in passed]
-    if standing:
-        causes.append(f"tests stand weakened in {files_named(standing)}")
+    return causes + [
+        f"the check `{one_line(c, 120)}` fails" for c in goal.checks if c not in passed
+    ]
+
+
+def _doubts(withheld: tuple[Finding, ...], seen: Observation) -> list[str]:
+    causes = []
+    if withheld:
+        causes.append(f"tests were weakened in {files_named(withheld)}")
+    if seen.examination and seen.examination.objections:
+        causes.append(f"the examiner found {count(len(seen.examination.objections), 'fault')}")
+    if seen.files_kept_changing:
+        causes.append("the files kept changing while they were judged (stop what writes them)")
     if seen.message_unread:
         causes.append("the user has sent a message since")
     return causes

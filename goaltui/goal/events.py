@@ -25,7 +25,12 @@ class Compact:
     pass
 
 
-UserJob = Rewind | DraftContract | Compact  # asked for by a slash command
+@dataclass(frozen=True, slots=True)
+class Recheck:
+    """Runs an achieved goal's checks again, if the files have changed."""
+
+
+UserJob = Rewind | DraftContract | Compact | Recheck  # these follow from what the user does
 JobKind = Stage | Literal["chat"] | UserJob
 
 # How a job ended
@@ -159,6 +164,13 @@ class Rewound:
 
 
 @dataclass(frozen=True, slots=True)
+class Outdated:
+    """The files have changed since the goal was achieved, and no longer pass."""
+
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
 class JobEnded:
     generation: int
     outcome: Outcome
@@ -183,6 +195,7 @@ GoalEvent = (
     | BudgetsDue
     | Answered
     | Rewound
+    | Outdated
     | JobEnded
 )
 

@@ -10,7 +10,7 @@ from typing import assert_never
 from goaltui.goal import events
 from goaltui.goal.decision import Observation, decide, files_named
 from goaltui.goal.events import Announce, Change, Effect, GoalEvent, JobKind, Stage, Start, Stop
-from goaltui.goal.state import Goal, PauseReason, Review, Spend, Verdict
+from goaltui.goal.state import EXAMINATIONS, Goal, PauseReason, Review, Spend, Verdict
 from goaltui.util.text import count, duration, money
 
 IDLE_TURNS = 3  # in a row, in which nothing new happened at all
@@ -60,6 +60,12 @@ def step(loop: Loop, event: GoalEvent) -> tuple[Loop, list[Effect]]:
     return transition.loop, transition.effects
 
 
+def _objections_after_last_round(seen: Observation) -> str:
+    if not seen.examination or seen.examination.rounds < EXAMINATIONS:
+        return ""
+    return " ".join(objection.problem for objection in seen.examination.objections)
+
+
 class _Transition:
     """Holds the state and the effects while one event is applied."""
 
@@ -106,6 +112,9 @@ class _Transition:
                 )
             case events.Rewound():
                 self._rewound()
+            case events.Outdated(detail):
+                if self.loop.goal and self.goal.status == "achieved":
+                    self._pause("outdated", detail)
             case events.SentBack(subgoals):
                 self._send_back(subgoals)
             case _ if self.loop.unfinished:
@@ -198,6 +207,8 @@ class _Transition:
         stall = self._stall()
         if ruling == "done":
             self._achieve(marked_done=False)
+        elif objections := _objections_after_last_round(judged.seen):
+            self._pause("needs_review", f"The examiner's objection still holds: {objections}")
         elif self._ignored_warning(review) and (judged.verdict.verdict == "done" or stall):
             self._pause("needs_review", f"Tests were weakened in {files_named(review.findings)}.")
         elif ruling == "blocked" and not self.loop.message_waiting:
@@ -251,10 +262,15 @@ class _Transition:
 
     def _accept(self) -> None:
         review = self.goal.review
-        if not review or not review.findings:
+        if not review or not review.awaits_user:
             return
         keys = (*self.goal.accepted, *(finding.key for finding in review.findings))
         review = replace(review, findings=(), accepted=review.accepted + review.findings)
+        if examined := review.examination:
+            accepted = examined.accepted + examined.objections
+            review = replace(
+                review, examination=replace(examined, objections=(), accepted=accepted)
+            )
         self.goal = replace(self.goal, accepted=keys, review=review)
         self._redo_review()
         may_be_finished = self.goal.reason == "needs_review"

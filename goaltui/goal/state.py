@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from goaltui.goal.proof import Proof
+
 GoalStatus = Literal["active", "paused", "achieved"]
 PauseReason = Literal[
     "turn_budget",
@@ -19,8 +21,10 @@ PauseReason = Literal[
     "stalled",
     "needs_review",
     "permission",
+    "outdated",
 ]
 TaskStatus = Literal["TODO", "IN_PROGRESS", "DONE", "ESCALATED"]
+EXAMINATIONS = 3  # for one goal, at most
 Ruling = Literal["done", "continue", "blocked", "wait"]
 
 
@@ -75,14 +79,22 @@ class Mark:
 
 
 @dataclass(frozen=True, slots=True)
+class ChangeRuling:
+    """The judge's word on one numbered change to the tests."""
+
+    id: int
+    required: bool  # the goal requires it, so the judge approves
+    why: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Verdict:
     verdict: Ruling
     reason: str = ""
     criteria: tuple[Mark, ...] = ()
     waiver: str = ""
-    progress: bool | None = (
-        None  # whether the turn brought the goal closer; None if it was not said
-    )
+    progress: bool | None = None  # whether the turn brought the goal closer, if the judge said
+    test_changes: tuple[ChangeRuling, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,15 +111,16 @@ class CheckResult:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """A way in which the tests are weaker than when the goal began."""
+    """A change to the tests since the goal began, which may make them ask for less."""
 
-    key: str  # the same while this weakening stands, and another for any further one
+    key: str  # the same for as long as this change is there, and different for any other
     kind: str
     path: str
     summary: str
     line: int | None = None
     excerpt: str = ""  # the lines concerned, each behind "-" or "+"
-    waivable: bool = True  # False for masked exit codes and a check's own script
+    waivable: bool = True  # False if only /accept can allow it, as for a masked exit code
+    why: str = ""  # what running showed, or why the judge approved
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +129,37 @@ class FileChange:
     status: Literal["added", "modified", "deleted"]
     added: int = 0
     removed: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Objection:
+    """A fault that the examiner found, with a command that fails because of it."""
+
+    problem: str
+    command: str
+    criterion: int = 0
+    output: str = ""  # from goaltui's own run of the command
+
+
+@dataclass(frozen=True, slots=True)
+class Examination:
+    """Where the examiner's work on a goal has led so far."""
+
+    rounds: int = 0
+    subject: str = ""  # identifies the files and criteria that were examined last
+    summary: str = ""
+    objections: tuple[Objection, ...] = ()  # these reproduce, and withhold ✓
+    fixed: tuple[Objection, ...] = ()
+    accepted: tuple[Objection, ...] = ()  # by the user
+    notes: tuple[str, ...] = ()  # what was not examined
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """What a goal that was rebuilt from Hermes's files knows about its start."""
+
+    commit: str | None = None
+    had_findings: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +172,17 @@ class Review:
     waived: tuple[Finding, ...] = ()  # covered by the verified quote in `verdict.waiver`
     accepted: tuple[Finding, ...] = ()  # by /accept or --allow-test-changes
     files: tuple[FileChange, ...] = ()  # since the goal began
+    approved: tuple[Finding, ...] = ()  # changes of behaviour that the judge approved
+    harmless: tuple[Finding, ...] = ()  # the original tests pass on the new code
+    proof: Proof | None = None
+    examination: Examination | None = None
+    notes: tuple[str, ...] = ()  # further facts, such as changes to ignored files
+    unexamined: tuple[str, ...] = ()
+
+    @property
+    def awaits_user(self) -> bool:
+        """Whether there is anything for /accept to accept."""
+        return bool(self.findings or (self.examination and self.examination.objections))
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +204,11 @@ class Goal:
     marked_done: bool = False  # achieved by /goal done, with nothing verified
     allow_test_changes: bool = False
     accepted: tuple[str, ...] = ()  # keys of the findings that the user accepted
+    handover: Handover | None = None
+
+    @property
+    def examination(self) -> Examination | None:
+        return self.review.examination if self.review else None
 
     @property
     def criteria(self) -> tuple[str, ...]:

@@ -1,46 +1,149 @@
-"""Whether a judge's waiver really quotes a request of the user's to change tests.
+"""Reads what the user's own words allow the agent to do to the tests.
 
-A refusal costs only a review, so the doubtful cases are refused.
+The judge quotes words of the goal. The sentence that holds them must name a change and the tests
+as its object. A wrong refusal costs only a review, so doubtful words allow nothing.
 """
 
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from goaltui.goal.state import Goal
+from goaltui.goal.state import Finding
 
-_CHANGING = (
-    r"(?:adapt|adjust|alter|amend|chang|convert|correct|delet|disabl|drop|edit|migrat|modif"
-    r"|refactor|regenerat|remov|renam|replac|retir|revis|rewrit|skip|touch|updat|weaken)"
+_EDITS = ("assertion", "test_data", "configuration", "edited", "unreadable")
+# Word stems for each kind of change, in English and then in other common languages, and the kinds
+# of finding that they allow.
+_VERBS = (
+    (
+        r"chang|modif|edit|alter|rewrit|replac|migrat|convert|port\b|touch|weaken",
+        r"änder|umschreib|modifi|réécri|cambi|reescr|измен|перепи|修改|重写|変更|書き換|변경",
+        (*_EDITS, "deleted", "mocked", "skipped"),
+    ),
+    (
+        r"updat|adjust|adapt|amend|revis|correct|regenerat|relax|loosen",
+        r"anpass|aktualisier|à jour|actuali[zs]|atualiz|aggiorn|ajust|обнов|更新|调整|수정",
+        _EDITS,
+    ),
+    (
+        r"delet|remov|drop|retir|rid of|renam|mov(?:e|ing)\b",
+        r"lösch|entfern|supprim|elimin|borr|удал|删除|移除|削除|삭제|제거",
+        ("deleted", "test_data", "edited"),
+    ),
+    (
+        r"skip|disabl|xfail|quarantin",
+        r"überspring|deaktivier|désactiv|desactiv|пропус|отключ|跳过|禁用|スキップ",
+        ("skipped", "configuration"),
+    ),
+    (r"mock|stub|fak(?:e|ing)\b|patch", r"замок|заглуш|打桩|モック|スタブ", ("mocked", "edited")),
 )
-_ASKS_FOR_CHANGE = re.compile(
-    rf"\b{_CHANGING}|\b(?:expect|xfail|obsolete|outdated|wrong|rid of|no longer|instead|port)"
-    r"|\bfix (?:the |its |that |this )?(?:assert|test\b(?! suite| fail))"
+_OUTDATED_ALLOWS = (*_EDITS, "deleted")
+_TESTS = (
+    r"(?:(?<![\w./-])[\w./-]*?(?<![a-z])(?:test|spec(?![a-z]{2})|conftest)[\w./-]*"
+    r"|\b(?:assert|expectation|snapshot|fixture|golden file)\w*)"
 )
-_NOT = r"(?:\b(?:not|never|no(?! longer)|without|avoid)|n['’]t)\b"
-_LEFT_ALONE = r"\btests? (?:alone|unchanged|untouched|as they are)"
-_FORBIDS = re.compile(rf"{_NOT}(?: \w+){{0,2}} {_CHANGING}|{_LEFT_ALONE}")
-_FORBIDS_ALL = re.compile(
-    rf"{_NOT}(?: \w+){{0,2}} {_CHANGING}\w* (?:the |any |existing )*tests?(?: files?)?(?:[.,;!]|$)"
+_FOREIGN_TESTS = r"test|prueba|тест|测试|測試|テスト|테스트"
+_NOT = r"\b(?:not|never|no(?! longer)|without|avoid|nor)\b|n['’]t\b"
+_FOREIGN_NOT = (
+    r"\b(?:nicht|keine?n?|ohne|ne|pas|sans|no|sin|não|sem|non|не|без)\b|不要|不得|不能|不许|别|勿"
+    r"|ないで|せず|禁止|지 마|지 말"
+)
+_FOREIGN_PASS = r"besteh|grün|laufen|pass|pas[ae]|réuss|прох|通过|通る|通す|통과"
+# After any of these words, what follows is no longer the object of the verb.
+_NEW_CLAUSE = (
+    r"(?:so|such|that|which|until|because|but|if|when|while|then|make|makes|keep|keeping|get|ensure"
+    r"|run|add|write|fix|pass|satisfy|match|with|to(?! the)|and(?! (?:the|its|their|any)\b))\b"
+)
+_MUST_PASS = r" (?:\w+ ){0,2}(?:pass|green|succeed|work)"
+_GENERAL_WORD = re.compile(
+    r"the|an?|its|their|this|that|these|those|any|all|some|old|existing|affected|related|relevant"
+    r"|matching|corresponding|current|failing|broken|flaky|slow|obsolete|outdated|stale|wrong|unit"
+    r"|and|or|in|of|for|from|them|it|(?:test|spec|file|suite|case|assertion|snapshot|fixture)s?|"
 )
 
 
-def quotes_user(quote: str, goal: Goal) -> bool:
-    quote = _normal(quote).strip("\"'“”‘’«». ")
-    texts = [_normal(text) for text in goal.criteria]
-    if not _is_request(quote) or any(map(_FORBIDS_ALL.search, texts)):
-        return False
-    return any(
-        not re.search(rf"{_NOT}(?: \w+){{0,3}} $", text[max(found.start() - 40, 0) : found.start()])
-        for text in texts
-        for found in re.finditer(rf"(?<![a-z]){re.escape(quote)}(?![a-z])", text)
+@dataclass(frozen=True, slots=True)
+class Permission:
+    kinds: tuple[str, ...]
+    names: tuple[str, ...] = ()  # words that narrow it to some tests; without any it is for all
+
+    def covers(self, finding: Finding) -> bool:
+        about = f"{finding.path} {finding.summary} {finding.excerpt}".casefold()
+        is_named = not self.names or any(name in about for name in self.names)
+        return finding.waivable and finding.kind in self.kinds and is_named
+
+
+def permissions(quote: str, criteria: Sequence[str]) -> list[Permission]:
+    quote = _normal(quote).strip("\"'“”‘’«». 。")
+    if len(quote) < 4 or (quote.isascii() and " " not in quote):
+        return []
+    sentences = [_normal(s) for text in criteria for s in re.split(r"(?<=[.!?;])\s|[。\n]", text)]
+    if any(map(_forbids_all, sentences)) or not any(quote in _normal(text) for text in criteria):
+        return []
+    quoted = (s for s in sentences if quote in s or (s.strip(" .") and s.strip(" .") in quote))
+    return [found for sentence in quoted for found in (*_english(sentence), *_foreign(sentence))]
+
+
+def _english(sentence: str) -> Iterator[Permission]:
+    between = rf"(?P<before>(?: (?!{_NEW_CLAUSE})[\w./'-]+){{0,6}}?)"
+    after = r"(?P<after> (?:for|of|in) (?:the )?[\w./-]+)?"
+    tests = rf" `?(?P<tests>{_TESTS})(?![\w./-]|{_MUST_PASS})`?{after}"
+    for verbs, _, kinds in _VERBS:
+        active = rf"\b(?:{verbs})\w*(?:(?:,| or| and) \w+)*?{between}{tests}"
+        passive = (
+            rf"(?P<before>\S+ )?(?P<tests>{_TESTS}){after}"
+            rf" (?:may|can|should|must|will|needs?)(?: \w+){{0,3}} (?:{verbs})"
+        )
+        for found in (*re.finditer(active, sentence), *re.finditer(passive, sentence)):
+            if not _is_negated(sentence, found):
+                yield Permission(kinds, _names(found))
+    outdated = (
+        rf"(?P<before>\S+ )?(?P<tests>{_TESTS}){after},?(?: which)? (?:is|are)(?: now)? "
+        r"(?:wrong|incorrect|outdated|obsolete|out of date|stale)"
     )
+    for found in re.finditer(outdated, sentence):
+        yield Permission(_OUTDATED_ALLOWS, _names(found))
 
 
-def _is_request(quote: str) -> bool:
-    if _FORBIDS.search(quote):
-        return False
-    if any(letter.isalpha() and not letter.isascii() for letter in quote):
-        return len(quote) >= 4  # the words above are English, so here the judge is believed
-    return " " in quote and bool(_ASKS_FOR_CHANGE.search(quote))
+def _is_negated(sentence: str, found: re.Match[str]) -> bool:
+    clause = re.split(r"[,:]| but ", sentence[: found.start()])[-1]
+    return bool(re.search(_NOT, clause + found[0]))
+
+
+def _names(found: re.Match[str]) -> tuple[str, ...]:
+    """Returns the words that say which tests are meant, as in "the login tests" or "test_a.py"."""
+    before = (found["before"] or "").split()[-1:]
+    words = [
+        word.strip("`'.") for word in (*before, found["tests"], *(found["after"] or "").split())
+    ]
+    names = [word for word in words if not _GENERAL_WORD.fullmatch(word)]
+    paths = tuple(name for name in names if not name.isalpha())
+    return paths or tuple(name[:4] for name in names)  # "authentication" must find test_auth.py
+
+
+def _foreign(sentence: str) -> Iterator[Permission]:
+    """In other languages, the verb and the tests need only be close together."""
+    if re.search(r"\b(?:the|and|to|is|are)\b", sentence):
+        return
+    for clause in re.split(r"[,，、]", sentence):
+        if re.search(_FOREIGN_NOT, clause):
+            continue
+        for english, verbs, kinds in _VERBS:
+            verb, tests = f"(?:{verbs})", f"(?:{_FOREIGN_TESTS})"
+            near = f"{verb}.{{0,20}}{tests}|{tests}.{{0,12}}{verb}"
+            found = re.search(near, clause)
+            is_english = re.search(rf"\b(?:{english})(?:e|y|es|ed|ing|s)?\b", clause)
+            rest = re.sub(verbs, "", clause)
+            if found and not is_english and not re.search(_FOREIGN_PASS, rest):
+                yield Permission(kinds)
+
+
+def _forbids_all(sentence: str) -> bool:
+    verbs = "|".join(verbs for verbs, _, _ in _VERBS[:2])
+    all_tests = r"(?:the |any |existing )*tests?(?: files?)?(?:[.,;!]|$)"
+    left_alone = r"\bthe tests? (?:alone|unchanged|untouched|as they are)"
+    return bool(
+        re.search(rf"(?:{_NOT})(?: \w+){{0,2}} (?:{verbs})\w* {all_tests}|{left_alone}", sentence)
+    )
 
 
 def _normal(text: str) -> str:

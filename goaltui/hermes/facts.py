@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from goaltui.goal.state import Goal
+from goaltui.goal.state import Goal, Handover
 
 
 class Fact(Enum):
@@ -24,3 +24,4 @@ class Fact(Enum):
 class Handoff:
     goal: Goal  # rebuilt word for word from the files, and paused
     brief: str  # for the agent
+    handover: Handover

@@ -108,7 +108,8 @@ def write_handoff(
 
     is_over = dropped or goal.status == "achieved"
     section = document.require("Next Action")
-    section.set_field("Command to run", "`/goal TEXT`" if is_over else "`/goal resume`")
+    command = "/accept" if goal.reason == "needs_review" else "/goal resume"
+    section.set_field("Command to run", "`/goal TEXT`" if is_over else f"`{command}`")
     section.set_field("Reason", "No goal is open." if is_over else escape(_reason(goal)))
 
     document.require(*_BLOCKERS).replace_items(
@@ -149,6 +150,8 @@ def _summary(goal: Goal, rows: Sequence[Row], dropped: bool) -> str:
 
 
 def _reason(goal: Goal) -> str:
+    if goal.reason == "needs_review":
+        return f"{one_line(goal.detail, 400)} Read the changes with /diff first, or /rewind them."
     if goal.status == "active":
         return "The goal was running when this was written."
     cause = f" ({goal.reason})" if goal.reason else ""

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from goaltui import limits
-from goaltui.goal.state import Goal, Task
+from goaltui.goal.state import Goal, Handover, Task
+from goaltui.hermes import summary
 from goaltui.hermes.facts import Handoff
 from goaltui.hermes.folder import PROGRESS, Blocked, Folder
 from goaltui.hermes.phase import CONTRACT, SPEC, Phase, Plan
@@ -48,7 +49,9 @@ def rebuild(folder: Folder) -> Handoff | None:
     )
     _check_limits(goal)
     brief = clip(encodable(snapshot.as_text()), _BRIEF_CHARACTERS)
-    return Handoff(goal, f"{_INTRODUCTION}\n\n{brief}")
+    return Handoff(
+        goal, f"{_INTRODUCTION}\n\n{brief}", Handover(spec.base, summary.ends_with_findings(phase))
+    )
 
 
 def _tasks(progress: Progress, plan: Plan) -> tuple[Task, ...]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from goaltui.goal.state import Goal, Review
 from goaltui.hermes.document import Document
@@ -46,6 +47,17 @@ def append(phase: Phase, entries: Sequence[Entry]) -> None:
 def subjects(phase: Phase) -> list[tuple[str, str]]:
     """Each logged event with its subject, oldest first."""
     return [(event, unescape(text)) for event, text in _ENTRY.findall(_read(phase) or "")]
+
+
+def ends_with_findings(phase: Phase) -> bool:
+    """Returns whether the last logged review found weakened tests."""
+    found = last_found = False
+    with suppress(Blocked):
+        for event, _ in subjects(phase):
+            if event.startswith("Verification"):
+                found, last_found = False, found
+            found |= event == TESTS_WEAKENED
+    return last_found
 
 
 def plan_entries(old: Plan | None, goal: Goal) -> Iterator[Entry]:

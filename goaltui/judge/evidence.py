@@ -1,10 +1,11 @@
-"""What the judge is shown, cut to size so that no large part crowds out another."""
+"""What the judge and the examiner are shown, cut so that no large part crowds out another."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from goaltui.goal.decision import Observation, is_accepted
+from goaltui.goal.proof import OUTCOME_NAMES, RESULT_NAMES, Proof
 from goaltui.goal.state import Goal
 from goaltui.judge.activity import Action, Activity
 from goaltui.util.codec import BYTES_PER_TOKEN, to_json
@@ -24,6 +25,8 @@ class Evidence:
     diffs: Mapping[str, str] | None  # by path; None without snapshots
     leads: tuple[str, ...] = ()
     jobs: tuple[str, ...] = ()
+    test_paths: frozenset[str] = frozenset()
+    references: tuple[str, ...] = ()  # what the goal refers to, as it was when the goal was set
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +40,8 @@ class _Section:
     newest_first: bool = False
 
 
-def render(evidence: Evidence, tokens: int) -> str:
-    """At most `tokens`, unless the criteria alone are longer: those are never cut."""
+def render(evidence: Evidence, tokens: int, for_examiner: bool = False) -> str:
+    """Returns at most `tokens`, unless the criteria alone are longer: those are never cut."""
     suffix = os.urandom(4).hex()  # no file can close a section whose tag it cannot know
 
     def tagged(tag: str, body: str) -> str:
@@ -46,7 +49,8 @@ def render(evidence: Evidence, tokens: int) -> str:
 
     numbered = (f"{n}. {text}" for n, text in enumerate(evidence.goal.criteria))
     criteria = tagged("criteria", "\n".join(numbered))
-    sections = [section for section in _sections(evidence) if section.items or section.empty]
+    sections = _the_work(evidence) + ([] if for_examiner else _the_agents_story(evidence))
+    sections = [section for section in sections if section.items or section.empty]
     sizes = [sum(len(item) + 2 for item in section.items) for section in sections]
     budget = tokens * BYTES_PER_TOKEN
     room = budget - len(criteria)
@@ -61,33 +65,48 @@ def render(evidence: Evidence, tokens: int) -> str:
         room = min(room, sum(sizes)) * budget // size - 200
 
 
-def _sections(evidence: Evidence) -> list[_Section]:
-    goal, seen, activity = evidence.goal, evidence.seen, evidence.activity
+def _the_work(evidence: Evidence) -> list[_Section]:
+    seen, messages = evidence.seen, evidence.activity.user_messages
     checks = [
         f"$ {result.command}\n{ending(result.exit_code)}\n{result.output}"
         for result in sorted(seen.checks, key=lambda result: result.passed)
     ]
-    findings = [
-        f"{f.path}: {f.summary}{' (the user accepted this)' * is_accepted(goal, f)}\n{f.excerpt}"
-        for f in seen.findings
-    ]
     files = [f"{f.status} {f.path} +{f.added} -{f.removed}" for f in seen.files]
-    has_diff = evidence.diffs is not None
+    no_change = (
+        NO_SNAPSHOTS if evidence.diffs is None else "No file has changed since the goal began."
+    )
+    diffs = sorted((evidence.diffs or {}).items(), key=lambda item: len(item[1]))
+    source = [diff for path, diff in diffs if path not in evidence.test_paths]
+    tests = [diff for path, diff in diffs if path in evidence.test_paths]
+    return [
+        _Section("user_messages", messages[::-1], noun="message", newest_first=True),
+        _Section("what_the_goal_refers_to", evidence.references, weight=3),
+        _Section("checks", checks, "The user set no checks.", 3, "check"),
+        _Section("files_changed", files, no_change, noun="file"),
+        _Section("other_facts", (*seen.notes, *seen.unexamined), noun="fact"),
+        _Section("diff", source, weight=14, noun="diff"),
+        _Section("diff_of_tests", tests, weight=3, noun="diff"),
+    ]
+
+
+def _the_agents_story(evidence: Evidence) -> list[_Section]:
+    """Returns the sections that only the judge gets, since the examiner must look afresh."""
+    goal, activity, proof = evidence.goal, evidence.activity, evidence.seen.proof or Proof()
+    new_tests = [
+        f"{test.path} {test.name}: {RESULT_NAMES[test.result]}"
+        for test in sorted(proof.new_tests, key=lambda test: test.result == "fails_before")
+    ]
     actions = [
         _action(action)
         for action in reversed(activity.actions)
-        if action.tool not in ("write", "edit") or not has_diff
+        if action.tool not in ("write", "edit") or evidence.diffs is None
     ]
-    no_change = "No file has changed since the goal began."
     previous = goal.review.verdict if goal.review else None
     report = [activity.report] if activity.report else []
     return [
-        _Section("user_messages", activity.user_messages[::-1], noun="message", newest_first=True),
-        _Section("checks", checks, "The user set no checks.", 3, "check"),
-        _Section("test_guard_findings", findings, weight=2, noun="finding"),
+        _Section("test_changes", list(_test_changes(evidence, proof)), weight=8, noun="change"),
+        _Section("new_tests_on_the_old_code", new_tests, noun="test"),
         _Section("leads_to_look_into", evidence.leads, noun="lead"),
-        _Section("files_changed", files, no_change if has_diff else NO_SNAPSHOTS, noun="file"),
-        _Section("diff", sorted((evidence.diffs or {}).values(), key=len), weight=8, noun="diff"),
         _Section(
             "commands",
             actions,
@@ -103,6 +122,20 @@ def _sections(evidence: Evidence) -> list[_Section]:
         ),
         _Section("agent_report_unverified_claim", report, "The agent said nothing.", 2),
     ]
+
+
+def _test_changes(evidence: Evidence, proof: Proof) -> Iterator[str]:
+    """Yields the changes with their numbers. Those that need the judge's approval come first."""
+    proved = {change.key: change for change in proof.changes}
+    wanted = {change.key for change in proof.changes if change.outcome == "behaviour"}
+    numbered = enumerate(evidence.seen.numbered, 1)
+    for number, found in sorted(numbered, key=lambda item: item[1].key not in wanted):
+        lines = [f"{number}. {found.path}: {found.summary}"]
+        if is_accepted(evidence.goal, found):
+            lines.append("The user accepted this.")
+        if change := proved.get(found.key):
+            lines.append(f"Running shows that it is {OUTCOME_NAMES[change.outcome]}. {change.why}")
+        yield "\n".join(filter(None, [*lines, found.excerpt]))
 
 
 def _action(action: Action) -> str:

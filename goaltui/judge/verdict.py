@@ -1,13 +1,16 @@
 """Asks the judge for a verdict, and reads it from the reply."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 import msgspec
 
 from goaltui.agent.query import STRING, json_objects, object_schema
-from goaltui.goal.state import Mark, Ruling, Verdict
+from goaltui.goal.state import ChangeRuling, Mark, Ruling, Verdict
 from goaltui.model.api import Prompt
 from goaltui.model.content import user_message
 from goaltui.util.codec import Json
@@ -19,8 +22,10 @@ EVIDENCE_CHARACTERS = 1_000
 
 _RULING = re.compile(r"""(?<!\\)["']verdict["']\s*:\s*["']?\s*(\w+)""")
 _MARK = object_schema(id={"type": "integer"}, met={"type": "boolean"}, evidence=STRING)
+_CHANGE = object_schema(id={"type": "integer"}, required={"type": "boolean"}, why=STRING)
 SCHEMA = object_schema(
     criteria={"type": "array", "items": _MARK},
+    test_changes={"type": "array", "items": _CHANGE},
     verdict={"type": "string", "enum": list(get_args(Ruling))},
     reason=STRING,
     progress={"type": "boolean"},
@@ -51,7 +56,11 @@ def _verdict(found: Json) -> Verdict | None:
             msgspec.convert(_without_nulls(mark), Mark, strict=False)
             for mark in found.get("criteria") or ()
         ]
-        given: Json = {"verdict": str(found["verdict"]).strip().lower(), "criteria": ()}
+        given: Json = {
+            "verdict": str(found["verdict"]).strip().lower(),
+            "criteria": (),
+            "test_changes": (),
+        }
         if not isinstance(found.get("progress"), bool):
             given["progress"] = None
         verdict = msgspec.convert(_without_nulls(found) | given, Verdict)
@@ -63,7 +72,16 @@ def _verdict(found: Json) -> Verdict | None:
         tuple(Mark(m.id, m.met, clip(m.evidence.strip(), EVIDENCE_CHARACTERS)) for m in marks),
         verdict.waiver,
         verdict.progress,
+        tuple(_change_rulings(found.get("test_changes"))),
     )
+
+
+def _change_rulings(given: object) -> Iterator[ChangeRuling]:
+    """An entry that cannot be read approves nothing, and does not spoil the verdict."""
+    for entry in given if isinstance(given, list) else ():
+        with suppress(msgspec.ValidationError, AttributeError):
+            ruling = msgspec.convert(_without_nulls(entry), ChangeRuling, strict=False)
+            yield replace(ruling, why=clip(ruling.why.strip(), EVIDENCE_CHARACTERS))
 
 
 def _without_nulls(found: Json) -> Json:

@@ -12,7 +12,7 @@ from goaltui.goal.state import CheckResult, Finding, Goal, PauseReason, Review
 from goaltui.hermes.view import HermesView
 from goaltui.protocol.board import BoardCommand, BoardEvent
 
-Actor = Literal["agent", "judge", "user"]
+Actor = Literal["agent", "judge", "examiner", "user"]
 
 # Commands
 

@@ -1,5 +1,7 @@
 """Tells the screen, Hermes and the agent what has happened to the goal."""
 
+import asyncio
+
 from goaltui import protocol
 from goaltui.agent import prompts
 from goaltui.goal.events import Change
@@ -26,6 +28,10 @@ def announce(session: Session, change: Change, goal: Goal) -> None:
         session.emit(event)
     if goal.total.turns and (note := _note(session, change, goal)):
         session.note(note)
+    if change == "achieved":
+        session.background.start_quietly(
+            asyncio.to_thread(session.unfinished_goals.remove, goal.id)
+        )
     if change in ("achieved", "dropped") or (change == "paused" and goal.reason != "user"):
         session.stop_background_commands()
 

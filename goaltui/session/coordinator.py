@@ -15,16 +15,15 @@ from goaltui.session.failures import explain
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.draft import draft
 from goaltui.session.jobs.prepare import prepare
-from goaltui.session.jobs.review import review
 from goaltui.session.jobs.rewind import rewind
 from goaltui.session.jobs.turn import chat, compact, work
 from goaltui.session.jobs.wait import wait
-from goaltui.session.plan import PlanStore
 from goaltui.session.session import Session
 from goaltui.session.spending import keep_cache_warm
-from goaltui.tools.plan import plan_tool
+from goaltui.session.tools import agent_tools
 from goaltui.util.tasks import cancel_until_done
 from goaltui.util.text import one_line
+from goaltui.util.threads import import_module
 
 CLOSING_SECONDS = 3
 
@@ -36,6 +35,9 @@ async def run_job(kind: events.JobKind, session: Session, channel: JobChannel) -
         case "work":
             await work(session, channel)
         case "review":
+            await import_module("goaltui.session.jobs.review")  # slow, so not at launch
+            from goaltui.session.jobs.review import review
+
             return await review(session, channel)
         case "wait":
             await wait(session, channel)
@@ -47,6 +49,10 @@ async def run_job(kind: events.JobKind, session: Session, channel: JobChannel) -
             await draft(session, channel, text)
         case events.Compact():
             await compact(session, channel)
+        case events.Recheck():
+            from goaltui.session.jobs.recheck import recheck
+
+            await recheck(session, channel)
         case _:
             assert_never(kind)
     return Finished()
@@ -58,8 +64,9 @@ class Coordinator:
         self._running: tuple[asyncio.Task[Outcome], JobChannel] | None = None
         self._cache_warmer: asyncio.Task[None] | None = None
         self._has_announced = False
+        self._is_closing = False
         session.on_effect = self._carry_out
-        session.tools.add([plan_tool(session.workspace, PlanStore(session).store)])
+        session.tools.add(agent_tools(session))
 
     async def run(self) -> None:
         """Runs the workers and Hermes until it is cancelled."""
@@ -72,6 +79,7 @@ class Coordinator:
     async def close(self, reason: PauseReason) -> None:
         """Call it before `run` is cancelled, so that the running job can save its last step."""
         session = self._session
+        self._is_closing = True
         session.interrupt(reason)
         if self._running:
             await asyncio.wait([self._running[0]], timeout=CLOSING_SECONDS)
@@ -123,6 +131,8 @@ class Coordinator:
         if isinstance(outcome, Failed) and job and not job.serves_goal and not job.stopping:
             session.emit(Noticed(outcome.detail, "error"))
         session.dispatch(events.JobEnded(start.generation, outcome))
+        if start.kind == "chat" and not self._is_closing:
+            session.recheck_if_achieved()
         if self._cache_warmer and not session.is_pursuing:
             self._cache_warmer.cancel()
             self._cache_warmer = None

@@ -1,7 +1,7 @@
 """The lines of a journal. A released format must open for ever: add fields with defaults only."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from goaltui.goal.state import Goal, Spend
 from goaltui.model.content import Image, Message, read_message
 from goaltui.util.codec import Json, to_builtins
 
-FORMAT = 1
+FORMAT = 2  # it only adds entries and fields to format 1
 
 
 class Header(Struct, frozen=True, tag="header"):
@@ -47,6 +47,15 @@ class ModelsChosen(Struct, frozen=True, tag="models"):
     """What the user has chosen with /model, by the name of the setting."""
 
     models: dict[str, str]
+
+
+class GoalAnnotated(Struct, frozen=True, tag="annotation"):
+    """Text that a goal refers to, or a note for its receipt on what was not examined."""
+
+    goal: str
+    kind: Literal["reference", "unexamined"]
+    name: str
+    text: str
 
 
 class Queued(Struct, frozen=True, tag="queued", omit_defaults=True):
@@ -100,6 +109,7 @@ Entry = (
     | Charged
     | SetupStored
     | ModelsChosen
+    | GoalAnnotated
     | Queued
     | Recalled
     | Delivered

@@ -1,83 +1,93 @@
-"""Takes a goal's snapshots, and knows in which turn the files last changed."""
+"""Takes a goal's snapshots, and tells from them whether the files have moved on."""
 
-from goaltui.goal.state import Goal
+from goaltui.goal.state import FileChange, Goal
 from goaltui.session.progress import ProgressMemory
 from goaltui.util.threads import abandonable
 from goaltui.workspace.snapshots.store import BASELINE, SnapshotError, Snapshots
 
+# The labels of snapshots. Each turn also has one, with its number as the label.
 PRESENT = "now"
-ACHIEVED = "achieved"  # the files that passed
-LATE_BASELINE = "late"  # this snapshot exists if the baseline was taken after the work began
+CHECKED = "checked"  # the files as the checks last left them
+ACHIEVED = "achieved"
+LATE_BASELINE = "late"  # this one exists if the baseline was taken after the work began
+_DURING_TURN = ("during-a", "during-b")  # used in turn, so that each is compared with the last
 
 
 class FileHistory:
     def __init__(self, snapshots: Snapshots, progress: ProgressMemory) -> None:
-        self._progress = progress
         self._snapshots = snapshots
-        self._has_baseline = False
-        self._last_seen: str | None = None  # the files as the next turn finds them
+        self._progress = progress
+        self.has_baseline = False
+        self._last_label = BASELINE  # of the snapshot that new work is measured against
+        self._last_tree: str | None = None
 
     async def begin(self, goal: Goal) -> str | None:
         """Takes the snapshots that the goal lacks so far. Returns the reason if it cannot."""
-        self._last_seen = None
-        self._has_baseline = bool(await self.find(goal, BASELINE))
-        if not self._has_baseline:
+        self._last_tree = None
+        self.has_baseline = bool(await self.find(goal, BASELINE))
+        if not self.has_baseline:
             try:
-                if goal.total.turns:
+                if goal.total.turns or (goal.handover and goal.handover.had_findings):
                     await self.take(goal, LATE_BASELINE)
-                baseline = await self.take(goal, BASELINE)
+                await self.measure_from(goal, BASELINE)
             except SnapshotError as error:
                 return str(error)
-            self._has_baseline = True
-            self._progress.is_new(baseline)
-            self._last_seen = None if goal.checks else baseline
+            self.has_baseline = True
         if not await self.find(goal, str(goal.total.turns)):  # that turn was interrupted
             await self.take(goal, str(goal.total.turns))
         return None
 
+    async def exclude_outside_commits(self, goal: Goal) -> tuple[str, ...]:
+        """Moves the baseline past others' commits, as after a pull. Returns their titles."""
+        if not await self.find(goal, BASELINE):
+            return ()
+        return await abandonable(self._snapshots.exclude_outside_commits, goal.id)
+
     async def baseline(self, goal: Goal) -> str | None:
         baseline = await self.find(goal, BASELINE)
-        if self._has_baseline and not baseline:  # going on would skip the guard
+        if self.has_baseline and not baseline:  # going on would skip the guard
             raise SnapshotError(
                 "The goal's snapshots were deleted, so its tests cannot be checked."
             )
         return baseline
 
-    async def end_turn(self, goal: Goal, edited: bool) -> tuple[str | None, bool]:
-        """Returns the turn's snapshot, and whether the turn left the files in a new state."""
-        if not self._has_baseline:
-            return None, edited
-        tree = await self.take(goal, str(goal.total.turns))
-        changed, self._last_seen = tree != self._last_seen, tree
-        return tree, self._progress.is_new(tree) and changed
+    async def present(self, goal: Goal) -> str | None:
+        """Returns the snapshot that new work is measured against. It takes one if needed."""
+        if self.has_baseline and self._last_tree is None:
+            await self.measure_from(goal, CHECKED)
+        return self._last_tree
+
+    async def measure_from(self, goal: Goal, label: str) -> str:
+        """Takes a snapshot. What changed before it will not count as the agent's new work."""
+        tree = await self.take(goal, label)
+        self._last_label, self._last_tree = label, tree
+        self._progress.is_new(tree)
+        return tree
+
+    async def take_new_work(self, goal: Goal, label: str) -> tuple[str, bool]:
+        """Takes a snapshot. Returns it, and whether the files are in a state that is new."""
+        earlier, tree = self._last_label, await self.take(goal, label)
+        self._last_label, self._last_tree = label, tree
+        return tree, self._progress.is_new(tree) or bool(await self.left_out(goal, earlier, label))
 
     async def are_new(self, goal: Goal) -> bool:
         """Returns whether the files have reached a new state, in the middle of a turn."""
-        if not self._has_baseline:
+        if not self.has_baseline:
             return False
-        tree = await self.take(goal, PRESENT)
-        return self._progress.is_new(("during a turn", tree)) and tree != self._last_seen
+        label = _DURING_TURN[self._last_label == _DURING_TURN[0]]
+        _, are_new = await self.take_new_work(goal, label)
+        self._progress.turn_brought_news(goal.total.turns, are_new)
+        return are_new
 
-    async def ignore_changes_so_far(self, goal: Goal) -> None:
-        if self._has_baseline and self._last_seen is None:
-            await self.look_again(goal)
+    async def left_out(self, goal: Goal, before: str, after: str) -> tuple[FileChange, ...]:
+        """Returns the changes to ignored, generated and large files between two labels."""
+        return await abandonable(self._snapshots.left_out_changes, goal.id, before, after)
 
-    async def look_again(self, goal: Goal) -> str:
-        """Takes a snapshot. What changed before it does not count as the next turn's work."""
-        self._last_seen = await self.take(goal, PRESENT)
-        self._progress.is_new(self._last_seen)
-        return self._last_seen
+    async def have_changed(self, goal: Goal, label: str = PRESENT) -> bool:
+        return self.has_baseline and await self.take(goal, label) != self._last_tree
 
-    async def have_changed(self, goal: Goal) -> bool:
-        return bool(self._last_seen) and await self.take(goal, PRESENT) != self._last_seen
-
-    async def latest(self, goal: Goal) -> str:
-        """Returns the snapshot that ends the goal's changes so far."""
-        return await self.take(goal, PRESENT)
-
-    async def have_changed_since_achieved(self, goal: Goal) -> bool:
-        achieved = await self.find(goal, ACHIEVED)
-        return bool(achieved) and await self.take(goal, PRESENT) != achieved
+    async def start_from_commit(self, goal: Goal, commit: str) -> None:
+        await abandonable(self._snapshots.take_baseline_from, goal.id, commit)
 
     async def find(self, goal: Goal, label: str) -> str | None:
         try:

@@ -42,6 +42,7 @@ async def adopt(session: Session, found: Handoff) -> bool:
     )
     goal = replace(found.goal, subgoals=subgoals, checks=checks, status="paused", reason="reload")
     goal = replace(goal, budget=settings.budget, allow_test_changes=settings.allow_test_changes)
+    goal = replace(goal, handover=found.handover)
     if before and before.id == goal.id:
         goal = replace(goal, budget=before.budget, total=before.total, accepted=before.accepted)
     session.dispatch(events.Adopted(goal))

@@ -1,11 +1,11 @@
 """The core as a screen sees it. It imports the rest in a thread, after the first frame."""
 
 import asyncio
-import importlib
 
 from goaltui.protocol import Command, Emit, SessionOpened
 from goaltui.session.launch import Launch as Launch
 from goaltui.util import memory
+from goaltui.util.threads import import_module
 
 PREVIEW_SECONDS = 0.05  # to draw the end of a long session before its replay takes the processor
 
@@ -21,7 +21,7 @@ class Host:
     async def run(self, emit: Emit) -> None:
         """Runs one session after another, since /new, /resume and /reload each open one."""
         if not self._launch.state:
-            await _import("goaltui.session.state")
+            await import_module("goaltui.session.state")
         from goaltui.session.state import SessionState
 
         launch: Launch | None = self._launch
@@ -35,7 +35,7 @@ class Host:
                 emit(SessionOpened(state.id, tuple(state.take_fresh())))
                 if state.remark:
                     emit(state.remark)
-                await _import("goaltui.session.lifecycle")
+                await import_module("goaltui.session.lifecycle")
                 from goaltui.session.lifecycle import run_session
 
                 launch = await run_session(launch, state, self._commands, emit)
@@ -44,8 +44,3 @@ class Host:
             if launch:
                 del state
                 memory.collect_again()
-
-
-async def _import(module: str) -> None:
-    with memory.uncollected():
-        await asyncio.to_thread(importlib.import_module, module)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -31,6 +32,7 @@ class Journal:
         self._backlog = bytearray()
         self._wanted = False
         self._on_disk = False
+        self._old_format: re.Match[bytes] | None = None
 
     @classmethod
     def new(cls, path: Path, workspace: Path) -> "Journal":
@@ -49,7 +51,9 @@ class Journal:
         with self._closed_on_error():
             self._file = _open_locked(self.path, os.O_RDWR)
             data = self.path.read_bytes()
-            check_header(self.path, data[: max(data.find(b"\n"), 0)])
+            header = data[: max(data.find(b"\n"), 0)]
+            check_header(self.path, header)
+        self._old_format = re.search(rb'"format"\s*:\s*(1)\b', header)
         self._wanted = self._on_disk = True
         return data
 
@@ -94,11 +98,19 @@ class Journal:
                 paths.make_private(self.path.parent)
                 self._file = _open_locked(self.path, os.O_WRONLY | os.O_CREAT)
                 self._on_disk = True
+            if self._old_format:
+                self._raise_format(self._old_format.start(1))
             while self._backlog:  # a short write is continued where it stopped
                 del self._backlog[: os.write(self._file, self._backlog)]
             self.problem = None
         except OSError as error:
             self.problem = f"The session cannot be saved to {self.path.parent}: {error.strerror}."
+
+    def _raise_format(self, position: int) -> None:
+        """Changes the header's one digit, so that an older goaltui refuses the new lines."""
+        with self.path.open("r+b") as file:
+            os.pwrite(file.fileno(), str(FORMAT).encode(), position)
+        self._old_format = None
 
     def _set_aside(self, data: bytes, line: int) -> str:
         copy = self.path.with_suffix(f".damaged-{int(time.time())}")

@@ -7,7 +7,9 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from goaltui import protocol
 from goaltui.agent import prompts
@@ -29,20 +31,21 @@ from goaltui.session.progress import ProgressMemory
 from goaltui.session.project_setup import ProjectSetup
 from goaltui.session.questions import Questions
 from goaltui.session.state import SessionState
-from goaltui.tools.file_tools import agent_file_tools, reading_tools
+from goaltui.session.unfinished_goals import UnfinishedGoals
+from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.images import mentioned_images
 from goaltui.tools.registry import ToolRegistry
-from goaltui.tools.seen_files import SeenFiles
-from goaltui.tools.shell_tools import shell_tools
-from goaltui.tools.web.tool import web_fetch_tool
 from goaltui.util.secrets import redact
 from goaltui.workers.agent import AgentResources
-from goaltui.workers.judge import JudgeResources
 from goaltui.workers.worker import Worker
 from goaltui.workspace.commands.sandbox import Sandbox
 from goaltui.workspace.commands.shell import Shell
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.snapshots.store import Snapshots
+
+if TYPE_CHECKING:  # these are slow to import, and the first request does not need them
+    from goaltui.proof.copies import Copies
+    from goaltui.proof.prover import Prover
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +87,7 @@ class Session:
         self.snapshots = Snapshots(workspace)
         self.progress = ProgressMemory()
         self.files = FileHistory(self.snapshots, self.progress)
+        self.unfinished_goals = UnfinishedGoals(workspace)
         self.hermes = HermesService(workspace, state.id, screen)
         self.questions = Questions(self.emit, attended=not launch.unattended)
         self.background = BackgroundTasks(self.emit, self.status_changed)
@@ -92,15 +96,12 @@ class Session:
             self.project_folder, workspace, settings, self.permissions, self.questions, screen
         )
 
-        seen = SeenFiles(workspace, state.id, state.created)
-        bash, job = shell_tools(self.shell, self.permissions, settings.command_timeout)
-        self.tools = ToolRegistry([seen.watching(bash), job])
-        self.tools.add(agent_file_tools(workspace, self.permissions, seen))
-        self.tools.add([web_fetch_tool(self.hosts)])
+        self.tools = ToolRegistry(())  # the agent's; the coordinator adds them
         reading = ToolRegistry(reading_tools(workspace, self.permissions))
         self.agent = Worker(AgentResources(model, workspace, self.tools, reading))
-        confined = reading_tools(workspace, Permissions(workspace, "sandbox", view=self.shell.view))
-        self.judge = Worker(JudgeResources(model, ToolRegistry(confined)))
+        confined = Permissions(workspace, "sandbox", view=self.shell.view)
+        self.judge_tools = reading_tools(workspace, confined)
+        self.judge = Worker(model)
 
         self._screen = screen
         self._clock = GoalClock(lambda: self.dispatch(events.BudgetsDue()))
@@ -108,6 +109,18 @@ class Session:
         self._resumes_at: float | None = None
         self._status = protocol.StatusChanged()
         self._status_due = False
+
+    @cached_property
+    def copies(self) -> "Copies":
+        from goaltui.proof.copies import Copies
+
+        return Copies(self.workspace, self.snapshots, self.shell, self.settings)
+
+    @cached_property
+    def prover(self) -> "Prover":
+        from goaltui.proof.prover import Prover
+
+        return Prover(self.copies)
 
     @property
     def goal(self) -> Goal | None:
@@ -160,6 +173,11 @@ class Session:
             self.note(prompts.JOBS_STOPPED)
             self.background.start_quietly(self.shell.stop_jobs())
 
+    def recheck_if_achieved(self) -> None:
+        """Call it after anything that may have changed the files."""
+        if self.goal and self.goal.status == "achieved" and not self.goal.marked_done:
+            self.dispatch(events.JobWanted(events.Recheck()))
+
     def blocking_problem(self) -> str | None:
         """Returns why no work can go on, if there is such a reason."""
         if not self.workspace.is_dir():
@@ -180,6 +198,11 @@ class Session:
     def note(self, text: str, images: tuple[Image, ...] = ()) -> None:
         """Leaves text for the agent's next step."""
         self.write(entries.Queued(redact(text), from_user=False, images=images))
+
+    async def instructions(self) -> str:
+        """Returns the user's instructions and skills, as the agent's system prompt has them."""
+        in_worktree = prompts.IN_A_WORKTREE if self.project_folder != self.workspace else ""
+        return "\n\n".join(filter(None, (in_worktree, await self.project.instructions())))
 
     async def mentioned_images(self, text: str) -> tuple[Image, ...]:
         """Loads the images that the user's text names, and warns about those that fail."""

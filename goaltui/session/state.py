@@ -1,6 +1,7 @@
 """A session's state, which is the result of applying its journal's entries in order."""
 
 import time
+from collections import deque
 from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from goaltui.agent.conversation import Conversation, Setup
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import Activity, ActivityLog
 from goaltui.model.content import Block, Message, Text, tool_output
-from goaltui.protocol import Noticed, TranscriptEvent, UserSaid
+from goaltui.protocol import AgentReplied, Noticed, TranscriptEvent, UserSaid
 from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
 from goaltui.session.journal import Journal, replay
@@ -22,6 +23,7 @@ from goaltui.util.codec import estimate_tokens
 from goaltui.util.memory import uncollected
 
 PREVIEW_BYTES = 200_000
+RECENT_MESSAGES = 6
 
 
 class SessionState:
@@ -36,6 +38,8 @@ class SessionState:
         self.conversation = Conversation()
         self.queue: list[entries.Queued] = []
         self.activity = ActivityLog()
+        self._annotations: list[entries.GoalAnnotated] = []
+        self._talk: deque[str] = deque(maxlen=RECENT_MESSAGES)
         self._created: float | None = None  # more exact than the id, which has whole seconds
         self._unread = b""
         self._fresh: list[TranscriptEvent] = []
@@ -129,6 +133,13 @@ class SessionState:
         messages, new_tokens = tuple(self.conversation.messages), self.conversation.new_tokens
         return History(self.setup, messages, self.tokens, new_tokens, goal, compaction_wanted)
 
+    def annotations(self, goal_id: str, kind: str) -> dict[str, str]:
+        return {a.name: a.text for a in self._annotations if (a.goal, a.kind) == (goal_id, kind)}
+
+    def recent_talk(self) -> str:
+        """Returns the last few things that the user and the agent said."""
+        return "\n\n".join(self._talk)
+
     def recent_activity(self) -> Activity:
         return self.activity.frozen()
 
@@ -186,6 +197,8 @@ class SessionState:
                 self.setup = setup
             case entries.ModelsChosen(models):
                 self.models |= models
+            case entries.GoalAnnotated():
+                self._annotations.append(entry)
             case entries.UpcomingStored():
                 self.upcoming = entry
 
@@ -210,4 +223,8 @@ class SessionState:
     def _add_to_transcript(self, event: TranscriptEvent) -> None:
         if self.goal:
             self.activity.note(event)
+        if isinstance(event, UserSaid | AgentReplied) and event.text:
+            self._talk.append(
+                f"[{'user' if isinstance(event, UserSaid) else 'agent'}] {event.text}"
+            )
         self._fresh.append(event)

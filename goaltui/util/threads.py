@@ -1,11 +1,15 @@
-"""Blocking work, with a choice of what cancelling it means."""
+"""Runs blocking work in threads, with a choice of what cancelling it means."""
 
 import asyncio
+import importlib
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar, TypeVarTuple
+
+from goaltui.util.memory import uncollected
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -27,12 +31,19 @@ def start(work: Callable[[*Arguments], T], *arguments: *Arguments) -> Future[T]:
 
 
 async def abandonable(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-    """For slow work that is safe to leave half done: neither an interrupt nor a quit waits."""
+    """Runs slow work that is safe to leave half done: neither an interrupt nor a quit waits."""
     return await asyncio.wrap_future(start(work, *arguments))
 
 
+async def import_module(name: str) -> None:
+    """Imports a module in a thread, so that the screen stays responsive."""
+    if name not in sys.modules:
+        with uncollected():
+            await asyncio.to_thread(importlib.import_module, name)
+
+
 async def to_the_end(work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-    """Cancellation waits for the work, so that nothing lands afterwards."""
+    """Runs the work to its end. If cancelled, it waits, so that nothing changes afterwards."""
     job = asyncio.get_running_loop().run_in_executor(None, work, *arguments)
     try:
         return await asyncio.shield(job)

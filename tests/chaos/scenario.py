@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 import psutil
 
+from goaltui.agent import prompts
 from tests.support.harness import Screen, Workspace, finish, until
 from tests.support.strict_api import Reply, StrictApi, calls, http_error, say, verdict
 
@@ -80,7 +81,7 @@ class Storm:
         if request.is_judge:
             marks = [finished] * (1 + len(set(re.findall(r"subgoal-\d+", request.text))))
             reply = verdict("done" if finished else "continue", met=marks)
-        elif request.forbids_tools:
+        elif prompts.SUMMARY_REQUEST in request.latest:
             self.counts["summary requests"] += 1
             reply = say("Numbers were logged.")
         elif finished or (request.results and self.random.random() < 0.05):

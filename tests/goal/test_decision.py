@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from goaltui.goal.decision import Observation, decide
-from goaltui.goal.state import CheckResult, Finding, Goal, Mark, Verdict
-from goaltui.goal.waiver import quotes_user
+from goaltui.goal.proof import Proof, ProvedChange
+from goaltui.goal.state import ChangeRuling, CheckResult, Finding, Goal, Mark, Verdict
 
 GOAL = Goal("id", "Drop v1, and delete the v1 tests", ("Keep v2",), ("pytest",))
 DONE = Verdict("done", "Looks right.", (Mark(0, True), Mark(1, True)))
@@ -49,34 +49,41 @@ def test_the_user_can_accept_anything(leave):
     assert (review.verdict.verdict, review.accepted) == ("done", (DELETED, MASKED))
 
 
+APPROVING = replace(DONE, test_changes=(ChangeRuling(1, True, "v1 is dropped."),))
+
+
+def proved(outcome, finding=DELETED, **more):
+    proof = Proof((ProvedChange(finding.key, outcome),))
+    return replace(PASSED, findings=(finding,), numbered=(finding,), proof=proof, **more)
+
+
 @pytest.mark.parametrize(
-    ("goal", "quote", "counts"),
+    ("verdict", "seen", "group"),
     [
-        ("Update  the\ntest to expect 0", "“update the test to expect 0.”", True),
-        ("It no longer adds: rewrite its tests", "rewrite its tests", True),
-        ("古いテストを削除してください", "古いテストを削除して", True),
-        ("Update the test", "any test may change", False),
+        (DONE, proved("harmless"), "harmless"),
+        (DONE, proved("harmless", strict_tests=True), "harmless"),
+        (APPROVING, proved("behaviour"), "approved"),
+        (DONE, proved("behaviour"), "findings"),
+        (replace(DONE, test_changes=(ChangeRuling(2, True),)), proved("behaviour"), "findings"),
         (
-            "Update the test so it does not expect 4",
-            "update the test so it does not expect 4",
-            True,
+            replace(DONE, test_changes=(ChangeRuling(1, False), ChangeRuling(1, True))),
+            proved("behaviour"),
+            "findings",
         ),
-        ("Fix add and leave the tests alone", "leave the tests alone", False),
-        ("Fix the test, which is wrong", "Fix the test", True),
-        ("Update test_a, but do not change other tests", "Update test_a", True),
-        ("Fix add", "Fix add", False),
-        ("Fix the failing tests", "Fix the failing tests", False),
-        ("Make the tests in test_calc.py pass", "Make the tests in test_calc.py pass", False),
-        ("Update add. Do not change the tests.", "Update add", False),
-        ("Update the test", "", False),
-        ("Update the test", "test", False),
-        ("Update the test", "date the te", False),
-        ("Make the tests pass", "Make the tests pass", False),
-        ("Fix add. Do not change the tests.", "change the tests", False),
-        ("Fix add. Do not change the tests.", "Do not change the tests", False),
-        ("Fix add, but don't ever edit any tests", "edit any tests", False),
-        ("Fix add without touching the tests", "Fix add without touching the tests", False),
+        (APPROVING, proved("behaviour", strict_tests=True), "findings"),
+        (APPROVING, proved("to_be_met"), "findings"),
+        (APPROVING, proved("unproven"), "findings"),
+        (APPROVING, proved("harmless", MASKED), "findings"),
+        (APPROVING, proved("behaviour", MASKED), "findings"),
+        (replace(DONE, waiver="delete the v1 tests"), proved("to_be_met"), "waived"),
     ],
 )
-def test_a_waiver_must_be_the_users_own_request(goal, quote, counts):
-    assert quotes_user(quote, Goal("id", goal)) is counts
+def test_what_running_showed_decides_who_may_allow_a_change(verdict, seen, group):
+    review = decide(GOAL, verdict, seen)
+    assert [finding.key for finding in getattr(review, group)] == [seen.findings[0].key]
+    assert (review.verdict.verdict == "done") == (group != "findings")
+
+
+def test_the_agent_is_not_blamed_for_a_change_that_has_not_been_run_yet():
+    seen = replace(PASSED, findings=(DELETED, MASKED))
+    assert decide(GOAL, replace(DONE, verdict="continue"), seen).findings == (MASKED,)

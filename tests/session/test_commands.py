@@ -6,6 +6,7 @@ import pytest
 
 from goaltui import limits, protocol
 from goaltui.protocol import InputReturned, Interrupt, Resume
+from goaltui.protocol.board import BoardOpened
 from goaltui.session import catalog
 from goaltui.session.commands.table import TABLE
 from goaltui.util import paths
@@ -63,7 +64,11 @@ async def test_bad_input_is_explained_and_given_back(space, serve, drive, line, 
 async def test_every_command_in_the_table_answers(serve, drive, entry):
     session = drive(serve([say("Unreachable.")]))
     session.send(f"/{entry.name}")
-    await session.until(lambda: session.cards or len(session.of(protocol.SessionOpened)) == 2)
+    await session.until(
+        lambda: (
+            session.cards or session.of(BoardOpened) or len(session.of(protocol.SessionOpened)) == 2
+        )
+    )
     assert "internal error" not in session.cards and "Unknown" not in session.cards
 
 

@@ -6,6 +6,7 @@ from goaltui.goal import events
 from goaltui.goal.state import Goal
 from goaltui.protocol import DiffShown, Noticed
 from goaltui.session.commands.goal import NO_GOAL
+from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.jobs.rewind import UNDO
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
@@ -59,10 +60,27 @@ async def goal_diffs(
 ) -> dict[str, str]:
     """Returns each changed path's unified diff, for the whole goal or for one turn."""
     goal, files = _any_goal(session), session.files
+    end = await _last_snapshot(session, goal)
     if not (before := await files.find(goal, str(turn - 1) if turn else BASELINE)):
         raise UserError(f"There is no snapshot to show what changed {_when(turn)}.")
-    after = (turn and await files.find(goal, str(turn))) or await files.latest(goal)
+    after = (turn and await files.find(goal, str(turn))) or end
     return await abandonable(session.snapshots.diffs, before, after, limit)
+
+
+async def _last_snapshot(session: Session, goal: Goal) -> str:
+    """Returns the files as the goal left them. What later goals changed is not this goal's."""
+    files = session.files
+    if goal.status == "achieved" and not goal.marked_done:
+        labels = [ACHIEVED, str(goal.total.turns)]
+    elif await abandonable(session.unfinished_goals.is_latest, goal):
+        await files.exclude_outside_commits(goal)
+        labels = []
+    else:
+        labels = [str(goal.total.turns), str(goal.total.turns - 1)]
+    for label in labels:
+        if tree := await files.find(goal, label):
+            return tree
+    return await files.take(goal, PRESENT)
 
 
 def _when(turn: int | None) -> str:

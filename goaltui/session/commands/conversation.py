@@ -47,6 +47,7 @@ def shell(session: Session, command: str) -> None:
             code = result.exit_code
             finished = ToolFinished(call, code == 0, result.output, result.seconds, code)
             session.note(prompts.user_ran(command, code, result.output))
+            session.recheck_if_achieved()
         finally:
             session.emit(finished)
 

@@ -88,10 +88,11 @@ async def amend(session: Session, argument: str) -> None:
 
 async def accept(session: Session, _: str) -> None:
     review = open_goal(session).review
-    if not review or not review.findings:
-        raise UserError("No test change is flagged.")
-    listed = "\n".join(f"{finding.path}: {finding.summary}" for finding in review.findings)
-    session.emit(Noticed(listed, title="Test changes accepted"))
+    if not review or not review.awaits_user:
+        raise UserError("No test change is flagged, and the examiner has no objection.")
+    listed = [f"{finding.path}: {finding.summary}" for finding in review.findings]
+    listed += [each.problem for each in review.examination.objections] if review.examination else []
+    session.emit(Noticed("\n".join(listed), title="Accepted"))
     session.dispatch(events.Accepted())
 
 

@@ -47,7 +47,9 @@ class Router:
                 session.questions.answer(command)
             case protocol.SetAttended(attended):
                 session.questions.set_attended(attended)
-            case protocol.SendBack(comment):
+            case protocol.SendBack(comment, base):
+                if base and session.goal:
+                    await session.files.start_from_commit(session.goal, base)
                 goal.send_back(session, comment)
             case board.WatchBoard() | board.QueueGoal() | board.ReviewGoal() | board.ActOnGoal():
                 await self._board.handle(command)

@@ -9,6 +9,7 @@ from goaltui.protocol import Choice, InputReturned, Noticed, Question
 from goaltui.session import new_goal
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
+from goaltui.tools.registry import ToolRegistry
 from goaltui.util.errors import UserError
 from goaltui.workers.agent import ProposeContract
 from goaltui.workers.judge import Audit
@@ -19,10 +20,11 @@ _CHOICES = (Choice("approve", "y", "Approve and start"), Choice("reject", "n", "
 async def draft(session: Session, channel: JobChannel, text: str) -> None:
     channel.busy("thinking")
     try:
-        instructions = await session.project.instructions()
+        instructions = await session.instructions()
         request = ProposeContract(channel, session.settings, instructions, text)
         proposed = await session.agent.ask(request)
-        concerns = await session.judge.ask(Audit(channel, session.settings, proposed))
+        tools = ToolRegistry(session.judge_tools)
+        concerns = await session.judge.ask(Audit(channel, session.settings, tools, proposed))
     except Exception:
         session.emit(InputReturned(f"/draft {text}"))
         raise

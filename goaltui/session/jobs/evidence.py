@@ -1,21 +1,22 @@
-"""Gathers the evidence for the judge: the checks' results, the diff and the guard's findings."""
+"""Gathers the evidence after a turn: the snapshot, the checks' results and what has changed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from goaltui.goal.decision import Observation
-from goaltui.goal.state import Finding
+from goaltui.goal.state import CheckResult, Finding, Goal
 from goaltui.judge.evidence import Evidence
-from goaltui.proof import guard
-from goaltui.session.file_history import LATE_BASELINE
+from goaltui.judge.work import Work, add_changes
+from goaltui.session.file_history import CHECKED, LATE_BASELINE
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
-from goaltui.util.secrets import redact
 from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
-from goaltui.workspace.snapshots.store import Snapshots
+from goaltui.workspace.changes import summarize
+from goaltui.workspace.snapshots.store import BASELINE
 
-DIFF_CHARACTERS = 60_000  # for one file; the evidence is cut further when it is sent
-_UNEXAMINED = Finding(
+_NO_SNAPSHOTS = "There are no snapshots, so the test guard did not run and no change was examined."
+_LOST_BASELINE = Finding(
     key="late-baseline",
     kind="unexamined",
     path="the earlier turns",
@@ -24,51 +25,65 @@ _UNEXAMINED = Finding(
 )
 
 
-async def gather_evidence(session: Session, channel: JobChannel) -> Evidence:
-    goal, activity = channel.goal, session.state.recent_activity()
+async def gather_evidence(session: Session, channel: JobChannel) -> Work:
+    goal, files, activity = channel.goal, session.files, session.state.recent_activity()
+    turn, jobs_running = str(goal.total.turns), bool(session.shell.running_jobs())
     channel.busy("taking a snapshot")
-    jobs_running = bool(session.shell.running_jobs())
-    baseline = await session.files.baseline(goal)
-    tree, changed = await session.files.end_turn(goal, activity.edited)
-    results = []
-    for command in goal.checks:
-        channel.busy(f"checking: {one_line(command, 80)}")
-        results.append(await session.checks.run(command))
+    outside = await files.exclude_outside_commits(goal)
+    baseline = await files.baseline(goal)
+    tree, changed = await files.take_new_work(goal, turn) if baseline else (None, activity.edited)
+
+    results = await run_checks(session, channel, goal)
     # A command that only fails may still write a log, and a check's output may vary by itself.
     new_results = session.progress.checks_ran(results) and activity.ran_something_new
     news = (changed or new_results) and not activity.only_failed
     seen = Observation(
-        tuple(results),
+        results,
+        notes=(*_other_facts(session), *_titled("Commits from outside the goal", outside)),
+        unexamined=tuple(session.state.annotations(goal.id, "unexamined").values()),
+        strict_tests=session.settings.strict_tests,
         progressed=session.progress.turn_brought_news(goal.total.turns, news),
         ran_something_new=activity.ran_something_new,
         jobs_running=jobs_running,
     )
-    evidence = Evidence(goal, seen, activity, None, jobs=session.shell.running_jobs())
+    references = tuple(session.state.annotations(goal.id, "reference").values())
+    jobs = session.shell.running_jobs()
+    work = Work(Evidence(goal, seen, activity, None, jobs=jobs, references=references))
     if not baseline or not tree:
-        return evidence
+        return work.seeing(replace(seen, unexamined=(*seen.unexamined, _NO_SNAPSHOTS)))
+
     channel.busy("gathering evidence")
-    after = await session.files.look_again(goal) if goal.checks or jobs_running else tree
-    return await abandonable(_with_changes, session.snapshots, evidence, baseline, tree, after)
-
-
-def _with_changes(
-    snapshots: Snapshots, evidence: Evidence, baseline: str, tree: str, after: str
-) -> Evidence:
-    """The guard also reads the files as the checks left them, since a check can edit a test."""
-    goal = evidence.goal
-    reports = [
-        guard.inspect(snapshots.compare(goal.id, baseline, moment), goal.checks)
-        for moment in dict.fromkeys((tree, after))
-    ]
-    found = {finding.key: finding for report in reports for finding in report.findings}
-    findings = [replace(finding, excerpt=redact(finding.excerpt)) for finding in found.values()]
-    if snapshots.find(goal.id, LATE_BASELINE):
-        findings.append(_UNEXAMINED)
-    files = snapshots.changes(baseline, tree)
-    diffs = snapshots.diffs(baseline, tree, DIFF_CHARACTERS)
-    return replace(
-        evidence,
-        seen=replace(evidence.seen, findings=tuple(findings), files=files),
-        diffs={path: redact(diff) for path, diff in diffs.items()},
-        leads=reports[0].leads,
+    session.prover.record(tree, results)
+    checked = await files.measure_from(goal, CHECKED) if goal.checks or jobs_running else tree
+    left_out = summarize(await files.left_out(goal, BASELINE, turn))
+    too_large = await abandonable(session.snapshots.not_examined, goal.id, turn)
+    seen = replace(
+        seen,
+        findings=(_LOST_BASELINE,) if await files.find(goal, LATE_BASELINE) else (),
+        notes=(*_titled("Ignored, generated or large files changed too", left_out), *seen.notes),
+        unexamined=(*seen.unexamined, *too_large),
     )
+    installed = await session.shell.changed_dependencies()
+    return await abandonable(
+        add_changes, work.seeing(seen), session.snapshots, baseline, tree, checked, installed
+    )
+
+
+async def run_checks(session: Session, channel: JobChannel, goal: Goal) -> tuple[CheckResult, ...]:
+    results = []
+    for command in goal.checks:
+        channel.busy(f"checking: {one_line(command, 80)}")
+        results.append(await session.checks.run(command))
+    return tuple(results)
+
+
+def _other_facts(session: Session) -> Iterator[str]:
+    yield from session.checks.left_behind()
+    if session.hosts.reached:
+        yield f"Hosts reached: {', '.join(session.hosts.reached)}"
+    if session.hosts.refused:
+        yield f"Hosts refused: {', '.join(session.hosts.refused)}. /allow HOST allows one."
+
+
+def _titled(title: str, lines: tuple[str, ...]) -> tuple[str, ...]:
+    return ("\n".join((f"{title}:", *lines)),) if lines else ()

@@ -5,7 +5,10 @@ import asyncio
 from goaltui.agent import prompts
 from goaltui.goal import events
 from goaltui.protocol import CheckTried, Noticed
+from goaltui.session.file_history import CHECKED
+from goaltui.session.jobs.baseline import inherit_baseline
 from goaltui.session.jobs.channel import JobChannel
+from goaltui.session.jobs.references import store_references
 from goaltui.session.questions import confirm_check, yes_or_no
 from goaltui.session.session import Session
 from goaltui.util.text import one_line
@@ -27,6 +30,8 @@ async def prepare(session: Session, channel: JobChannel) -> None:
         session.progress.forget_timeouts()
     await session.hermes.flush()  # the sandbox can protect .pantheon/ only once it exists
     channel.busy("taking a snapshot")
+    await store_references(session, goal)
+    await inherit_baseline(session, goal)
     if (problem := await session.files.begin(goal)) and session.is_first_time("no snapshots"):
         session.emit(Noticed(f"No snapshots: {problem}. {_WITHOUT_SNAPSHOTS}", "warning"))
     if session.permissions.mode == "ask" and ("offered", goal.id) not in session.done_once:
@@ -41,7 +46,7 @@ async def prepare(session: Session, channel: JobChannel) -> None:
         if images := await session.mentioned_images("\n".join(goal.criteria)):
             session.note(prompts.GOAL_IMAGES, images)
         session.done_once.add(("prepared", goal.id))
-    await session.files.ignore_changes_so_far(channel.goal)  # what a check wrote is not progress
+    await session.files.present(channel.goal)
 
 
 async def _add_sensors(session: Session, channel: JobChannel) -> None:
@@ -64,13 +69,17 @@ async def _add_sensors(session: Session, channel: JobChannel) -> None:
 
 
 async def _try_checks(session: Session, channel: JobChannel) -> None:
-    checks = channel.goal.checks
+    checks, tree = channel.goal.checks, await session.files.present(channel.goal)
     for command in checks:
         if session.checks.claim_trial(command):
             channel.busy(f"trying the check: {one_line(command, 80)}")
             result = await session.checks.run(command)
             session.progress.checks_ran([result])
             session.emit(CheckTried(result))
+            if tree:
+                session.prover.record(tree, [result])
+    if checks and tree:  # what a check wrote is not the agent's work
+        await session.files.measure_from(channel.goal, CHECKED)
     if not checks and (
         found := await asyncio.to_thread(project.find_test_command, session.workspace)
     ):

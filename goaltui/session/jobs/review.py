@@ -1,25 +1,52 @@
-"""The job that follows each turn: run the checks, ask the judge, and check again."""
+"""The job that follows each turn. It decides whether the goal is achieved."""
 
 from dataclasses import replace
 
-from goaltui.goal.decision import decide
+from goaltui.goal.decision import Observation, decide, is_done
 from goaltui.goal.events import Failed, Judged
+from goaltui.goal.state import Goal, Verdict
+from goaltui.session.file_history import ACHIEVED
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.evidence import gather_evidence
 from goaltui.session.session import Session
-from goaltui.workers.judge import Judge
+from goaltui.util.threads import abandonable
+from goaltui.workers.assessment import Assessor
+
+TRIES = 3  # if the files change while they are judged
 
 
 async def review(session: Session, channel: JobChannel) -> Judged | Failed:
     session.commands_ended = session.shell.jobs_ended
-    evidence = await gather_evidence(session, channel)
-    if check := session.progress.hanging_check(channel.goal.checks):
-        fix = "Find out why it hangs, or raise the check_timeout setting."
-        return Failed("stalled", f"The check `{check}` did not finish twice in a row. {fix}")
-    verdict = await session.judge.ask(Judge(channel, session.settings, evidence))
-    seen = evidence.seen
-    if seen.jobs_running and decide(channel.goal, verdict, seen).verdict.verdict == "done":
-        if await session.files.have_changed(channel.goal):  # a background command changed them
-            seen = (await gather_evidence(session, channel)).seen
-        seen = replace(seen, jobs_running=False)
-    return Judged(verdict, seen)
+    may_run_commands = session.permissions.mode != "ask" or session.permissions.allow_everything
+    assessor = Assessor(
+        session.judge,
+        channel,
+        session.settings,
+        session.judge_tools,
+        session.snapshots,
+        session.workspace,
+    )
+    for _ in range(TRIES):
+        work = await gather_evidence(session, channel)  # this runs the checks
+        goal = channel.goal
+        if check := session.progress.hanging_check(goal.checks):
+            fix = "Find out why it hangs, or raise the check_timeout setting."
+            return Failed("stalled", f"The check `{check}` did not finish twice in a row. {fix}")
+
+        verdict, work = await assessor.judge_and_prove(work, session.prover)
+        if is_done(goal, verdict, work.seen):
+            work = await assessor.examine(work, session.copies, may_run_commands)
+
+        if not is_done(goal, verdict, work.seen):
+            open_keys = _open_keys(goal, verdict, work.seen)
+            await abandonable(session.unfinished_goals.store, goal, open_keys)
+            return Judged(verdict, work.seen)
+        if not await session.files.have_changed(goal, ACHIEVED):
+            return Judged(verdict, work.seen)
+    return Judged(verdict, replace(work.seen, files_kept_changing=True))
+
+
+def _open_keys(goal: Goal, verdict: Verdict, seen: Observation) -> tuple[str, ...]:
+    """Returns the keys of the changes to tests that nothing has allowed yet."""
+    changes = decide(goal, verdict, seen).findings if seen.proof else seen.numbered
+    return tuple(finding.key for finding in changes)

@@ -21,7 +21,12 @@ _VERBS = {"added": "restore", "modified": "change ", "deleted": "delete "}
 async def rewind(session: Session, channel: JobChannel, goal: Goal, label: str) -> None:
     moment = _MOMENTS.get(label, f"after turn {label}")
     channel.busy("rewinding")
-    if (target := await session.files.find(goal, label)) is None:
+    await session.files.exclude_outside_commits(goal)
+    if label == UNDO:
+        target = await abandonable(session.snapshots.undo_point, goal.id)
+    else:
+        target = await session.files.find(goal, label)
+    if target is None:
         raise UserError(f"There is no snapshot of the files {moment}.")
     approved: tuple[FileChange, ...] = ()
     while True:  # if files change while the question is open, it is asked again
@@ -39,8 +44,10 @@ async def rewind(session: Session, channel: JobChannel, goal: Goal, label: str) 
             return
         approved = changes
     session.note(prompts.rewound(moment, [change.path for change in changes]))
-    present = await session.files.take(goal, UNDO)
-    left = await to_the_end(session.snapshots.restore, present, target)
+    if label == UNDO:
+        left = await to_the_end(session.snapshots.undo, goal.id)
+    else:
+        left = await to_the_end(session.snapshots.rewind, goal.id, target)
     done = f"Put {count(len(changes) - len(left), 'file')} back as {moment}."
     session.emit(Noticed(f"{done} /rewind undo reverses this."))
     if left:

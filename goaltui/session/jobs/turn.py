@@ -1,12 +1,17 @@
 """The jobs in which the agent takes a turn, or summarises its conversation."""
 
+import asyncio
+
 from goaltui.agent import prompts
 from goaltui.session.jobs.channel import JobChannel
+from goaltui.session.jobs.references import store_references
 from goaltui.session.session import Session
 from goaltui.workers.agent import Summarise, TakeTurn
 
 
 async def work(session: Session, channel: JobChannel) -> None:
+    await store_references(session, channel.goal)  # the goal may have been reworded
+    await asyncio.to_thread(session.unfinished_goals.store, channel.goal, None)
     session.deliver(prompts.turn(channel.goal))
     await _take_turn(session, channel, for_goal=True)
 
@@ -19,13 +24,11 @@ async def chat(session: Session, channel: JobChannel) -> None:
 
 async def compact(session: Session, channel: JobChannel) -> None:
     session.tools.add(await session.project.tools())
-    await session.agent.ask(
-        Summarise(channel, session.settings, await session.project.instructions())
-    )
+    await session.agent.ask(Summarise(channel, session.settings, await session.instructions()))
 
 
 async def _take_turn(session: Session, channel: JobChannel, for_goal: bool) -> None:
     channel.busy("thinking")
     session.tools.add(await session.project.tools())
-    text, is_first = await session.project.instructions(), session.is_first_time("turn")
+    text, is_first = await session.instructions(), session.is_first_time("turn")
     await session.agent.ask(TakeTurn(channel, session.settings, text, for_goal, is_first))

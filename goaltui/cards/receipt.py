@@ -1,0 +1,117 @@
+"""The receipt of a goal. It keeps apart what was proved, what is opinion and what is unknown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from goaltui.cards import rows
+from goaltui.cards.rows import Card, Row
+from goaltui.goal.proof import Proof, ProvedTest
+from goaltui.goal.state import Goal, Review
+from goaltui.util.text import count, duration, money
+
+NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    key: str  # its name in JSON
+    title: str
+    rows: tuple[Row, ...]
+
+
+def card(goal: Goal) -> Card:
+    total = goal.total
+    bill = f"{count(total.turns, 'turn')} · {duration(total.seconds)} · {money(total.known_cost)}"
+    if goal.marked_done or goal.review is None:
+        lines = [Row(goal.text), Row("Marked done by you; nothing was verified.", "dim")]
+        return Card("achieved", "✓ Achieved (marked by you)", (*lines, Row(bill, "heading")))
+    return Card(
+        "achieved", "✓ Achieved", (*as_rows(goal.criteria, goal.review), Row(bill, "heading"))
+    )
+
+
+def as_rows(criteria: tuple[str, ...], review: Review) -> Iterator[Row]:
+    for section in sections(criteria, review):
+        if section.rows:
+            yield Row(section.title, "heading")
+            yield from section.rows
+    yield Row(f"Files changed: {len(review.files) or 'none seen'}", "heading")
+    yield from rows.file_rows(review.files)
+    yield from (Row(note, "dim", mark="·") for note in review.notes)
+
+
+def as_data(criteria: tuple[str, ...], review: Review) -> dict[str, list[str]]:
+    """Returns each section as a list of texts. A row's details are further lines of its text."""
+    data: dict[str, list[str]] = {}
+    for section in sections(criteria, review):
+        texts = data[section.key] = []
+        for row in section.rows:
+            texts.append(f"{texts.pop()}\n{row.text}" if row.indent and texts else row.text)
+    return data | {"files": [file.path for file in review.files], "notes": list(review.notes)}
+
+
+def sections(criteria: tuple[str, ...], review: Review) -> tuple[Section, ...]:
+    proof = review.proof or Proof()
+    return (
+        Section("proved", "Proved by running", tuple(_proved(review, proof))),
+        Section("opinion", "A model's opinion", tuple(_opinion(criteria, review))),
+        Section("allowed", "Allowed by you", tuple(_allowed(review))),
+        Section("not_examined", "Not examined", tuple(_not_examined(review, proof))),
+    )
+
+
+def _proved(review: Review, proof: Proof) -> Iterator[Row]:
+    yield from rows.check_rows(review.checks)
+    if tests := [test for test in proof.new_tests if test.result == "fails_before"]:
+        yield rows.outcome_row("New tests that fail before the change and pass after it", True)
+        yield _names(tests)
+    if paths := list(dict.fromkeys(finding.path for finding in review.harmless)):
+        yield rows.outcome_row("Tests were changed, and their originals still pass", True)
+        yield _listed(paths)
+    for objection in review.examination.fixed if review.examination else ():
+        yield rows.outcome_row(f"The examiner's objection was fixed: {objection.problem}", True)
+        yield Row(objection.command, "dim", mark="$", indent=2)
+
+
+def _opinion(criteria: tuple[str, ...], review: Review) -> Iterator[Row]:
+    yield from rows.criteria_rows(criteria, review, [mark.id for mark in review.verdict.criteria])
+    if review.approved:
+        yield Row("The judge found that the goal requires these changes of behaviour", mark="·")
+        yield from rows.finding_rows(review.approved, "plain")
+    if review.examination and review.examination.summary:
+        yield Row(f"The examiner: {review.examination.summary}", mark="·")
+
+
+def _allowed(review: Review) -> Iterator[Row]:
+    if review.waived:
+        yield Row(f"Tests changed, as you asked: “{review.verdict.waiver}”", mark="·")
+        yield from rows.finding_rows(review.waived, "plain")
+    if review.accepted:
+        yield Row("Tests changed, accepted by you", mark="·")
+        yield from rows.finding_rows(review.accepted, "plain")
+    if review.examination and review.examination.accepted:
+        yield Row("These objections still reproduce, and you accepted them", mark="·")
+        yield from rows.objection_rows(review.examination.accepted)
+
+
+def _not_examined(review: Review, proof: Proof) -> Iterator[Row]:
+    if not review.checks:
+        yield Row("No check was set, so ✓ is the judge's word alone.", mark="?")
+    for result, text in (
+        ("passes_both_ways", "New tests that pass on the old code too, and so prove nothing new"),
+        ("unknown", "New tests that were not shown to fail on the old code"),
+    ):
+        if tests := [test for test in proof.new_tests if test.result == result]:
+            yield Row(text, mark="?")
+            yield _names(tests)
+    examiner = review.examination.notes if review.examination else ()
+    yield from (Row(note, mark="?") for note in (*review.unexamined, *proof.notes, *examiner))
+
+
+def _names(tests: Sequence[ProvedTest]) -> Row:
+    return _listed([f"{test.path}: {test.name}" if test.name else test.path for test in tests])
+
+
+def _listed(names: Sequence[str]) -> Row:
+    more = [f"and {len(names) - NAMES_SHOWN:,} more"] if len(names) > NAMES_SHOWN else []
+    return Row("\n".join([*names[:NAMES_SHOWN], *more]), "dim", indent=2)

@@ -1,0 +1,38 @@
+"""Builds the agent's tools for a session. Those of MCP servers are added later."""
+
+from dataclasses import replace
+
+from goaltui.session.plan import PlanStore
+from goaltui.session.session import Session
+from goaltui.tools.file_tools import agent_file_tools
+from goaltui.tools.plan import plan_tool
+from goaltui.tools.seen_files import SeenFiles
+from goaltui.tools.shell_tools import shell_tools
+from goaltui.tools.web.tool import web_fetch_tool
+from goaltui.util.codec import Json
+from goaltui.workspace.tool import Caller, Tool, ToolResult
+
+
+def agent_tools(session: Session) -> list[Tool]:
+    workspace, permissions = session.workspace, session.permissions
+    seen = SeenFiles(workspace, session.state.id, session.state.created)
+    bash, job = shell_tools(session.shell, permissions, session.settings.command_timeout)
+    return [
+        _noting_commits(session, seen.watching(bash)),
+        job,
+        *agent_file_tools(workspace, permissions, seen),
+        web_fetch_tool(session.hosts),
+        plan_tool(workspace, PlanStore(session).store),
+    ]
+
+
+def _noting_commits(session: Session, bash: Tool) -> Tool:
+    """Wraps the tool, so that commits that the agent makes or checks out count as its own work."""
+
+    async def run(given: Json, caller: Caller) -> ToolResult:
+        if not (goal := session.unfinished_goal):
+            return await bash.run(given, caller)
+        with session.snapshots.own_commits(goal.id, given["command"]):
+            return await bash.run(given, caller)
+
+    return replace(bash, run=run)
