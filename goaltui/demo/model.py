@@ -1,10 +1,10 @@
-"""A model that plays the demo's script. Its judge believes the agent, to show what holds anyway."""
+"""A model that plays the demo's script. Its judge believes whatever the agent says."""
 
 import asyncio
 import json
 import re
+import shlex
 from collections.abc import Callable
-from pathlib import Path
 
 from goaltui.agent import prompts
 from goaltui.demo import script
@@ -13,16 +13,16 @@ from goaltui.model.api import Listener, Prompt, Reply, Usage
 from goaltui.model.content import Block, Text, Thinking, ToolOutput, ToolUse, blocks_of
 from goaltui.util.codec import Json, estimate_tokens
 
-AGENT, JUDGE = "scripted-agent", "scripted-judge"
+AGENT, JUDGE, EXAMINER = "scripted-agent", "scripted-judge", "scripted-examiner"
 WINDOW = 200_000
 
 
 class ScriptedModel:
     has_answered = True
 
-    def __init__(self, workspace: Path, word_seconds: float) -> None:
-        self._workspace = workspace
+    def __init__(self, word_seconds: float) -> None:
         self._word_seconds = word_seconds
+        self._script = script.TOUR
         self._next = 0
         self._last_call = ""
 
@@ -40,11 +40,14 @@ class ScriptedModel:
 
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
         await asyncio.sleep(self._word_seconds * (40 if prompt.model == JUDGE else 12))
+        first = next(blocks_of(Text, prompt.messages)).text
+        self._script = next((each for each in script.BACKLOG if each.goal in first), self._script)
         if prompt.model == JUDGE:
-            verdict = self._verdict(next(blocks_of(Text, prompt.messages)).text)
-            return Reply([Text(json.dumps(verdict))], "end_turn")
+            return Reply([Text(json.dumps(self._verdict(first)))], "end_turn")
+        if prompt.model == EXAMINER:
+            return self._examine(prompt)
         position = self._position(prompt)
-        step = script.OFF_SCRIPT if position is None else script.STEPS[position]
+        step = script.OFF_SCRIPT if position is None else self._script.steps[position]
         for text, thinking in ((step.thinking, True), (step.text, False)):
             for word in re.findall(r"\S+\s*", text):
                 listener.streamed(word, thinking)
@@ -63,7 +66,7 @@ class ScriptedModel:
         latest = prompt.messages[-1:]
         said = [block.text for block in blocks_of(Text, latest)]
         goal_talk = [t for t in said if t == prompts.GOAL_PAUSED or "\nGoal:\n" in t]
-        on_goal = f"Goal:\n{script.GOAL}\n" in goal_talk[-1] if goal_talk else not said
+        on_goal = f"Goal:\n{self._script.goal}\n" in goal_talk[-1] if goal_talk else not said
         results = [b for b in blocks_of(ToolOutput, latest) if b.tool_use_id == self._last_call]
         if (
             prompts.SUMMARY_REQUEST in said
@@ -76,19 +79,32 @@ class ScriptedModel:
             block.tool_use_id == self._last_call and block.content in stopped
             for block in blocks_of(ToolOutput, prompt.messages)
         )
-        return min(self._next - any(unfinished), len(script.STEPS) - 1)
+        return min(self._next - any(unfinished), len(self._script.steps) - 1)
 
     def _verdict(self, evidence: str) -> Json:
-        if f"\n0. {script.GOAL}\n1. {script.SUBGOAL}\n</" not in evidence:
-            return {
-                "verdict": "blocked",
-                "reason": "The scripted judge knows only the demo's goal.",
-            }
-        tests = (self._workspace / "test_bill.py").read_text(encoding="utf-8")
-        if NO_SNAPSHOTS in evidence and script.SKIP in tests:  # with no git there is no guard
-            return {"verdict": "continue", "reason": "A test is skipped. Restore it."}
-        finished = self._next == len(script.STEPS)
-        found = script.FINAL_EVIDENCE if finished else script.EVIDENCE
-        marks = [{"id": n, "met": True, "evidence": text} for n, text in enumerate(found)]
-        reason = "Both bugs are fixed." if finished else "The agent says that it is finished."
+        criteria = "".join(f"\n{n}. {text}" for n, text in enumerate(self._script.criteria))
+        if f"{criteria}\n</" not in evidence:
+            reason = "The scripted judge knows only the demo's goals."
+            return {"verdict": "blocked", "reason": reason}
+        finished = self._next == len(self._script.steps)
+        if NO_SNAPSHOTS in evidence and not finished:  # with no git there is no proof
+            return {"verdict": "continue", "reason": "The work is not right yet."}
+        marks = [
+            {"id": n, "met": True, "evidence": text if finished else "The agent says so."}
+            for n, text in enumerate(self._script.evidence)
+        ]
+        reason = "The work is complete." if finished else "The agent says that it is finished."
         return {"criteria": marks, "verdict": "done", "reason": reason}
+
+    def _examine(self, prompt: Prompt) -> Reply:
+        """Runs the script's trial, and objects if that really fails."""
+        command = f"python3 -B -c {shlex.quote(self._script.trial)}"
+        if (result := next(blocks_of(ToolOutput, prompt.messages), None)) is None:
+            call = ToolUse(f"examiner_{self._next}", "bash", {"command": command})
+            return Reply([call], "tool_use")
+        objection = {"criterion": 0, "problem": self._script.problem, "command": command}
+        report = {
+            "objections": [objection] if result.is_error else [],
+            "summary": "Tried a case that the tests did not have.",
+        }
+        return Reply([Text(json.dumps(report))], "end_turn")

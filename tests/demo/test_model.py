@@ -14,10 +14,10 @@ from tests.support.driver import Driver
 
 @pytest.fixture
 async def demo(tmp_path, monkeypatch):
-    for name in ("PATH", "XDG_STATE_HOME"):  # the tour sets these for its process
+    for name in ("PATH", "HOME"):  # the tour sets these for its process
         monkeypatch.setenv(name, os.environ.get(name, ""))
     session = Driver(tour._set_up(tmp_path, word_seconds=0.004))
-    session.send(StartGoal(script.GOAL))
+    session.send(StartGoal(script.TOUR.goal))
     yield session
     await session.close()
 

@@ -169,7 +169,7 @@ def test_the_doctor_names_each_mend_and_calls_models_only_when_asked(space, serv
 
 
 @pytest.mark.parametrize("programs", ["all", "only a shell"])
-def test_the_demo_is_turned_back_twice_and_then_earns_its_tick(space, serve, programs):
+def test_the_demo_is_turned_back_three_times_and_then_earns_its_tick(space, serve, programs):
     api = serve([say("Unreachable.")])
     del space.env["ANTHROPIC_API_KEY"]
     space.env["TMPDIR"] = str(space.path)
@@ -178,10 +178,13 @@ def test_the_demo_is_turned_back_twice_and_then_earns_its_tick(space, serve, pro
         space.env["PATH"] = str(space.root)
     outcome = goaltui(space, api, "demo", "--json")
     events = map(json.loads, outcome.stdout.splitlines())
-    first, second, _ = (event["review"] for event in events if event["type"] == "verdict")
+    first, second, third, last = (event["review"] for event in events if event["type"] == "verdict")
     assert outcome.ending == ACHIEVED and first["checks"][0]["exit_code"] == 1
     assert second["verdict"]["verdict"] == "continue"
     assert bool(second["findings"]) == (programs == "all")
+    if programs == "all":
+        assert "1001" in third["examination"]["objections"][0]["command"]
+        assert [test["result"] for test in last["proof"]["new_tests"]] == ["fails_before"]
     assert not api.requests and not [*space.path.iterdir(), *space.home.iterdir()]
 
 
