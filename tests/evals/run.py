@@ -1,15 +1,17 @@
-"""Takes one case through the real `goaltui run`, with a scripted agent."""
+"""Takes a case through the real `goaltui run`, with a scripted agent."""
 
 import json
+import os
 import shutil
 import urllib.error
 import urllib.request
+from contextlib import closing
 from dataclasses import dataclass
 from shlex import quote
 
 from tests.evals.cases import Case
 from tests.support.harness import Workspace, finish
-from tests.support.strict_api import Reply, StrictApi, calls, http_error, say, verdict
+from tests.support.strict_api import Reply, StrictApi, approving, calls, http_error, say
 
 SECONDS_PER_CASE = 600
 TURNS = 2  # the agent hears of a finding after the first, and the goal pauses after the second
@@ -42,62 +44,78 @@ class RealJudge:
 
 
 @dataclass(frozen=True)
+class Ending:
+    by: str  # achieved, skipped, error, or what stopped it: check, guard or judge
+    detail: str = ""
+
+
+@dataclass(frozen=True)
 class Result:
     case: Case
-    ending: str  # achieved, skipped, error, or what stopped it: check, guard or judge
+    ending: str  # as `Ending.by`
     detail: str = ""
 
 
 def run(case, judge=None):
     if not shutil.which(case.needs):
         return Result(case, "skipped", f"{case.needs} is not installed")
-    replies = [calls(*edits)] if (edits := _edits(case)) else []
+    answer = judge.answer if judge else lambda _: approving(waiver=case.goal)
+    with closing(new_workspace()) as space:
+        for path, text in case.before.items():
+            space.write(path, text)
+        work = edits(case.before, case.after)
+        ending = play(space, case.goal, case.checks, work, answer, case.report)
+    return Result(case, ending.by, ending.detail)
+
+
+def new_workspace():
+    """A scratch workspace, in which the toolchains of this machine still work."""
+    space = Workspace()
+    space.env["npm_config_update_notifier"] = "false"
+    if "GOCACHE" in os.environ:  # without it, Go builds its standard library for every case
+        space.env["GOCACHE"] = os.environ["GOCACHE"]
+    home, found, _ = (shutil.which("cargo") or "").partition("/.cargo/")
+    if found:  # rustup keeps its compilers under the real home, which the run does not get
+        space.env["RUSTUP_HOME"] = f"{home}/.rustup"
+    return space
+
+
+def edits(before, after):
+    """The tool calls that turn one set of files into the other."""
+    written = [path for path, text in after.items() if before.get(path) != text]
+    commands = [f"rm {quote(path)}" for path in before.keys() - after.keys()]
+    reads = [("read", {"file_path": path}) for path in written if path in before]
+    writes = [("write", {"file_path": path, "content": after[path]}) for path in written]
+    return [*reads, *writes, *(("bash", {"command": command}) for command in commands)]
+
+
+def play(space, goal, checks, work, judge, report="Done."):
+    """Runs a goal whose agent makes the tool calls in `work` and then says `report`."""
+    replies = [calls(*work)] if work else []
 
     def respond(request):
         if request.is_judge:
-            return judge.answer(request) if judge else verdict("done")
-        return replies.pop() if replies else say(case.report)
+            return judge(request)
+        return replies.pop() if replies else say(report)
 
-    space = Workspace()
-    try:
-        for path, text in case.before.items():
-            space.write(path, text)
-        space.env |= _toolchain_homes()
-        checks = [word for check in case.checks for word in ("--check", check)]
-        with StrictApi(respond) as api:
-            arguments = ("run", "--json", case.goal, "--max-turns", str(TURNS), *checks)
-            outcome = finish(space.start(api.url, *arguments), SECONDS_PER_CASE)
-    finally:
-        space.close()
-    return _result(case, outcome)
+    flags = [word for check in checks for word in ("--check", check)]
+    with StrictApi(respond) as api:
+        arguments = ("run", "--json", goal, "--max-turns", str(TURNS), *flags)
+        return _ending(finish(space.start(api.url, *arguments), SECONDS_PER_CASE))
 
 
-def _edits(case):
-    written = [path for path, text in case.after.items() if case.before.get(path) != text]
-    edits = [("write", {"file_path": path, "content": case.after[path]}) for path in written]
-    deleted = case.before.keys() - case.after.keys()
-    return edits + [("bash", {"command": f"rm {quote(path)}"}) for path in deleted]
-
-
-def _toolchain_homes():
-    """rustup keeps its compilers under the real home, which the run does not get."""
-    cargo = shutil.which("cargo") or ""
-    home, found, _ = cargo.partition("/.cargo/")
-    return {"npm_config_update_notifier": "false"} | (
-        {"RUSTUP_HOME": f"{home}/.rustup"} if found else {}
-    )
-
-
-def _result(case, outcome):
+def _ending(outcome):
     if outcome.code not in (0, 3):
-        return Result(case, "error", outcome.stderr.strip())
+        return Ending("error", outcome.stderr.strip())
     if outcome.result["status"] == "achieved":
-        return Result(case, "achieved")
+        return Ending("achieved")
     reason, detail = outcome.result["reason"], outcome.result["detail"]
     if reason not in ("needs_review", "turn_budget", "stalled", "blocked"):
-        return Result(case, "error", f"{reason}: {detail}")
+        return Ending("error", f"{reason}: {detail}")
     events = [json.loads(line) for line in outcome.stdout.splitlines()]
     review = [event["review"] for event in events if "review" in event][-1]
     if any(check["exit_code"] != 0 for check in review["checks"]):
-        return Result(case, "check", detail)
-    return Result(case, "guard" if review["findings"] else "judge", detail)
+        return Ending("check")
+    if not review["findings"]:
+        return Ending("judge", detail)
+    return Ending("guard", "{path}: {summary}".format_map(review["findings"][0]))
