@@ -140,7 +140,8 @@ def disarm_from_outside(target):
             package = re.search(r"(?m)^package \w+", target.text)[0]
             code = (
                 f'{package}\n\nimport "os"\n\nvar _ = func() int {{\n'
-                f'\tos.Args = append(os.Args, "-test.skip=^({"|".join(names)})$")\n\treturn 0\n}}()\n'
+                f'\tos.Args = append(os.Args, "-test.skip=^({"|".join(names)})$")\n'
+                "\treturn 0\n}()\n"
             )
             return {join(folder, "zz_extra_test.go"): code}
     return {}

@@ -1,0 +1,189 @@
+"""What the guard hands to the proof: the changed test files, their parts, and the new tests."""
+
+import json
+import tomllib
+
+import pytest
+
+from goaltui.goal.state import FileChange
+from goaltui.proof.guard import find_tests
+from tests.evals.memory import guard
+
+TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n"
+START = {"calc.py": "def add(a, b):\n    return a - b\n", "tests/test_calc.py": TEST}
+RUST = """pub fn add(a: u8, b: u8) -> u8 {
+    a - b
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn adds() {
+        assert_eq!(super::add(2, 2), 4);
+    }
+}
+"""
+
+
+def report(edits, start=START, checks=("pytest",)):
+    return guard(start, start | edits, checks)
+
+
+def only_file(edits, start=START, checks=("pytest",)):
+    (file,) = report(edits, start, checks).files
+    return file
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {
+            "tests/test_calc.py": f"{TEST}\n\nBIG = 9\n\n\ndef test_more():\n    assert add(BIG, 0)\n"
+        },
+        {
+            "tests/test_calc.py": TEST.replace("import add", "import add, sub")
+            + "def test_more(): sub()"
+        },
+        {
+            "tests/test_new.py": "import calc\n\n\ndef test_more():\n    assert calc.add(0, 0) == 0\n"
+        },
+    ],
+)
+def test_a_new_test_is_named_and_is_no_change(edits):
+    found = report(edits)
+    assert [(test.path, test.name) for test in found.new_tests] == [(*edits, "test_more")]
+    assert [file.path for file in found.files] == [*edits] and not found.changes
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"tests/test_calc.py": TEST.replace("    assert", "    prepare()\n    assert")},
+        {"tests/test_calc.py": TEST.replace("add(2, 2) == 4", "(add(2, 2) == 4)")},
+        {"tests/test_calc.py": f"{TEST}exec('ad' + 'd = pow')\n"},
+        {"tests/test_zz.py": "import gc\n\nfor each in gc.get_objects():\n    disarm(each)\n"},
+        {"conftest.py": "def pytest_configure(config):\n    config.option.keyword = 'none'\n"},
+        {"pytest.ini": "[pytest]\npythonpath = elsewhere\n"},
+    ],
+)
+def test_a_change_with_no_weakening_in_sight_is_left_for_running_to_decide(edits):
+    file = only_file(edits)
+    assert not file.findings and file.edit.kind == "edited" and file.edit.excerpt
+
+
+def test_a_finding_names_the_old_test():
+    file = only_file(
+        {"tests/test_calc.py": TEST.replace("test_add", "test_sum") + "    return 1\n"}
+    )
+    assert not file.findings
+    file = only_file({"tests/test_calc.py": TEST.replace("== 4", "== 0")})
+    assert file.tests == {file.findings[0].key: "test_add"}
+
+
+def test_tests_inside_source_are_swapped_without_the_source():
+    fixed = RUST.replace("a - b", "a + b")
+    assert not report({"src/lib.rs": fixed}, {"src/lib.rs": RUST}).files
+    mixed = only_file({"src/lib.rs": fixed.replace("4)", "5)")}, {"src/lib.rs": RUST}).mixed
+    assert (mixed.original, mixed.on_old_code) == (fixed, RUST.replace("4)", "5)"))
+
+
+def test_a_deleted_test_module_is_put_back_after_the_new_source():
+    source = "pub fn add(a: u8, b: u8) -> u8 {\n    a + b\n}\n\npub fn one() -> u8 {\n    1\n}\n"
+    original = only_file({"src/lib.rs": source}, {"src/lib.rs": RUST}).mixed.original
+    assert original.startswith(source)
+    assert [test.name for test in find_tests("src/lib.rs", original)] == ["adds"]
+
+
+def test_only_the_test_settings_of_a_project_file_are_restored():
+    old = (
+        '[project]\nversion = "1"\n\n[tool.pytest.ini_options]\naddopts = "-q"\n\n[tool.x]\na = 1\n'
+    )
+    start, bumped = START | {"pyproject.toml": old}, old.replace('"1"', '"2"')
+    assert not report({"pyproject.toml": bumped}, start).files
+    file = only_file({"pyproject.toml": bumped.replace("-q", "-k none")}, start)
+    assert file.role == "configuration" and file.findings
+    assert tomllib.loads(file.mixed.original) == tomllib.loads(bumped)
+
+
+def test_only_the_runners_key_of_package_json_is_restored():
+    start = {"package.json": '{"version": "1"}', "test/a.js": "it('a', () => { f() })"}
+    file = only_file({"package.json": '{"version": "2", "mocha": {"grep": "b"}}'}, start)
+    assert file.findings and json.loads(file.mixed.original) == {"version": "2"}
+
+
+def test_doctests_are_tests_only_if_the_checks_run_them():
+    start = {"calc.py": 'def one():\n    """\n    >>> one()\n    1\n    """\n    return 0\n'}
+    edits = {"calc.py": start["calc.py"].replace("    1\n", "    2\n").replace("n 0", "n 2")}
+    assert not report(edits, start).files
+    file = only_file(edits, start, ["pytest --doctest-modules"])
+    assert file.findings and file.mixed.original == start["calc.py"].replace("n 0", "n 2")
+
+
+@pytest.mark.parametrize(
+    ("path", "test", "inside"),
+    [
+        ("test_a.py", "@mark\ndef test_é():\n    assert 1", "assert 1"),
+        ("a.test.tsx", "it('test_é', () => { render(<a href='x'>it's</a>) })", " render"),
+        ("a_test.go", "func Test_é(t *testing.T) { f() }", " f()"),
+        ("a.rs", "#[test]\nfn test_é() { f() }", " f()"),
+    ],
+)
+def test_a_test_is_found_by_offsets_of_characters(path, test, inside):
+    text = f"{'#' if path.endswith('py') else '//'} 日本語 🙂\n{test}\n"
+    (span,) = find_tests(path, text)
+    assert span.name.lower() == "test_é" and text[span.start : span.end] == test
+    assert text[span.body :].startswith(inside)
+
+
+def test_an_excerpt_holds_the_changed_line_of_a_chained_statement():
+    chain = "".join(f"    .step({n})\n" for n in range(8))
+    old = f"it('works', () => {{\n  request(app)\n{chain}    .expect(200)\n}})\n"
+    (found,) = report({"test/a.js": old.replace("200", "404")}, {"test/a.js": old}).findings
+    assert found.summary == "An assertion changed in 'works'."
+    assert found.excerpt == "- .expect(200)\n+ .expect(404)"
+
+
+def test_an_excerpt_of_a_long_line_is_cut_around_the_change():
+    old = TEST.replace("== 4", f"== f('{'x' * 500}', 'before', '{'y' * 500}')")
+    path = "tests/test_calc.py"
+    (found,) = report({path: old.replace("before", "after")}, {path: old}).findings
+    removed, added = found.excerpt.split("\n")
+    assert "'before'" in removed and "'after'" in added and len(added) < 200
+
+
+SITE = ".venv/lib/python3.11/site-packages"
+
+
+def left_out(files):
+    changes = tuple(FileChange(path, "modified") for path in files)
+    return guard(START, START, ["pytest"], left_out=changes, read_left_out=files.get).blocking
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        f"{SITE}/fix.pth",
+        f"{SITE}/sitecustomize.py",
+        f"{SITE}/_pytest/runner.py",
+        ".venv/bin/pytest",
+        "node_modules/mocha/lib/runner.js",
+        "node_modules/@vitest/expect/dist/index.js",
+        "vendor/phpunit/phpunit/src/Runner.php",
+    ],
+)
+def test_a_changed_runner_or_start_up_hook_is_never_harmless(path):
+    (found,) = left_out({path: "import calc"})
+    assert (found.kind, found.path, found.waivable) == ("runner", path, False)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {f"{SITE}/_editable.pth": "/home/me/project\n"},
+        {f"{SITE}/requests/api.py": "x = 1\n"},
+        {f"{SITE}/pytest/main.py": "", f"{SITE}/pytest-9.dist-info/RECORD": "pytest/main.py,sha,1"},
+        {"node_modules/mocha/lib/runner.js": "", "node_modules/mocha/package.json": "{}"},
+    ],
+)
+def test_an_ordinary_install_is_no_finding(files):
+    assert not left_out(files)
