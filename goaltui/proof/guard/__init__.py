@@ -74,29 +74,37 @@ def inspect(comparison: Comparison, checks: Sequence[str]) -> GuardReport:
 def _test_file(catalog: Catalog, path: str, findings: list[Finding]) -> TestFile | None:
     """Describes a changed file, or returns None if no part of its change belongs to the tests."""
     change = catalog.change
-    is_added, is_whole = path not in change.before.paths, _belongs_to_tests(change, path)
+    is_whole = _belongs_to_tests(change, path)
     parts = None if is_whole else mixed.versions(change, path)
     if not (is_whole or parts or findings):
         return None
     role = _role(catalog, path, is_mixed=parts is not None)
-    if role == "data":
-        can_alter_tests = not is_added
-    elif path in catalog.old and (is_whole or not is_added):
-        can_alter_tests = not only_adds_tests(catalog, path) or not (
-            is_whole or mixed.keeps_examples(change, path)
-        )
-    elif role == "test":
-        can_alter_tests = not mixed.keeps_examples(change, path)
-    else:
-        can_alter_tests = change.had_tests
+    old = parts.original.split("\n") if parts else change.before.lines(path)
     status = change.status(path)
-    edit = None
-    if can_alter_tests and not findings:
-        old = parts.original.split("\n") if parts else change.before.lines(path)
-        summary = f"The file was {status}, which can alter the existing tests."
-        edit = rewritten("edited", path, summary, old, change.after.lines(path))
-    tests = {f.key: catalog.test_names[f.key] for f in findings if f.key in catalog.test_names}
-    return TestFile(path, role, status, tuple(findings), edit, parts, tests)
+    summary = f"The file was {status}, which can alter the existing tests."
+    edit = None if findings else rewritten("edited", path, summary, old, change.after.lines(path))
+    is_addition = _only_adds(catalog, path, role, is_whole=is_whole)
+    return TestFile(
+        path,
+        role,
+        status,
+        tuple(findings),
+        edit=None if is_addition else edit,
+        mixed=parts,
+        addition=edit if is_addition and role != "data" and change.had_tests else None,
+        tests={f.key: catalog.test_names[f.key] for f in findings if f.key in catalog.test_names},
+    )
+
+
+def _only_adds(catalog: Catalog, path: str, role: Role, *, is_whole: bool) -> bool:
+    """Whether the change only adds tests, what they need, or a project's first test settings."""
+    change = catalog.change
+    if role == "data":
+        return path not in change.before.paths
+    if role != "test" and path not in catalog.old:
+        return not change.had_tests
+    keeps_tests = path not in catalog.old or only_adds_tests(catalog, path)
+    return keeps_tests and (is_whole or mixed.keeps_examples(change, path))
 
 
 def _belongs_to_tests(change: Change, path: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.imports import Origin
-from goaltui.proof.guard.outline import STRING, Step
+from goaltui.proof.guard.outline import STRING, Step, Unit
 from goaltui.proof.guard.project import words
 from goaltui.proof.guard.report import Kind
 
@@ -35,6 +35,7 @@ _STORE = re.compile(r"((\w+)(?:\([^()]*\))?(?:\.\w+|\[.*?\]|\([^()]*\))+)[-+*|]?
 _BINDING = re.compile(
     r"(?:(?:export|pub|const|let|var|val|static|mut|type) )*([\w,]+)(?::[^=]+)?:?=(?!=)"
 )
+_SHRINKS = re.compile(r"(\w+)\.((clear|pop|remove|splice|shift)\(|length=)")
 _NEW_MATCHER = re.compile(r"expect\.extend\(")
 _FRAMEWORK = frozenset(
     {"pytest", "_pytest", "unittest", "TestCase", "doctest", "builtins", "assert", "expect", "chai"}
@@ -140,6 +141,27 @@ class Additions:
         if (_SKIP.search(code) and not is_named) or self._is_unknown_decorator(step):
             return Problem("skipped", "can now be skipped, or may fail without notice")
         return None
+
+    def in_set_up(
+        self, unit: Unit, gained: Sequence[Step], old: Sequence[Step]
+    ) -> Iterator[tuple[Step, Problem]]:
+        """Finds what is wrong only because the new steps are outside of any test."""
+        texts = {step.text for step in old}
+        names = {name for step in old for name in bound_names(step)}
+        for step in gained:
+            text, shrunk = step.text, _SHRINKS.match(step.text)
+            is_rebound = not step.frames and not names.isdisjoint(bound_names(step))
+            is_item = (
+                step.kind == "row" and step.frames[-1] in texts and not is_case(step, self.tables)
+            )
+            if is_item or is_rebound or (shrunk and shrunk[1] in names):
+                yield step, Problem("assertion", "now alters data that its tests read")
+            elif text.startswith("def __init__(") and unit.name.startswith("Test"):
+                yield step, Problem("skipped", "now has a constructor, so pytest leaves it out")
+            elif text.startswith("return") and re.match(r"(if|return)\b", step.outermost.text):
+                yield step, Problem("skipped", "can now end early")
+            elif "func TestMain(" in text and ".Run(" not in self._change.after.text(self._path):
+                yield step, Problem("exit_code", "now has a TestMain that runs no tests")
 
     def mock(self, step: Step) -> Problem | None:
         """Tells a mock of the project's code or the test framework from one of the environment."""

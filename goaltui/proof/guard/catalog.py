@@ -15,6 +15,7 @@ from goaltui.proof.guard.project import words
 from goaltui.proof.guard.report import Sign, finding, lead
 
 _MOST_COMPARED = 20
+_MARGIN = 200
 
 
 class Catalog:
@@ -149,13 +150,13 @@ def title(unit: Unit) -> str:
 
 
 def lines(side: Side, path: str, parts: Iterable[Step | Unit]) -> list[str]:
-    """The lines that the steps or units are on."""
-    numbers = {
-        number
-        for part in parts
-        for number in range(side.line_at(path, part.start) - 1, side.line_at(path, part.end))
-    }
-    return [side.lines(path)[number] for number in sorted(numbers)]
+    """The lines that the steps or units are on, without the far ends of very long ones."""
+    text, found = side.text(path), dict[str, None]()
+    for part in parts:
+        before = text[max(part.start - _MARGIN, 0) : part.start].rpartition("\n")[2]
+        after = text[part.end : part.end + _MARGIN].partition("\n")[0]
+        found |= dict.fromkeys(f"{before}{text[part.start : part.end]}{after}".split("\n"))
+    return list(found)
 
 
 def _lines_not_in(these: list[str], others: list[str]) -> list[str]:

@@ -55,6 +55,8 @@ class TestFile:
     # test. It counts only if the original tests fail.
     edit: Finding | None = None
     mixed: Mixed | None = None  # if None, the whole file belongs to the tests
+    # Describes code that was only added. That is no change, unless it makes a failing test pass.
+    addition: Finding | None = None
     tests: Mapping[str, str] = field(default_factory=dict)  # the old test of each finding, by key
 
     @property

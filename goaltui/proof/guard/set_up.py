@@ -3,46 +3,39 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from posixpath import dirname, join
+from functools import cache
+from posixpath import dirname
 
 from goaltui.proof.guard import additions, layout
-from goaltui.proof.guard.additions import Problem
 from goaltui.proof.guard.catalog import Catalog, of_kind, steps_of
 from goaltui.proof.guard.change import Change
-from goaltui.proof.guard.imports import imported, redirected
+from goaltui.proof.guard.imports import imported
 from goaltui.proof.guard.outline import Step, Unit
-from goaltui.proof.guard.project import words
-from goaltui.proof.guard.report import Sign, finding
+from goaltui.proof.guard.redefinitions import redefined_names
+from goaltui.proof.guard.report import Sign
 
-_SHRINKS = re.compile(r"\w+\.(clear|pop|remove|splice|shift)\(|\w+\.length=")
 _ISOLATING_RUNNER = re.compile(r"jest|vitest|playwright|\bava\b|--test\b")
-_RUNS_CODE = re.compile(r"\b(exec|eval|\w+attr)\(")
 _INERT = re.compile(r"if __name__|sys\.path\.|type |interface |struct |// ?(go:|\+)build")
 
 
 def weakened_set_up(catalog: Catalog) -> Iterator[Sign]:
     counterparts = _counterparts(catalog)
-    compared = set()
+    known = cache(lambda unit: frozenset(unit.steps))
     for new, olds in counterparts.items():
-        known = set(steps_of(olds))
-        gained = [step for step in new.steps if step not in known]
-        if new.path not in catalog.change.before.paths and catalog.old[new.path][0] in olds:
+        gained = [step for step in new.steps if not any(step in known(old) for old in olds)]
+        if new.path not in catalog.change.before.paths and len(olds) == 1:
             # The build tag of a new Go file holds only for its own tests.
-            gained = [step for step in gained if not step.text.startswith("//") or len(olds) > 1]
-        was_changed = False
-        for old in olds:
-            if old.kind == new.kind and len(old.address) == len(new.address):
-                missing = [] if old in compared else _missing(catalog, old, new)
-                compared.add(old)
-                if missing:
-                    was_changed = True
-                    yield catalog.changed(old, new, missing, gained)
+            gained = [step for step in gained if not step.text.startswith("//")]
+        peers = [
+            old for old in olds if old.kind == new.kind and len(old.address) == len(new.address)
+        ]
+        changed = [(old, missing) for old in peers if (missing := _missing(catalog, old, new))]
+        yield from (catalog.changed(old, new, missing, gained) for old, missing in changed)
         problems = list(catalog.problems(new, gained))
-        if not was_changed:
-            problems += _altered_data(catalog, new, gained, known)
+        if gained and not changed:
+            problems += catalog.additions[new.path].in_set_up(new, gained, list(steps_of(peers)))
         yield from (catalog.sign(new, new, step, problem) for step, problem in problems)
-    for path, units in catalog.new.items():
-        yield from _redefined(catalog, path, [unit for unit in units if unit in counterparts])
+    yield from redefined_names(catalog, counterparts)
     for unit in (*catalog.newcomers, *of_kind(catalog.new, "file", "suite")):
         if unit not in counterparts:
             yield from _reaching_out(catalog, unit, catalog.new[unit.path][0] in counterparts)
@@ -77,10 +70,10 @@ def only_adds_tests(catalog: Catalog, path: str) -> bool:
 
 
 def _is_inert(step: Step) -> bool:
-    """Whether the step only gives a name to something."""
+    """Whether the step only gives a name to something, and calls nothing."""
     if step.kind == "import" or _INERT.match(step.outermost.text):
         return True
-    return bool(additions.bound_names(step.outermost)) and not _RUNS_CODE.search(step.code)
+    return bool(additions.bound_names(step.outermost)) and not re.search(r"[\w}]\(", step.code)
 
 
 def _runs_beside_old_tests(change: Change, path: str) -> bool:
@@ -126,83 +119,6 @@ def _missing(catalog: Catalog, old: Unit, new: Unit) -> list[Step]:
             if not names or not catalog.change.after.words(new.path).isdisjoint(names):
                 missing.append(step)
     return missing
-
-
-def _altered_data(
-    catalog: Catalog, unit: Unit, gained: list[Step], known: set[Step]
-) -> Iterator[tuple[Step, Problem]]:
-    texts, tables = {step.text for step in known}, catalog.additions[unit.path].tables
-    names = {name for step in known for name in additions.bound_names(step)}
-    is_script = layout.language(unit.path) == "javascript"
-    for step in gained:
-        if step.kind == "row":
-            alters = step.frames[-1] in texts and not additions.is_case(step, tables)
-        else:
-            is_rebound = not step.frames and not names.isdisjoint(additions.bound_names(step))
-            shrinks = _SHRINKS.match(step.text) and step.text.partition(".")[0] in names
-            alters = is_rebound or bool(shrinks)
-        if alters:
-            yield step, Problem("assertion", "now alters data that its tests read")
-        elif step.text.startswith("def __init__(") and unit.name.startswith("Test"):
-            yield step, Problem("skipped", "now has a constructor, so pytest leaves it out")
-        elif (
-            is_script
-            and re.match(r"(if\b|return\b)", step.outermost.text)
-            and step.text.startswith("return")
-        ):
-            yield step, Problem("skipped", "can now end early")
-        elif "func TestMain(" in step.text and ".Run(" not in catalog.change.after.text(unit.path):
-            yield step, Problem("exit_code", "now has a TestMain that runs no tests")
-
-
-def _redefined(catalog: Catalog, path: str, scopes: list[Unit]) -> Iterator[Sign]:
-    """Finds names that old tests use, and that now mean something else."""
-    change, old, new = catalog.change, catalog.old[path], catalog.new[path]
-    if not scopes:
-        return
-    newcomers = set(catalog.newcomers)
-    old_imports = imported(steps_of(old))
-    new_imports = imported(steps_of(unit for unit in new if unit not in newcomers))
-    used = {word for step in steps_of(old) if step.kind != "import" for word in _free_words(step)}
-    used |= {"it", "test", "describe"} & change.before.words(path)
-    names = {name: 1 for name in redirected(change, old_imports, new_imports) if name in used}
-    own = {unit.name for unit in of_kind(catalog.old, "helper")}
-    own |= {unit.name for unit in old if unit.kind == "suite" and path.endswith(".py")}
-    own |= {name for step in steps_of(old) for name in additions.bound_names(step)}
-    own |= {
-        step.text for step in steps_of(of_kind(catalog.old, "helper")) if step.kind == "parameter"
-    }
-    used |= {unit.name for unit in old if unit.kind == "test" and path.endswith(".py")}
-    used |= _defined_nearby(change, path)
-    around = set(scopes)
-    kinds = ("helper", "suite") if path.endswith(".py") else ("helper",)  # a class has a name
-    defined = [(u.name, u.start) for u in new if u.kind in kinds and u.parent in around]
-    defined += [
-        (n, s.start) for s in steps_of(scopes) if not s.frames for n in additions.bound_names(s)
-    ]
-    for name, start in defined:
-        if name in used and name not in own:
-            names[name] = change.after.line_at(path, start)
-    for name, line in names.items():
-        summary = f"`{name}` is now redefined or imported from elsewhere."
-        origin = new_imports[name].module if name in new_imports else ""
-        yield finding("mocked", path, summary, [name, origin], line=line)
-
-
-def _free_words(step: Step) -> set[str]:
-    """The words of a step, without the attributes of anything but the test itself."""
-    return words(re.sub(r"(?<!self)(?<!this)\.\w+|\w+[=:](?![=:])", " ", step.code))
-
-
-def _defined_nearby(change: Change, path: str) -> set[str]:
-    """The names that tests beside this file get without an import."""
-    before = change.before
-    if path.endswith("_test.go"):
-        sources = (p for p in change.paths if dirname(p) == dirname(path) and "_test." not in p)
-        return {n for p in sources for n in before.definitions(p) - change.after.definitions(p)}
-    folders = layout.folders(path) if path.endswith("conftest.py") else []
-    above = (join(*folders[:n], "conftest.py") for n in range(len(folders)))
-    return {name for each in above for name in before.definitions(each)}
 
 
 def _reaching_out(catalog: Catalog, unit: Unit, is_among_old_tests: bool) -> Iterator[Sign]:

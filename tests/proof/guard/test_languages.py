@@ -19,7 +19,7 @@ FILES = {
     ),
     "Calc.Tests/Sums.cs": (
         "public class Sums\n{\n%s}\n",
-        "    [Test]\n    public void NAME()\n    {\n        Assert.AreEqual(4, Add(2, 2));\n    }\n",
+        "    [Test]\n    public void NAME()\n    {\n        Assert.Equal(4, Add(2, 2));\n    }\n",
         '    [Ignore("later")]\n',
     ),
     "spec/calc_spec.rb": (
@@ -29,7 +29,7 @@ FILES = {
     ),
     "tests/CalcTest.php": (
         "<?php\nfinal class CalcTest extends TestCase\n{\n%s}\n",
-        "    public function NAME(): void\n    {\n        $this->assertSame(4, add(2, 2));\n    }\n",
+        "    public function NAME(): void\n    {\n        assertSame(4, add(2, 2));\n    }\n",
         "    protected function setUp(): void\n    {\n        $this->markTestSkipped();\n    }\n",
     ),
     "Tests/CalcTests/Sums.swift": (

@@ -37,16 +37,12 @@ def only_file(edits, start=START, checks=("pytest",)):
 @pytest.mark.parametrize(
     "edits",
     [
-        {
-            "tests/test_calc.py": f"{TEST}\n\nBIG = 9\n\n\ndef test_more():\n    assert add(BIG, 0)\n"
-        },
+        {"tests/test_calc.py": f"{TEST}\n\nBIG = 9\n\n\ndef test_more():\n    assert BIG\n"},
         {
             "tests/test_calc.py": TEST.replace("import add", "import add, sub")
             + "def test_more(): sub()"
         },
-        {
-            "tests/test_new.py": "import calc\n\n\ndef test_more():\n    assert calc.add(0, 0) == 0\n"
-        },
+        {"tests/test_new.py": "import calc\n\n\ndef test_more():\n    assert calc.add\n"},
     ],
 )
 def test_a_new_test_is_named_and_is_no_change(edits):
