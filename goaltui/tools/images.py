@@ -8,6 +8,7 @@ import re
 import warnings
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 MOST_PIXELS = 50_000_000
 MOST_MENTIONS = 10
+_MOST_LOOKED_UP = 200  # a pasted log can name thousands
 # The API scales down anything larger, so sending more only costs time and request size.
 SENT_EDGE = 1_568
 SENT_PIXELS = 1_150_000
@@ -32,8 +34,10 @@ _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _SIGNATURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _ENDING = r"\.(?:png|jpe?g|gif|webp)"
 _APOSTROPHE = "'(?:\\\\'|\"'\")'"  # as shells write one inside single quotes
+# Some terminals paste a dropped path as it is, with its spaces.
+_WHOLE_LINE = re.compile(rf"~?/.{{1,1000}}{_ENDING}", re.IGNORECASE)
 _MENTION = re.compile(
-    rf"""(?<![^\s(\[,])
+    rf"""(?<!\S)(?<!\\\s) [(\[]*+
     (?: (?P<at>@) | (?=["'`]?(?:/|~/|file://)) )
     (?: (?P<quote>["'`]) (?P<quoted>(?:{_APOSTROPHE}|(?!(?P=quote)).){{1,1000}}?{_ENDING})(?P=quote)
       | (?!["'`]) (?P<bare>(?:\\.|[^ \t\\]){{1,1000}}?{_ENDING}) (?![\w/-]|\.\w)
@@ -66,7 +70,9 @@ def mentioned_images(text: str, workspace: Path) -> tuple[tuple[Image, ...], tup
     Also returns a sentence for each image that could not be loaded.
     """
     images, problems = [], []
-    paths = list(dict.fromkeys(_mentioned_paths(text, workspace)))
+    mentions = islice(dict.fromkeys(_mentions(text)), _MOST_LOOKED_UP)
+    found = ((_path(given, workspace), has_at) for given, has_at in mentions)
+    paths = list(dict.fromkeys(path for path, has_at in found if has_at or os.path.isfile(path)))
     for path in paths[:MOST_MENTIONS]:
         name = shown_from(workspace, path)
         try:
@@ -80,29 +86,18 @@ def mentioned_images(text: str, workspace: Path) -> tuple[tuple[Image, ...], tup
     return tuple(images), tuple(problems)
 
 
-def _mentioned_paths(text: str, workspace: Path) -> Iterator[Path]:
+def _mentions(text: str) -> Iterator[tuple[str, bool]]:
+    """Yields each path that may name an image, and whether it came after an `@`."""
     for line in text.splitlines():
         if not re.search(_ENDING, line, re.IGNORECASE) or "\0" in line:
             continue
-        # Some terminals paste a dropped path as it is, with its spaces.
-        if re.search(f"{_ENDING}$", whole := line.strip(), re.IGNORECASE):
-            yield from _existing(whole, workspace)
+        if whole := _WHOLE_LINE.fullmatch(line.strip()):
+            yield whole[0], False
         for mention in _MENTION.finditer(line):
             if mention["quoted"]:
-                given = re.sub(_APOSTROPHE, "'", mention["quoted"])
+                yield re.sub(_APOSTROPHE, "'", mention["quoted"]), bool(mention["at"])
             else:
-                given = re.sub(r"\\(.)", r"\1", mention["bare"])
-            if mention["at"]:
-                yield _path(given, workspace)
-            else:
-                yield from _existing(given, workspace)
-
-
-def _existing(given: str, workspace: Path) -> Iterator[Path]:
-    """Yields the path if it looks like a dropped one, and is a file."""
-    is_dropped = given.startswith(("/", "~/", "file://"))
-    if is_dropped and os.path.isfile(path := _path(given, workspace)):
-        yield path
+                yield re.sub(r"\\(.)", r"\1", mention["bare"]), bool(mention["at"])
 
 
 def _path(given: str, workspace: Path) -> Path:

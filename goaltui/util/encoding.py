@@ -21,6 +21,7 @@ _LEGACY = ("cp1252", "cp1251", "euc_jp", "cp932", "gb18030", "cp949", "big5", "c
 _DECLARATION = re.compile(rb"""(?:coding|charset)\s*[:=]\s*["']?([-\w]+)""")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _WIDE_CHARACTER = re.compile("[^\x00-\x7f\udc80-\udcff]")
+_NON_ASCII_PAIR = re.compile(rb"[\x80-\xff]{2}")
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a]")
 _SAMPLE_BYTES = 2**20
 _READ_WHOLE_BYTES = 500
@@ -103,7 +104,9 @@ def _guess(data: bytes) -> Encoding:
     as_utf8 = sample[:_SAMPLE_BYTES].decode(errors="surrogateescape")
     if len(_WIDE_CHARACTER.findall(as_utf8)) >= len(_STRAY_BYTE.findall(as_utf8)):
         return Encoding()  # UTF-8 with a few damaged bytes
-    matches = from_bytes(sample, cp_isolation=list(_LEGACY))
+    # A lone sign among ASCII, as in "5°C" or "£5", would be taken for Chinese or Russian.
+    choices = _LEGACY if _NON_ASCII_PAIR.search(sample) else _LEGACY[:1]
+    matches = from_bytes(sample, cp_isolation=list(choices))
     by_preference = sorted(matches, key=lambda match: _LEGACY.index(_most_usual(match)))
     best = _most_usual(min(by_preference)) if matches else _LEGACY[0]
     return Encoding(best if fits(data, best) else "latin-1", is_guess=True)

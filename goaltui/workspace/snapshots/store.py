@@ -134,7 +134,9 @@ class Snapshots:
         # Two snapshots can have the same tree, so this compares the first with the latest.
         labelled = list(record.labels.values())
         first = next((each for each in labelled if each.tree == before), None)
-        latest = next((each for each in reversed(labelled) if each.tree == after), None)
+        # If `after`'s label was reused meanwhile, the newest snapshot is better than none.
+        newest = labelled[-1] if labelled else None
+        latest = next((each for each in reversed(labelled) if each.tree == after), newest)
         with as_snapshot_error():
             blobs = self._store.reader()
             old, new = (comparing.StoredTree(self._store, blobs, tree) for tree in (before, after))
