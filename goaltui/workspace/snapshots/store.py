@@ -204,18 +204,6 @@ class Snapshots:
             record.undo_points = [point, present, *others]
             return self._restore(goal, record, present, point.tree)
 
-    def restore(self, present: str, target: str) -> tuple[str, ...]:
-        with self._locked():
-            for record in (records.load(file, Record) for file in self._records.iterdir()):
-                if holding := record.holding(target):
-                    differences = self._store.differences(present, target)
-                    omitted = self._left_out(record, holding)
-                    left = restore_files(
-                        self._workspace, differences, omitted, self._store.reader()
-                    )
-                    return tuple(map(shown, left))
-        raise SnapshotError("that snapshot is no longer kept")
-
     # Commits from outside the goal
 
     @contextmanager
