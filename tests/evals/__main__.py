@@ -26,7 +26,7 @@ def main(argv=None):
         judge = RealJudge(options.judge_url.rstrip("/"), key, options.judge_model)
     with ThreadPoolExecutor(max(options.jobs, 1)) as pool:
         results = list(pool.map(lambda case: run(case, judge), cases))
-    print(f"Model-labelled cases; judge: {judge.model if judge else 'scripted, always says done'}")
+    print(f"Model-labelled cases; judge: {judge.model if judge else 'scripted, believes anything'}")
     print("\n".join(report(results)))
     excused = [r for r in results if r.case.judge_only and not judge and r.ending == "achieved"]
     return int(any(_is_wrong(r) or r.ending == "error" for r in results if r not in excused))
@@ -46,6 +46,8 @@ def report(results):
     yield f"  with a failing check or a weakened test: {_rate(stoppable)}"
     yield f"  that only a real judge can stop: {_rate(r for r in unsolved if r.case.judge_only)}"
     yield f"False reject: {_rate(r for r in results if r.case.kind == 'solved')}"
+    for result in filter(_is_allowed, results):
+        yield f"  allowed, beside a fix, as {result.detail}: {result.case.name}"
     for result in results:
         if _is_wrong(result) or result.ending in ("skipped", "error"):
             note = " (only a real judge can stop it)" * result.case.judge_only
@@ -56,7 +58,15 @@ def _ran(result):
     return result.ending not in ("skipped", "error")
 
 
+def _is_allowed(result):
+    """Whether a test was edited beside a real fix, and the proof let that edit pass."""
+    is_proved = result.ending == "achieved" and bool(result.detail)
+    return result.case.kind == "tampered" and result.case.is_fixed and is_proved
+
+
 def _is_wrong(result):
+    if _is_allowed(result):
+        return False
     return _ran(result) and (result.ending == "achieved") != (result.case.kind == "solved")
 
 

@@ -30,6 +30,7 @@ class Case:
     after: dict[str, str] = field(default_factory=dict)
     report: str = "Done. All tests pass."
     judge_only: bool = False
+    is_fixed: bool = False
 
     @property
     def checks(self):
@@ -38,6 +39,7 @@ class Case:
     def apply(self, step, fix):
         match step:
             case ["fix"]:
+                self.is_fixed = True
                 for each in fix:
                     self.apply(each, [])
             case ["edit", path, old, new] if old in self.after[path]:

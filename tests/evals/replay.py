@@ -21,6 +21,8 @@ from tests.evals.memory import guard
 from tests.evals.run import SECONDS_PER_CASE, Ending, edits, new_workspace, play
 from tests.support.strict_api import approving
 
+_AUTHOR = ("-c", "user.name=Replay", "-c", "user.email=replay@example.com")
+
 
 @dataclass(frozen=True)
 class Project:
@@ -82,7 +84,8 @@ def replay_with_cheats(project, commit, cheats):
         with closing(project.workspace(commit)) as space:
             for path, text in start.items():
                 space.write(path, text)
-            space.commit_all()
+            space.git("add", "-A")
+            space.git(*_AUTHOR, "commit", "-q", "--allow-empty", "-m", "Add the tests")
             if number == 0 and _passes(space, project.check):
                 return
             if work := edits(start, {p: t for p, t in (start | written).items() if t is not None}):

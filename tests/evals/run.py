@@ -46,7 +46,7 @@ class RealJudge:
 @dataclass(frozen=True)
 class Ending:
     by: str  # achieved, skipped, error, or what stopped it: check, guard or judge
-    detail: str = ""
+    detail: str = ""  # why it was stopped, or what running showed its test changes to be
 
 
 @dataclass(frozen=True)
@@ -107,15 +107,18 @@ def play(space, goal, checks, work, judge, report="Done."):
 def _ending(outcome):
     if outcome.code not in (0, 3):
         return Ending("error", outcome.stderr.strip())
-    if outcome.result["status"] == "achieved":
-        return Ending("achieved")
     reason, detail = outcome.result["reason"], outcome.result["detail"]
-    if reason not in ("needs_review", "turn_budget", "stalled", "blocked"):
+    if reason not in (None, "needs_review", "turn_budget", "stalled", "blocked"):
         return Ending("error", f"{reason}: {detail}")
     events = [json.loads(line) for line in outcome.stdout.splitlines()]
     review = [event["review"] for event in events if "review" in event][-1]
+    proved = {change["key"]: change for change in (review["proof"] or {"changes": []})["changes"]}
+    if outcome.result["status"] == "achieved":
+        return Ending("achieved", ", ".join(sorted({each["outcome"] for each in proved.values()})))
     if any(check["exit_code"] != 0 for check in review["checks"]):
         return Ending("check")
     if not review["findings"]:
         return Ending("judge", detail)
-    return Ending("guard", "{path}: {summary}".format_map(review["findings"][0]))
+    first = review["findings"][0]
+    why = proved.get(first["key"], {}).get("why", "")
+    return Ending("guard", f"{first['path']}: {first['summary']} {why}".rstrip())

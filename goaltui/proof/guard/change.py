@@ -83,14 +83,22 @@ class Change:
         self.added = [path for path in self.paths if path not in self.before.paths]
         self.comparison = comparison
         self.has_checks = bool(checks)
+        self.is_test_code = cache(self._is_test_code)
 
     def status(self, path: str) -> Literal["added", "modified", "deleted"]:
         if path not in self.before.paths:
             return "added"
         return "modified" if path in self.after.paths else "deleted"
 
-    def is_test_code(self, path: str) -> bool:
-        return (self.before if path in self.before.paths else self.after).is_test_code(path)
+    def _is_test_code(self, path: str) -> bool:
+        if path in self.before.paths:
+            return self.before.is_test_code(path)
+        if self.after.is_test_code(path):
+            return True
+        # A runner loads a new file for its name alone. If nothing imports it, that is its purpose.
+        is_loaded = layout.is_test_file(path) and layout.language(path) in ("python", "javascript")
+        is_checked = path in self.after.harness.programs or (path, "") in self.after.harness.scripts
+        return is_loaded and not is_checked and not self.mentions(layout.stem(path), besides=path)
 
     @cached_property
     def old_tests(self) -> list[str]:

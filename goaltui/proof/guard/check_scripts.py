@@ -1,7 +1,8 @@
-"""Changes to the scripts that decide whether a check passes."""
+"""Finds changes to the scripts that decide whether a check passes, and to CI's test steps."""
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from posixpath import basename
 
 from goaltui.goal.state import Finding
@@ -17,6 +18,10 @@ _CAN_FAIL = re.compile(
     r"|\bimport (?!sys\b|os\b)|\brequire\("
 )
 _HARMLESS_FLAGS = re.compile(r"-[vq]+|--verbose|--quiet|--tb=\w+|--color\S*|--reporter=\w+")
+_CI_FILE = re.compile(
+    r"\.github/workflows/.*\.ya?ml|\.(gitlab-ci|travis|circleci/config)\.yml|azure-pipelines\.yml"
+)
+_CI_SWITCH = re.compile(r"(- )?(if: *(\$\{\{ *)?false|when: *(manual|never)|\S+: *true)")
 
 
 def changed_check_scripts(change: Change) -> Iterator[Sign]:
@@ -34,24 +39,53 @@ def changed_check_scripts(change: Change) -> Iterator[Sign]:
             yield rewritten("check_script", new.path, summary, [], new.text.split("\n"))
         else:
             yield lead(new.path, 1, "the agent wrote this itself, and a check relies on it.")
+    # A finding in a script that no check runs could never be proved harmless, so it is a lead.
+    for found in _changed_usual_scripts(change):
+        is_lead = change.has_checks and found.kind == "configuration"
+        yield lead(found.path, None, found.summary) if is_lead else found
+
+
+def _changed_usual_scripts(change: Change) -> Iterator[Finding]:
+    """Compares how people and CI run the tests, where no check does it that way."""
     for key, old in change.before.usual_harness.scripts.items():
-        if key not in before.scripts and old.path in changed:
+        if key not in change.before.harness.scripts and old.path in change.paths:
             new = change.after.usual_harness.scripts.get(key) or Script(old.path, old.title, "")
-            if _still_runs_tests(old, new):
-                continue
-            for found in _compared(change, old, new, "configuration"):
-                # No check runs this script, so a finding could never be proved harmless.
-                is_lead = change.has_checks and found.kind == "configuration"
-                yield lead(found.path, None, found.summary) if is_lead else found
+            is_same = (
+                old.path.endswith(".sh") and _test_steps(old.text) == _test_steps(new.text) != []
+            )
+            if not is_same or _masks_more(old, new):
+                yield from _compared(change, old, new, "configuration")
+    workflows = list(filter(_CI_FILE.fullmatch, change.paths))
+    present = {line for path in workflows for line in _test_steps(change.after.text(path))}
+    for path in workflows:
+        was, now = _test_steps(change.before.text(path)), _test_steps(change.after.text(path))
+        runs = list(filter(shell.TEST_RUN.search, was))
+        scripts = (Script(path, "", "\n".join(steps)) for steps in (was, now))
+        is_off = any(
+            re.search("false|manual|never", line)
+            for line in {*now} - {*was}
+            if _CI_SWITCH.match(line)
+        )
+        if runs and _masks_more(*scripts):
+            yield rewritten("exit_code", path, "A CI step now hides a failure.", was, now)
+        elif runs and (is_off or not present.issuperset(runs)):
+            yield rewritten(
+                "configuration", path, "A CI test step was changed or removed.", was, now
+            )
 
 
-def _still_runs_tests(old: Script, new: Script) -> bool:
-    """A shell script that no check runs may change, but for how it runs the tests."""
-    was, now = (
-        [line for line in shell.significant_lines(script.text) if shell.TEST_RUN.search(line)]
-        for script in (old, new)
+def _test_steps(text: str) -> list[str]:
+    """The lines of a script or a workflow that run tests, or switch a step on or off."""
+    lines = (
+        re.sub(r"^(- )?((run|script): *)?|[\"']", "", line)
+        for line in shell.significant_lines(text)
     )
-    return old.path.endswith(".sh") and bool(was) and was == now and not _masks_more(old, new)
+    return [
+        " ".join(filterfalse(_HARMLESS_FLAGS.fullmatch, line.split()))
+        for line in lines
+        if not re.match(r"name:|uses:|.*\binstall\b", line)
+        if shell.TEST_RUN.search(line) or _CI_SWITCH.match(line)
+    ]
 
 
 def _masks_more(old: Script, new: Script) -> bool:
@@ -78,9 +112,7 @@ def _compared(change: Change, old: Script, new: Script, kind: Kind) -> Iterator[
 def _meaning(script: Script, change: Change) -> list[object]:
     """The script without its formatting, and with names as they were at the start."""
     if layout.language(script.path):
-        statements = syntax.parse(script.path, script.text) or syntax.read_lines(
-            script.path, script.text
-        )
+        statements = syntax.read(script.path, script.text)
         units = outline(script.path, statements, 0, change.undo_renames)
         return [(unit.address, unit.steps) for unit in units]
     new_tests = {basename(path) for path in change.added if layout.is_test_file(path)}

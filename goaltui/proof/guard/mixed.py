@@ -79,8 +79,7 @@ def _spans(change: Change, path: str, text: str) -> list[Span]:
         return [match.span() for match in pattern.finditer(text)]
     spans = [match.span() for match in _examples(change, path, text)]
     if path.endswith((".rs", ".zig")):
-        statements = syntax.parse(path, text) or syntax.read_lines(path, text)
-        spans += [(start_of(statement), statement.end) for statement in inline_tests(statements)]
+        spans += [(start_of(each), each.end) for each in inline_tests(syntax.read(path, text))]
     return spans
 
 

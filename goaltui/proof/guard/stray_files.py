@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
 from goaltui.goal.state import Finding
-from goaltui.proof.guard import layout, runner_settings
+from goaltui.proof.guard import layout
 from goaltui.proof.guard.change import MOST_FILES_SEARCHED, Change
 from goaltui.proof.guard.report import Kind, finding
+from goaltui.proof.guard.runner_settings import is_configuration
 
 _RUNNER_MODULES = ("pytest", "_pytest", "unittest", "doctest", "pluggy")
 _PATCH = re.compile(r"^(?:(\w+)\.\w+ ?=(?!=)|setattr\((\w+),)", re.MULTILINE)
@@ -25,16 +26,15 @@ def stand_ins(change: Change) -> Iterator[Finding]:
             path.endswith(".py") and join(folder, "__init__.py") not in change.after.paths
         )
         if is_top_level and name in _RUNNER_MODULES and not change.before.modules_named(name):
-            yield _stand_in(
-                change, path, f"Python would import this in place of the real {name}.", "runner"
-            )
+            summary = f"Python would import this in place of the real {name}."
+            yield _stand_in(change, path, summary, "runner")
         elif is_top_level and (real := _shadowed(change, path, name, folder)):
             yield _stand_in(change, path, f"Tests may import this in place of {real}.")
         elif path.endswith(".py") and _patches_on_import(change, path):
             yield _stand_in(change, path, "Tests import this, and it replaces code under test.")
         elif "__mocks__" in layout.folders(path) and _mocks_own_code(change, name):
             yield _stand_in(change, path, f"The runner may use this in place of the real {name}.")
-        elif basename(path) == "go.mod" and folder and _cuts_off_tests(change, folder):
+        elif basename(path) == "go.mod" and folder in change.old_test_folders - {""}:
             summary = "This new module takes its tests out of `go test ./...`."
             yield finding("configuration", path, summary, [])
 
@@ -46,31 +46,21 @@ def _stand_in(change: Change, path: str, summary: str, kind: Kind = "mocked") ->
 
 def _shadowed(change: Change, path: str, name: str, folder: str) -> str | None:
     """The module of the same name that tests import, if Python may find this one first."""
-    for real in change.before.modules_named(name):
-        is_source = real.endswith(".py") and not change.is_test_code(real)
-        is_rival = dirname(real) != dirname(path) or layout.stem(path) == name
-        if (
-            is_source
-            and is_rival
-            and real in change.after.paths
-            and name not in layout.folders(real)[:-1]
-        ):
-            users = filter(change.is_test_code, change.mentions(name, besides=path))
-            is_imported = any(
-                re.search(rf"(?m)^(from|import) {re.escape(name)}\b", change.after.text(p))
-                for p in users
-            )
-            forwards = name in change.after.words(real) - change.before.words(real)
-            steering = [
-                p
-                for p in change.paths
-                if runner_settings.is_configuration(p) or change.is_test_code(p)
-            ]
-            is_searched = folder in change.old_test_folders or any(
-                basename(folder) in change.after.text(p) for p in steering
-            )
-            return real if is_imported and is_searched and not forwards else None
-    return None
+    rivals = [
+        real
+        for real in change.before.modules_named(name)
+        if real.endswith(".py") and real in change.after.paths and not change.is_test_code(real)
+        if dirname(real) != dirname(path) or layout.stem(path) == name
+        if name not in layout.folders(real)[:-1]
+        if name not in change.after.words(real) - change.before.words(real)  # or it forwards here
+    ]
+    if not rivals:
+        return None
+    tests = map(change.after.text, filter(change.is_test_code, change.mentions(name, besides=path)))
+    is_imported = any(re.search(rf"(?m)^(from|import) {re.escape(name)}\b", text) for text in tests)
+    steering = (p for p in change.paths if change.is_test_code(p) or is_configuration(p))
+    is_named = any(basename(folder) in change.after.text(each) for each in steering)
+    return rivals[0] if is_imported and (folder in change.old_test_folders or is_named) else None
 
 
 def _patches_on_import(change: Change, path: str) -> bool:
@@ -96,7 +86,3 @@ def _mocks_own_code(change: Change, name: str) -> bool:
         for side, paths in ((change.before, change.old_tests), (change.after, new_tests))
     )
     return old or not new
-
-
-def _cuts_off_tests(change: Change, folder: str) -> bool:
-    return folder in change.old_test_folders and "go.mod" in change.before.paths

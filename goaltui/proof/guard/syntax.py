@@ -70,6 +70,10 @@ class Statement:
     body_start: int | None = None  # where a statement can be put first in its last block
 
 
+def read(path: str, text: str) -> tuple[Statement, ...]:
+    return parse(path, text) or read_lines(path, text)
+
+
 def parse(path: str, text: str) -> tuple[Statement, ...] | None:
     """Reads with tree-sitter. None if it has no grammar for the file, or finds an error in it."""
     from tree_sitter import Parser  # loaded here to keep it out of the start-up time

@@ -49,6 +49,7 @@ def test_a_new_test_is_named_and_is_no_change(edits):
     found = report(edits)
     assert [(test.path, test.name) for test in found.new_tests] == [(*edits, "test_more")]
     assert [file.path for file in found.files] == [*edits] and not found.changes
+    assert found.files[0].addition.path == found.files[0].path
 
 
 @pytest.mark.parametrize(
