@@ -47,7 +47,10 @@ class Backlog:
     def rows(self) -> list[Row]:
         """Returns every goal, oldest first. A queued goal's detail says what it waits for."""
         rows = {row.id: row for row in self.store.rows()}
-        return [_with_wait(row, rows) if row.status == "queued" else row for row in rows.values()]
+        return [_with_wait(row, rows.__getitem__) for row in rows.values()]
+
+    def row(self, goal_id: str) -> Row:
+        return _with_wait(self.store.row(goal_id), self.store.row)
 
     def goal(self, goal_id: str) -> Goal | None:
         self.store.row(goal_id)
@@ -279,8 +282,8 @@ def _with_criteria(work: Work, text: str, subgoals: Sequence[str], checks: Seque
     return replace(work, text=text, subgoals=subgoals, checks=checks)
 
 
-def _with_wait(row: Row, rows: Mapping[str, Row]) -> Row:
-    for other in (rows[goal_id] for goal_id in row.after):
+def _with_wait(row: Row, find: Callable[[str], Row]) -> Row:
+    for other in map(find, row.after if row.status == "queued" else ()):
         if other.status == "dropped":
             return replace(
                 row, detail=f"Goal {other.id} was dropped. Resume this to run it anyway."

@@ -74,7 +74,9 @@ class Checkout:
         """Removes all that only further work would need. The session's journal stays."""
         self.close()
         remove_tree(self._kept_hermes)
-        remove_tree(paths.workspace_state(self.workspace) / "sandbox")
+        for path in paths.workspace_state(self.workspace).glob("*"):
+            if path.name != "sessions":
+                remove_tree(path)
 
     def tip(self) -> str:
         """Returns the branch's last commit, or the recorded one if the branch was deleted."""

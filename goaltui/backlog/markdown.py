@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from goaltui.util.errors import UserError
-from goaltui.util.text import one_line
+from goaltui.util.text import one_line, printable
 
 NESTING = 2  # columns by which an item must be indented to belong to the one above
 
@@ -52,7 +52,7 @@ class _Item:
 
 def read_goals(text: str) -> list[ListedGoal]:
     """Returns the goals that are not ticked, in the order of the list."""
-    items = [item for item in _top_level_items(text) if item.text]
+    items = [item for item in _top_level_items(printable(text).replace("\xa0", " ")) if item.text]
     goals = [_goal(item, items) for item in items if not item.ticked]
     if not goals:
         found = "Every item is ticked." if items else "Write one goal a line, each after “- ”."
@@ -143,7 +143,7 @@ def _lines(text: str) -> Iterator[tuple[int, int, str, bool]]:
     skipped = front[0].count("\n") if (front := _FRONT_MATTER.match(text)) else 0
     fence, in_comment = "", False
     for number, raw in enumerate(text.split("\n")[skipped:], skipped + 1):
-        line = raw.strip().strip("\ufeff\u200b\x1a")
+        line = raw.strip().strip("\ufeff\u200b")
         indent = len(raw[: len(raw) - len(raw.lstrip())].expandtabs(4))
         if fence:
             fence = "" if line.startswith(fence) and not line.strip(fence[0]) else fence

@@ -36,6 +36,9 @@ class Project:
         name = paths.workspace_state(self.top).name
         return platformdirs.user_data_path("goaltui").resolve() / "worktrees" / name
 
+    def has_uncommitted_changes(self) -> bool:
+        return bool(self.git.paths("status", "--untracked-files=no"))
+
     def require_commit(self) -> None:
         if find_repository(self.top) is None:
             raise UserError(

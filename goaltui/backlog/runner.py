@@ -8,8 +8,6 @@ import fcntl
 import os
 import select
 import socket
-import sys
-import traceback
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -159,9 +157,6 @@ class Runner:
             os.set_inheritable(lock, True)  # see `Git.run`
             pursue(goal_id, theirs)
             code = SUCCESS
-        except Exception:
-            traceback.print_exc()
-            sys.stderr.flush()
         finally:
             os._exit(code)
 

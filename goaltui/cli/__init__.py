@@ -61,10 +61,11 @@ def _dispatch(options: Options) -> int:
 
             return queue.main(_workspace(options), _flags(options), options)
         case "attach":
-            from goaltui.cli.attach import attach
+            from goaltui.cli.attach import attach, find_socket
 
+            socket = find_socket(_workspace(options), options.get("id"))
             _require_terminal("goaltui queue")
-            return attach(_launch(options, None, None), options.get("id"))
+            return attach(_launch(options, None, None), socket)
         case "status":
             from goaltui.cli import status
 

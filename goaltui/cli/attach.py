@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from goaltui.backlog import locks
@@ -19,38 +19,49 @@ from goaltui.util.errors import UserError
 POLL_SECONDS = 0.05
 
 
-def attach(launch: Launch, wanted: str | None) -> int:
-    """Opens that goal or session. With no id it opens the only one, or else the board."""
-    store = Store(Project.containing(launch.workspace).state)
-    sessions = _detached_sessions(launch.workspace)
-    goals = {row.id: row.status for row in store.rows()}
-    unfinished = [goal_id for goal_id, status in goals.items() if status in ("queued", "running")]
-    if wanted in goals:
-        return _open(launch, _socket_of(store, wanted))
+def find_socket(workspace: Path, wanted: str | None) -> Path | None:
+    """Finds that goal or session, or with no id the only one. None stands for the whole queue."""
+    sessions = _detached_sessions(workspace)
+    with closing(Store(Project.containing(workspace).state)) as store:
+        goals = {row.id: row.status for row in store.rows()}
+        unfinished = [each for each, status in goals.items() if status in ("queued", "running")]
+        if wanted in goals:
+            return _socket_of(store, wanted)
+        if not wanted and not sessions and [goals[each] for each in unfinished] == ["running"]:
+            return _socket_of(store, unfinished[0])
     if wanted:
-        sessions = [
-            each
-            for each in sessions
-            if wanted in (each.stem[: len(wanted)], each.stem[-len(wanted) :])
-        ]
-    if len(sessions) == 1:
-        return _open(launch, sessions[0])
-    if sessions:
+        return _named(sessions, wanted)
+    if len(sessions) > 1:
         names = ", ".join(each.stem for each in sessions)
         raise UserError(f"Several sessions are running: {names}. Name one: goaltui attach ID")
-    if wanted:
-        raise UserError(f"No queued goal or detached session of this folder has the id {wanted!r}.")
-    if len(unfinished) == 1 and goals[unfinished[0]] == "running":
-        return _open(launch, _socket_of(store, unfinished[0]))
-    if not unfinished:
+    if not sessions and not unfinished:
         raise UserError(
             "Nothing is running in the background for this folder. "
             "`goaltui --continue` opens the latest session, and `goaltui queue` lists the queue."
         )
-    store.close()
-    foreground, host = fork_at_launch(), Host(launch)
-    host.send(Submit("/queue"))
-    return run_detachable(host, launch, foreground)
+    return sessions[0] if sessions else None
+
+
+def attach(launch: Launch, socket: Path | None) -> int:
+    """Opens the app on the session at `socket`, or else on the board."""
+    if socket is None:
+        foreground, host = fork_at_launch(), Host(launch)
+        host.send(Submit("/queue"))
+        return run_detachable(host, launch, foreground)
+    from goaltui.ui.launch import run_app
+
+    core = RemoteCore(socket)
+    return run_app(core, launch.workspace, launch.settings, on_detach=_say_goodbye, attached=True)
+
+
+def _named(sessions: list[Path], wanted: str) -> Path:
+    """Finds a session by the start or the end of its id, as `--resume` does."""
+    found = [
+        each for each in sessions if each.stem.startswith(wanted) or each.stem.endswith(wanted)
+    ]
+    if len(found) != 1:
+        raise UserError(f"{wanted!r} is not the id of a queued goal, or of one detached session.")
+    return found[0]
 
 
 def _detached_sessions(workspace: Path) -> list[Path]:
@@ -69,12 +80,6 @@ def _socket_of(store: Store, goal_id: str) -> Path:
     )
 
 
-def _open(launch: Launch, socket: Path) -> int:
-    from goaltui.ui.launch import run_app
-
-    def on_detach() -> None:
-        with suppress(OSError):  # the terminal may be gone
-            os.write(1, b"\nDetached. To watch again: goaltui attach\n")
-
-    core = RemoteCore(socket)
-    return run_app(core, launch.workspace, launch.settings, on_detach=on_detach, attached=True)
+def _say_goodbye() -> None:
+    with suppress(OSError):  # the terminal may be gone
+        os.write(1, b"\nDetached. To watch again: goaltui attach\n")

@@ -63,6 +63,7 @@ class DetachableSession:
     async def go_on_alone(self, launch: Launch, foreground: Foreground) -> None:
         """Leaves the terminal, and returns when the work is done and no screen is attached."""
         from goaltui.cli.detach_notice import Notice
+        from goaltui.session.failures import explain
 
         notice, (shared, running) = Notice(launch.settings), self._start()
         for number in ENDING_SIGNALS:
@@ -72,14 +73,16 @@ class DetachableSession:
             with suppress(OSError):  # the terminal may be gone
                 os.write(1, _farewell(self._session).encode())
             foreground.leave()
-            was_idle = False
-            while not (await asyncio.wait([running], timeout=IDLE_SECONDS))[0]:
-                is_idle = self._is_idle() and not shared.is_watched
-                if was_idle and is_idle:
+            idle_checks = 0
+            while not running.done():
+                idle_checks = idle_checks + 1 if self._is_idle() and not shared.is_watched else 0
+                if idle_checks > 1:
                     self.send(protocol.Close())
-                    await running
-                    notice.send(self._news())
-                was_idle = is_idle
+                await asyncio.wait([running], timeout=IDLE_SECONDS)
+        if error := running.exception():
+            notice.send(explain(error))
+        elif idle_checks > 1:  # else someone closed it, and knows
+            notice.send(self._news())
 
     async def cancel(self) -> None:
         """Stops a core that has not ended, though the screen closed it and waited."""

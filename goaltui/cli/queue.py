@@ -26,6 +26,8 @@ def main(workspace: Path, flags: dict[str, Any], options: dict[str, Any]) -> int
     match options.get("action"):
         case "add":
             print("\n".join(_add(backlog, flags, options)))
+            if backlog.project.has_uncommitted_changes():
+                print("Note: a queued goal will not see your uncommitted changes.", file=sys.stderr)
         case "run":
             from goaltui.cli import queue_run
 
@@ -33,8 +35,9 @@ def main(workspace: Path, flags: dict[str, Any], options: dict[str, Any]) -> int
         case "merge":
             return _merge(backlog, goal_id, config.load(flags))
         case "show":
-            backlog.store.row(goal_id)
-            say(queue_report.one_goal(next(r for r in backlog.rows() if r.id == goal_id), backlog))
+            if options.get("transcript"):
+                say(queue_report.transcript(backlog.row(goal_id), backlog))
+            say(queue_report.one_goal(backlog.row(goal_id), backlog))
         case "resume":
             if options.get("accept"):
                 backlog.accept(goal_id)

@@ -59,7 +59,8 @@ def describe_queue(
         if name in ("permissions", "allow_network", "allowed_hosts"):
             add_setting(merge, name)
 
-    action("show", "print a goal's receipt, or why it stopped", True)
+    show = action("show", "print a goal's receipt, or why it stopped", True)
+    show.add_argument("--transcript", action="store_true", help="first print all that happened")
     resume = action("resume", "queue a paused goal again, or send an achieved one back", True)
     resume.add_argument("comment", nargs="?", metavar="COMMENT", help="what to tell the agent")
     resume.add_argument("--accept", action="store_true", help="accept its flagged test changes")

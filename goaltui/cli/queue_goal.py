@@ -19,6 +19,7 @@ from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import Command, Event, StatusChanged
 from goaltui.protocol.remote import SharedCore
 from goaltui.session import catalog
+from goaltui.session.failures import explain
 from goaltui.session.host import Host
 from goaltui.session.launch import Launch
 from goaltui.session.state import SessionState
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 REPORT_SECONDS = 0.25
 COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment
 DETAIL_CHARACTERS = 400
+_PAUSED_FROM_OUTSIDE = ("user", "interrupted", "reload")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,10 @@ class GoalProcess:
         self._goal: Goal | None = None
         self._status = StatusChanged()
         self._has_begun = False  # the session has worked on the goal since this process started
+        self._has_left = False  # someone who is attached has opened another session
+        self._report_is_due = False
         self._count_is_due = False
+        self._counted_at = 0.0
         self._stopped_for: PauseReason | None = None
         self._runner_is_gone = False
 
@@ -66,8 +71,8 @@ class GoalProcess:
             if commands := self._first_commands():
                 asyncio.run(self._pursue(SharedCore(Host(launch)), commands, runner))
             self._record_outcome()
-        except (UserError, OSError) as error:
-            self._record_pause("agent_error", str(error))
+        except Exception as error:
+            self._record_pause("agent_error", explain(error))
 
     def _launch(self, original: Original) -> Launch:
         work, workspace = self._store.work(self._id), self._checkout.workspace
@@ -119,7 +124,7 @@ class GoalProcess:
     async def _pursue(
         self, core: SharedCore, commands: list[Command], runner: socket.socket
     ) -> None:
-        def stop(reason: PauseReason) -> None:
+        def stop(reason: PauseReason | None = None) -> None:
             self._stopped_for = self._stopped_for or reason
             core.send(protocol.Close())
 
@@ -129,8 +134,16 @@ class GoalProcess:
             stop("interrupted")
 
         def on_event(event: Event) -> None:
-            if self._note(event):
-                core.send(protocol.Close())
+            self._note(event)
+            if isinstance(event, StatusChanged) and self._is_over(core.is_watched):
+                stop()
+
+        async def keep_watch() -> None:
+            while True:
+                await asyncio.sleep(REPORT_SECONDS)
+                if (reason := self._store.row(self._id).stopping) or self._is_over(core.is_watched):
+                    stop(reason)
+                await self._report_progress()
 
         loop = asyncio.get_running_loop()
         loop.add_reader(runner, on_runner_gone)
@@ -140,36 +153,44 @@ class GoalProcess:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
         for command in commands:
             core.send(command)
-        reporter = asyncio.create_task(self._keep_reporting(stop))
+        watch = asyncio.create_task(keep_watch())
+        watch.add_done_callback(lambda _: stop())  # without the queue's database, it cannot go on
         try:
             async with core.listening(self._backlog.socket(self._id)):
                 await core.run(on_event)
         finally:
-            reporter.cancel()
             signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
+            if not watch.cancel():
+                watch.result()
 
-    def _note(self, event: Event) -> bool:
-        """Records what the event says. Returns whether the session has no more work to do."""
+    def _note(self, event: Event) -> None:
         match event:
-            case protocol.SessionOpened(session) if session != self._session:
-                self._session = ""  # someone who is attached left the goal's session
+            case protocol.SessionOpened(session):
+                self._has_left = session != self._session
+            case _ if self._has_left:
+                pass
             case protocol.ToolFinished():
                 self._count_is_due = True
-            case StatusChanged(goal) if self._session:
+            case StatusChanged(goal):
                 charged = event.session_cost != self._status.session_cost
-                self._status, self._goal = event, goal
+                self._status, self._goal, self._report_is_due = event, goal, True
                 if charged:  # the other goals must see it before their next request
                     self._report()
                 if goal and goal.status == "active":
                     self._begin()
-                elif not goal or goal.reason != "reload":
-                    return self._has_begun
             case protocol.GoalPaused(reason="reload"):
                 pass
             case protocol.GoalPaused() | protocol.GoalAchieved():
                 self._begin()
-                return True
-        return not self._session
+
+    def _is_over(self, is_watched: bool) -> bool:
+        """Returns whether to end. Someone who is attached may pause the goal to steer it."""
+        goal = self._goal
+        if self._has_left or not self._has_begun:
+            return self._has_left
+        if goal and goal.status == "active":
+            return False
+        return not (is_watched and goal and goal.reason in _PAUSED_FROM_OUTSIDE)
 
     def _begin(self) -> None:
         """Notes that the session has taken its first commands, which must not be sent again."""
@@ -177,28 +198,24 @@ class GoalProcess:
             self._has_begun = True
             self._store.update_work(self._id, feedback=Feedback())
 
-    async def _keep_reporting(self, stop: Callable[[PauseReason], None]) -> None:
-        reported, counted_at = self._status, 0.0
-        while True:
-            await asyncio.sleep(REPORT_SECONDS)
-            if reason := self._store.row(self._id).stopping:
-                stop(reason)
-            if reported is not self._status:
-                reported = self._status
-                self._report()
-            if self._count_is_due and time.monotonic() > counted_at + COUNT_SECONDS:
-                self._count_is_due, counted_at = False, time.monotonic()
-                await asyncio.to_thread(self._count_files)
+    async def _report_progress(self) -> None:
+        if self._report_is_due:
+            self._report()
+        if self._count_is_due and time.monotonic() > self._counted_at + COUNT_SECONDS:
+            self._count_is_due, self._counted_at = False, time.monotonic()
+            await asyncio.to_thread(self._count_files)
 
     def _report(self) -> None:
         goal, row = self._goal, self._store.row(self._id)
+        self._report_is_due = False
         if goal is None:
             return
+        activity = self._status.activity if goal.status != "paused" else "waiting for you"
         with self._store.transaction(durable=False):
             self._store.save_goal(self._id, goal)
             self._store.update_row(
                 self._id,
-                detail=one_line(self._status.activity, DETAIL_CHARACTERS) or row.detail,
+                detail=one_line(activity, DETAIL_CHARACTERS) or row.detail,
                 turns=goal.total.turns,
                 spent=max(row.spent, goal.total.cost, self._status.session_cost or 0),
                 unpriced=goal.total.unpriced,
@@ -213,17 +230,14 @@ class GoalProcess:
         self._report()
         self._count_files()
         goal = self._goal
-        if goal and goal.status == "achieved" and self._store.work(self._id).feedback == Feedback():
+        if self._store.work(self._id).feedback != Feedback():
+            goal = None  # the session was stopped before it read the feedback
+        if goal and goal.status == "achieved":
             self._checkout.commit(goal)
             self._checkout.close()
             detail = _proof_summary(goal)
             self._store.update_row(self._id, status="achieved", reason=None, detail=detail)
-        elif (
-            goal
-            and goal.reason
-            and goal.reason not in ("interrupted", "reload")
-            and self._has_begun
-        ):
+        elif goal and self._has_begun and goal.reason and goal.reason not in _PAUSED_FROM_OUTSIDE:
             self._record_pause(goal.reason, goal.detail)
         elif not self._runner_is_gone:  # else it still counts as running, so any runner takes it up
             self._record_pause(self._stopped_for or "user", "")

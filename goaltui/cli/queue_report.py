@@ -81,6 +81,19 @@ def one_goal(row: Row, backlog: Backlog) -> str:
     return "\n\n".join(parts)
 
 
+def transcript(row: Row, backlog: Backlog) -> str:
+    """Returns the goal's session as `goaltui run` would have printed it."""
+    from goaltui.cli.run import as_text
+    from goaltui.session import catalog
+    from goaltui.session.state import SessionState
+
+    if not row.session:
+        return "It has not started.\n"
+    journal = catalog.find(backlog.checkout(row.id).workspace, row.session)
+    lines = filter(None, map(as_text, SessionState.read_transcript(journal)))
+    return "".join(f"{line}\n" for line in lines)
+
+
 def _details(row: Row) -> list[str]:
     lines = []
     if row.session and row.status != "dropped":

@@ -123,7 +123,7 @@ class _Run:
     def _print_event(self, event: protocol.TranscriptEvent) -> None:
         if self._as_json:
             self._print_json({"type": EVENT_NAMES[type(event)], **msgspec.to_builtins(event)})
-        elif text := _as_text(event):
+        elif text := as_text(event):
             self._print(text)
 
     def _print_json(self, value: Json) -> None:
@@ -134,7 +134,7 @@ class _Run:
         self._printer.print(redact(printable(text)))
 
 
-def _as_text(event: protocol.TranscriptEvent) -> str:
+def as_text(event: protocol.TranscriptEvent) -> str:
     match event:
         case protocol.UserSaid(text):
             return f"> {text}"

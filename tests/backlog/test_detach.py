@@ -86,8 +86,20 @@ def test_a_queued_goal_can_be_watched_and_steered(user):
     until(lambda: space.processes("sleep"), "the command")
     screen = Screen(space, user.api.url, "attach", goal)
     screen.see("Pursuing goal", footer=True)
-    screen.send("use tabs")
-    screen.see("(?i)queued")
+    screen.press("Escape")
+    screen.see("Paused")
+    screen.send("/subgoal use tabs")
+    screen.see("use tabs")
     (space.root / "go").touch()
+    screen.press("C-r")
     screen.see("Goal achieved", footer=True)
-    assert finish(runner).code == 0 and "use tabs" in user.api.agent[1].latest
+    assert finish(runner).code == 0 and "use tabs" in user.api.judge[0].text
+    transcript = user.queue("show", goal, "--transcript").stdout
+    assert "Paused: interrupted" in transcript and "Finished." in transcript
+
+
+def test_attach_names_an_id_that_is_unknown_or_not_running(user):
+    user.add("true")
+    for wanted, cause in (("7", "'7' is not the id"), ("1", "is queued, not running")):
+        outcome = finish(user.space.start(user.api.url, "attach", wanted))
+        assert outcome.code == 2 and cause in outcome.stderr

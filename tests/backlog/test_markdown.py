@@ -18,13 +18,14 @@ def goals(text):
         " 9. Fix the café importer\n    * Keep the API\n10. Add export\n",
         "    + Fix the café importer\n        + Keep the API\n    + Add export\n",
         "•\tFix the café importer\n\t◦ Keep the API\n•Add export\n",
-        "-\xa0Fix the café importer  \n\xa0\xa0-\xa0Keep the API\n\n\n-Add export\n",
+        "-\xa0Fix the café importer  \n\xa0\xa0-\xa0Keep\xa0the API\n\n\n-Add export\n",
         "- Fix the café\n  importer\n\n  - Keep\n    the API\n - Add\nexport\n",
         "- [ ] Fix the café importer\n  - [x] Old\n    - Older\n  - [] Keep the API\n"
         "- [X] Done\n  - Its subgoal\n-[ ] Add export\n- \n",
         "[ ] Fix the café importer\n  [ ] Keep the API\n[x] Done\n[ ] Add export\n",
         "---\ntags:\n  - work\n---\n# Tonight\n\nA note.\n- Fix the café importer\n"
         "  - Keep the API\n## Later\n  - Add export\n\nAnother note.\n* * *\n",
+        "- Fix the café importer\n\x1b[32m  - Keep the API\x1b[0m\n- Add export\n\x1a",
         "Backend:\n- Fix the café importer\n  - Keep the API\n**Frontend:**\n- Add export\n",
         "- Fix the café importer\n  - Keep the API\n<!--\n- Not this\n-->\n"
         "```\n- Nor this\n```\n- Add export\n",

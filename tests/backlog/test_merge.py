@@ -56,6 +56,7 @@ def test_a_conflict_is_not_merged_until_its_markers_are_gone(user, backlog):
     user.queue("resume", goal, "«echo both > shared.txt»")
     user.run()
     assert "test_new.py" not in backlog.diff(goal)
+    assert [file.path for file in backlog.goal(goal).review.files] == ["other", "shared.txt"]
     assert user.queue("merge", goal).code == 0
     assert user.space.read("shared.txt") == "both\n" and user.space.has("other")
 
