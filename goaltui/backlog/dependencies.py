@@ -25,7 +25,7 @@ _MANIFEST = re.compile(
 def copy_dependencies(top: Path, worktree: Path) -> None:
     """Copies whatever cannot be mounted from the user's checkout into a new worktree."""
     found = _left_out(top)
-    if can_mount():
+    if can_mount(top):
         copy_paths(top, worktree, [path for path in found if not (top / path).is_dir()])
     else:
         provide_dependencies(top, worktree, found)
@@ -34,7 +34,7 @@ def copy_dependencies(top: Path, worktree: Path) -> None:
 def prepare_mounts(top: Path, worktree: Path, folder: str) -> Original:
     """Makes the mount points, and describes the user's workspace, which is `folder` of `top`."""
     shared = []
-    for path in _left_out(top) if can_mount() else ():
+    for path in _left_out(top) if can_mount(top) else ():
         if (top / path).is_dir() and _make_mount_point(worktree / path):
             shared.append(os.path.relpath(top / path, top / folder))
     return Original(top / folder, tuple(shared))

@@ -81,6 +81,7 @@ class Merge:
 
     def _merge_in_copy(self) -> list[str]:
         """Returns the files that conflict, or that still have an earlier conflict's markers."""
+        self._remove_copy()  # a merge that was killed may have left its layers
         self._copy.create(self._target)
         row, base = self._store.row(self._id), self._store.work(self._id).base
         message = f"Merge goal {self._id}: {one_line(row.text, 56)}"
@@ -107,7 +108,7 @@ class Merge:
         workspace, top = self._workspace, self._project.top
         workspace.mkdir(parents=True, exist_ok=True)
         copy_dependencies(top, self._copy.top)
-        confined = settings.permissions in (None, "sandbox") and can_mount()
+        confined = settings.permissions in (None, "sandbox") and can_mount(top)
         sandbox = Sandbox.from_settings(workspace, settings)
         original = prepare_mounts(top, self._copy.top, self._folder)
         return Shell(workspace, sandbox if confined else None, original)

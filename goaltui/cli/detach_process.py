@@ -8,10 +8,13 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 from typing import NoReturn
 
 from goaltui.util.errors import ENDING_SIGNALS, SUCCESS
+
+STOP_SECONDS = 0.2  # for the child to act on a stop signal that reached it directly
 
 _RELEASE = signal.SIGUSR1
 _PASSED_ON = (*ENDING_SIGNALS, signal.SIGQUIT, signal.SIGTSTP, signal.SIGCONT, signal.SIGWINCH)
@@ -66,15 +69,20 @@ def leave_terminal() -> None:
 def _stand_in_for(child: int) -> NoReturn:
     """Passes signals to the child, and stops, exits or dies as the child does."""
     signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS discards it if it has no handler
+    is_stopped = False
     while (number := signal.sigwait(_AWAITED)) != _RELEASE:
-        if number != signal.SIGCHLD:
-            os.kill(child, number)
-            continue
-        changed, status = os.waitpid(child, os.WNOHANG | os.WUNTRACED)
+        if number == signal.SIGTSTP:
+            time.sleep(STOP_SECONDS)
+        changed, status = os.waitpid(child, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
         if changed and os.WIFEXITED(status):
             os._exit(os.WEXITSTATUS(status))
-        elif changed:
-            _receive(os.WSTOPSIG(status) if os.WIFSTOPPED(status) else os.WTERMSIG(status))
+        is_stopped = os.WIFSTOPPED(status) if changed else is_stopped
+        if changed and not os.WIFCONTINUED(status):
+            _receive(os.WSTOPSIG(status) if is_stopped else os.WTERMSIG(status))
+        # A shell stops and continues both processes, and the screen must not do either twice.
+        needless = (signal.SIGCHLD, signal.SIGTSTP if is_stopped else signal.SIGCONT)
+        if number not in needless:
+            os.kill(child, number)
     os._exit(SUCCESS)
 
 

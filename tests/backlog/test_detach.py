@@ -1,5 +1,6 @@
 """Detaching and attaching, in a real terminal."""
 
+import os
 import signal
 
 import psutil
@@ -61,22 +62,20 @@ def test_a_signal_ends_a_session_that_has_not_detached(user, number):
     assert f"exit {128 + number}" in screen.tmux("capture-pane", "-p", "-S", "-")
 
 
-def test_the_shell_sees_the_app_stop_and_continue(user):
-    user.space.program = [
-        "bash",
-        "-mc",
-        '"$@"; echo stopped; read; fg',
-        "bash",
-        *user.space.program,
-    ]
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_the_shell_sees_the_app_stop_and_continue(user, kill):
+    space = user.space
+    space.program = ["bash", "-mc", '"$@"; echo stopped; read; fg', "bash", *space.program]
     screen = working(user)
     [parent] = psutil.Process(screen.pid).children()
     [app] = parent.children()
-    app.send_signal(signal.SIGSTOP)
+    kill(parent.pid, signal.SIGTSTP)
     screen.see("stopped")
+    assert app.status() == psutil.STATUS_STOPPED
     screen.press("C-j")
-    (user.space.root / "go").touch()
-    until(lambda: user.api.judge, "the goal to go on")
+    screen.see("Pursuing goal", footer=True)
+    screen.send("/subgoal keys still work")
+    screen.see(r"1\. keys still work")
 
 
 def test_a_queued_goal_can_be_watched_and_steered(user):
