@@ -25,6 +25,7 @@ class Row:
     spent: float = 0.0  # US dollars, for the models that have a known price
     unpriced: bool = False
     files: int = 0  # how many it has changed
+    capped: bool = False  # its last pause was for the total cost of a run, not for its own
     merge_failed: bool = False
     stopping: PauseReason | None = None  # asks the goal's process to pause
 
@@ -34,7 +35,9 @@ class Row:
 
     @property
     def interrupted(self) -> bool:
-        return self.status == "paused" and self.reason == "interrupted"
+        """Whether it stopped only because its run did, so that the next run goes on with it."""
+        capped = self.reason == "cost_budget" and self.capped
+        return self.status == "paused" and (self.reason == "interrupted" or capped)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import socket
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from goaltui import config, protocol
 from goaltui.backlog.api import Backlog
+from goaltui.backlog.progress import Progress
 from goaltui.backlog.rows import Feedback
 from goaltui.backlog.runner import CostCap
 from goaltui.goal.state import Goal, PauseReason
@@ -24,15 +24,12 @@ from goaltui.session.host import Host
 from goaltui.session.launch import Launch
 from goaltui.session.state import SessionState
 from goaltui.util.errors import ENDING_SIGNALS, UserError
-from goaltui.util.text import one_line
 from goaltui.workspace.commands.copies import Original
 
 if TYPE_CHECKING:
     from goaltui.model.api import Model
 
 REPORT_SECONDS = 0.25
-COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment
-DETAIL_CHARACTERS = 400
 _PAUSED_FROM_OUTSIDE = ("user", "interrupted", "reload")
 
 
@@ -52,14 +49,11 @@ class GoalProcess:
         self._id = goal_id
         self._options = options
         self._checkout = backlog.checkout(goal_id)
+        self._progress = Progress(self._store, self._checkout, goal_id)
         self._session = ""
         self._goal: Goal | None = None
-        self._status = StatusChanged()
         self._has_begun = False  # the session has worked on the goal since this process started
         self._has_left = False  # someone who is attached has opened another session
-        self._report_is_due = False
-        self._count_is_due = False
-        self._counted_at = 0.0
         self._stopped_for: PauseReason | None = None
         self._runner_is_gone = False
 
@@ -72,7 +66,7 @@ class GoalProcess:
                 asyncio.run(self._pursue(SharedCore(Host(launch)), commands, runner))
             self._record_outcome()
         except Exception as error:
-            self._record_pause("agent_error", explain(error))
+            self._progress.record_pause("agent_error", explain(error))
 
     def _launch(self, original: Original) -> Launch:
         work, workspace = self._store.work(self._id), self._checkout.workspace
@@ -143,7 +137,7 @@ class GoalProcess:
                 await asyncio.sleep(REPORT_SECONDS)
                 if (reason := self._store.row(self._id).stopping) or self._is_over(core.is_watched):
                     stop(reason)
-                await self._report_progress()
+                await self._progress.publish()
 
         loop = asyncio.get_running_loop()
         loop.add_reader(runner, on_runner_gone)
@@ -170,12 +164,10 @@ class GoalProcess:
             case _ if self._has_left:
                 pass
             case protocol.ToolFinished():
-                self._count_is_due = True
+                self._progress.note_tool_call()
             case StatusChanged(goal):
-                charged = event.session_cost != self._status.session_cost
-                self._status, self._goal, self._report_is_due = event, goal, True
-                if charged:  # the other goals must see it before their next request
-                    self._report()
+                self._goal = goal
+                self._progress.note_status(event)
                 if goal and goal.status == "active":
                     self._begin()
             case protocol.GoalPaused(reason="reload"):
@@ -198,56 +190,15 @@ class GoalProcess:
             self._has_begun = True
             self._store.update_work(self._id, feedback=Feedback())
 
-    async def _report_progress(self) -> None:
-        if self._report_is_due:
-            self._report()
-        if self._count_is_due and time.monotonic() > self._counted_at + COUNT_SECONDS:
-            self._count_is_due, self._counted_at = False, time.monotonic()
-            await asyncio.to_thread(self._count_files)
-
-    def _report(self) -> None:
-        goal, row = self._goal, self._store.row(self._id)
-        self._report_is_due = False
-        if goal is None:
-            return
-        activity = self._status.activity if goal.status != "paused" else "waiting for you"
-        with self._store.transaction(durable=False):
-            self._store.save_goal(self._id, goal)
-            self._store.update_row(
-                self._id,
-                detail=one_line(activity, DETAIL_CHARACTERS) or row.detail,
-                turns=goal.total.turns,
-                spent=max(row.spent, goal.total.cost, self._status.session_cost or 0),
-                unpriced=goal.total.unpriced,
-            )
-
-    def _count_files(self) -> None:
-        with suppress(UserError):  # the number is only for show
-            files = self._checkout.count_changed_files()
-            self._store.update_row(self._id, durable=False, files=files)
-
     def _record_outcome(self) -> None:
-        self._report()
-        self._count_files()
         goal = self._goal
+        self._progress.finish(goal)
         if self._store.work(self._id).feedback != Feedback():
             goal = None  # the session was stopped before it read the feedback
         if goal and goal.status == "achieved":
-            self._checkout.commit(goal)
-            self._checkout.close()
-            detail = _proof_summary(goal)
-            self._store.update_row(self._id, status="achieved", reason=None, detail=detail)
+            self._progress.record_achieved(goal)
         elif goal and self._has_begun and goal.reason and goal.reason not in _PAUSED_FROM_OUTSIDE:
-            self._record_pause(goal.reason, goal.detail)
+            capped = goal.detail == self._options.cap.reached()
+            self._progress.record_pause(goal.reason, goal.detail, capped)
         elif not self._runner_is_gone:  # else it still counts as running, so any runner takes it up
-            self._record_pause(self._stopped_for or "user", "")
-
-    def _record_pause(self, reason: PauseReason, detail: str) -> None:
-        detail = one_line(detail, DETAIL_CHARACTERS)
-        self._store.update_row(self._id, status="paused", reason=reason, detail=detail)
-
-
-def _proof_summary(goal: Goal) -> str:
-    if goal.marked_done or goal.review is None:
-        return "Marked done by you. Nothing was verified."
-    return one_line(goal.review.verdict.reason, DETAIL_CHARACTERS)
+            self._progress.record_pause(self._stopped_for or "user")

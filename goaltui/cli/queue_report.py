@@ -8,7 +8,7 @@ from contextlib import suppress
 from goaltui import cards
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.rows import Row
-from goaltui.protocol import GoalAchieved, GoalPaused
+from goaltui.protocol import GoalAchieved, GoalPaused, VerdictGiven
 from goaltui.util.secrets import redact
 from goaltui.util.text import count, money, one_line, printable
 
@@ -71,9 +71,10 @@ def one_goal(row: Row, backlog: Backlog) -> str:
     parts = ["\n".join([headline(row), *_details(row)])]
     if goal and goal.status == "achieved":
         parts.append(cards.as_text(cards.card_for(GoalAchieved(goal))))
-    elif goal and row.reason:
-        paused = GoalPaused(row.reason, row.detail, goal.review.findings if goal.review else ())
-        parts.append(cards.as_text(cards.card_for(paused)))
+    elif goal and goal.review and row.reason:
+        verdict = VerdictGiven(goal.criteria, goal.review)
+        paused = GoalPaused(row.reason, goal.detail, goal.review.findings)
+        parts.append(cards.as_text(cards.card_for(paused if paused.findings else verdict)))
     if work.checked_out:
         parts.append(f"Its files are in {backlog.checkout(row.id).workspace}")
     elif work.base and row.status == "achieved":

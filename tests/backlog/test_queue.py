@@ -104,6 +104,9 @@ def test_the_total_cap_binds_across_goals_that_run_at_once(space, serve):
     assert user.states() == [("paused", "cost_budget")] * 2 + [("queued", None)]
     assert len(user.api.agent) in (5, 6)  # the other goal may have had a request under way
     assert sum(goal["cost_usd"] for goal in user.goals()) == len(user.api.agent)
+    before = len(user.api.agent)
+    assert user.queue("run", "1", "--max-cost", "2").code == 3
+    assert len(user.api.agent) == before + 2
 
 
 @pytest.mark.parametrize("blow", ["kill the runner", "kill everything", "interrupt", "stop"])
