@@ -6,7 +6,7 @@ The methods block, and any thread may call them. A refusal is a `UserError`.
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -64,8 +64,11 @@ class Backlog:
 
     def flags(self, goal_id: str) -> dict[str, Any]:
         """Returns the settings that the goal was added with."""
-        stored = self.store.work(goal_id).flags
-        return {name: config.parse(name, value, name) for name, value in stored.items()}
+        return _parsed(self.store.work(goal_id).flags)
+
+    def remember_run(self, goal_id: str, flags: Mapping[str, Any]) -> None:
+        """Keeps the settings of the goal's run, so that its merge runs the checks the same way."""
+        self.store.update_work(goal_id, run_flags=_storable(flags))
 
     def checkout(self, goal_id: str) -> Checkout:
         return Checkout(self.project, self.store, goal_id)
@@ -197,16 +200,24 @@ class Backlog:
         goal_id: str,
         settings: config.Settings,
         on_progress: Callable[[str], None] = lambda _: None,
+        chosen: Collection[str] = (),
     ) -> MergeResult:
-        """Merges an achieved goal into the current branch, if its checks pass on the result."""
+        """Merges an achieved goal into the current branch, if its checks pass on the result.
+
+        The flags that the goal ran with replace `settings`, apart from those named in `chosen`.
+        """
         self._require_achieved(goal_id)
+        work = self.store.work(goal_id)
+        flags = _parsed(work.run_flags | work.flags)
+        ran_with = config.load(flags)
+        own = {name: getattr(ran_with, name) for name in flags if name not in chosen}
         async with (
             locks.waiting_for(self.store.merge_file),
             locks.waiting_for(self.store.lock_file(goal_id)),
         ):
             self._require_achieved(goal_id)  # another process may have merged it meanwhile
             merge = await to_the_end(Merge, self.project, self.store, goal_id)
-            return await merge.run(replace(settings, **self.flags(goal_id)), on_progress)
+            return await merge.run(replace(settings, **own), on_progress)
 
     def _require_achieved(self, goal_id: str) -> None:
         if (status := self.store.row(goal_id).status) != "achieved":
@@ -217,7 +228,7 @@ class Backlog:
         git = self.project.git
         return Work(
             "",
-            flags=msgspec.json.decode(msgspec.json.encode(dict(flags or {}), enc_hook=str)),
+            flags=_storable(flags or {}),
             folder=str(self._workspace.relative_to(self.project.top)),
             origin=git.current_branch() or git.run("rev-parse", "HEAD"),
         )
@@ -274,6 +285,15 @@ class Backlog:
             if time.monotonic() > deadline:
                 raise UserError(f"Another goaltui is still working on goal {goal_id}. Try again.")
             time.sleep(POLL_SECONDS)
+
+
+def _storable(flags: Mapping[str, Any]) -> dict[str, Any]:
+    stored: dict[str, Any] = msgspec.to_builtins(dict(flags), enc_hook=str)
+    return stored
+
+
+def _parsed(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: config.parse(name, value, name) for name, value in stored.items()}
 
 
 def _with_criteria(work: Work, text: str, subgoals: Sequence[str], checks: Sequence[str]) -> Work:

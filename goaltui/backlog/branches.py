@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Collection
 
 from goaltui.backlog.git import Git
+from goaltui.workspace.commands.copies import BRANCH_FOLDER
 
-PREFIX = "goaltui"
 SLUG_CHARACTERS = 40
 
 
@@ -22,6 +22,6 @@ def name_for(goal_id: str, text: str, taken: Collection[str]) -> str:
     if len(words) > SLUG_CHARACTERS:
         words = words[: SLUG_CHARACTERS + 1].rpartition("-")[0]
     # Git cannot have both a branch and a folder of branches with one name.
-    name = f"{PREFIX}-{words}" if PREFIX in taken else f"{PREFIX}/{words}"
+    name = f"{BRANCH_FOLDER}-{words}" if BRANCH_FOLDER in taken else f"{BRANCH_FOLDER}/{words}"
     numbered = (f"{name}-{number}" for number in itertools.count(2))
     return next(each for each in itertools.chain([name], numbered) if each not in taken)

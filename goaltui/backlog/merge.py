@@ -18,7 +18,7 @@ from goaltui.util.errors import UserError
 from goaltui.util.text import clip, count, ending, one_line
 from goaltui.util.threads import to_the_end
 from goaltui.workspace.commands.copies import can_mount
-from goaltui.workspace.commands.sandbox import Sandbox
+from goaltui.workspace.commands.sandbox import Sandbox, unavailable
 from goaltui.workspace.commands.scratch import remove_tree
 from goaltui.workspace.commands.shell import Shell
 
@@ -55,7 +55,7 @@ class Merge:
 
     async def run(self, settings: Settings, on_progress: Callable[[str], None]) -> MergeResult:
         await to_the_end(self._require_earlier_goals)
-        goal = self._store.goal(self._id)
+        goal, proved = self._store.goal(self._id), self._store.work(self._id).commit
         checks = goal.checks if goal else ()
         try:
             on_progress(f"Merging into a copy of {self._branch}")
@@ -70,8 +70,12 @@ class Merge:
         proof = (
             f"{count(len(checks), 'check')} passed on the result" if checks else "it has no checks"
         )
-        advice = " It changes the dependencies, so install them again." * self._needs_install
-        return MergeResult(True, f"Merged goal {self._id} into {self._branch}; {proof}.{advice}")
+        sentences = [f"Merged goal {self._id} into {self._branch}; {proof}."]
+        if self._work != proved:
+            sentences.append("Its branch had changed since the judge saw it.")
+        if self._needs_install:
+            sentences.append("It changes the dependencies, so install them again.")
+        return MergeResult(True, " ".join(sentences))
 
     def _require_earlier_goals(self) -> None:
         for other in map(self._store.row, self._store.row(self._id).after):
@@ -108,6 +112,8 @@ class Merge:
         workspace, top = self._workspace, self._project.top
         workspace.mkdir(parents=True, exist_ok=True)
         copy_dependencies(top, self._copy.top)
+        if settings.permissions == "sandbox" and (problem := unavailable(top)):
+            raise UserError(problem)
         confined = settings.permissions in (None, "sandbox") and can_mount(top)
         sandbox = Sandbox.from_settings(workspace, settings)
         original = prepare_mounts(top, self._copy.top, self._folder)

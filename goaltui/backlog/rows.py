@@ -58,7 +58,8 @@ class Work:
     text: str
     subgoals: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
-    flags: dict[str, Any] = field(default_factory=dict)
+    flags: dict[str, Any] = field(default_factory=dict)  # the settings that it was added with
+    run_flags: dict[str, Any] = field(default_factory=dict)  # those of the run that last started it
     folder: str = "."  # the workspace, relative to the top of the repository
     origin: str = "HEAD"  # the branch that was checked out when the goal was added, or a commit
     base: str = ""  # the commit that the goal's changes are compared with, once it has started

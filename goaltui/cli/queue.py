@@ -33,7 +33,7 @@ def main(workspace: Path, flags: dict[str, Any], options: dict[str, Any]) -> int
 
             return queue_run.main(backlog, flags, options)
         case "merge":
-            return _merge(backlog, goal_id, config.load(flags))
+            return _merge(backlog, goal_id, flags)
         case "show":
             if options.get("transcript"):
                 say(queue_report.transcript(backlog.row(goal_id), backlog))
@@ -82,11 +82,11 @@ def _read(file: str) -> str:
     return text
 
 
-def _merge(backlog: Backlog, goal_id: str, settings: config.Settings) -> int:
+def _merge(backlog: Backlog, goal_id: str, flags: dict[str, Any]) -> int:
     received: list[int] = []
 
     async def merge() -> MergeResult:
-        task = asyncio.create_task(backlog.merge(goal_id, settings, say))
+        task = asyncio.create_task(backlog.merge(goal_id, config.load(flags), say, flags))
         for number in (signal.SIGTERM, signal.SIGHUP):  # asyncio does the same for SIGINT
             asyncio.get_running_loop().add_signal_handler(number, cancel, task, number)
         return await task

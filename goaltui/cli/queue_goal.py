@@ -71,6 +71,7 @@ class GoalProcess:
     def _launch(self, original: Original) -> Launch:
         work, workspace = self._store.work(self._id), self._checkout.workspace
         flags = {**self._options.flags, **self._backlog.flags(self._id)}
+        self._backlog.remember_run(self._id, self._options.flags)
         journal = None
         if session := self._store.row(self._id).session:
             with suppress(UserError):  # the process died before the session had saved anything
@@ -107,7 +108,7 @@ class GoalProcess:
         commands: list[Command] = [
             protocol.SendBack(text, feedback.commit) for text in subgoals if text
         ]
-        if feedback.accept and self._goal.review and self._goal.review.findings:
+        if feedback.accept and self._goal.review and self._goal.review.awaits_user:
             commands.append(protocol.Submit("/accept"))
         if not commands and not is_achieved:
             commands.append(protocol.Resume())

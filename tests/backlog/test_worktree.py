@@ -73,3 +73,17 @@ def test_a_goal_can_build_on_two_others(user):
     goal = user.add("cat a b > c", *after)
     user.run()
     assert user.file(goal, "c") == "a\nb"
+
+
+def test_a_merge_uses_the_packages_that_the_goal_installed_only_if_it_lists_them(user):
+    if not can_mount():
+        pytest.skip("needs bubblewrap")
+    user.commit(".gitignore", "node_modules/\n")
+    user.space.write("node_modules/old", "")
+    check = ("--check", "test -e node_modules/new")
+    unlisted = user.add("touch node_modules/new code.js", *check)
+    listed = user.add("touch node_modules/new; echo {} > package.json", *check)
+    user.run()
+    assert user.queue("merge", unlisted).code == 3
+    assert "install them again" in user.queue("merge", listed).stdout
+    assert not user.space.has("node_modules/new")
