@@ -1,5 +1,7 @@
 """Takes a goal's snapshots, and tells from them whether the files have moved on."""
 
+from functools import partial
+
 from goaltui.goal.state import FileChange, Goal
 from goaltui.session.progress import ProgressMemory
 from goaltui.util.threads import abandonable
@@ -83,7 +85,7 @@ class FileHistory:
         """Returns the changes to ignored, generated and large files between two labels."""
         return await abandonable(self._snapshots.left_out_changes, goal.id, before, after)
 
-    async def have_changed(self, goal: Goal, label: str = PRESENT) -> bool:
+    async def have_changed(self, goal: Goal, label: str) -> bool:
         return self.has_baseline and await self.take(goal, label) != self._last_tree
 
     async def start_from_commit(self, goal: Goal, commit: str) -> None:
@@ -96,4 +98,7 @@ class FileHistory:
             return None
 
     async def take(self, goal: Goal, label: str) -> str:
-        return await abandonable(self._snapshots.take, goal.id, label)
+        """Takes a snapshot. The one before ✓ looks at every file; others skip unchanged folders."""
+        return await abandonable(
+            partial(self._snapshots.take, goal.id, label, quick=label != ACHIEVED)
+        )
