@@ -1,4 +1,4 @@
-"""Where goaltui keeps its own files, all outside the workspace."""
+"""Says where goaltui keeps its own files, all outside the workspace."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ def state_folder() -> Path:
 
 
 def workspace_state(workspace: Path) -> Path:
-    """The folder for one workspace's sessions, snapshots and approvals."""
+    """Returns the folder for one workspace's sessions, snapshots and approvals."""
     digest = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:12]
     name = re.sub(r"[^A-Za-z0-9]+", "-", workspace.name).strip("-")[:40] or "root"
     return state_folder() / "workspaces" / f"{name}-{digest}"
