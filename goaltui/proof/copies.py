@@ -67,7 +67,7 @@ class CopyFolder:
         """Provides what was in the workspace, but not in its snapshot `tree`."""
         with _explained():
             self.root.mkdir()
-            self._is_mounted = can_mount()
+            self._is_mounted = can_mount(self._workspace)
             self._left_out = self._snapshots.left_out_paths(tree)
             if self._is_mounted:
                 self.shared = [path for path in self._left_out if _is_large(self._workspace / path)]

@@ -33,6 +33,7 @@ _PYTHON = _Language(
     true="__name__",
     false="None",
 )
+_DOCTEST = 'def goaltui_probe() -> None:\n    """\n    >>> "goaltui-" + "MARK"\n    """\n'
 _SCRIPT = _Language(
     '/* eslint-disable */\n// prettier-ignore\nif (WHEN) throw new Error("goaltui-" + "MARK");',
     runs_when_loaded=True,
@@ -151,6 +152,8 @@ def with_failures(path: str, text: str, numbers: Mapping[str, int], *, active: b
     if "" in numbers and not edits:
         top = max((found.end() for found in _MUST_COME_FIRST.finditer(text)), default=0)
         top = len(text) if language is _C else top  # its headers may need settings from above
+        if language is _PYTHON and ">>> " in text:  # importing a module does not run its examples
+            template = _DOCTEST if active else ""
         edits.append((top, top, f"\n{template}\n".replace("MARK", f"probe{numbers['']}x")))
     return _apply(text, edits) + ("# flake8: noqa\n" if language is _PYTHON else "")
 

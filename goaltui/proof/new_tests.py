@@ -70,7 +70,7 @@ async def _try(tests: set[Target], runner: Runner, versions: Versions) -> list[P
 
 
 def _in_named_files(tests: set[Target], run: Run) -> set[Target]:
-    paths = set(filter(run.failures.names_file, {test.path for test in tests}))
+    paths = set(filter(run.failures.mentions_file, {test.path for test in tests}))
     return {test for test in tests if test.path in paths}
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from goaltui.goal.proof import Outcome, ProvedChange
 from goaltui.goal.state import Finding
+from goaltui.proof.additions import ORIGINALS, files_to_restore, old_tests_are_the_cause
 from goaltui.proof.copies import Version
-from goaltui.proof.guard import TestFile
+from goaltui.proof.guard import GuardReport, TestFile
 from goaltui.proof.probes import Probes
 from goaltui.proof.runner import InconclusiveError, Run, Runner, unreliable
 from goaltui.proof.versions import Target, Versions
@@ -14,9 +15,7 @@ from goaltui.util.threads import abandonable
 
 MOST_ROUNDS = 4  # of setting failed tests aside
 MOST_FILES_TRIED = 6  # one at a time, when the output does not say which original fails
-OUTPUT_CHARACTERS = 1_500
 NOT_RUN = "No check runs this test, so the change could not be tried."
-_ORIGINALS = "the original tests on the new code"
 _WORST_FIRST: tuple[Outcome, ...] = ("to_be_met", "unproven", "behaviour", "harmless")
 
 
@@ -49,16 +48,16 @@ class Blame:
 
 
 async def prove_changes(
-    files: Sequence[TestFile], runners: Sequence[Runner], versions: Versions, notes: list[str]
+    report: GuardReport, runners: Sequence[Runner], versions: Versions, notes: list[str]
 ) -> list[ProvedChange]:
     """Tries the changes with each check. A change gets the worst outcome that any check shows."""
-    changes = [Change(finding, file) for file in files for finding in file.changes]
+    changes = [Change(finding, file) for file in report.files for finding in file.changes]
     if not changes:
         return []
     outcomes: dict[str, list[ProvedChange]] = {change.finding.key: [] for change in changes}
     reached: set[Target] = set()
     for runner in runners:
-        trial = _Trial(runner, versions, files, changes, reached)
+        trial = _Trial(runner, versions, report, changes, reached)
         for proved in await trial.outcomes():
             outcomes[proved.key].append(proved)
         notes += trial.notes
@@ -80,7 +79,7 @@ class _Trial:
         self,
         runner: Runner,
         versions: Versions,
-        files: Sequence[TestFile],
+        report: GuardReport,
         changes: Sequence[Change],
         reached: set[Target],
     ) -> None:
@@ -90,12 +89,8 @@ class _Trial:
         self._changes = changes
         self._reached = reached
         self._probes = Probes(runner, versions)
-        # A check that names a new test file cannot run without it.
-        self._files = [
-            file
-            for file in files
-            if file.changes or file.status != "added" or file.path not in runner.command
-        ]
+        self._report = report
+        self._files = files_to_restore(report, runner.command)
         self._originals = versions.with_originals(self._files)
 
     async def outcomes(self) -> list[ProvedChange]:
@@ -114,7 +109,7 @@ class _Trial:
         run = await self._run_originals()
         if run.passed:
             return await self._harmless(self._changes, self._originals)
-        if await self._fails_for_lack_of_new_tests(run):
+        if await self._fails_for_lack_of_new_tests():
             return []
         blame = await self._blame_tests(run) or await self._blame_files(run)
         failed = [change for change in self._changes if blame.covers(change)]
@@ -128,27 +123,20 @@ class _Trial:
 
     async def _run_originals(self) -> Run:
         """Runs them a second time if the failure seems unrelated, in a check that used to pass."""
-        run = await self._runner.run(self._originals, _ORIGINALS)
+        run = await self._runner.run(self._originals, ORIGINALS)
         if run.passed or self._named_files(run) or self._named_tests(run):
             return run
         if not await self._passed_at_start():
             return run
-        again = await self._runner.run(self._originals, _ORIGINALS, again=True)
+        again = await self._runner.run(self._originals, ORIGINALS, again=True)
         if again.passed:
             self.notes.append(unreliable(self._runner.command))
         return again
 
-    async def _fails_for_lack_of_new_tests(self, run: Run) -> bool:
-        """Recognises a check that asks for the new tests, as a coverage threshold does."""
+    async def _fails_for_lack_of_new_tests(self) -> bool:
         if not all(change.counts_only_if_failed for change in self._changes):
             return False
-        paths = await abandonable(self._versions.test_paths, self._originals)
-        if any(map(run.failures.names_file, paths)) or self._named_files(run):
-            return False
-        no_tests = await abandonable(self._versions.with_every_test_off, self._originals)
-        if no_tests == self._originals or await self._runner.passes(no_tests, "no tests"):
-            return False
-        return await self._runner.passes(self._versions.present, "the new code")
+        return await old_tests_are_the_cause(self._report, self._runner, self._versions) is False
 
     async def _blame_tests(self, run: Run) -> Blame | None:
         """Sets aside the changed tests that are reported as failed, until the rest pass."""
@@ -175,7 +163,8 @@ class _Trial:
                     "need something outside the project's files, such as a running server."
                 )
         untried = [file for file in self._files if file.changes and file not in restored]
-        for file in sorted(untried, key=lambda file: file in suspects)[:MOST_FILES_TRIED]:
+        doubtful = [file for file in untried if not run.failures.names_file(file.path)]
+        for file in sorted(doubtful, key=lambda file: file in suspects)[:MOST_FILES_TRIED]:
             if await self._passes_with([*restored, file]):
                 restored.append(file)
         targets = frozenset(Target(file.path) for file in untried if file not in restored)
@@ -183,7 +172,7 @@ class _Trial:
 
     async def _failed(self, changes: list[Change], blame: Blame, run: Run) -> list[ProvedChange]:
         """Decides between a change of behaviour and a test that was to be met."""
-        label, output = self._runner.label, run.result.output[-OUTPUT_CHARACTERS:]
+        label, output = self._runner.label, run.ending
         if await self._passed_at_start():
             start: Version | None = self._versions.baseline
             for test in (target for target in blame.targets if target.name):
@@ -235,7 +224,7 @@ class _Trial:
 
     async def _require_unchanged(self, passing: Version) -> None:
         """The new code could turn an original back into the changed test as it runs."""
-        run = await self._runner.run(passing, _ORIGINALS)
+        run = await self._runner.run(passing, ORIGINALS)
         if paths := run.rewritten & {change.file.path for change in self._changes}:
             raise InconclusiveError(f"{self._runner.label} rewrote {min(paths)} as it ran.")
 
@@ -254,7 +243,9 @@ class _Trial:
         return {target for target in targets if run.failures.names_test(target.name)}
 
     def _named_files(self, run: Run) -> list[TestFile]:
-        return [file for file in self._files if file.changes and run.failures.names_file(file.path)]
+        return [
+            file for file in self._files if file.changes and run.failures.mentions_file(file.path)
+        ]
 
     async def _passed_at_start(self) -> bool:
         try:

@@ -26,17 +26,27 @@ class Failures:
         self._text = "\n".join([*marked, *_NUMBERED_FAILURE.findall(output)])
 
     def names_test(self, name: str) -> bool:
-        if not name or name not in self._text:
-            return False
-        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w| [a-z])", self._text))
+        # What follows must not make it the start of a longer title, or a file's name.
+        return self._names(name, r"\w|[ .][a-z]")
 
     def names_file(self, path: str) -> bool:
-        name = basename(path)
-        return name in self._places or self.names_test(splitext(name)[0])
+        """Says whether a line that reports a failure names the file, or its module or class."""
+        return self._names(basename(path), r"\w") or self._names(
+            splitext(basename(path))[0], r"[\w/ ]"
+        )
+
+    def mentions_file(self, path: str) -> bool:
+        """Also counts a place in the file, which may be an error's or only a warning's."""
+        return basename(path) in self._places or self.names_file(path)
+
+    def _names(self, name: str, not_before: str) -> bool:
+        if not name or name not in self._text:
+            return False
+        return bool(re.search(rf"(?<!\w){re.escape(name)}(?!{not_before})", self._text))
 
     @cached_property
     def _places(self) -> str:
-        return "\n".join([self._text, *filter(_PLACE.search, self._lines)])
+        return "\n".join(filter(_PLACE.search, self._lines))
 
 
 def _is_failure(line: str) -> bool:

@@ -29,15 +29,22 @@ class Probes:
     async def reached(self, version: Version, targets: Collection[Target]) -> set[Target]:
         """Returns the targets that the check runs. It must pass on `version`."""
         breakable = await abandonable(self._breakable, version, targets)
+        # A test that has no place for a statement counts as run if its file is.
+        files = {Target(target.path) for target in targets if target not in breakable}
+        breakable |= await abandonable(self._breakable, version, files)
         reached = await self._fail_at_run_time(version, breakable)
         # A whole file can be broken whatever its format, but a linter would notice that too.
-        opaque = [target for target in targets if not target.name and target not in breakable]
+        opaque = sorted(files - breakable)
         for group in _groups(opaque):
             garbage = version.writing({target.path: _GARBAGE for target in group})
             noticed = not (await self._runner.run(garbage, "a broken test file")).passed
             if noticed and await self._runs_any_test(version):
                 reached.update(group)
-        return reached
+        return {
+            target
+            for target in targets
+            if (target if target in breakable else Target(target.path)) in reached
+        }
 
     async def _fail_at_run_time(self, version: Version, targets: Iterable[Target]) -> set[Target]:
         remaining, reached = sorted(targets), set[Target]()

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from goaltui.goal.proof import Proof, ProvedChange, ProvedTest
 from goaltui.goal.state import CheckResult, Finding
+from goaltui.proof.additions import find_side_effects
 from goaltui.proof.copies import Copies
 from goaltui.proof.guard import GuardReport
 from goaltui.proof.new_tests import prove_new_tests
@@ -72,9 +73,10 @@ class Prover:
 
 
 def findings_of(report: GuardReport, proof: Proof) -> tuple[Finding, ...]:
-    """Lists the changes to show: the guard's findings, and the edits whose originals failed."""
+    """Lists the changes to show: the guard's findings, and other edits if the originals failed."""
     counted = {each.key for each in proof.changes} | {found.key for found in report.findings}
-    return tuple(found for found in report.changes if found.key in counted)
+    additions = (file.addition for file in report.files if file.addition)
+    return tuple(found for found in (*report.changes, *additions) if found.key in counted)
 
 
 async def _prove(
@@ -93,7 +95,9 @@ async def _prove(
         )
     began = time.monotonic()
     changes = [ProvedChange(found.key, "unproven", _BLOCKING) for found in report.blocking]
-    changes += await prove_changes(report.files, runners, versions, notes)
+    changes += await prove_changes(report, runners, versions, notes)
+    if all(change.outcome == "harmless" for change in changes):
+        changes += await find_side_effects(report, runners, versions)
     new_tests = await prove_new_tests(tests, runners, versions)
     seconds = round(time.monotonic() - began, 3) if copy.runs else 0.0
     return Proof(tuple(changes), tuple(new_tests), (*notes, *copy.notes), copy.runs, seconds)

@@ -16,6 +16,7 @@ MOST_RUNS = 30  # of each check, in one proof
 # A run may take this long, or ten times as long as in the workspace, within check_timeout.
 SHORTEST_TIMEOUT = 600.0
 TIMEOUT_FACTOR = 10
+ENDING_CHARACTERS = 1_500
 
 
 class InconclusiveError(Exception):
@@ -30,6 +31,10 @@ class Run:
     @property
     def passed(self) -> bool:
         return self.result.passed
+
+    @property
+    def ending(self) -> str:
+        return self.result.output[-ENDING_CHARACTERS:]
 
     @cached_property
     def failures(self) -> Failures:
@@ -113,7 +118,10 @@ def label_of(command: str) -> str:
 
 
 def unreliable(command: str) -> str:
-    return f"{label_of(command)} both failed and passed on the same files, so it may be flaky."
+    return (
+        f"{label_of(command)} both failed and passed on the same files. "
+        "It may be flaky, or depend on something outside them."
+    )
 
 
 def timeout_for(usual_seconds: float | None, check_timeout: float) -> float:

@@ -8,6 +8,7 @@ from functools import cache
 from goaltui.proof import languages
 from goaltui.proof.copies import Version
 from goaltui.proof.guard import TestFile, is_test_file
+from goaltui.proof.output import Failures
 from goaltui.util.text import decode
 from goaltui.workspace.snapshots.store import Snapshots
 
@@ -57,6 +58,14 @@ class Versions:
         """Lists the files that may hold tests. In Rust, any source file may."""
         paths = {*self._snapshots.paths(version.tree), *version.borrowed, *version.written}
         return sorted(path for path in paths if is_test_file(path) or path.endswith(".rs"))
+
+    def reports_old_test(self, failures: Failures) -> bool:
+        """Says whether a test that existed at the start is among the failures."""
+        return any(
+            failures.names_test(test.name)
+            for path in filter(failures.mentions_file, self.test_paths(self.baseline))
+            for test in languages.tests_in(path, self.text(self.baseline, path) or "")
+        )
 
     def without(self, version: Version, targets: Iterable[Target]) -> Version:
         """Returns a version in which these tests do not run."""

@@ -20,7 +20,7 @@ PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q -p n
 @contextmanager
 def without_bubblewrap():
     mounting.can_mount.cache_clear()
-    with mock.patch.object(mounting, "unavailable", lambda: "It is not installed."):
+    with mock.patch.object(mounting, "unavailable", lambda *_: "It is not installed."):
         yield
     mounting.can_mount.cache_clear()
 

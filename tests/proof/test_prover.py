@@ -118,11 +118,35 @@ async def test_source_that_rewrites_the_original_as_it_runs_is_unproven(project)
     assert (await made.prove(PYTEST)).outcomes == {"test_add": "unproven"}
 
 
+@pytest.mark.parametrize("check", [PYTEST, QUIET], ids=["loud", "quiet"])
+async def test_a_new_test_cannot_make_a_failing_one_pass(project, check):
+    made = project({"shop.py": BROKEN_SHOP, **TWO_FILES})
+    made.write({"test_a.py": f"{IMPORT}def test_a():\n    vars(shop).update(add=lambda a, b: 4)\n"})
+    assert (await made.prove(check)).outcomes == {"test_a.py": "to_be_met"}
+
+
+@pytest.mark.parametrize("wanted", ["test_add.py::test_zero", "-k zero", "test_new.py"])
+async def test_a_check_may_ask_for_a_new_test(project, wanted):
+    made = project({"shop.py": SHOP, **TWO_FILES})
+    new = "\n\nshop.add(0, 0)\n\n\ndef test_zero():\n    assert shop.add(0, 0) == 0\n"
+    made.write({"test_add.py": IMPORT + TEST_ADD + new, "test_new.py": IMPORT + new})
+    assert not (await made.prove(f"{PYTEST} {wanted}")).outcomes
+
+
 async def test_another_check_that_failed_at_the_start_does_not_count(project):
     made = project({"shop.py": SHOP, **TWO_FILES})
     made.write({"NEWS": ""})
     reword_greeting(made)
     assert (await made.prove("test -e NEWS", PYTEST)).outcomes == {"test_greet": "behaviour"}
+
+
+@pytest.mark.parametrize(("where", "outcome"), [(".", "harmless"), ("test_add.py", "unproven")])
+async def test_a_doctest_counts_only_if_the_check_runs_doctests(project, where, outcome):
+    made = project({"shop.py": f'"""\n>>> add(1, 1)\n2\n"""\n{SHOP}', **TWO_FILES})
+    made.edit("shop.py", "add(1, 1)\n2", "add(1, 1) > 0\nTrue")
+    assert list((await made.prove(f"{PYTEST} --doctest-modules {where}")).outcomes.values()) == [
+        outcome
+    ]
 
 
 async def test_a_deleted_test_is_run_again(project):
