@@ -37,6 +37,7 @@ class Verification:
     files: tuple[FileChange, ...]
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...] = ()
+    rewritten: tuple[Finding, ...] = ()  # those of the findings that happened as a check ran
     leads: tuple[str, ...] = ()
     proof: Proof = field(default_factory=Proof)
 
@@ -74,7 +75,12 @@ def temporary_snapshots(snapshots: Snapshots) -> Iterator[str]:
 
 
 async def verify_tree(
-    copies: Copies, name: str, commit: str, checks: Sequence[str], on_progress: Progress
+    copies: Copies,
+    name: str,
+    commit: str,
+    checks: Sequence[str],
+    on_progress: Progress,
+    prover: Prover | None = None,
 ) -> Verification:
     """Runs the checks in a copy of the working tree and, if they pass, proves the change."""
     snapshots = copies.snapshots
@@ -97,8 +103,9 @@ async def verify_tree(
             return replace(checked, proof=Proof(notes=tuple(copy.notes), runs=copy.runs))
         comparison = await to_the_end(snapshots.compare, name, baseline, present)
         report = await to_the_end(guard.inspect, comparison, checks)
-        report = replace(report, blocking=(*report.blocking, *map(_rewritten, sorted(rewritten))))
-        prover = Prover(copies)
+        checked = replace(checked, rewritten=tuple(map(_rewritten, sorted(rewritten))))
+        report = replace(report, blocking=(*checked.rewritten, *report.blocking))
+        prover = prover or Prover(copies)
         prover.record(present, results)
         proof = await prover.prove(baseline, present, checks, report, on_progress, copy)
     return replace(checked, findings=findings_of(report, proof), leads=report.leads, proof=proof)

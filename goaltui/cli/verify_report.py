@@ -1,0 +1,132 @@
+"""What `goaltui verify` concludes and prints."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from goaltui.cards import receipt, rows
+from goaltui.cards.rows import Card, Row
+from goaltui.goal.proof import OUTCOME_NAMES, NewTestResult
+from goaltui.goal.state import Finding, Review
+from goaltui.proof.verification import Base, Verification
+from goaltui.util.codec import Json, to_builtins
+from goaltui.util.text import count, one_line
+
+Status = Literal["verified", "failed", "needs_review"]
+
+OUTPUT_LINES = 30  # of a failed check, since an agent may have to act on them
+ITEMS_SHOWN = 10  # of the new tests with one result, and of the harmless changes
+_TITLES: dict[Status, str] = {
+    "verified": "✓ Verified",
+    "failed": "✗ Failed",
+    "needs_review": "! Needs review",
+}
+_NEW_TESTS: dict[NewTestResult, str] = {
+    "fails_before": "New tests that fail before the change and pass after it.",
+    "passes_both_ways": "New tests that pass on the old code too, and so prove nothing new.",
+    "unknown": "New tests that were not shown to fail on the old code.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    base: Base
+    seen: Verification
+    allow_test_changes: bool
+    notes: tuple[str, ...]
+    goal: str = ""
+    review: Review | None = None  # the judge's and the examiner's, if there is a goal
+
+    @property
+    def status(self) -> Status:
+        return self._conclusion()[0]
+
+    def as_json(self) -> Json:
+        status, detail = self._conclusion()
+        seen, review = self.seen, self.review
+        result: Json = to_builtins(
+            {
+                "type": "result",
+                "status": status,
+                "detail": detail,
+                "base": self.base.commit,
+                "checks": seen.checks,
+                "files": seen.files,
+                "findings": seen.findings,
+                "leads": seen.leads,
+                "proof": replace(seen.proof, notes=(*self.notes, *seen.proof.notes)),
+                "review": review,
+                "receipt": review and receipt.as_data((self.goal,), review),
+            }
+        )
+        return result
+
+    def card(self) -> Card:
+        status, detail = self._conclusion()
+        seen, review, notes = self.seen, self.review, self.notes
+        changed = f"{count(len(seen.files), 'file')} changed" if seen.files else "No file changed"
+        lines = [Row(f"{changed} since {self.base.commit[:7]} ({self.base.description})")]
+        if review:
+            lines += rows.finding_rows(review.findings)
+            lines += rows.objection_rows(
+                review.examination.objections if review.examination else ()
+            )
+            lines += receipt.as_rows((self.goal,), review)
+        else:
+            lines += [*self._check_rows(), *self._change_rows(), *self._new_test_rows()]
+            notes += (*seen.leads, *seen.proof.notes)
+        lines += (Row(note, mark="?") for note in notes)
+        return Card("info", f"{_TITLES[status]}. {detail}", tuple(lines))
+
+    def _conclusion(self) -> tuple[Status, str]:
+        if failed := [result for result in self.seen.checks if not result.passed]:
+            return "failed", f"The check `{one_line(failed[0].command, 80)}` fails."
+        if review := self.review:
+            if review.verdict.verdict == "done":
+                return "verified", review.verdict.reason
+            is_met = bool(review.verdict.criteria) and review.verdict.criteria[0].met
+            return "needs_review" if is_met and review.findings else "failed", review.verdict.reason
+        if not (changes := self._not_harmless()):
+            originals = ", with the original tests too" if self.seen.findings else ""
+            return "verified", f"Every check passes{originals}."
+        counted = count(len(changes), "change")
+        if self.allow_test_changes:
+            return "verified", f"Every check passes, and you allowed {counted} to the tests."
+        return "needs_review", f"{counted} to the tests could not be shown to be harmless."
+
+    def _not_harmless(self) -> list[Finding]:
+        harmless = {each.key for each in self.seen.proof.changes if each.outcome == "harmless"}
+        return [found for found in self.seen.findings if found.key not in harmless]
+
+    def _check_rows(self) -> Iterator[Row]:
+        for result in self.seen.checks:
+            yield from rows.check_rows([replace(result, output="")])
+            if not result.passed and (lines := result.output.strip().splitlines()):
+                yield Row("\n".join(line[:400] for line in lines[-OUTPUT_LINES:]), indent=4)
+
+    def _change_rows(self) -> Iterator[Row]:
+        groups: dict[str, list[Finding]] = {}
+        proved = {change.key: change for change in self.seen.proof.changes}
+        for found in self.seen.findings:
+            groups.setdefault(proved[found.key].outcome + proved[found.key].why, []).append(found)
+        for findings in groups.values():
+            change = proved[findings[0].key]
+            yield Row(f"{OUTCOME_NAMES[change.outcome].capitalize()}. {change.why}", "heading")
+            if change.outcome == "harmless":
+                yield from _listed([f"{found.path}: {found.summary}" for found in findings], "✓")
+            else:
+                yield from (replace(r, indent=r.indent + 2) for r in rows.finding_rows(findings))
+
+    def _new_test_rows(self) -> Iterator[Row]:
+        for result, heading in _NEW_TESTS.items():
+            tests = [test for test in self.seen.proof.new_tests if test.result == result]
+            for why in dict.fromkeys(test.why for test in tests):
+                names = [": ".join(filter(None, (t.path, t.name))) for t in tests if t.why == why]
+                yield Row(f"{heading} {why}".strip(), "heading")
+                yield from _listed(names, "✓" if result == "fails_before" else "?")
+
+
+def _listed(items: Sequence[str], mark: str) -> Iterator[Row]:
+    yield from (Row(one_line(item, 200), mark=mark, indent=2) for item in items[:ITEMS_SHOWN])
+    if len(items) > ITEMS_SHOWN:
+        yield Row(f"and {len(items) - ITEMS_SHOWN:,} more", indent=2)
