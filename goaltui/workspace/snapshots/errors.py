@@ -11,10 +11,6 @@ class SnapshotError(UserError):
     """Says why a snapshot cannot be taken, read or restored."""
 
 
-class WorkspaceGoneError(SnapshotError):
-    """The workspace's folder was moved or deleted."""
-
-
 @contextmanager
 def as_snapshot_error() -> Iterator[None]:
     try:

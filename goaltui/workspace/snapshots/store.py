@@ -21,7 +21,6 @@ from goaltui.workspace.snapshots.capture import Capturer
 from goaltui.workspace.snapshots.commits import Importer
 from goaltui.workspace.snapshots.contents import LARGEST_FILE, PLACEHOLDER
 from goaltui.workspace.snapshots.errors import SnapshotError as SnapshotError
-from goaltui.workspace.snapshots.errors import WorkspaceGoneError as WorkspaceGoneError
 from goaltui.workspace.snapshots.errors import as_snapshot_error
 from goaltui.workspace.snapshots.object_store import (
     ObjectStore,
@@ -241,7 +240,7 @@ class Snapshots:
     def _capture(self, goal: str, record: Record | None, *, quick: bool = False) -> Snapshot:
         """Takes a snapshot that follows the record's baseline, or with None a new baseline."""
         if not self._workspace.is_dir():
-            raise WorkspaceGoneError(f"the workspace {self._workspace} was moved or deleted")
+            raise SnapshotError(f"the workspace {self._workspace} was moved or deleted")
         first = record.labels.get(BASELINE) if record else None
         return self._capturer.capture(_key(goal), first, quick=quick)
 
