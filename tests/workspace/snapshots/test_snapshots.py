@@ -17,7 +17,6 @@ from goaltui.workspace.snapshots.store import (
     KEPT_GOALS,
     SnapshotError,
     Snapshots,
-    WorkspaceGoneError,
 )
 from tests.support.folders import commit_all, git, lay_out, state_of
 
@@ -316,7 +315,7 @@ def test_a_workspace_that_is_gone_is_not_made_again(work, snapshots):
     snapshots.take("goal", "0")
     work.rename(work.with_name("moved"))
     for attempt in (since_start, rewind):
-        with pytest.raises(WorkspaceGoneError, match="moved or deleted"):
+        with pytest.raises(SnapshotError, match="moved or deleted"):
             attempt(snapshots)
     assert not work.exists()
 
