@@ -129,3 +129,25 @@ async def test_lessons_reach_the_agent_and_a_jump_moves_the_goal(serve, drive):
     session.send("/jump early")
     await session.until(lambda: not session.goal.subgoals)
     assert (session.goal.text, session.goal.status) == ("Tidy", "paused")
+
+
+async def test_allowing_everything_ends_with_a_jump_away_from_the_goal(serve, drive):
+    session = drive(serve([say("Stuck.")], [verdict("blocked")]), permissions="ask")
+    session.send("/pantheon:init")
+    await session.see("Created")
+    session.send("/checkpoint empty")
+    await session.see("Saved checkpoint")
+    session.send("/goal Make it")
+    await session.answer("yes")
+    await session.until(lambda: session.idle and session.status.permissions == "full")
+    session.send("/jump empty")
+    await session.until(lambda: session.goal is None)
+    assert session.status.permissions == "ask"
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+async def test_in_the_sandbox_an_unanswered_prompt_is_a_denial(space, serve, drive):
+    api = serve([call("bash", command="touch made", unsandboxed=True), say("Done.")])
+    session = drive(api, permissions="sandbox", permission_timeout=0.2)
+    assert await session.ending("/goal Make it") == "achieved"
+    assert "Permission denied" in api.agent[1].latest and not space.has("made")
