@@ -20,10 +20,12 @@ class BackgroundTasks:
     def activity(self) -> str:
         return next(iter(self._interruptible.values()), "")
 
-    def start(self, work: Coroutine[Any, Any, None], activity: str) -> None:
+    def start(self, work: Coroutine[Any, Any, None], activity: str) -> asyncio.Task[None]:
         """Starts a task that the footer names and an interrupt cancels."""
-        self._interruptible[self._task(work)] = activity
+        task = self._task(work)
+        self._interruptible[task] = activity
         self._changed()
+        return task
 
     def start_quietly(self, work: Coroutine[Any, Any, None]) -> None:
         """Starts a task that ends by itself in a few seconds. Closing waits for it."""

@@ -60,10 +60,8 @@ class Session:
     def __init__(
         self, launch: Launch, state: SessionState, model: Model, mode: PermissionMode, screen: Emit
     ) -> None:
-        workspace, settings = (
-            launch.workspace,
-            replace(launch.settings, **state.chosen_models(launch.flags)),
-        )
+        workspace = launch.workspace
+        settings = replace(launch.settings, **state.chosen_models(launch.flags))
         self.workspace = workspace
         self.project_folder = launch.project or workspace
         self.settings = settings
@@ -77,6 +75,7 @@ class Session:
         self.context_window = 0  # 0 until it is known
         self.compaction_wanted = False
         self.commands_ended = 0  # how many background commands had ended at the last review
+        self.first_runs: dict[str, asyncio.Task[None]] = {}  # of the checks that /check added
         self.done_once: set[tuple[str, ...]] = set()
 
         sandbox = Sandbox.from_settings(workspace, settings)

@@ -303,3 +303,9 @@ async def test_budget_shows_the_caches_share(serve, drive):
     session.send("/budget")
     await session.see("prompt tokens were read from it")
     assert 0 < session.goal.total.cached_tokens < session.goal.total.prompt_tokens
+
+
+async def test_the_agent_waits_for_a_checks_first_run(serve, drive):
+    session = drive(serve([call("bash", command="touch made"), say("Done.")]))
+    assert await session.ending("/check sleep 1; test -e made", "/goal Make it") == "achieved"
+    assert not session.of(protocol.CheckTried)[0].result.passed

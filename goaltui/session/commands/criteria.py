@@ -77,7 +77,8 @@ def try_new_checks(session: Session, known: Items) -> None:
 
     for command in current(session)[1]:
         if command not in known and session.checks.claim_trial(command):
-            session.background.start(try_out(command), f"trying the check: {one_line(command, 80)}")
+            activity = f"trying the check: {one_line(command, 80)}"
+            session.first_runs[command] = session.background.start(try_out(command), activity)
 
 
 def numbered(items: Items) -> str:

@@ -71,8 +71,10 @@ async def _add_sensors(session: Session, channel: JobChannel) -> None:
 async def _try_checks(session: Session, channel: JobChannel) -> None:
     checks, tree = channel.goal.checks, await session.files.present(channel.goal)
     for command in checks:
+        channel.busy(f"trying the check: {one_line(command, 80)}")
+        if first_run := session.first_runs.pop(command, None):
+            await asyncio.wait([first_run])  # it must not see the agent's first changes
         if session.checks.claim_trial(command):
-            channel.busy(f"trying the check: {one_line(command, 80)}")
             result = await session.checks.run(command)
             session.progress.checks_ran([result])
             session.emit(CheckTried(result))
