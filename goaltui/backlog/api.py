@@ -12,24 +12,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from goaltui import config, limits
-from goaltui.backlog import branches, locks
+from goaltui.backlog import adding, locks
 from goaltui.backlog.checkout import Checkout
-from goaltui.backlog.markdown import read_goals
 from goaltui.backlog.merge import Merge, MergeResult
 from goaltui.backlog.project import Project
-from goaltui.backlog.rows import PROVED, Feedback, Row, Work
+from goaltui.backlog.rows import PROVED, Feedback, Row, storable
 from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.util.errors import UserError
-from goaltui.util.text import one_line
 from goaltui.util.threads import to_the_end
 
-ROW_CHARACTERS = 200
 STOP_SECONDS = 30  # for a goal's process to end
 POLL_SECONDS = 0.02
+# With -P, Python imports nothing from the project's folder.
+_START_RUNNER = ("-P", "-m", "goaltui", "queue", "run", "--detach", "--queued-only")
 
 
 class Backlog:
@@ -68,7 +65,7 @@ class Backlog:
 
     def remember_run(self, goal_id: str, flags: Mapping[str, Any]) -> None:
         """Keeps the settings of the goal's run, so that its merge runs the checks the same way."""
-        self.store.update_work(goal_id, run_flags=_storable(flags))
+        self.store.update_work(goal_id, run_flags=storable(flags))
 
     def checkout(self, goal_id: str) -> Checkout:
         return Checkout(self.project, self.store, goal_id)
@@ -82,8 +79,10 @@ class Backlog:
         flags: Mapping[str, Any] | None = None,
     ) -> str:
         """Adds a goal, and returns its id. `flags` holds settings as `config.parse` gives them."""
-        work = _with_criteria(self._blank_work(flags), text, subgoals, checks)
-        return self._insert([(work, [])], after)[0]
+        common = adding.template(self.project, self._workspace, subgoals, checks, flags)
+        return adding.insert(self.project, self.store, [(adding.filled(common, text), [])], after)[
+            0
+        ]
 
     def add_list(
         self,
@@ -94,40 +93,21 @@ class Backlog:
         flags: Mapping[str, Any] | None = None,
     ) -> list[str]:
         """Adds all the goals of a Markdown list or none. The other arguments apply to each goal."""
-        blank, listed = self._blank_work(flags), read_goals(markdown)
-        places = {goal.line: place for place, goal in enumerate(listed)}
-        goals = []
-        for goal in listed:
-            try:
-                criteria = (*goal.subgoals, *subgoals), (*goal.checks, *checks)
-                work = _with_criteria(blank, goal.text, *criteria)
-            except UserError as error:
-                raise UserError(f"Line {goal.line}: {error}") from None
-            goals.append((work, [places[line] for line in goal.after]))
-        return self._insert(goals, after)
+        common = adding.template(self.project, self._workspace, subgoals, checks, flags)
+        return adding.insert(self.project, self.store, adding.from_list(common, markdown), after)
 
     def start(self) -> None:
         """Starts a runner in the background, unless one is working on the queue already."""
         with locks.if_free(self.store.runners_file) as no_runner:
             if not no_runner:
                 return
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "goaltui",
-            "queue",
-            "run",
-            "--detach",
-            "--queued-only",
-        ]
+        command = [sys.executable, *_START_RUNNER]
         result = subprocess.run(
             command, cwd=self.project.top, input=b"", capture_output=True, start_new_session=True
         )
         if result.returncode:
-            raise UserError(
-                result.stderr.decode(errors="replace").strip().removeprefix("goaltui: ")
-            )
+            complaint = result.stderr.decode(errors="replace")
+            raise UserError(complaint.strip().removeprefix("goaltui: "))
 
     def pause(self, goal_id: str) -> None:
         """Pauses a queued or running goal, and waits until its process has ended."""
@@ -184,12 +164,10 @@ class Backlog:
         with locks.holding(self.store.lock_file(goal_id)):
             if self.store.row(goal_id).status == "merged":
                 raise UserError(f"Goal {goal_id} was merged meanwhile.")
-            commit = self._discard(goal_id)
             detail = "It had changed nothing."
-            if commit:
-                detail = (
-                    f"To get its work back: git branch {self.store.row(goal_id).branch} {commit}"
-                )
+            if commit := self.checkout(goal_id).discard():
+                branch = self.store.row(goal_id).branch
+                detail = f"To get its work back: git branch {branch} {commit}"
             self.store.update_row(
                 goal_id, status="dropped", reason=None, detail=detail, merge_failed=False
             )
@@ -223,32 +201,6 @@ class Backlog:
         if (status := self.store.row(goal_id).status) != "achieved":
             raise UserError(f"Goal {goal_id} is {status}. Only an achieved goal can be merged.")
 
-    def _blank_work(self, flags: Mapping[str, Any] | None) -> Work:
-        self.project.require_commit()
-        git = self.project.git
-        return Work(
-            "",
-            flags=_storable(flags or {}),
-            folder=str(self._workspace.relative_to(self.project.top)),
-            origin=git.current_branch() or git.run("rev-parse", "HEAD"),
-        )
-
-    def _insert(self, goals: list[tuple[Work, list[int]]], after: Sequence[str]) -> list[str]:
-        """Adds goals, each with the places in `goals` of those that it depends on."""
-        taken = branches.existing(self.project.git)
-        for other in map(self.store.row, after):
-            if other.status == "dropped":
-                raise UserError(f"Goal {other.id} was dropped, so no goal can come after it.")
-        with self.store.transaction():
-            first = self.store.next_number()
-            ids = [str(first + place) for place in range(len(goals))]
-            for goal_id, (work, places) in zip(ids, goals, strict=True):
-                earlier = tuple(dict.fromkeys([*after, *(ids[place] for place in places)]))
-                branch = branches.name_for(goal_id, work.text, taken)
-                text = one_line(work.text, ROW_CHARACTERS)
-                self.store.insert(Row(goal_id, text, branch, earlier), work)
-        return ids
-
     def _ask_to_stop(self, row: Row, reason: PauseReason) -> None:
         if row.status == "running":
             self.store.update_row(row.id, stopping=reason)
@@ -264,21 +216,6 @@ class Backlog:
             row.id, status="queued", reason=None, detail="", merge_failed=False, after=after
         )
 
-    def _discard(self, goal_id: str) -> str | None:
-        """Removes the worktree and the branch. Returns the commit that keeps the work, if any."""
-        checkout, git = self.checkout(goal_id), self.project.git
-        checkout.commit(self.store.goal(goal_id))
-        checkout.clear()
-        if not (base := self.store.work(goal_id).base):
-            return None
-        commit, branch = checkout.tip() or base, self.store.row(goal_id).branch
-        self.store.update_work(goal_id, commit=commit)
-        if commit != base:  # the reference keeps git from deleting the commit
-            git.run("update-ref", f"refs/goaltui/dropped/{commit[:12]}", commit)
-        if git.commit_of(f"refs/heads/{branch}"):
-            git.run("branch", "--delete", "--force", branch)
-        return commit[:12] if commit != base else None
-
     def _wait_until_stopped(self, goal_id: str) -> None:
         deadline = time.monotonic() + STOP_SECONDS
         while locks.is_locked(self.store.lock_file(goal_id)):
@@ -287,19 +224,8 @@ class Backlog:
             time.sleep(POLL_SECONDS)
 
 
-def _storable(flags: Mapping[str, Any]) -> dict[str, Any]:
-    stored: dict[str, Any] = msgspec.to_builtins(dict(flags), enc_hook=str)
-    return stored
-
-
 def _parsed(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {name: config.parse(name, value, name) for name, value in stored.items()}
-
-
-def _with_criteria(work: Work, text: str, subgoals: Sequence[str], checks: Sequence[str]) -> Work:
-    text = limits.require_text(text, "goal", limits.GOAL_CHARACTERS)
-    subgoals, checks = limits.require_criteria(text, subgoals, checks)
-    return replace(work, text=text, subgoals=subgoals, checks=checks)
 
 
 def _with_wait(row: Row, find: Callable[[str], Row]) -> Row:

@@ -78,6 +78,20 @@ class Checkout:
             if path.name != "sessions":
                 remove_tree(path)
 
+    def discard(self) -> str | None:
+        """Removes the worktree and the branch. Returns the commit that keeps the work, if any."""
+        self.commit(self._store.goal(self._id))
+        self.clear()
+        if not (base := self._store.work(self._id).base):
+            return None
+        commit, branch = self.tip() or base, self._store.row(self._id).branch
+        self._store.update_work(self._id, commit=commit)
+        if commit != base:  # the reference keeps git from deleting the commit
+            self._git.run("update-ref", f"refs/goaltui/dropped/{commit[:12]}", commit)
+        if self._git.commit_of(f"refs/heads/{branch}"):
+            self._git.run("branch", "--delete", "--force", branch)
+        return commit[:12] if commit != base else None
+
     def tip(self) -> str:
         """Returns the branch's last commit, or the recorded one if the branch was deleted."""
         return self._tip_of(self._id)

@@ -125,6 +125,8 @@ class Merge:
             raise UserError(
                 "Your branch moved while the checks ran, so nothing was merged. Try again."
             )
+        if self._store.row(self._id).status != "achieved":
+            raise UserError(f"Goal {self._id} was sent back meanwhile, so nothing was merged.")
         try:
             keep_files = ("--no-autostash", "--no-overwrite-ignore")
             self._git.run("merge", "--quiet", "--ff-only", "--no-squash", *keep_files, merged)

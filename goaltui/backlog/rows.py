@@ -1,7 +1,10 @@
 """What the queue stores about each goal. It is saved as JSON: add fields with defaults."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import msgspec
 
 from goaltui.goal.state import PauseReason
 
@@ -67,3 +70,9 @@ class Work:
     checked_out: bool = False  # its worktree is complete
     feedback: Feedback = field(default_factory=Feedback)
     merge_failure: Feedback | None = None  # what to tell the agent if the user sends it back
+
+
+def storable(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns parsed settings as JSON values, which `config.parse` can read again."""
+    stored: dict[str, Any] = msgspec.to_builtins(dict(flags), enc_hook=str)
+    return stored

@@ -116,7 +116,7 @@ class Runner:
                 if (lock := locks.try_lock(self._store.lock_file(row.id))) is not None:
                     self._store.socket_file(row.id).unlink(missing_ok=True)  # left by kill -9
                     self._store.update_row(
-                        row.id, status="running", detail="starting", stopping=None
+                        row.id, status="running", detail="getting ready", stopping=None
                     )
                     return row.id, lock
         return None

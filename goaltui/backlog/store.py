@@ -15,7 +15,7 @@ from goaltui.backlog.rows import Row, Work
 from goaltui.goal.state import Goal
 from goaltui.util.codec import to_json
 from goaltui.util.errors import UserError
-from goaltui.util.secrets import redact
+from goaltui.util.secrets import redact_json
 
 T = TypeVar("T")
 
@@ -165,4 +165,4 @@ class Store:
 
 
 def _text(value: Row | Work | Goal) -> str:
-    return redact(to_json(value).decode())
+    return redact_json(to_json(value)).decode()

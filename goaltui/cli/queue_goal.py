@@ -24,6 +24,7 @@ from goaltui.session.host import Host
 from goaltui.session.launch import Launch
 from goaltui.session.state import SessionState
 from goaltui.util.errors import ENDING_SIGNALS, UserError
+from goaltui.util.threads import abandonable
 from goaltui.workspace.commands.copies import Original
 
 if TYPE_CHECKING:
@@ -50,6 +51,8 @@ class GoalProcess:
         self._options = options
         self._checkout = backlog.checkout(goal_id)
         self._progress = Progress(self._store, self._checkout, goal_id)
+        self._opening: asyncio.Task[Original] | None = None
+        self._core: SharedCore | None = None
         self._session = ""
         self._goal: Goal | None = None
         self._has_begun = False  # the session has worked on the goal since this process started
@@ -59,14 +62,61 @@ class GoalProcess:
 
     def run(self, runner: socket.socket) -> None:
         """Works on the goal until it ends or `runner` closes, and records the outcome."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)  # until the session can answer one
         try:
-            launch = self._launch(self._checkout.open())
-            if commands := self._first_commands():
-                asyncio.run(self._pursue(SharedCore(Host(launch)), commands, runner))
+            asyncio.run(self._work(runner))
             self._record_outcome()
         except Exception as error:
             self._progress.record_pause("agent_error", explain(error))
+
+    async def _work(self, runner: socket.socket) -> None:
+        self._stop_on_request(runner)
+        watch = asyncio.create_task(self._keep_watch())
+        watch.add_done_callback(lambda _: self._stop())  # as when the database cannot be written
+        # Copying dependencies can be slow. A worktree that is left half made is made again.
+        self._opening = asyncio.create_task(abandonable(self._checkout.open))
+        try:
+            await asyncio.wait([self._opening])
+            if not self._opening.cancelled():
+                await self._pursue(self._launch(self._opening.result()))
+        finally:
+            signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)  # the outcome is still to save
+            if not watch.cancel():
+                watch.result()
+
+    async def _pursue(self, launch: Launch) -> None:
+        if not (commands := self._first_commands()) or self._stopped_for:
+            return
+        self._core = core = SharedCore(Host(launch))
+        for command in commands:
+            core.send(command)
+        async with core.listening(self._backlog.socket(self._id)):
+            await core.run(self._on_event)
+
+    def _stop_on_request(self, runner: socket.socket) -> None:
+        def on_runner_gone() -> None:
+            loop.remove_reader(runner)
+            self._runner_is_gone = True
+            self._stop("interrupted")
+
+        loop = asyncio.get_running_loop()
+        loop.add_reader(runner, on_runner_gone)
+        for number in ENDING_SIGNALS:
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                loop.add_signal_handler(number, self._stop, "interrupted")
+
+    async def _keep_watch(self) -> None:
+        while True:
+            await asyncio.sleep(REPORT_SECONDS)
+            if (reason := self._store.row(self._id).stopping) or self._is_over():
+                self._stop(reason)
+            await self._progress.publish()
+
+    def _stop(self, reason: PauseReason | None = None) -> None:
+        self._stopped_for = self._stopped_for or reason
+        if self._core:
+            self._core.send(protocol.Close())
+        elif self._opening:
+            self._opening.cancel()
 
     def _launch(self, original: Original) -> Launch:
         work, workspace = self._store.work(self._id), self._checkout.workspace
@@ -116,49 +166,7 @@ class GoalProcess:
         messages = {"Comment": hint, "Output of the check": feedback.output}
         return commands + [protocol.Submit(f"{k}: {text}") for k, text in messages.items() if text]
 
-    async def _pursue(
-        self, core: SharedCore, commands: list[Command], runner: socket.socket
-    ) -> None:
-        def stop(reason: PauseReason | None = None) -> None:
-            self._stopped_for = self._stopped_for or reason
-            core.send(protocol.Close())
-
-        def on_runner_gone() -> None:
-            loop.remove_reader(runner)
-            self._runner_is_gone = True
-            stop("interrupted")
-
-        def on_event(event: Event) -> None:
-            self._note(event)
-            if isinstance(event, StatusChanged) and self._is_over(core.is_watched):
-                stop()
-
-        async def keep_watch() -> None:
-            while True:
-                await asyncio.sleep(REPORT_SECONDS)
-                if (reason := self._store.row(self._id).stopping) or self._is_over(core.is_watched):
-                    stop(reason)
-                await self._progress.publish()
-
-        loop = asyncio.get_running_loop()
-        loop.add_reader(runner, on_runner_gone)
-        for number in ENDING_SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                loop.add_signal_handler(number, stop, "interrupted")
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
-        for command in commands:
-            core.send(command)
-        watch = asyncio.create_task(keep_watch())
-        watch.add_done_callback(lambda _: stop())  # without the queue's database, it cannot go on
-        try:
-            async with core.listening(self._backlog.socket(self._id)):
-                await core.run(on_event)
-        finally:
-            signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
-            if not watch.cancel():
-                watch.result()
-
-    def _note(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         match event:
             case protocol.SessionOpened(session):
                 self._has_left = session != self._session
@@ -171,18 +179,21 @@ class GoalProcess:
                 self._progress.note_status(event)
                 if goal and goal.status == "active":
                     self._begin()
+                elif self._is_over():
+                    self._stop()
             case protocol.GoalPaused(reason="reload"):
                 pass
             case protocol.GoalPaused() | protocol.GoalAchieved():
                 self._begin()
 
-    def _is_over(self, is_watched: bool) -> bool:
+    def _is_over(self) -> bool:
         """Returns whether to end. Someone who is attached may pause the goal to steer it."""
         goal = self._goal
         if self._has_left or not self._has_begun:
             return self._has_left
         if goal and goal.status == "active":
             return False
+        is_watched = self._core is not None and self._core.is_watched
         return not (is_watched and goal and goal.reason in _PAUSED_FROM_OUTSIDE)
 
     def _begin(self) -> None:

@@ -189,3 +189,18 @@ def test_hooks_that_the_agent_could_have_written_never_run(user):
     user.run()
     assert user.queue("merge", goal).code == 0
     assert space.has("hooks/post-merge") and not (space.root / "ran").exists()
+
+
+def test_a_goal_can_be_stopped_while_its_worktree_is_being_made(user):
+    space, hold = user.space, user.space.root / "hold"
+    user.commit(".gitattributes", "shared.txt filter=slow\n")
+    space.git("config", "filter.slow.smudge", f"while [ -e '{hold}' ]; do sleep 0.05; done; cat")
+    goal = user.add("cp shared.txt copy")
+    hold.touch()
+    runner = user.start("run")
+    until(lambda: space.processes("sleep"), "the checkout")
+    runner.terminate()
+    assert finish(runner).code == 143
+    hold.unlink()
+    user.run()
+    assert user.file(goal, "copy") == "one"
