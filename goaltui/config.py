@@ -1,4 +1,4 @@
-"""Settings: a flag, then `GOALTUI_<NAME>`, then config.toml, then the default."""
+"""Loads the settings. A flag overrides `GOALTUI_<NAME>`, which overrides config.toml."""
 
 import math
 import os
@@ -17,7 +17,7 @@ from goaltui.util.errors import UserError
 from goaltui.util.text import decode, one_line
 
 PermissionMode = Literal["ask", "sandbox", "full"]
-LIST_SETTINGS = ("allowed_hosts", "mcp_servers")  # their flags repeat, and add to config.toml
+LIST_SETTINGS = ("allowed_hosts", "mcp_servers")  # their flags add to the list in config.toml
 PRICE_KEYS = ("input", "output", "cache_write", "cache_read")
 
 
@@ -65,14 +65,14 @@ class Settings:
 
 
 def load(flags: Mapping[str, Any]) -> Settings:
-    """`flags` holds values that `parse` has already read."""
+    """Combines all sources of settings. The values in `flags` have already been parsed."""
     stored, given = _from_file(paths.config_file()), for_this_launch(flags)
     lists = {name: stored.get(name, ()) + given.get(name, ()) for name in LIST_SETTINGS}
     return Settings(**(stored | given | lists))
 
 
 def for_this_launch(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings given by flag or in the environment."""
+    """Returns the settings given by flag or in the environment."""
     values = {}
     for name in PARSERS:
         variable = f"GOALTUI_{name.upper()}"
@@ -119,7 +119,7 @@ def _read_toml(file: Path, text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except RecursionError:
         raise UserError(f"{file} is nested too deeply.") from None
-    except ValueError as error:  # which includes a number with thousands of digits
+    except ValueError as error:  # also raised for a number with thousands of digits
         # Only the key is quoted, since the rest of the line may be a secret.
         place = re.search(r"line (\d+)", str(error))
         line = text.rstrip().split("\n")[: int(place[1]) if place else None][-1]
@@ -128,7 +128,7 @@ def _read_toml(file: Path, text: str) -> dict[str, Any]:
         raise UserError(f"{file} is not valid TOML{where}: {error}.") from None
 
 
-# Each parser raises ValueError with what it expected.
+# Each parser raises ValueError with a description of the value that it expected.
 
 
 def _text(value: object) -> str:
@@ -184,7 +184,7 @@ def _seconds(value: object) -> float:
     return seconds
 
 
-def _switch(value: object) -> bool:
+def _boolean(value: object) -> bool:
     word = str(value).strip().lower()
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError("true or false")
@@ -273,16 +273,16 @@ PARSERS: dict[str, Callable[[object], object]] = {
     "stream_idle_timeout": _seconds,
     "permission_timeout": _seconds,
     "permissions": _one_of("ask", "sandbox", "full"),
-    "allow_network": _switch,
+    "allow_network": _boolean,
     "allowed_hosts": _hosts,
-    "allow_test_changes": _switch,
-    "strict_tests": _switch,
+    "allow_test_changes": _boolean,
+    "strict_tests": _boolean,
     "sandbox_writable": _folders,
-    "unsandboxed_checks": _switch,
+    "unsandboxed_checks": _boolean,
     "theme": _one_of("dark", "light"),
-    "bell": _switch,
+    "bell": _boolean,
     "notify_command": _text,
     "mcp_servers": _mcp_servers,
-    "debug": _switch,
+    "debug": _boolean,
     "prices": _prices,
 }

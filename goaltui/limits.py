@@ -1,11 +1,11 @@
-"""Stated limits on what people bring. Each is refused at once, and the refusal names it."""
+"""Defines the limits on the size of input, and refuses input that exceeds them."""
 
 from collections.abc import Sequence
 
 from goaltui.util.errors import UserError
 from goaltui.util.text import encodable
 
-GOAL_CHARACTERS = 50_000  # for the goal and its subgoals together, which the judge gets whole
+GOAL_CHARACTERS = 50_000  # for the goal and its subgoals together; the judge gets all of it
 SUBGOAL_CHARACTERS = 4_000
 SUBGOALS = 100
 CHECK_CHARACTERS = 4_000
@@ -19,7 +19,7 @@ HERMES_FILE_BYTES = 5 * 2**20
 
 
 def require_text(text: str, what: str, limit: int) -> str:
-    """The text without surrounding white space, or a refusal if it is empty or too long."""
+    """Returns the text, trimmed. Raises `UserError` if it is empty or too long."""
     text = encodable(text).strip()
     if not text:
         raise UserError(f"The {what} is empty.")
@@ -34,7 +34,7 @@ def require_text(text: str, what: str, limit: int) -> str:
 def require_criteria(
     goal: str, subgoals: Sequence[str], checks: Sequence[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The subgoals and the checks, trimmed and without repeats."""
+    """Checks the limits, and returns the subgoals and the checks, trimmed and without repeats."""
     subgoals = _require_items(subgoals, "subgoal", SUBGOALS, SUBGOAL_CHARACTERS)
     if (size := len(goal) + sum(map(len, subgoals))) > GOAL_CHARACTERS:
         raise UserError(

@@ -20,7 +20,7 @@ from goaltui.model.content import (
 from goaltui.util.codec import BYTES_PER_TOKEN, to_json
 from goaltui.util.text import clip
 
-FULL_SHARE = 0.8  # of the window; the rest is for the reply and for errors of estimate
+FULL_SHARE = 0.8  # of the window; the rest is for the reply, and in case the estimate is too low
 RECENT_TOKENS = 20_000
 SUMMARY_TOKENS = 8_000
 SHORTEST_TRANSCRIPT = 1_000
@@ -31,7 +31,7 @@ def threshold(window: int, compact_at: int) -> int:
 
 
 def is_due(history: History, limit: int) -> bool:
-    """Not while little is new: if the goal alone is near the limit, compacting gains nothing."""
+    """Returns whether to compact now. If little was added since last time, it would not help."""
     worthwhile = len(history.messages) > 1 and history.new_tokens > limit // 10
     return history.compaction_wanted or (history.tokens > limit and worthwhile)
 
@@ -39,7 +39,7 @@ def is_due(history: History, limit: int) -> bool:
 async def compact(
     history: History, usual: Prompt, limit: int, model: ModelCaller, overflowed: bool
 ) -> tuple[Message, ...]:
-    """`usual` is the prompt that the agent would get, and `limit` the size to stay well under."""
+    """Returns a new history, well under `limit` tokens. `usual` is the agent's normal prompt."""
     summary = "" if overflowed else await _summary_in_place(usual, model)
     summary = summary or await _summary_of_transcript(usual, limit, model) or prompts.NO_SUMMARY
     summary = clip(summary, limit * BYTES_PER_TOKEN // 5)
@@ -53,7 +53,7 @@ async def compact(
 
 
 async def _summary_in_place(usual: Prompt, model: ModelCaller) -> str:
-    """Asks at the end of the usual prompt. All else stays the same, so the cache is read."""
+    """Asks for a summary at the end of the usual prompt, so that the prompt cache is used."""
     messages = (*usual.messages, user_message(prompts.SUMMARY_REQUEST))
     prompt = replace(usual, messages=messages, max_tokens=2 * SUMMARY_TOKENS)
     return await _text_unless_too_long(prompt, model) or ""
@@ -78,11 +78,11 @@ async def _text_unless_too_long(prompt: Prompt, model: ModelCaller) -> str | Non
         if error.fault in ("overflow", "stale_thinking", "garbled"):
             return None
         raise
-    return "" if reply.stop_reason == "tool_use" else reply.text  # it worked on instead
+    return "" if reply.stop_reason == "tool_use" else reply.text  # a tool call is no summary
 
 
 def _recent(messages: Sequence[Message], tokens: int) -> tuple[Message, ...]:
-    """The longest tail that fits and starts with the agent, so no result loses its call."""
+    """Returns the last messages that fit. The first is a reply, so each result keeps its call."""
     start = len(messages)
     for index in range(len(messages) - 1, 1, -1):
         tokens -= tokens_in(without_thinking([messages[index]]))

@@ -1,4 +1,4 @@
-"""Standard output on a thread of its own, so that a slow reader never holds up the goal."""
+"""Writes standard output on its own thread, so that a slow reader never delays the goal."""
 
 import asyncio
 import os
@@ -19,12 +19,12 @@ class Printer:
         self._lines.put(line)
 
     def close(self) -> asyncio.Future[bool]:
-        """Done once all is written, or no one is reading any more."""
+        """Returns a future that is done when everything is written or the reader has gone."""
         self._lines.put(None)
         return self._writing
 
     def _write_all(self) -> bool:
-        # Unbuffered, since a thread that holds the buffer's lock at exit would abort Python.
+        # This avoids the buffer, since Python aborts if a thread holds the buffer's lock at exit.
         try:
             while (line := self._lines.get()) is not None:
                 data = f"{line}\n".encode(sys.stdout.encoding, errors="replace")

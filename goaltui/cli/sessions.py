@@ -1,4 +1,4 @@
-"""`goaltui sessions`."""
+"""Runs `goaltui sessions`, which lists the workspace's sessions."""
 
 import json
 import time

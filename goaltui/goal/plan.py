@@ -1,4 +1,4 @@
-"""Carries ids and commits from one version of the task list to the next."""
+"""Keeps each task's id and commit when the agent rewrites the task list."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ from goaltui.goal.state import Task
 def revise(
     old: Sequence[Task], new: Sequence[Task], head: str | None, earlier_head: str | None
 ) -> tuple[Task, ...]:
-    """`new` may lack ids. `earlier_head` was HEAD when the list last changed."""
+    """Returns `new` with ids and commits filled in. `earlier_head` is HEAD at the last revision."""
     known = {task.id: task for task in old}
     return tuple(
         _with_commit(replace(task, id=task_id), known.get(task_id), head, earlier_head)

@@ -1,4 +1,4 @@
-"""Named copies of the state files. Source, lessons and config.json are no part of them."""
+"""Saves and restores named copies of the state files, but not source, lessons or config.json."""
 
 import json
 import re
@@ -25,8 +25,8 @@ class Manifest:
 
 
 def save(folder: Folder, name: str, head: str | None) -> Manifest:
-    """With no name, the time is used."""
-    name = _checked(name) if name else _unused(folder, "checkpoint")
+    """Copies the state files. If `name` is empty, the checkpoint is named after the time."""
+    name = _valid_name(name) if name else _unused_name(folder, "checkpoint")
     if folder.has(_file(name, _MANIFEST)):
         raise UserError(f"There is already a checkpoint named {name}. Choose another name.")
     progress = Progress.require(folder)
@@ -34,13 +34,13 @@ def save(folder: Folder, name: str, head: str | None) -> Manifest:
         if (data := folder.read_bytes(file)) is not None:
             folder.write(_file(name, file), data)
     manifest = Manifest(name, folder.now(), head, progress.phase, progress.status)
-    # Written last, so that a checkpoint which a crash cut short does not count.
+    # The manifest is written last, so that a checkpoint is ignored if a crash interrupted it.
     folder.write(_file(name, _MANIFEST), json.dumps(asdict(manifest), indent=2) + "\n")
     return manifest
 
 
 def listing(folder: Folder) -> list[Manifest]:
-    """Oldest first."""
+    """Returns the checkpoints, oldest first."""
     manifests: list[Manifest] = []
     for name in folder.names("checkpoints"):
         try:
@@ -51,14 +51,14 @@ def listing(folder: Folder) -> list[Manifest]:
 
 
 def jump(folder: Folder, name: str, head: str | None, force: bool) -> str | None:
-    """Restores the checkpoint, and gives the name of the one that holds the state before it."""
-    if (manifest := _manifest(folder, _checked(name))) is None:
+    """Restores a checkpoint. Saves the current state as another one first, and returns its name."""
+    if (manifest := _manifest(folder, _valid_name(name))) is None:
         raise UserError(f"There is no checkpoint named {name}. /jump alone lists them.")
     if not force and not _is_same_commit(manifest.git_sha, head):
         raise UserError(
             f"Checkpoint {name} was made at commit {manifest.git_sha or 'none'}, but HEAD is "
-            f"{head or 'none'}. A jump restores state files, never source. "
-            f"To jump all the same: /jump {name} --force"
+            f"{head or 'none'}. A jump restores only Hermes's files, not your source. "
+            f"To jump anyway: /jump {name} --force"
         )
     if (saved := Progress.load(folder, _file(name, PROGRESS))) is None:
         raise Blocked(_file(name, PROGRESS), "not found")
@@ -69,7 +69,7 @@ def jump(folder: Folder, name: str, head: str | None, force: bool) -> str | None
         del copies[HANDOFF]
     before = None
     if Progress.load(folder):
-        before = save(folder, _unused(folder, "before-jump"), head).name
+        before = save(folder, _unused_name(folder, "before-jump"), head).name
     for file, data in reversed(copies.items()):
         present = folder.read_bytes(file)
         if before and present is not None and not folder.has(_file(before, file)):
@@ -93,7 +93,7 @@ def _manifest(folder: Folder, name: str) -> Manifest | None:
         given = json.loads(text)
         values = [given.get(field.name) for field in fields(Manifest)[1:]]
     except (ValueError, RecursionError, AttributeError):
-        raise Blocked.foreign(_file(name, _MANIFEST), "a JSON object") from None
+        raise Blocked.unrecognised(_file(name, _MANIFEST), "a JSON object") from None
     return Manifest(name, *(value if isinstance(value, str) else None for value in values))
 
 
@@ -101,16 +101,16 @@ def _file(name: str, file: str) -> str:
     return f"checkpoints/{name}/{file}"
 
 
-def _checked(name: str) -> str:
+def _valid_name(name: str) -> str:
     if not _NAME.fullmatch(name) or not is_safe_name(name):
         raise UserError(
-            f"{one_line(name, 80)} can't name a checkpoint. Use up to 64 letters, digits, spaces, "
-            "dots, dashes and underscores, and start with a letter or a digit."
+            f"{one_line(name, 80)} is not a valid checkpoint name. Use up to 64 letters, digits, "
+            "spaces, dots, dashes and underscores, and start with a letter or a digit."
         )
     return name
 
 
-def _unused(folder: Folder, word: str) -> str:
+def _unused_name(folder: Folder, word: str) -> str:
     stem = f"{word}-{re.sub('[-:Z]', '', folder.now()).replace('T', '-')}"
     name, number = stem, 1
     while folder.has(f"checkpoints/{name}"):

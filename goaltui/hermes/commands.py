@@ -1,4 +1,4 @@
-"""What the /pantheon: commands do to the files. Each function returns the text to show."""
+"""Carries out the /pantheon: commands. Each function returns the text to show."""
 
 from collections.abc import Collection
 
@@ -7,7 +7,7 @@ from goaltui.goal.state import Goal
 from goaltui.hermes import checkpoints, lessons, project
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import IGNORE_FILE, IGNORE_RULES, LESSONS, PROGRESS, Folder
-from goaltui.hermes.snapshot import Snapshot
+from goaltui.hermes.status_report import StatusReport
 from goaltui.hermes.writer import Writer
 from goaltui.util.errors import UserError
 
@@ -15,12 +15,12 @@ _LATEST_FACT = {"active": Fact.RESUMED, "paused": Fact.PAUSED, "achieved": Fact.
 
 
 def init(writer: Writer, unusable: Collection[str], goal: Goal | None, share: bool) -> str:
-    """Creates the folder, after it has moved the `unusable` files aside."""
+    """Renames the `unusable` files, then creates whatever is missing from the folder."""
     folder = writer.folder
     lines = [f"Moved {name} to {folder.move_aside(name)}." for name in unusable]
     is_new = not folder.has(PROGRESS)
     if unusable or is_new:
-        writer.start_afresh()
+        writer.reset()
         if goal:
             writer.record(_LATEST_FACT[goal.status], goal)
     project.create_config(folder)
@@ -46,8 +46,8 @@ def _share(folder: Folder) -> str:
 
 
 def status(folder: Folder) -> str:
-    snapshot = Snapshot.read(folder)
-    return "\n\n".join(filter(None, (snapshot.as_text(), snapshot.handoff_report)))
+    report = StatusReport.read(folder)
+    return "\n\n".join(filter(None, (report.as_text(), report.handoff_problem)))
 
 
 def list_checkpoints(folder: Folder) -> str:
@@ -63,7 +63,7 @@ def jump(writer: Writer, argument: str) -> str:
     if name == "--force":
         raise UserError("Usage: /jump NAME [--force]")
     before = checkpoints.jump(writer.folder, name.strip(), writer.head(), force=name != argument)
-    writer.start_afresh()
+    writer.reset()
     undo = f" The state before it is in checkpoint {before}." if before else ""
     return f"Restored checkpoint {name.strip()}; no source file changed.{undo}"
 
@@ -71,8 +71,8 @@ def jump(writer: Writer, argument: str) -> str:
 def learn(folder: Folder, text: str) -> str:
     if text:
         found = [limits.require_text(text, "lesson", lessons.LESSON_CHARACTERS)]
-    elif not (found := lessons.draw(folder)):
+    elif not (found := lessons.from_failures(folder)):
         return "This phase has no recorded failure to learn from. /learn TEXT adds a lesson."
     if not (new := lessons.add(folder, found)):
-        return f".pantheon/{LESSONS} has that already."
+        return f".pantheon/{LESSONS} already has that lesson."
     return "\n".join([f"Added to .pantheon/{LESSONS}:", *(f"- {lesson}" for lesson in new)])

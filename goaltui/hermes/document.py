@@ -1,4 +1,4 @@
-"""Markdown as people save it, edited line by line so that all else stays as it was."""
+"""Reads hand-edited Markdown, and changes single lines without touching the rest of the file."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ _FIELD = re.compile(
 
 
 def key(name: str) -> str:
-    """What is left of a name when case, spacing and decoration are ignored."""
+    """Returns the name without case, spaces and punctuation, so that names can be compared."""
     return re.sub(r"[\W_]+", "", name.casefold().replace("&amp;", "&").replace("&", "and"))
 
 
@@ -29,18 +29,18 @@ def key(name: str) -> str:
 class Line:
     text: str
     number: int = 0
-    inert: bool = False  # in a code fence or a comment
+    ignored: bool = False  # in a code fence or a comment
 
     @cached_property
     def item(self) -> str | None:
-        """What follows the bullet, if this is a list item."""
+        """Returns the text after the bullet, or None if this line is not a list item."""
         text = self.text.strip()
-        bullet = None if self.inert or _RULE.fullmatch(text) else _BULLET.match(text)
+        bullet = None if self.ignored or _RULE.fullmatch(text) else _BULLET.match(text)
         return text[bullet.end() :] if bullet else None
 
     @cached_property
     def field(self) -> "Field | None":
-        found = None if self.inert else _FIELD.match(self.item or self.text.strip())
+        found = None if self.ignored else _FIELD.match(self.item or self.text.strip())
         return Field(self, key(found["name"]), found["value"].strip()) if found else None
 
 
@@ -59,7 +59,7 @@ class Item:
 
 @dataclass(eq=False, slots=True)
 class Section:
-    level: int = 0  # 0 for what precedes the first heading
+    level: int = 0  # 0 for the text before the first heading
     title: str = ""
     heading: list[str] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
@@ -75,14 +75,14 @@ class Section:
         return (line.field for line in self.lines if line.text and line.field)
 
     def items(self) -> list[Item]:
-        """The list items, each joined with the indented lines that it was wrapped onto."""
+        """Returns the list items. An item includes the indented lines that follow it."""
         groups: list[list[Line]] = []
         is_open = False
         for line in self.lines:
             if line.item is not None:
                 groups.append([line])
                 is_open = True
-            elif is_open and not line.inert and line.text[:1].isspace() and line.text.strip():
+            elif is_open and not line.ignored and line.text[:1].isspace() and line.text.strip():
                 groups[-1].append(line)
             else:
                 is_open = False
@@ -92,7 +92,7 @@ class Section:
         ]
 
     def replace(self, old: Iterable[Line], new: Iterable[str]) -> None:
-        """Puts the new lines where the first old one stood, or else at the end."""
+        """Puts the new lines where the first old line was, or at the end if there is none."""
         gone = set(old)
         first = next((n for n, line in enumerate(self.lines) if line in gone), None)
         self.lines = [line for line in self.lines if line not in gone]
@@ -112,7 +112,7 @@ class Section:
 
 
 def find_fields(sections: Iterable[Section], names: Iterable[str]) -> list[Field]:
-    """The lines that give a field. Beside a list item, one with no bullet is somebody's prose."""
+    """Finds the fields with these names. If any is a list item, only list items count."""
     keys = set(map(key, names))
     found = [entry for section in sections for entry in section.fields() if entry.key in keys]
     return [entry for entry in found if entry.line.item is not None] or found
@@ -130,18 +130,18 @@ def read_list(section: Section | None) -> tuple[str, ...]:
 
 class Document:
     def __init__(self, text: str, titles: Iterable[str] = ()) -> None:
-        """One of `titles` is a heading also where it is only set in bold."""
+        """Splits the text into sections. A bold line that is one of `titles` can be a heading."""
         self._titles = set(map(key, titles))
         self.sections = [Section()]
         lines = [Line(line, n) for n, line in enumerate(text.removesuffix("\n").split("\n"), 1)]
-        _unwrap(lines)
-        _mark_inert(lines)
+        _remove_outer_fence(lines)
+        _mark_ignored(lines)
         for line in lines:
             self._add(line)
 
     def _add(self, line: Line) -> None:
         text, body = line.text.strip(), self.sections[-1].lines
-        if line.inert or not text:
+        if line.ignored or not text:
             body.append(line)
         elif heading := _HEADING.fullmatch(text):
             title = (heading[2] or heading[3]).rstrip("# ")
@@ -155,7 +155,7 @@ class Document:
             body.append(line)
 
     def _may_be_title(self, text: str) -> bool:
-        """In a file with true headings, a bold line is only a caption."""
+        """Returns whether a bold line is a heading. After a real heading, it is only a caption."""
         marked = (s for s in self.sections if s.level > 1 and not _BOLD_TITLE.match(s.heading[0]))
         return key(text) in self._titles and not any(marked)
 
@@ -169,7 +169,7 @@ class Document:
         return "\n".join(lines).strip("\n") + "\n"
 
     def find(self, *titles: str) -> Section | None:
-        """The section with the earliest of the titles; failing that, one with a remark added."""
+        """Finds a section by trying each title: first exactly, then as in "Title (a remark)"."""
         for name_of in (_name, _name_without_remark):
             named = {name_of(section.title): section for section in reversed(self.sections)}
             if found := next((named[key(t)] for t in titles if key(t) in named), None):
@@ -177,7 +177,7 @@ class Document:
         return None
 
     def head(self, title: str) -> Section:
-        """Where the fields under the title are, also if the title was changed or lost."""
+        """Returns the section with the file's opening fields, even if its title was changed."""
         titled = [s for s in self.sections if key(s.title).startswith(key(title))]
         titled.sort(key=lambda section: (section.level, key(section.title) != key(title)))
         listing = (s for s in self.sections[:2] if any(f.line.item for f in s.fields()))
@@ -188,12 +188,12 @@ class Document:
         following = self.sections[self.sections.index(parent) + 1 :]
         return list(takewhile(lambda section: section.level > parent.level, following))
 
-    def family(self, parent: Section | None) -> list[Section]:
-        """The section and its subsections."""
+    def with_subsections(self, parent: Section | None) -> list[Section]:
+        """Returns the section and its subsections."""
         return [parent, *self.below(parent)] if parent else []
 
     def require(self, title: str, *aliases: str, before: Section | None = None) -> Section:
-        """The section under its proper title. It is added if it is missing."""
+        """Returns the section, and adds it if it is missing. An alias is renamed to `title`."""
         if section := self.find(title, *aliases):
             if key(section.title) in map(key, aliases):
                 section.rename(title)
@@ -202,8 +202,8 @@ class Document:
         return self.insert(index, Section.new(2, title))
 
     def move_before(self, section: Section, other: Section) -> None:
-        """Moves it up, with its subsections, unless it is there already."""
-        index, moved = self.sections.index(other), self.family(section)
+        """Moves the section and its subsections above `other`, unless they are already there."""
+        index, moved = self.sections.index(other), self.with_subsections(section)
         if self.sections.index(section) > index and other.level == section.level:
             self.sections = [kept for kept in self.sections if kept not in moved]
             self.sections[index:index] = moved
@@ -231,16 +231,16 @@ def _ends_in_title(lines: Sequence[Line]) -> bool:
     return last.item is None and bool(re.fullmatch(r"[\w*][^:|]{0,80}", last.text.strip()))
 
 
-def _unwrap(lines: Sequence[Line]) -> None:
-    """Takes away a fence round the whole file, as models leave one."""
+def _remove_outer_fence(lines: Sequence[Line]) -> None:
+    """Removes a code fence around the whole file. Models often add one."""
     match [line for line in lines if line.text.strip()]:
         case [first, title, *_, last] if title.text.startswith("# "):
             if re.fullmatch(r"`{3,}(markdown|md)?\s*", first.text) and last.text.startswith("```"):
                 first.text = last.text = ""
 
 
-def _mark_inert(lines: Sequence[Line]) -> None:
-    """A fence that is never closed hides nothing."""
+def _mark_ignored(lines: Sequence[Line]) -> None:
+    """Marks the lines in code fences and comments. One that is never closed does not count."""
     filled = [line for line in lines if line.text.strip()]
     start, closer = 0, ""
     for index, line in enumerate(filled):
@@ -252,5 +252,5 @@ def _mark_inert(lines: Sequence[Line]) -> None:
                 continue
         if closer in text and (closer == "-->" or not text.strip(closer[0])):
             for hidden in filled[start : index + 1]:
-                hidden.inert = True
+                hidden.ignored = True
             closer = ""

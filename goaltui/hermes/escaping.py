@@ -1,10 +1,10 @@
-"""Any text as one line of Markdown that reads back exactly and can't pass for structure."""
+"""Escapes text as one line of Markdown that reads back exactly and is never taken for markup."""
 
 import re
 import sys
 
 _CONTROLS = "\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
-# A backslash is doubled only where it could be misread, so that paths and patterns stay legible.
+# A backslash is doubled only where it could be misread, so that paths and patterns stay readable.
 _SPECIAL = re.compile(
     rf"(?P<mark>\\(?=[\\|<&`*_\s{_CONTROLS}]|\Z)|<(?=[A-Za-z/!?])|&(?=#?\w{{1,32}};))"
     rf"|[{_CONTROLS}]|\A\s|\s\Z"
@@ -22,13 +22,13 @@ def unescape(markdown: str) -> str:
 
 
 def listed(text: str) -> str:
-    """Escaped for a list, where a bare "None" would mean that the list is empty."""
+    """Escapes a list item. There, a bare "None" would mean that the list is empty."""
     written = escape(text)
     return _entity(text[0]) + escape(text[1:]) if text and is_placeholder(written) else written
 
 
 def literal(text: str) -> str:
-    """Escaped for a place where `plain` will read it."""
+    """Escapes a value so that `plain` reads it back unchanged."""
     return re.sub(r"\A[*_`]|[*_`]\Z", lambda found: _entity(found[0]), listed(text))
 
 
@@ -42,7 +42,7 @@ def uncode(markdown: str) -> str:
 
 
 def plain(markdown: str) -> str | None:
-    """A short value without its emphasis, or None for a dash, NONE or N/A."""
+    """Reads a short value and removes its emphasis. Returns None for a dash, NONE or N/A."""
     return None if is_placeholder(markdown) else unescape(markdown.strip(_EMPHASIS).strip())
 
 
@@ -51,7 +51,7 @@ def is_placeholder(markdown: str) -> bool:
 
 
 def quoted(text: str) -> list[str]:
-    """A block quote that keeps the text's lines and their indentation."""
+    """Returns a block quote that keeps the text's lines and their indentation."""
     lines = []
     for line in text.split("\n"):
         body = line.lstrip(" ") if line.strip(" ") else line

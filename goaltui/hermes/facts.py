@@ -1,4 +1,4 @@
-"""What Hermes is told, and what it hands back to a session that takes over."""
+"""Defines what a session tells Hermes, and what it gets back when it resumes from the files."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -7,7 +7,7 @@ from goaltui.goal.state import Goal, Handover
 
 
 class Fact(Enum):
-    """Each comes with the goal as it stands after the fact."""
+    """Something that happened to a goal. Hermes also gets the goal as it is afterwards."""
 
     GOAL_SET = auto()
     SPEC_CHANGED = auto()
@@ -23,5 +23,5 @@ class Fact(Enum):
 @dataclass(frozen=True, slots=True)
 class Handoff:
     goal: Goal  # rebuilt word for word from the files, and paused
-    brief: str  # for the agent
+    brief: str  # the status report, as a note for the agent
     handover: Handover

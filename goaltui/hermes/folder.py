@@ -1,4 +1,4 @@
-"""Access to `.pantheon/` that no link or name can lead outside it."""
+"""Reads and writes the files in `.pantheon/`, and refuses links and names that lead outside it."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _LIMIT = f"{limits.HERMES_FILE_BYTES // 2**20} MB"
 
 
 class Blocked(UserError):
-    """A file that Hermes can't use, and leaves as it is."""
+    """Reports a file that Hermes cannot use. The file is left unchanged."""
 
     def __init__(self, name: str, state: str, *details: str) -> None:
         super().__init__("\n".join([f"[HERMES-BLOCKED: {name} {state}]", *details]))
@@ -39,12 +39,12 @@ class Blocked(UserError):
             state,
             *(f"Found: {finding}" for finding in found),
             f"Expected: {expected}",
-            "The file was left as it is. Inspect .pantheon/ and mend it by hand, "
+            "The file was left as it is. Inspect .pantheon/ and fix it by hand, "
             "or run /pantheon:init to move it aside.",
         )
 
     @classmethod
-    def foreign(cls, name: str, expected: str) -> "Blocked":
+    def unrecognised(cls, name: str, expected: str) -> "Blocked":
         return cls.corrupt(name, ["a file in another format"], expected, "not recognised")
 
 
@@ -53,7 +53,7 @@ def system_clock() -> datetime:
 
 
 def is_safe_name(name: str) -> bool:
-    """Whether the name stands for one entry of a folder and nothing else."""
+    """Returns whether the name is a single file name, with no path in it."""
     return (
         name.isprintable()
         and 0 < len(name.encode()) <= 200
@@ -63,7 +63,7 @@ def is_safe_name(name: str) -> bool:
 
 
 class Folder:
-    """Files are named by their path below `.pantheon/`."""
+    """Accesses one `.pantheon/` folder. Each `name` is a path relative to it."""
 
     def __init__(self, workspace: Path, clock: Clock = system_clock) -> None:
         self.workspace = workspace
@@ -74,7 +74,7 @@ class Folder:
         return self._clock().astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def read_bytes(self, name: str) -> bytes | None:
-        with _reported(name, "cannot be read"), suppress(FileNotFoundError):
+        with _os_errors_as_blocked(name, "cannot be read"), suppress(FileNotFoundError):
             path = self._path(name)
             if not stat.S_ISREG(path.lstat().st_mode):
                 raise Blocked.corrupt(name, ["a folder or a device"], "a file", "cannot be read")
@@ -87,7 +87,7 @@ class Folder:
         return None
 
     def read(self, name: str) -> str | None:
-        """The text, or None if there is no such file. A merge conflict is refused."""
+        """Returns the text, or None if there is no file. Raises `Blocked` for a merge conflict."""
         if (data := self.read_bytes(name)) is None:
             return None
         text = printable(decode(_with_byte_order_mark(data))).lstrip("\ufeff")
@@ -103,7 +103,7 @@ class Folder:
     def create(self) -> None:
         """Makes the folder, hidden from git, if there is none."""
         if not os.path.lexists(self.root):
-            with _reported(PROGRESS, "cannot be written"):
+            with _os_errors_as_blocked(PROGRESS, "cannot be written"):
                 self.root.mkdir(exist_ok=True)
                 write_atomically(self.root / IGNORE_FILE, IGNORE_RULES.encode())
         elif not self.has(PROGRESS) and self._is_install_folder():
@@ -113,8 +113,8 @@ class Folder:
     def write(self, name: str, content: str | bytes) -> None:
         data = content.encode() if isinstance(content, str) else content
         if len(data) > limits.HERMES_FILE_BYTES:
-            raise Blocked(name, "too large", f"It would pass the limit of {_LIMIT}.")
-        with _reported(name, "cannot be written"):
+            raise Blocked(name, "too large", f"It would exceed the limit of {_LIMIT}.")
+        with _os_errors_as_blocked(name, "cannot be written"):
             path = self._path(name)
             self.create()
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -122,13 +122,13 @@ class Folder:
                 write_atomically(path, data)
 
     def remove(self, name: str) -> None:
-        with _reported(name, "cannot be removed"):
+        with _os_errors_as_blocked(name, "cannot be removed"):
             self._path(name).unlink(missing_ok=True)
 
     def move_aside(self, name: str) -> str:
-        """Renames the entry, a link too, and gives its new name."""
+        """Renames a file, folder or link to NAME.aside, and returns the new name."""
         parent, _, leaf = name.rpartition("/")
-        with _reported(name, "cannot be moved"):
+        with _os_errors_as_blocked(name, "cannot be moved"):
             place = self._path(parent)
             aside = f"{leaf}.aside"
             number = 1
@@ -139,7 +139,7 @@ class Folder:
         return name.removesuffix(leaf) + aside
 
     def names(self, name: str) -> list[str]:
-        with _reported(name, "cannot be read"), suppress(FileNotFoundError):
+        with _os_errors_as_blocked(name, "cannot be read"), suppress(FileNotFoundError):
             return sorted(os.listdir(self._path(name)))
         return []
 
@@ -147,7 +147,7 @@ class Folder:
         return os.path.lexists(self.root / name)
 
     def stamp(self) -> tuple[object, ...]:
-        """A cheap value that changes when what the sidebar shows may have."""
+        """Returns a value that changes whenever PROGRESS.md or HANDOFF.md does."""
         stamps: list[object] = []
         for name in (PROGRESS, HANDOFF):
             try:
@@ -174,7 +174,7 @@ class Folder:
 
 
 @contextmanager
-def _reported(name: str, state: str) -> Iterator[None]:
+def _os_errors_as_blocked(name: str, state: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -182,7 +182,7 @@ def _reported(name: str, state: str) -> Iterator[None]:
 
 
 def _with_byte_order_mark(data: bytes) -> bytes:
-    """UTF-16 that was saved without its mark shows by the zero in its first character."""
+    """Adds the mark to UTF-16 that lacks it. Such text has a zero byte in its first character."""
     if data[:2].count(0) != 1 or len(data) % 2:
         return data
     return (b"\xfe\xff" if data[0] == 0 else b"\xff\xfe") + data

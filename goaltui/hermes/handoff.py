@@ -1,15 +1,15 @@
-"""HANDOFF.md: what whoever comes next must know."""
+"""Reads and writes HANDOFF.md, which tells the next person how to continue the work."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from goaltui.goal.state import Goal
-from goaltui.hermes import standing
+from goaltui.hermes import statuses
 from goaltui.hermes.document import Document, Section, field_value, find_fields, read_list
 from goaltui.hermes.escaping import code, escape, is_placeholder, listed, literal, plain, unescape
 from goaltui.hermes.folder import HANDOFF, Blocked, Folder
-from goaltui.hermes.phase import is_signed
+from goaltui.hermes.phase import is_by_hermes
 from goaltui.hermes.tasks import Row
 from goaltui.util.text import count, one_line
 
@@ -41,7 +41,7 @@ class HandoffNotes:
     reason: str | None
     blockers: tuple[str, ...]
     notes: tuple[str, ...]
-    remarks: tuple[str, ...]  # prose and sections that people added, each after its heading
+    remarks: tuple[str, ...]  # text that people added, each part prefixed with its heading
 
 
 def read_handoff(folder: Folder) -> HandoffNotes | None:
@@ -88,7 +88,7 @@ def write_handoff(
     old_notes: Collection[str],
     dropped: bool,
 ) -> None:
-    """`old_notes` are those that Hermes wrote last time. Any other was added by hand, and stays."""
+    """Updates the file. Replaces `old_notes`, which Hermes wrote, and keeps notes added by hand."""
     document = _load(folder) or Document(_BLANK)
     head = document.head("HANDOFF")
     head.set_field("Date", folder.now())
@@ -113,7 +113,7 @@ def write_handoff(
     section.set_field("Reason", "No goal is open." if is_over else escape(_reason(goal)))
 
     document.require(*_BLOCKERS).replace_items(
-        lambda item: item.rpartition(_ACTION)[2] in standing.REMEDIES or is_placeholder(item),
+        lambda item: item.rpartition(_ACTION)[2] in statuses.REMEDIES or is_placeholder(item),
         () if is_over else (f"- [ ] {escape(blocker)}" for blocker in _blockers(goal)),
     )
     document.require("Architectural Notes").replace_items(
@@ -128,8 +128,8 @@ def _load(folder: Folder) -> Document | None:
         return None
     document = Document(text)
     head = document.head("HANDOFF")
-    if not is_signed(head) and field_value(head, "STATUS at handoff") is None:
-        raise Blocked.foreign(HANDOFF, "'Created by: Hermes' or 'STATUS at handoff'")
+    if not is_by_hermes(head) and field_value(head, "STATUS at handoff") is None:
+        raise Blocked.unrecognised(HANDOFF, "'Created by: Hermes' or 'STATUS at handoff'")
     return document
 
 
@@ -161,10 +161,10 @@ def _reason(goal: Goal) -> str:
 
 def _blockers(goal: Goal) -> list[str]:
     blockers = [
-        f"{task.id} is escalated: {task.note or task.description}{_ACTION}{standing.TASK_REMEDY}"
+        f"{task.id} is escalated: {task.note or task.description}{_ACTION}{statuses.TASK_REMEDY}"
         for task in goal.plan
         if task.status == "ESCALATED"
     ]
-    if remedy := standing.remedy(goal):
+    if remedy := statuses.remedy(goal):
         blockers.insert(0, f"{goal.detail or goal.reason}{_ACTION}{remedy}")
     return blockers

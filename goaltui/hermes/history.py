@@ -1,4 +1,4 @@
-"""The Phase History of PROGRESS.md: one dense entry for each phase that has ended."""
+"""Reads and writes the Phase History of PROGRESS.md, which has an entry for each ended phase."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ TITLES = ("Phase History", "Compact History")
 
 @dataclass(frozen=True, slots=True)
 class Ending:
-    """All that is kept of a phase."""
+    """What the history records about a phase."""
 
     phase: str
     name: str
@@ -22,7 +22,7 @@ class Ending:
     started: str | None
     ended: str | None
     rows: Sequence[Row]
-    commits: Sequence[str] = ()  # any beside those of the rows
+    commits: Sequence[str] = ()  # in addition to the commits in `rows`
     notes: Sequence[str] = ()
 
 
@@ -37,7 +37,7 @@ def read_history(document: Document) -> tuple[PastPhase, ...]:
 
 
 def phase_number(name: str) -> int:
-    """The number in "02-export" or "Phase 2 — Export"; 0 if there is none."""
+    """Returns the number in "02-export" or "Phase 2 — Export", or 0 if there is none."""
     found = re.match(r"(?:phase[\s_-]?)?([0-9]{1,6})(?![0-9])", name, re.IGNORECASE)
     return int(found[1]) if found else 0
 
@@ -46,8 +46,8 @@ def last_number(document: Document) -> int:
     return max((phase_number(entry.title) for entry in _entries(document)), default=0)
 
 
-def compress(document: Document, ending: Ending) -> None:
-    """Adds the phase's entry. A phase that ends a second time has its entry brought up to date."""
+def add_entry(document: Document, ending: Ending) -> None:
+    """Adds the phase's entry. If the phase has ended before, updates its entry instead."""
     number = phase_number(ending.phase) or last_number(document) + 1
     title = f"Phase {number} — {escape(ending.name)} ({ending.status})"
     entry = _entry_of(document, ending.phase, title)
@@ -55,7 +55,7 @@ def compress(document: Document, ending: Ending) -> None:
     commits += [row.commit for row in ending.rows if row.commit not in ending.commits if row.commit]
     commits += ending.commits
     done = sum(row.status == "DONE" for row in ending.rows)
-    notes = [escape(note) for note in (*filter(None, map(_deviation, ending.rows)), *ending.notes)]
+    notes = [escape(note) for note in (*filter(None, map(_task_note, ending.rows)), *ending.notes)]
     if not is_placeholder(earlier := field_value(entry, "Notes") or ""):
         notes = [earlier, *(note for note in notes if note not in earlier)]
     ended = "Completed" if ending.status == "COMPLETE" else "Stopped"
@@ -73,12 +73,12 @@ def compress(document: Document, ending: Ending) -> None:
 
 
 def reopen(document: Document, phase: str) -> None:
-    """The entry keeps its facts, but no longer says that the phase is complete."""
+    """Changes COMPLETE to REOPENED in the title of the phase's entry."""
     if entry := _find_entry(document, phase):
         entry.rename(re.sub(r"\(COMPLETE\)$", "(REOPENED)", entry.title))
 
 
-def _deviation(row: Row) -> str | None:
+def _task_note(row: Row) -> str | None:
     remarks = [remark for remark in (row.note, *row.extra) if remark]
     if row.status == "DONE" and not remarks:
         return None

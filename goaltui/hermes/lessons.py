@@ -1,4 +1,4 @@
-"""memory/LESSONS.md: what later goals should know."""
+"""Reads and writes memory/LESSONS.md, which the agent gets at the start of each goal."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from goaltui.util.text import count, encodable, one_line
 
 LESSON_CHARACTERS = 2_000
 AGENT_CHARACTERS = 8_000
-_DRAWN_OF_A_KIND = 3
+_LESSONS_PER_KIND = 3
 _ADVICE = {
     summary.CHECK_FAILED: "Run this check before reporting; it failed {times}: {subject}",
     summary.TESTS_WEAKENED: "Mend the code, not the tests; flagged {times}: {subject}",
@@ -24,7 +24,7 @@ _ADVICE = {
 
 
 def add(folder: Folder, lessons: Sequence[str]) -> list[str]:
-    """Appends, with today's date, those that are new, and gives them."""
+    """Appends the lessons that are new, with today's date, and returns them."""
     text = folder.read(LESSONS) or "# LESSONS\n"
     known = set(re.findall(r"(?m)^- [0-9-]{10}: (.*)", text))
     new = [lesson for lesson in lessons if escape(lesson) not in known]
@@ -34,14 +34,14 @@ def add(folder: Folder, lessons: Sequence[str]) -> list[str]:
     return new
 
 
-def draw(folder: Folder) -> list[str]:
-    """Lessons from the most frequent failures that the present phase has logged."""
+def from_failures(folder: Folder) -> list[str]:
+    """Makes lessons from the most frequent failures in the current phase's log."""
     phase = Phase.named(folder, Progress.require(folder).phase)
     logged = summary.subjects(phase) if phase else []
     lessons = []
     for kind, advice in _ADVICE.items():
         failures = Counter(subject for event, subject in reversed(logged) if event == kind)
-        for subject, times in failures.most_common(_DRAWN_OF_A_KIND):
+        for subject, times in failures.most_common(_LESSONS_PER_KIND):
             lessons.append(
                 advice.format(times=count(times, "time"), subject=one_line(subject, 300))
             )
@@ -49,7 +49,7 @@ def draw(folder: Folder) -> list[str]:
 
 
 def for_agent(folder: Folder) -> str:
-    """The newest lessons that fit the cap."""
+    """Returns the newest lessons that fit in `AGENT_CHARACTERS`."""
     text = re.sub(r"(?i)\A\s*# lessons\b.*", "", folder.read(LESSONS) or "").strip()
     if len(text) > AGENT_CHARACTERS:
         tail = text[-AGENT_CHARACTERS:]

@@ -1,4 +1,4 @@
-"""One writer to a workspace's `.pantheon/` at a time. The kernel frees a dead process's locks."""
+"""Lets only one process write `.pantheon/`. The kernel frees the locks when that process dies."""
 
 import fcntl
 import os
@@ -11,9 +11,10 @@ from goaltui.util.errors import UserError
 
 
 class WriteLock:
-    """A file in the state folder names the writer, and holds also while there is no folder.
+    """Locks both a file in the state folder and `.pantheon/` itself.
 
-    A lock on the folder itself keeps out those who have another state folder.
+    The file names the writer, and stays locked even if `.pantheon/` is deleted. The lock on
+    `.pantheon/` stops processes that use a different state folder.
     """
 
     def __init__(self, root: Path, session: str) -> None:
@@ -23,13 +24,13 @@ class WriteLock:
         self._folder: int | None = None
 
     def acquire(self) -> None:
-        """Call it before each write, since the folder may have been replaced."""
+        """Takes the locks. Call it before each write, since the folder may have been replaced."""
         try:
             if self._file is None:
                 self._file = self._lock_file()
         except OSError as error:
             raise UserError(f"Hermes cannot take its write lock: {error}.") from None
-        # A folder that is missing or unusable is the write's to report, and NFS can't lock one.
+        # NFS cannot lock a folder. If the folder is missing or unusable, the write will report it.
         with suppress(OSError):
             if self._folder is None or not self._is_root(self._folder):
                 stale, self._folder = self._folder, self._lock_folder()
@@ -46,8 +47,8 @@ class WriteLock:
     def _lock_file(self) -> int:
         folder = paths.make_private(paths.workspace_state(self._root.parent.resolve()))
         with open(os.open(folder / "hermes.lock", os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
-            if not _locks(file.fileno()):
-                raise _taken(file.read(200) or "just starting")
+            if not _try_lock(file.fileno()):
+                raise _already_locked(file.read(200) or "just starting")
             file.truncate()
             file.write(f"pid {os.getpid()}, session {self._session}")
             return os.dup(file.fileno())
@@ -55,15 +56,15 @@ class WriteLock:
     def _lock_folder(self) -> int:
         descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
-            if not _locks(descriptor):
+            if not _try_lock(descriptor):
                 self.release()  # so that nobody is told that this process is the writer
-                raise _taken(_holder(descriptor))
+                raise _already_locked(_holder(descriptor))
             return os.dup(descriptor)
         finally:
             os.close(descriptor)
 
 
-def _locks(descriptor: int) -> bool:
+def _try_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -72,7 +73,7 @@ def _locks(descriptor: int) -> bool:
 
 
 def _holder(descriptor: int) -> str:
-    """Linux lists who holds each lock."""
+    """Describes the process that holds the lock. Linux lists it in /proc/locks."""
     entry = rf"FLOCK +ADVISORY +WRITE +([1-9]\d*) \w+:\w+:{os.fstat(descriptor).st_ino} "
     with suppress(OSError):
         if found := re.search(entry, Path("/proc/locks").read_text()):
@@ -80,7 +81,7 @@ def _holder(descriptor: int) -> str:
     return "with another home folder"
 
 
-def _taken(holder: str) -> UserError:
+def _already_locked(holder: str) -> UserError:
     return UserError(
         f"Another goaltui ({holder}) writes .pantheon/. "
         "This one records nothing there until that one exits."

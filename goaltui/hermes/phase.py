@@ -1,4 +1,4 @@
-"""One phase's folder: SPEC.md, PLAN.md and CONTRACT.md."""
+"""Reads and writes one phase's SPEC.md, PLAN.md and CONTRACT.md."""
 
 import hashlib
 import re
@@ -30,7 +30,7 @@ class Spec:
 class Plan:
     rows: tuple[Row, ...] = ()
     notes: tuple[str, ...] = ()
-    commits: tuple[str, ...] = ()  # also those of tasks that have since left the plan
+    commits: tuple[str, ...] = ()  # includes the commits of tasks that were later removed
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,13 +40,13 @@ class Phase:
 
     @classmethod
     def named(cls, folder: Folder, name: str | None) -> "Phase | None":
-        """None for an ID that could not be a folder's name."""
+        """Returns the phase, or None if `name` is not safe as a folder's name."""
         return cls(folder, name) if name and is_safe_name(name) else None
 
     @classmethod
     def of(cls, folder: Folder, goal: Goal) -> "Phase | None":
         phases = (cls.named(folder, name) for name in reversed(folder.names("phases")))
-        return next((phase for phase in phases if phase and phase.holds(goal)), None)
+        return next((phase for phase in phases if phase and phase.belongs_to(goal)), None)
 
     @classmethod
     def new(cls, folder: Folder, goal: Goal, after: int) -> "Phase":
@@ -58,7 +58,7 @@ class Phase:
     def file(self, name: str) -> str:
         return f"phases/{self.id}/{name}"
 
-    def holds(self, goal: Goal) -> bool:
+    def belongs_to(self, goal: Goal) -> bool:
         with suppress(Blocked):
             spec = self.spec()
             return spec is not None and spec.goal.id == goal.id
@@ -71,7 +71,7 @@ class Phase:
         head, section = document.head("SPEC"), document.find("Goal")
         wording = unquoted([line.text for line in _goal_lines(section)]) if section else ""
         if not wording.strip():
-            raise Blocked.foreign(self.file(SPEC), "the goal's text under '## Goal'")
+            raise Blocked.unrecognised(self.file(SPEC), "the goal's text under '## Goal'")
         given = plain(field_value(head, "Goal ID") or "") or ""
         derived = hashlib.sha256(self.id.encode()).hexdigest()[:12]
         goal = Goal(
@@ -89,18 +89,18 @@ class Phase:
             "Started": self.folder.now(),
             "Base commit": code(head) if head else "N/A",
         }
-        self._write_terms(SPEC, self._blank("SPEC", fields), Goal(goal.id, ""), goal)
+        self._write_criteria(SPEC, self._blank("SPEC", fields), Goal(goal.id, ""), goal)
 
     def change_spec(self, before: Goal, goal: Goal) -> None:
-        """Applies the difference only, so that what others wrote stays."""
+        """Writes only what differs between the two goals, so that edits by hand are kept."""
         if self.spec():
             document = Document(self.folder.read(self.file(SPEC)) or "")
-            self._write_terms(SPEC, document, before, goal)
+            self._write_criteria(SPEC, document, before, goal)
 
     def sign(self, goal: Goal) -> None:
-        """The contract is what the user approved, so later changes go to SPEC.md alone."""
+        """Writes CONTRACT.md with what the user approved. Later changes go only to SPEC.md."""
         document = self._blank("CONTRACT", {"Status": "SIGNED", "Signed": self.folder.now()})
-        self._write_terms(CONTRACT, document, Goal(goal.id, ""), goal)
+        self._write_criteria(CONTRACT, document, Goal(goal.id, ""), goal)
 
     def plan(self) -> Plan | None:
         document = self._plan_document()
@@ -121,15 +121,15 @@ class Phase:
         if (text := self.folder.read(self.file(PLAN))) is None:
             return None
         document = Document(text)
-        if not is_signed(document.head("PLAN")):
-            raise Blocked.foreign(self.file(PLAN), "'Created by: Hermes' under the title")
+        if not is_by_hermes(document.head("PLAN")):
+            raise Blocked.unrecognised(self.file(PLAN), "'Created by: Hermes' under the title")
         return document
 
     def _blank(self, title: str, fields: dict[str, str]) -> Document:
         lines = [f"# {title}", SIGNATURE, f"- **Phase:** {literal(self.id)}"]
         return Document("\n".join([*lines, *(f"- **{k}:** {v}" for k, v in fields.items())]))
 
-    def _write_terms(self, name: str, document: Document, before: Goal, goal: Goal) -> None:
+    def _write_criteria(self, name: str, document: Document, before: Goal, goal: Goal) -> None:
         section = document.require("Goal")
         if goal.text != before.text:
             section.replace(_goal_lines(section), quoted(goal.text))
@@ -140,12 +140,12 @@ class Phase:
         self.folder.write(self.file(name), document.text)
 
 
-def is_signed(head: Section) -> bool:
+def is_by_hermes(head: Section) -> bool:
     return "hermes" in (field_value(head, "Created by") or "").lower()
 
 
 def _goal_lines(section: Section) -> list[Line]:
-    """The block quote, or all the text if there is none."""
+    """Returns the section's opening block quote, or all its text if there is none."""
     lines = section.lines
     quotes = [n for n, line in enumerate(lines) if line.text.lstrip().startswith(">")]
     filled = [n for n, line in enumerate(lines) if line.text.strip()]

@@ -1,4 +1,8 @@
-"""PROGRESS.md: read in either of Pantheon's shapes, and written in the specification's."""
+"""Reads and writes PROGRESS.md.
+
+Pantheon, the framework that Hermes comes from, has two layouts for this file: one in its
+specification and one in its template. Both are read, and the specification's is written.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -84,8 +88,8 @@ class Progress:
     # Reading
 
     def value(self, name: str) -> str | None:
-        """A field's Markdown. None if it is missing, empty, or given twice in different ways."""
-        values = {self._written(found) for found in self._find(name)}
+        """Returns a field's Markdown, or None if it is missing, empty or has conflicting values."""
+        values = {self._value_of(found) for found in self._find(name)}
         return values.pop() or None if len(values) == 1 else None
 
     def text(self, name: str) -> str | None:
@@ -102,7 +106,7 @@ class Progress:
 
     @property
     def is_open(self) -> bool:
-        """Whether a phase has begun and has not been completed."""
+        """Returns whether a phase has begun and has not been completed."""
         begun = bool(self.rows) or (self.phase is not None and self.status != "INITIALIZED")
         return begun and self.status != "COMPLETE"
 
@@ -117,7 +121,7 @@ class Progress:
         return next((row.id for row in reversed(self.rows) if row.status == "DONE"), None)
 
     def task_id(self, name: str) -> str | None:
-        """The first task that a field names."""
+        """Returns the ID of the first task that the field names."""
         value = self.value(name) or ""
         whole = unescape(value)
         known = next((row.id for row in self.rows if whole == row.label), None)
@@ -145,8 +149,8 @@ class Progress:
             yield from (f"{name} of {row.id or 'the task'} (line {row.line})" for name in lacking)
 
     def _tables(self) -> list[TaskTable]:
-        """People group tasks under subheadings. A table there counts if it has IDs and statuses."""
-        tables = map(TaskTable, self.document.family(self._tasks))
+        """Returns the task tables, including any under a subheading that has IDs and statuses."""
+        tables = map(TaskTable, self.document.with_subsections(self._tasks))
         return [
             table
             for table in tables
@@ -164,11 +168,11 @@ class Progress:
         found = find_fields(self._scope(), [name, _TEMPLATE_NAMES.get(name, name)])
         if name != "STATUS":
             return found
-        # Beside a true STATUS, "Status: waiting for Ana" is somebody's note.
+        # If there is a valid STATUS, a line such as "Status: waiting for Ana" is only a note.
         return [entry for entry in found if status_key(entry.value) in _STATUSES] or found
 
-    def _written(self, found: Field) -> str:
-        """A value may stand in a list indented below its name."""
+    def _value_of(self, found: Field) -> str:
+        """Returns the field's value, which may be on an indented line below its name."""
         if found.value:
             return found.value
         lines = next(s.lines for s in self._scope() if found.line in s.lines)
@@ -199,8 +203,8 @@ class Progress:
     # Writing
 
     def set(self, values: Mapping[str, str]) -> None:
-        """Gives fields new Markdown, each where it stands."""
-        state, _ = self._reshape()
+        """Sets fields to the given Markdown. A field that already exists is not moved."""
+        state, _ = self._normalise_layout()
         for name, value in values.items():
             old = [found.line for found in self._find(name)]
             home = self._head if name in (*_HEAD_FIELDS, *_OPTIONAL_FIELDS) else state
@@ -210,7 +214,7 @@ class Progress:
         self.status = values.get("STATUS", self.status)
 
     def set_tasks(self, tasks: Sequence[Task], ours: Collection[str]) -> None:
-        """Each task is written in the table that has it, and a new one in the first."""
+        """Writes each task in the table that already has it. New tasks go in the first table."""
         tables = self._writable_tables()
         homes = {row.id: table for table in reversed(tables) for row in table.rows}
         for table in tables:
@@ -226,7 +230,7 @@ class Progress:
         self.set({"Current task": "NONE", "Next pending task": "NONE"})
 
     def reset(self, phase: str | None, started: str | None) -> None:
-        """Turns to another phase, or to none."""
+        """Resets the fields and the tasks for another phase, or for no phase."""
         self.set({"Phase": literal(phase) if phase else "NONE", "STATUS": "INITIALIZED"})
         self.set({"Spec": "PENDING", "Plan": "N/A", "Contract": "N/A", "Verification": "PENDING"})
         self.set({"Total tasks": "0", "Completed tasks": "0"})
@@ -248,7 +252,7 @@ class Progress:
         self._as_loaded = text
 
     def _writable_tables(self) -> list[TaskTable]:
-        _, section = self._reshape()
+        _, section = self._normalise_layout()
         return self._tables() or [TaskTable(section)]
 
     def _count(self) -> None:
@@ -261,17 +265,17 @@ class Progress:
             }
         )
 
-    def _reshape(self) -> tuple[Section, Section]:
-        """Brings the file into the specification's shape; gives its state and task sections."""
+    def _normalise_layout(self) -> tuple[Section, Section]:
+        """Converts the file to the specification's layout. Returns the state and task sections."""
         if self._is_template():
-            self._leave_template()
+            self._convert_template()
         if not (self._state and self._tasks):
             past = self.document.require(*history.TITLES)
             self._tasks = self._tasks or self.document.require(*_TASK_TITLES, before=past)
             self._state = self._state or self.document.require(*_STATE_TITLES, before=self._tasks)
         return self._state, self._tasks
 
-    def _leave_template(self) -> None:
+    def _convert_template(self) -> None:
         if (project := self.project) and not self._find("Project"):
             self._head.rename("PROGRESS")
             first = next((found.line for found in self._head.fields()), None)
@@ -290,7 +294,7 @@ class Progress:
 
 
 def _head_of(document: Document) -> Section:
-    """Under the title, unless a heading was put between it and its fields."""
+    """Returns the section with the opening fields, even if a heading was added above them."""
     head = document.head("PROGRESS")
     names = (*_HEAD_FIELDS, *_TEMPLATE_NAMES.values())
     if find_fields([head], names):
@@ -301,9 +305,9 @@ def _head_of(document: Document) -> Section:
 
 
 def _state_of(document: Document) -> Section | None:
-    """The state's section, or the subsection that its fields were moved to."""
-    family = document.family(document.find(*_STATE_TITLES))
-    return max(family, key=lambda s: len(find_fields([s], _STATE_FIELDS)), default=None)
+    """Returns the Current State section, or the subsection that its fields were moved to."""
+    sections = document.with_subsections(document.find(*_STATE_TITLES))
+    return max(sections, key=lambda s: len(find_fields([s], _STATE_FIELDS)), default=None)
 
 
 def _first(rows: Sequence[Row], *statuses: str) -> str:

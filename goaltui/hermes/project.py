@@ -1,4 +1,4 @@
-"""Setting up `.pantheon/`, and its config.json."""
+"""Sets up `.pantheon/` and reads its config.json. A "sensor" there is a command for a check."""
 
 import json
 from collections.abc import Callable
@@ -29,7 +29,7 @@ def create_config(folder: Folder) -> None:
 
 
 def blank_progress(folder: Folder) -> Progress:
-    """Also creates config.json, if there is none."""
+    """Returns a PROGRESS.md with no phase. Also creates config.json if it is missing."""
     create_config(folder)
     name = _folder_name(folder)
     with suppress(Blocked):
@@ -39,7 +39,7 @@ def blank_progress(folder: Folder) -> Progress:
 
 
 def sensors(folder: Folder) -> tuple[str, ...]:
-    """The commands of the enabled sensors."""
+    """Returns the commands of the enabled sensors."""
     given = _config(folder).get("sensors", {})
     if not isinstance(given, dict):
         raise Blocked.corrupt(CONFIG, ['"sensors" is not an object'], _SENSOR_SHAPE)
@@ -59,7 +59,7 @@ def sensors(folder: Folder) -> tuple[str, ...]:
 
 
 def unusable(folder: Folder) -> dict[str, str]:
-    """The report on each file that stands in Hermes's way."""
+    """Returns the error message for each file that Hermes cannot use, by the file's name."""
     readers: dict[str, Callable[[], object]] = {
         PROGRESS: lambda: Progress.load(folder),
         HANDOFF: lambda: read_handoff(folder),
@@ -77,14 +77,14 @@ def unusable(folder: Folder) -> dict[str, str]:
     for name, read in readers.items():
         try:
             read()
-        except Blocked as report:
+        except Blocked as error:
             if name.partition("/")[0] not in reports:
-                reports[name] = str(report)
+                reports[name] = str(error)
     return reports
 
 
 def _is_command(text: str) -> bool:
-    """With control characters, what the user confirms would not be what runs."""
+    """Rejects control characters, which could hide part of a command that the user confirms."""
     return bool(text.strip()) and printable(text) == text
 
 

@@ -1,6 +1,6 @@
-"""Brings the files up to date with a goal (the specification's sections 4 and 5).
+"""Updates the files in `.pantheon/` when something happens to a goal.
 
-Every fact writes the whole state, so one that could not be recorded is made good by the next.
+Each update writes the goal's whole state, so if one fails, the next one fills in what it missed.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from goaltui.goal.state import Goal
-from goaltui.hermes import history, project, standing, summary
+from goaltui.hermes import history, project, statuses, summary
 from goaltui.hermes.escaping import literal
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import HANDOFF, PROGRESS, Blocked, Folder
@@ -27,11 +27,11 @@ class Recorder:
         self._written: Goal | None = None
 
     def forget(self) -> None:
-        """After the files were put back to an earlier state."""
+        """Forgets what was last written. Call it after the files were replaced."""
         self._written = None
 
     def record(self, fact: Fact, goal: Goal, head: str | None) -> list[str]:
-        """Raises `Blocked` if PROGRESS.md is. Trouble with any other file is returned."""
+        """Updates the files and returns problems. Raises `Blocked` if PROGRESS.md is unusable."""
         progress = Progress.load(self._folder)
         is_unfinished = progress and progress.is_open and progress.text("Goal ID") == goal.id
         if goal.status == "achieved" and fact in (Fact.EXITED, Fact.DROPPED) and not is_unfinished:
@@ -44,7 +44,7 @@ class Recorder:
 
 
 class _Update:
-    """One fact's effect on the files."""
+    """Applies one fact to the files."""
 
     def __init__(
         self, folder: Folder, progress: Progress, fact: Fact, goal: Goal, head: str | None
@@ -57,44 +57,44 @@ class _Update:
         self._ends = self._completes or fact is Fact.DROPPED
 
     def apply(self, written: Goal | None) -> list[str]:
-        """`written` is the goal as this process last recorded it."""
+        """Returns any problems. `written` is the goal as this process last recorded it."""
         phase, is_new = self._find_phase()
         is_current = phase.id == self._progress.phase
         if not is_new and self._has_nothing_to_add(is_current, written):
             return []
         spec, plan = Spec(self._goal, None, None), None
-        with self._attempt():
+        with self._collecting_problems():
             spec = phase.spec() or spec
-        with self._attempt():
+        with self._collecting_problems():
             plan = phase.plan()
-        before = written or self._as_in_files(spec, plan)
+        before = written or self._previous_goal(spec, plan)
         self._write_phase(phase, before, plan, written)
         moved = self._head if self._head != spec.base else None
-        if is_current or self._takes_over(is_new):
+        if is_current or self._becomes_current(is_new):
             self._write_state(phase, spec, before, plan, moved)
         elif self._ends:
             rows = [Row(t.id, t.description, t.status, t.commit, t.note) for t in self._goal.plan]
-            self._compress(phase, spec, rows, plan, None)
+            self._add_to_history(phase, spec, rows, plan, None)
             self._progress.save(self._folder)
-        with self._attempt():
+        with self._collecting_problems():
             summary.append(phase, self._entries)
         return self._problems
 
     def _find_phase(self) -> tuple[Phase, bool]:
         folder, goal = self._folder, self._goal
         current = Phase.named(folder, self._progress.phase)
-        if current and current.holds(goal):
+        if current and current.belongs_to(goal):
             return current, False
         if current and self._progress.text("Goal ID") == goal.id:
-            return self._restored(current)
+            return self._with_spec(current)
         if earlier := Phase.of(folder, goal):
             return earlier, False
         last = history.last_number(self._progress.document)
         after = max(last, history.phase_number(self._progress.phase or ""))
-        return self._restored(Phase.new(folder, goal, after))
+        return self._with_spec(Phase.new(folder, goal, after))
 
-    def _restored(self, phase: Phase) -> tuple[Phase, bool]:
-        """Gives the phase its SPEC.md, unless one that Hermes can't read is in the way."""
+    def _with_spec(self, phase: Phase) -> tuple[Phase, bool]:
+        """Creates the phase's SPEC.md if it is missing. Also returns whether it was created."""
         if self._folder.has(phase.file(SPEC)):
             return phase, False
         phase.create_spec(self._goal, self._head)
@@ -102,7 +102,7 @@ class _Update:
         return phase, True
 
     def _has_nothing_to_add(self, is_current: bool, written: Goal | None) -> bool:
-        """Opening and closing goaltui must not undo what the files have gained in between."""
+        """Returns whether to skip the update. Reopening a session must not undo later edits."""
         if self._goal.status == "active" or not self._folder.has(PROGRESS):
             return False
         is_reload = self._fact is Fact.PAUSED and self._goal.reason == "reload"
@@ -112,14 +112,14 @@ class _Update:
         is_idle = written is None and (is_reload or self._fact is Fact.EXITED)
         return is_idle and not self._ends and self._folder.has(HANDOFF)
 
-    def _takes_over(self, is_new: bool) -> bool:
-        """Only a goal that is being worked on displaces another's phase."""
+    def _becomes_current(self, is_new: bool) -> bool:
+        """Returns whether this goal becomes current. Only an active goal replaces an open phase."""
         if self._fact is Fact.GOAL_SET or (self._goal.status == "active" and not self._ends):
             return True
         return not self._progress.is_open and (is_new or not self._folder.has(PROGRESS))
 
-    def _as_in_files(self, spec: Spec, plan: Plan | None) -> Goal:
-        """The goal before this fact, which tells Hermes's own lines from those of others."""
+    def _previous_goal(self, spec: Spec, plan: Plan | None) -> Goal:
+        """Rebuilds the goal as it was before this fact, to tell which lines Hermes itself wrote."""
         if self._fact is Fact.SPEC_CHANGED:
             return replace(spec.goal, plan=self._goal.plan, notes=self._goal.notes)
         goal = replace(
@@ -137,25 +137,25 @@ class _Update:
     ) -> None:
         goal = self._goal
         if (before.criteria, before.checks) != (goal.criteria, goal.checks):
-            with self._attempt():
+            with self._collecting_problems():
                 phase.change_spec(before, goal)
                 self._entries.append(("SPEC.md changed", one_line(goal.text, 200), ""))
         if plan or goal.plan or goal.notes:
-            with self._attempt():
+            with self._collecting_problems():
                 phase.write_plan(before, goal)
                 self._entries += summary.plan_entries(plan, goal)
         if goal.signed and not self._folder.has(phase.file(CONTRACT)):
-            with self._attempt():
+            with self._collecting_problems():
                 phase.sign(goal)
                 self._entries.append(("CONTRACT.md signed", "SIGNED", ""))
         was_missed = written is not None and written.review != goal.review
         if goal.review and (self._fact is Fact.REVIEWED or was_missed):
             self._entries += summary.review_entries(goal.review)
         if self._fact is Fact.PAUSED:
-            event = summary.GOAL_ESCALATED if standing.remedy(goal) else "Goal paused"
+            event = summary.GOAL_ESCALATED if statuses.remedy(goal) else "Goal paused"
             self._entries.append((event, f"{goal.reason}: {goal.detail}".rstrip(": "), ""))
         elif self._fact is Fact.RESUMED:
-            self._entries.append(("Goal resumed", standing.status(goal), ""))
+            self._entries.append(("Goal resumed", statuses.status(goal), ""))
         elif self._ends:
             event = "Phase completed" if self._completes else "Goal dropped"
             self._entries.append((event, self._status(), ""))
@@ -173,19 +173,19 @@ class _Update:
         if progress.status in ("INITIALIZED", "COMPLETE"):
             history.reopen(progress.document, phase.id)
         progress.set({"Goal ID": literal(goal.id)} | self._fields())
-        progress.set_tasks(standing.tasks(goal), {task.id for task in before.plan})
+        progress.set_tasks(statuses.tasks(goal), {task.id for task in before.plan})
         commits = [task.commit for task in goal.plan if task.commit]
         if commit := moved or (commits[-1] if commits else None):
             progress.set_commit(commit)
         rows, status = progress.rows, progress.status
         if self._ends:
-            self._compress(phase, spec, rows, plan, progress.last_commit)
+            self._add_to_history(phase, spec, rows, plan, progress.last_commit)
             progress.clear_tasks()
             if not self._completes:
                 progress.reset(None, None)
         progress.save(self._folder)
         if self._fact in _HANDOFF_FACTS or status == "ESCALATED" or self._folder.has(HANDOFF):
-            with self._attempt():
+            with self._collecting_problems():
                 notes = (*before.notes, *self._notes_of_earlier_phase(phase))
                 dropped = self._fact is Fact.DROPPED
                 write_handoff(self._folder, phase.id, status, goal, rows, notes, dropped)
@@ -193,9 +193,9 @@ class _Update:
     def _status(self) -> str:
         if self._completes:
             return "COMPLETE"
-        if self._fact is Fact.REVIEWED and standing.passed(self._goal):
+        if self._fact is Fact.REVIEWED and statuses.passed(self._goal):
             return "VERIFIED"
-        return standing.status(self._goal)
+        return statuses.status(self._goal)
 
     def _fields(self) -> dict[str, str]:
         goal = self._goal
@@ -208,10 +208,10 @@ class _Update:
         if self._completes and goal.marked_done:
             fields["Verification"] = "N/A"
         elif goal.review:
-            fields["Verification"] = "PASS" if standing.passed(goal) else "FAIL"
+            fields["Verification"] = "PASS" if statuses.passed(goal) else "FAIL"
         return fields
 
-    def _compress(
+    def _add_to_history(
         self, phase: Phase, spec: Spec, rows: list[Row], plan: Plan | None, commit: str | None
     ) -> None:
         goal = self._goal
@@ -231,7 +231,7 @@ class _Update:
             commits=[*(plan.commits if plan else ()), *([commit] if commit else [])],
             notes=notes,
         )
-        history.compress(self._progress.document, ending)
+        history.add_entry(self._progress.document, ending)
 
     def _notes_of_earlier_phase(self, phase: Phase) -> tuple[str, ...]:
         handoff = read_handoff(self._folder)
@@ -242,16 +242,16 @@ class _Update:
         return ()
 
     @contextmanager
-    def _attempt(self) -> Iterator[None]:
+    def _collecting_problems(self) -> Iterator[None]:
         try:
             yield
-        except Blocked as report:
-            if str(report) not in self._problems:
-                self._problems.append(str(report))
+        except Blocked as error:
+            if str(error) not in self._problems:
+                self._problems.append(str(error))
 
 
 def _archive(folder: Folder, progress: Progress) -> None:
-    """Puts the present phase into the history as it stands."""
+    """Adds the current phase to the history, without changing its status."""
     name = progress.phase or "unnamed"
     spec, plan = None, None
     if phase := Phase.named(folder, progress.phase):
@@ -269,4 +269,4 @@ def _archive(folder: Folder, progress: Progress) -> None:
         commits=[*plan.commits, *filter(None, [progress.last_commit])],
         notes=plan.notes,
     )
-    history.compress(progress.document, ending)
+    history.add_entry(progress.document, ending)

@@ -9,7 +9,7 @@ from goaltui.hermes.facts import Handoff
 from goaltui.hermes.folder import PROGRESS, Blocked, Folder
 from goaltui.hermes.phase import CONTRACT, SPEC, Phase, Plan
 from goaltui.hermes.progress import Progress
-from goaltui.hermes.snapshot import Snapshot
+from goaltui.hermes.status_report import StatusReport
 from goaltui.util.text import clip, encodable
 
 _BRIEF_CHARACTERS = 20_000
@@ -19,21 +19,21 @@ _INTRODUCTION = (
 )
 
 
-def unfinished(folder: Folder) -> Snapshot | None:
-    """The snapshot, if a phase is unfinished."""
-    snapshot = Snapshot.read(folder) if folder.has(PROGRESS) else None
-    return snapshot if snapshot and snapshot.progress.is_open else None
+def unfinished(folder: Folder) -> StatusReport | None:
+    """Returns the status report, or None if no phase is unfinished."""
+    report = StatusReport.read(folder) if folder.has(PROGRESS) else None
+    return report if report and report.progress.is_open else None
 
 
 def unfinished_text(folder: Folder) -> str | None:
-    snapshot = unfinished(folder)
-    return snapshot.as_text(most_tasks=10) if snapshot else None
+    report = unfinished(folder)
+    return report.as_text(most_tasks=10) if report else None
 
 
 def rebuild(folder: Folder) -> Handoff | None:
-    if (snapshot := unfinished(folder)) is None:
+    if (report := unfinished(folder)) is None:
         return None
-    progress = snapshot.progress
+    progress = report.progress
     phase = Phase.named(folder, progress.phase)
     if phase is None or (spec := phase.spec()) is None:
         place = f".pantheon/{phase.file(SPEC)}" if phase else "the phase's folder"
@@ -48,14 +48,14 @@ def rebuild(folder: Folder) -> Handoff | None:
         signed=folder.has(phase.file(CONTRACT)),
     )
     _check_limits(goal)
-    brief = clip(encodable(snapshot.as_text()), _BRIEF_CHARACTERS)
+    brief = clip(encodable(report.as_text()), _BRIEF_CHARACTERS)
     return Handoff(
         goal, f"{_INTRODUCTION}\n\n{brief}", Handover(spec.base, summary.ends_with_findings(phase))
     )
 
 
 def _tasks(progress: Progress, plan: Plan) -> tuple[Task, ...]:
-    """PROGRESS.md says where each task stands; PLAN.md adds what its table has no column for."""
+    """Reads the tasks from PROGRESS.md, and adds their notes and starting commits from PLAN.md."""
     if "Task List" in progress.gaps():
         raise Blocked.corrupt(PROGRESS, ["no table of tasks"], "one under Task List", "incomplete")
     planned = {row.id: row for row in plan.rows}
@@ -63,13 +63,13 @@ def _tasks(progress: Progress, plan: Plan) -> tuple[Task, ...]:
     for row in progress.rows:
         task = row.task
         if task is None or task.id in tasks:
-            expected = "an ID of its own, a description, and TODO, IN_PROGRESS, DONE or ESCALATED"
+            expected = "a unique ID, a description, and TODO, IN_PROGRESS, DONE or ESCALATED"
             found = [f"an unreadable task on line {row.line}"]
             raise Blocked.corrupt(PROGRESS, found, expected, "incomplete")
         if more := planned.get(task.id):
             task = replace(task, note=more.note, began_at=more.began_at)
             if (task.status, more.status) == ("ESCALATED", "IN_PROGRESS"):
-                task = replace(task, status="IN_PROGRESS")  # only the pause had escalated it
+                task = replace(task, status="IN_PROGRESS")  # it was escalated only by the pause
         tasks[task.id] = task
     return tuple(tasks.values())
 

@@ -1,4 +1,4 @@
-"""EXECUTION-SUMMARY.md: a phase's log of transitions, verdicts and failures. It only grows."""
+"""Reads and appends to EXECUTION-SUMMARY.md, a phase's log of changes, verdicts and failures."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from goaltui.goal.state import Goal, Review
 from goaltui.hermes.document import Document
 from goaltui.hermes.escaping import escape, literal, quoted, unescape
 from goaltui.hermes.folder import Blocked
-from goaltui.hermes.phase import SIGNATURE, SUMMARY, Phase, Plan, is_signed
+from goaltui.hermes.phase import SIGNATURE, SUMMARY, Phase, Plan, is_by_hermes
 from goaltui.util.text import clip
 
 CHECK_FAILED = "Check failed"
@@ -45,7 +45,7 @@ def append(phase: Phase, entries: Sequence[Entry]) -> None:
 
 
 def subjects(phase: Phase) -> list[tuple[str, str]]:
-    """Each logged event with its subject, oldest first."""
+    """Returns each logged event with its subject, oldest first."""
     return [(event, unescape(text)) for event, text in _ENTRY.findall(_read(phase) or "")]
 
 
@@ -93,6 +93,6 @@ def review_entries(review: Review) -> Iterator[Entry]:
 
 def _read(phase: Phase) -> str | None:
     text = phase.folder.read(phase.file(SUMMARY))
-    if text is not None and not is_signed(Document(text[:_HEAD_CHARACTERS]).head("EXECUTION")):
-        raise Blocked.foreign(phase.file(SUMMARY), "'Created by: Hermes' under the title")
+    if text is not None and not is_by_hermes(Document(text[:_HEAD_CHARACTERS]).head("EXECUTION")):
+        raise Blocked.unrecognised(phase.file(SUMMARY), "'Created by: Hermes' under the title")
     return text

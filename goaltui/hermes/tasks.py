@@ -1,4 +1,4 @@
-"""The table of tasks, with whatever columns and rows others gave it."""
+"""Reads and writes a table of tasks, and keeps the columns and rows that people added to it."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -31,7 +31,7 @@ _DELIMITER = re.compile(r"[\s|:]*+[-–—][-–—\s|:]*+")
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A task as the file gives it. What the file lacks is None."""
+    """A task as it was read from the file. A value that the file lacks is None."""
 
     id: str | None
     description: str | None
@@ -54,7 +54,7 @@ class Row:
 
 
 def status_key(markdown: str) -> str:
-    """A status without its decoration, and without a remark that follows it."""
+    """Returns a status in a form that can be compared, without any remark that follows it."""
     return key(re.split(r"\s[(—–]|\s-\s|<!--", markdown, maxsplit=1)[0])
 
 
@@ -70,11 +70,11 @@ class TaskTable:
         self._rows: list[tuple[int, list[str]]] = []
         self.columns: list[str] = []
         for line in section.lines:
-            if not line.inert and "|" in line.text and not self._take(line):
+            if not line.ignored and "|" in line.text and not self._add_line(line):
                 break
 
-    def _take(self, line: Line) -> bool:
-        """False where another table begins."""
+    def _add_line(self, line: Line) -> bool:
+        """Adds the line to this table. Returns False if another table begins there."""
         cells = _split(line.text)
         names = _column_names(cells)
         if not self.columns:
@@ -158,7 +158,7 @@ class TaskTable:
 
 def _column_names(cells: list[str]) -> list[str]:
     names = [_COLUMN_NAMES.get(key(cell), cell) for cell in cells]
-    # A column headed just "Task" is whichever of these the table lacks.
+    # A column named only "Task" counts as whichever of these two columns is missing.
     lacking = next((name for name in ("Description", "Task ID") if name not in names), None)
     return [lacking if lacking and key(name) == "task" else name for name in names]
 

@@ -1,4 +1,4 @@
-"""What the sidebar shows of `.pantheon/`."""
+"""Defines the data from `.pantheon/` that the sidebar shows."""
 
 from dataclasses import dataclass
 
@@ -36,4 +36,4 @@ class HermesView:
     next_action: str | None = None
     history: tuple[PastPhase, ...] = ()  # oldest first
     gaps: tuple[str, ...] = ()
-    problem: str | None = None  # why nothing is recorded: a blocked report, another writer, ...
+    problem: str | None = None  # why nothing is recorded, such as a corrupt file or another writer

@@ -1,7 +1,7 @@
-"""What passes between a screen and the core: commands in, events out.
+"""Defines the commands that a screen sends to the core, and the events that it gets back.
 
-Transcript events are stored in journals and printed by `run --json`: add fields with defaults.
-Times named `_at` are readings of `time.monotonic`.
+Transcript events are stored in journals and printed by `run --json`, so a new field needs a
+default. Fields whose names end in `_at` are readings of `time.monotonic`.
 """
 
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class Resume:
 
 @dataclass(frozen=True, slots=True)
 class Recall:
-    """Takes back the newest queued message; `InputReturned` brings it."""
+    """Removes the newest queued message. Its text comes back in `InputReturned`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ class Close:
 
 @dataclass(frozen=True, slots=True)
 class SendBack:
-    """Resumes the goal, also if it is achieved, with the comment as one more subgoal."""
+    """Resumes the goal, even if it is achieved, with the comment as one more subgoal."""
 
     comment: str
     base: str = ""  # a commit that was merged in, whose files become the goal's start
@@ -102,7 +102,7 @@ class UserSaid:
 
 @dataclass(frozen=True, slots=True)
 class AgentReplied:
-    """A whole reply. If its deltas were streamed just before, it only closes them."""
+    """A whole reply. If it was just streamed, this event only marks its end."""
 
     text: str
     thinking: str = ""
@@ -192,7 +192,7 @@ CardEvent = (
 )
 TranscriptEvent = UserSaid | AgentReplied | ToolStarted | ToolFinished | CardEvent
 
-# Events of the moment, which are never stored
+# Events that are shown but never stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,7 +203,7 @@ class ReplyStreamed:
 
 @dataclass(frozen=True, slots=True)
 class ReplyDiscarded:
-    """What was streamed since the last `AgentReplied` is void."""
+    """Tells the screen to remove what was streamed since the last `AgentReplied`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,7 +217,7 @@ StreamEvent = ReplyStreamed | ReplyDiscarded | ToolOutputStreamed
 
 @dataclass(frozen=True, slots=True)
 class SessionOpened:
-    """Start from this transcript. A long session is opened twice: first its end, then all of it."""
+    """Replaces the transcript. A long session sends it twice: first its end, then all of it."""
 
     session: str
     transcript: tuple[TranscriptEvent, ...]
@@ -225,13 +225,13 @@ class SessionOpened:
 
 @dataclass(frozen=True, slots=True)
 class StatusChanged:
-    """All that the footer and the sidebar's goal need."""
+    """Everything that the footer shows, and the goal for the sidebar."""
 
     goal: Goal | None = None
     busy: bool = False  # there is something for `Interrupt` to stop
     activity: str = ""  # what is happening now
     resumes_at: float | None = None  # the end of a retry's delay or of a wait
-    clocked_at: float | None = None  # when the goal's seconds were true; None if its clock stands
+    clocked_at: float | None = None  # when the goal's time was measured; None if it is not active
     session_cost: float | None = 0.0
     context_used: int = 0  # tokens
     context_window: int = 0  # 0 until it is known
@@ -255,7 +255,7 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """The last choice is the safe one: Esc picks it, and so does a run with no screen."""
+    """A question for the user. Esc, or a run with no screen, picks the last (safe) choice."""
 
     title: str
     body: str
@@ -275,14 +275,14 @@ class QuestionAsked:
 
 @dataclass(frozen=True, slots=True)
 class QuestionClosed:
-    """It was answered, withdrawn or left unanswered for too long."""
+    """The question was answered, withdrawn or left unanswered for too long."""
 
     id: int
 
 
 @dataclass(frozen=True, slots=True)
 class InputReturned:
-    """Refused or recalled text, to go back into the prompt."""
+    """Puts refused or recalled text back into the input box."""
 
     text: str
 
@@ -297,7 +297,7 @@ class SessionSummary:
 
 @dataclass(frozen=True, slots=True)
 class SessionsListed:
-    """Newest first, for the picker. It answers with `Submit("/resume ID")`."""
+    """Lists sessions, newest first. The screen's picker answers with `Submit("/resume ID")`."""
 
     sessions: tuple[SessionSummary, ...]
 
@@ -337,10 +337,10 @@ class Core(Protocol):
     """The core as a screen sees it. Both share one event loop, and neither blocks it."""
 
     def send(self, command: Command) -> None:
-        """Returns at once, also before `run` has started. Commands are applied in order."""
+        """Queues the command, even before `run` has started. Commands are applied in order."""
 
     async def run(self, emit: Emit) -> None:
-        """Works until `Close`."""
+        """Handles commands and emits events until it gets `Close`."""
 
 
 def split_command(line: str) -> tuple[str, str] | None:

@@ -35,7 +35,7 @@ def latest(workspace: Path) -> Path | None:
 
 
 def find(workspace: Path, wanted: str) -> Path:
-    """By the whole id, or by a start or an end of it that only one session has."""
+    """Finds a session by its id, or by a unique start or end of its id."""
     found = [
         p for p in _journals(workspace) if p.stem.startswith(wanted) or p.stem.endswith(wanted)
     ]
@@ -63,7 +63,7 @@ def _journals(workspace: Path) -> list[Path]:
 
 
 def _title_and_status(path: Path) -> tuple[str, str]:
-    """Only the last goal and the first message are decoded, since a journal can be large."""
+    """Decodes only the last goal or the first message, since a journal can be large."""
     try:
         data = path.read_bytes()
         data = data[: data.rfind(b"\n") + 1]

@@ -1,4 +1,4 @@
-"""The time that an active goal takes, which the state machine cannot read for itself."""
+"""Measures how long the goal is active, since the state machine has no clock."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ from goaltui.goal.state import Goal
 
 class GoalClock:
     def __init__(self, time_is_up: Callable[[], None]) -> None:
-        self.set_at: float | None = None  # None while it stands
+        self.set_at: float | None = None  # None while the clock is stopped
         self._time_is_up = time_is_up
         self._alarm: asyncio.TimerHandle | None = None
 
@@ -17,7 +17,7 @@ class GoalClock:
         return 0.0 if self.set_at is None else time.monotonic() - self.set_at
 
     def restart(self, goal: Goal | None) -> None:
-        """`goal` has been charged with all that `elapsed` gave."""
+        """Counts from zero again, if the goal is active. Add `elapsed()` to the goal first."""
         if self._alarm:
             self._alarm.cancel()
         self.set_at = self._alarm = None

@@ -28,33 +28,33 @@ class HermesService:
         self._writer = Writer(Folder(workspace), session, lambda: git.head(workspace))
         self._emit = emit
         self._thread = ThreadPoolExecutor(1, "hermes")
-        self._jobs: set[asyncio.Future[None]] = set()
+        self._writes: set[asyncio.Future[None]] = set()
         self._view: HermesView | None = None
         self._warned: set[str] = set()
         self._closed = False
 
     def record(self, fact: Fact, goal: Goal) -> None:
-        """Returns at once. Facts reach the disk in order; a problem is shown, never raised."""
+        """Queues the fact, to be written in order. A problem is shown to the user, never raised."""
         if not self._closed:
             self._start(lambda: self._writer.record(fact, goal))
 
     async def watch(self) -> None:
-        """Shows the files, then follows edits to them, until it is cancelled."""
+        """Updates the sidebar now and whenever the files change, until it is cancelled."""
         seen, polls = None, 0
         while not self._closed:
             stamp = await self._run(self._writer.folder.stamp)
             polls += 1
-            if stamp != seen or (self._writer.is_behind and polls % POLLS_BETWEEN_RETRIES == 0):
+            if stamp != seen or (self._writer.has_pending and polls % POLLS_BETWEEN_RETRIES == 0):
                 seen = stamp
                 self._start(self._writer.catch_up)
             await asyncio.sleep(POLL_SECONDS)
 
     async def flush(self) -> None:
         """Waits until every recorded fact that can be written is on disk."""
-        await self._settle()
-        if self._writer.is_behind and not self._closed:
+        await self._wait_for_writes()
+        if self._writer.has_pending and not self._closed:
             self._start(self._writer.catch_up)
-            await self._settle()
+            await self._wait_for_writes()
 
     async def close(self) -> None:
         await self.flush()
@@ -73,50 +73,50 @@ class HermesService:
         return await self.read(resume.rebuild)
 
     async def snapshot_text(self) -> str | None:
-        """None unless a phase is unfinished. A blocked report is the sidebar's to show."""
+        """Returns the status report if a phase is unfinished. The sidebar shows any error."""
         with suppress(UserError):
             return await self.read(resume.unfinished_text)
         return None
 
-    async def read(self, job: Callable[[Folder], T]) -> T:
-        """Runs the job after the facts that were recorded before it."""
-        return await self._run(lambda: job(self._writer.folder))
+    async def read(self, function: Callable[[Folder], T]) -> T:
+        """Runs the function after all queued facts have been handled."""
+        return await self._run(lambda: function(self._writer.folder))
 
-    async def change(self, job: Callable[[Writer], T]) -> T:
-        """Runs the job with the write lock held, and shows what it changed."""
+    async def change(self, function: Callable[[Writer], T]) -> T:
+        """Runs the function with the write lock held, and then updates the sidebar."""
         try:
-            return await self._run(lambda: job(self._writer.locked()))
+            return await self._run(lambda: function(self._writer.locked()))
         finally:
             self._start(self._writer.catch_up)
-            await self._settle()
+            await self._wait_for_writes()
 
-    async def _settle(self) -> None:
-        while self._jobs:
-            await asyncio.wait(self._jobs)
+    async def _wait_for_writes(self) -> None:
+        while self._writes:
+            await asyncio.wait(self._writes)
 
-    async def _read_or_warn(self, job: Callable[[Folder], T], fallback: T) -> T:
+    async def _read_or_warn(self, function: Callable[[Folder], T], fallback: T) -> T:
         try:
-            return await self.read(job)
-        except UserError as report:
-            self._emit(Noticed(str(report), "warning", "Hermes"))
+            return await self.read(function)
+        except UserError as error:
+            self._emit(Noticed(str(error), "warning", "Hermes"))
             return fallback
 
-    def _run(self, job: Callable[[], T]) -> asyncio.Future[T]:
-        return asyncio.get_running_loop().run_in_executor(self._thread, job)
+    def _run(self, function: Callable[[], T]) -> asyncio.Future[T]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, function)
 
     def _start(self, write: Callable[[], None]) -> None:
-        def write_and_look() -> tuple[HermesView, tuple[str, ...]]:
+        def write_and_read() -> tuple[HermesView, tuple[str, ...]]:
             write()
             return self._writer.view(), self._writer.problems
 
-        job = asyncio.create_task(self._show(self._run(write_and_look)))
-        self._jobs.add(job)
-        job.add_done_callback(self._jobs.discard)
+        task = asyncio.create_task(self._show(self._run(write_and_read)))
+        self._writes.add(task)
+        task.add_done_callback(self._writes.discard)
 
-    async def _show(self, looked: asyncio.Future[tuple[HermesView, tuple[str, ...]]]) -> None:
+    async def _show(self, result: asyncio.Future[tuple[HermesView, tuple[str, ...]]]) -> None:
         try:
-            view, problems = await asyncio.shield(looked)
-        except Exception as error:  # a fault in the bookkeeping must never stop the goal
+            view, problems = await asyncio.shield(result)
+        except Exception as error:  # a bug in Hermes must never stop the goal
             problems = (f"Hermes failed: {error!r}",)
             view = replace(self._view or HermesView(), problem=problems[0])
         for problem in problems:

@@ -1,4 +1,4 @@
-"""A session's append-only JSONL file, locked for as long as it is open."""
+"""Reads and writes a session's append-only JSONL file, which is locked while it is open."""
 
 import fcntl
 import os
@@ -29,17 +29,17 @@ class Journal:
         self.path = path
         self.problem: str | None = None  # why lines are waiting to be written
         self._file: int | None = None
-        self._backlog = bytearray()
-        self._wanted = False
+        self._unwritten = bytearray()
+        self._should_write = False
         self._on_disk = False
         self._old_format: re.Match[bytes] | None = None
 
     @classmethod
     def new(cls, path: Path, workspace: Path) -> "Journal":
-        """The file appears with the first input, so that merely opening the app leaves none."""
+        """Starts a journal. Its file is not created until the user's first input."""
         journal = cls(path)
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        journal._backlog += to_json(Header(FORMAT, path.stem, str(workspace), created)) + b"\n"
+        journal._unwritten += to_json(Header(FORMAT, path.stem, str(workspace), created)) + b"\n"
         return journal
 
     @property
@@ -47,31 +47,31 @@ class Journal:
         return self._on_disk
 
     def lock(self) -> bytes:
-        """Takes over an existing file, and returns its content."""
+        """Opens and locks an existing file, and returns its content."""
         with self._closed_on_error():
             self._file = _open_locked(self.path, os.O_RDWR)
             data = self.path.read_bytes()
             header = data[: max(data.find(b"\n"), 0)]
             check_header(self.path, header)
         self._old_format = re.search(rb'"format"\s*:\s*(1)\b', header)
-        self._wanted = self._on_disk = True
+        self._should_write = self._on_disk = True
         return data
 
     def recover(self, data: bytes, apply: Callable[[Entry], None]) -> str | None:
-        """Replays what `lock` gave, and cuts off what is bad. Returns a warning about damage."""
+        """Replays the data from `lock` and truncates a bad end. Returns a warning about damage."""
         assert self._file is not None
         with self._closed_on_error():
             good, damaged_line = replay(data, apply)
-            warning = self._set_aside(data, damaged_line) if damaged_line else None
+            warning = self._keep_damaged_copy(data, damaged_line) if damaged_line else None
             if good < len(data):
                 os.ftruncate(self._file, good)
         return warning
 
     def append(self, entry: Entry) -> None:
         """Adds a line. If it cannot be written, it waits in memory and `problem` says why."""
-        self._backlog += redact_json(to_json(entry)) + b"\n"
-        self._wanted |= isinstance(entry, _USER_INPUT)
-        if self._wanted:
+        self._unwritten += redact_json(to_json(entry)) + b"\n"
+        self._should_write |= isinstance(entry, _USER_INPUT)
+        if self._should_write:
             self._flush()
         if self._file is not None and isinstance(entry, _USER_INPUT):
             threads.start(_sync, self.path)
@@ -80,7 +80,7 @@ class Journal:
         if self._file is not None:
             fcntl.flock(self._file, fcntl.LOCK_UN)  # a child that is being forked shares the lock
             os.close(self._file)
-        self._file, self._wanted = None, False
+        self._file, self._should_write = None, False
 
     @contextmanager
     def _closed_on_error(self) -> Iterator[None]:
@@ -99,31 +99,31 @@ class Journal:
                 self._file = _open_locked(self.path, os.O_WRONLY | os.O_CREAT)
                 self._on_disk = True
             if self._old_format:
-                self._raise_format(self._old_format.start(1))
-            while self._backlog:  # a short write is continued where it stopped
-                del self._backlog[: os.write(self._file, self._backlog)]
+                self._upgrade_format(self._old_format.start(1))
+            while self._unwritten:  # a short write is continued where it stopped
+                del self._unwritten[: os.write(self._file, self._unwritten)]
             self.problem = None
         except OSError as error:
             self.problem = f"The session cannot be saved to {self.path.parent}: {error.strerror}."
 
-    def _raise_format(self, position: int) -> None:
+    def _upgrade_format(self, position: int) -> None:
         """Changes the header's one digit, so that an older goaltui refuses the new lines."""
         with self.path.open("r+b") as file:
             os.pwrite(file.fileno(), str(FORMAT).encode(), position)
         self._old_format = None
 
-    def _set_aside(self, data: bytes, line: int) -> str:
+    def _keep_damaged_copy(self, data: bytes, line: int) -> str:
         copy = self.path.with_suffix(f".damaged-{int(time.time())}")
         write_atomically(copy, data, new_mode=0o600)
         return (
-            f"Line {line} of this session's journal is damaged. What precedes it was opened, "
+            f"Line {line} of this session's journal is damaged. The lines before it were opened, "
             f"and the whole file was kept as {copy}."
         )
 
 
 def replay(data: bytes, apply: Callable[[Entry], None]) -> tuple[int, int | None]:
     """Returns how many bytes are good, and the number of the first damaged line, if any."""
-    header, *lines = data.split(b"\n")[:-1]  # a last line with no end is torn
+    header, *lines = data.split(b"\n")[:-1]  # a last line without a line feed is incomplete
     good = len(header) + 1
     for number, line in enumerate(lines, 2):
         try:
@@ -151,7 +151,7 @@ def check_header(path: Path, line: bytes) -> None:
 def _open_locked(path: Path, flags: int) -> int:
     file = os.open(path, flags | os.O_APPEND, 0o600)
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the kernel frees it after any death
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the kernel frees it if the process dies
     except BlockingIOError:
         os.close(file)
         raise UserError(f"Session {path.stem} is open in another goaltui.") from None

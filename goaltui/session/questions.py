@@ -1,4 +1,4 @@
-"""Questions for the user, asked one at a time."""
+"""Asks the user questions, one at a time."""
 
 import asyncio
 import itertools
@@ -28,7 +28,7 @@ class Questions:
         return self._open is not None
 
     def ask(self, question: Question) -> asyncio.Future[Answer]:
-        """Cancelling the future withdraws the question."""
+        """Queues the question and returns its future answer. Cancel that to withdraw it."""
         number = next(self._ids)
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         if not self.attended:
@@ -47,7 +47,7 @@ class Questions:
             future.set_result(answer)
 
     def set_attended(self, attended: bool) -> None:
-        """When nobody is there, each question gets its last choice, which is the safe one."""
+        """Sets whether a user can answer. If not, each question gets its last (safe) choice."""
         self.attended = attended
         for number, (question, future) in self._waiting.items():
             if not attended and not future.done():

@@ -1,4 +1,4 @@
-"""Fitting a model's tool input to a JSON schema, leniently where its meaning is plain."""
+"""Validates a model's tool input against a JSON schema, and converts values such as "3" to 3."""
 
 import json
 import math
@@ -19,12 +19,12 @@ _KINDS = {
 
 
 def fit(value: Any, schema: Json, place: str = "") -> Any:
-    """The value as the schema wants it, without unknown keys. Raises `ToolError` if it is unfit."""
+    """Converts the value to match the schema and drops unknown keys, or raises `ToolError`."""
     kind = schema.get("type")
     if isinstance(kind, str) and kind in _KINDS:
         converted = _convert(value, kind)
         if converted is None:
-            raise _misfit(place, _KINDS[kind], value)
+            raise _mismatch(place, _KINDS[kind], value)
         value = converted
     if "enum" in schema:
         return _choice(value, schema["enum"], place)
@@ -35,9 +35,9 @@ def fit(value: Any, schema: Json, place: str = "") -> Any:
             items = schema.get("items", {})
             return [fit(item, items, f"{place}[{index}]") for index, item in enumerate(value)]
         case "integer" | "number" if value < schema.get("minimum", -math.inf):
-            raise _misfit(place, f"at least {schema['minimum']}", value)
+            raise _mismatch(place, f"at least {schema['minimum']}", value)
         case "integer" | "number" if value > schema.get("maximum", math.inf):
-            raise _misfit(place, f"at most {schema['maximum']}", value)
+            raise _mismatch(place, f"at most {schema['maximum']}", value)
     return value
 
 
@@ -53,7 +53,7 @@ def _fit_object(value: Json, schema: Json, prefix: str) -> Json:
 
 
 def _convert(value: Any, kind: str) -> Any:
-    """None if the value has no plain meaning of that kind."""
+    """Converts the value to that JSON type. Returns None if there is no obvious conversion."""
     if isinstance(value, str) and kind != "string":
         with suppress(ValueError, RecursionError):
             value = json.loads(value.lower() if kind == "boolean" else value)
@@ -75,15 +75,15 @@ def _convert(value: Any, kind: str) -> Any:
 
 def _choice(value: Any, choices: list[Any], place: str) -> Any:
     for choice in choices:
-        if _loosely(choice) == _loosely(value):
+        if _normalised(choice) == _normalised(value):
             return choice
-    raise _misfit(place, f"one of {', '.join(map(str, choices))}", value)
+    raise _mismatch(place, f"one of {', '.join(map(str, choices))}", value)
 
 
-def _loosely(value: Any) -> str:
+def _normalised(value: Any) -> str:
     return str(value).strip().casefold().replace(" ", "_").replace("-", "_")
 
 
-def _misfit(place: str, wanted: str, value: Any) -> ToolError:
+def _mismatch(place: str, wanted: str, value: Any) -> ToolError:
     given = one_line(json.dumps(value, ensure_ascii=False, default=str)[:200], 60)
     return ToolError(f"{f'`{place}`' if place else 'The input'} must be {wanted}, not {given}.")

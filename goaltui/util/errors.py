@@ -1,4 +1,4 @@
-"""The error that a user can mend, the exit codes, and the signals that end goaltui."""
+"""Defines the error that a user can fix, the exit codes, and the signals that end goaltui."""
 
 import signal
 
@@ -8,4 +8,4 @@ ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class UserError(Exception):
-    """Bad input or set-up. Its message is shown as it stands, with no traceback."""
+    """Reports bad input or set-up. The user sees only the message, with no traceback."""

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.hermes.studio import Studio
+from tests.hermes.samples import Recording
 
 
 @pytest.fixture
-def studio(tmp_path):
+def recording(tmp_path):
     workspace = tmp_path / "shop"
     workspace.mkdir()
-    return Studio(workspace)
+    return Recording(workspace)

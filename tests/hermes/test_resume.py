@@ -1,4 +1,4 @@
-"""A goal comes back from the files word for word."""
+"""Tests that a goal is rebuilt from the files word for word."""
 
 import shutil
 import tempfile
@@ -14,8 +14,8 @@ from goaltui.hermes import checkpoints, lessons
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import Blocked
 from goaltui.hermes.resume import rebuild
-from goaltui.hermes.snapshot import Snapshot
-from tests.hermes.studio import PHASE, SAMPLE, Studio, review
+from goaltui.hermes.status_report import StatusReport
+from tests.hermes.samples import PHASE, SAMPLE, Recording, review
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "pantheon-1"
 PIECES = (
@@ -65,67 +65,71 @@ goals = st.builds(
 def test_what_is_written_is_read_back(first, goal, detail):
     goal = replace(goal, signed=first.signed)
     with tempfile.TemporaryDirectory() as workspace:
-        studio = Studio(Path(workspace))
-        studio.goal = first
-        assert studio.tell(Fact.GOAL_SET) == []
-        studio.goal = goal
+        recording = Recording(Path(workspace))
+        recording.goal = first
+        assert recording.record(Fact.GOAL_SET) == []
+        recording.goal = goal
         failed = review("blocked", detail, checks=(CheckResult(detail, 1, detail),))
-        assert studio.tell(Fact.REVIEWED, review=failed) == studio.pause("blocked", detail) == []
-        assert rebuild(studio.folder).goal == replace(goal, status="paused")
-        data = studio.data
+        assert (
+            recording.record(Fact.REVIEWED, review=failed)
+            == recording.pause("blocked", detail)
+            == []
+        )
+        assert rebuild(recording.folder).goal == replace(goal, status="paused")
+        data = recording.data
         assert (data["status"], data["gaps"]) == ("ESCALATED", [])
         assert data["next_task"] == next((t.id for t in goal.plan if t.status == "TODO"), None)
         assert data["handoff"]["notes"] == list(goal.notes)
         assert data["handoff"]["blockers"][0].startswith(detail)
-        studio.achieve()
-        studio.tell(Fact.ACHIEVED)
-        view = Snapshot.read(studio.folder).as_view()
+        recording.achieve()
+        recording.record(Fact.ACHIEVED)
+        view = StatusReport.read(recording.folder).as_view()
         assert (view.status, view.problem, len(view.history)) == ("COMPLETE", None, 1)
 
 
-def test_there_is_nothing_to_resume_without_an_unfinished_phase(studio):
-    assert rebuild(studio.folder) is None
-    studio.begin("DONE")
-    studio.achieve()
-    assert rebuild(studio.folder) is None
+def test_there_is_nothing_to_resume_without_an_unfinished_phase(recording):
+    assert rebuild(recording.folder) is None
+    recording.begin("DONE")
+    recording.achieve()
+    assert rebuild(recording.folder) is None
 
 
-def test_a_goal_with_no_spec_is_not_guessed(studio):
-    studio.write("PROGRESS.md", SAMPLE)
+def test_a_goal_with_no_spec_is_not_guessed(recording):
+    recording.write("PROGRESS.md", SAMPLE)
     with pytest.raises(Blocked, match=r"SPEC\.md not found"):
-        rebuild(studio.folder)
+        rebuild(recording.folder)
 
 
-def test_an_unreadable_task_is_not_guessed(studio):
-    studio.begin("TODO")
-    studio.edit("PROGRESS.md", "| TODO |", "| SOON |")
+def test_an_unreadable_task_is_not_guessed(recording):
+    recording.begin("TODO")
+    recording.edit("PROGRESS.md", "| TODO |", "| SOON |")
     with pytest.raises(Blocked, match="unreadable task on line"):
-        rebuild(studio.folder)
+        rebuild(recording.folder)
 
 
-def test_a_phase_written_by_hand_is_taken_up_in_place(studio):
-    studio.write("PROGRESS.md", SAMPLE)
+def test_a_phase_written_by_hand_is_resumed_in_its_own_folder(recording):
+    recording.write("PROGRESS.md", SAMPLE)
     spec = "# Spec\n## Goal\nRefund orders.\n\nAll of them.\n## Checks\n* `make test`\n* ruff\n"
-    studio.write("phases/03-refunds/SPEC.md", spec)
-    studio.goal = rebuild(studio.folder).goal
-    assert studio.goal.text == "Refund orders.\n\nAll of them."
-    assert studio.goal.checks == ("make test", "ruff")
-    assert studio.tell(Fact.RESUMED, status="active") == []
-    assert (studio.data["phase"], len(studio.data["tasks"])) == ("03-refunds", 3)
-    assert studio.read("phases/03-refunds/SPEC.md") == spec
+    recording.write("phases/03-refunds/SPEC.md", spec)
+    recording.goal = rebuild(recording.folder).goal
+    assert recording.goal.text == "Refund orders.\n\nAll of them."
+    assert recording.goal.checks == ("make test", "ruff")
+    assert recording.record(Fact.RESUMED, status="active") == []
+    assert (recording.data["phase"], len(recording.data["tasks"])) == ("03-refunds", 3)
+    assert recording.read("phases/03-refunds/SPEC.md") == spec
 
 
-def test_edits_by_hand_reach_the_rebuilt_goal(studio):
-    studio.begin("TODO")
-    studio.edit("PROGRESS.md", "| TODO |", "| done |")
-    studio.edit(f"{PHASE}/SPEC.md", "1. Handle zero", "1. Handle zero\n2. Handle\n   NaN")
-    goal = rebuild(studio.folder).goal
+def test_edits_by_hand_reach_the_rebuilt_goal(recording):
+    recording.begin("TODO")
+    recording.edit("PROGRESS.md", "| TODO |", "| done |")
+    recording.edit(f"{PHASE}/SPEC.md", "1. Handle zero", "1. Handle zero\n2. Handle\n   NaN")
+    goal = rebuild(recording.folder).goal
     assert (goal.plan[0].status, goal.subgoals) == ("DONE", ("Handle zero", "Handle NaN"))
 
 
-def test_a_folder_of_the_first_format_opens(studio):
-    shutil.copytree(FIXTURE, studio.folder.root)
-    handoff = rebuild(studio.folder)
+def test_a_folder_of_the_first_format_opens(recording):
+    shutil.copytree(FIXTURE, recording.folder.root)
+    handoff = rebuild(recording.folder)
     assert handoff.goal == Goal(
         "fixture-2",
         "Export to CSV\n  as <name>|<total>",
@@ -140,16 +144,18 @@ def test_a_folder_of_the_first_format_opens(studio):
         signed=True,
     )
     assert "Needs a sample file" in handoff.brief
-    assert studio.data["gaps"] == []
-    assert "Run the linter" in lessons.for_agent(studio.folder)
-    assert [saved.name for saved in checkpoints.listing(studio.folder)] == ["imported"]
+    assert recording.data["gaps"] == []
+    assert "Run the linter" in lessons.for_agent(recording.folder)
+    assert [saved.name for saved in checkpoints.listing(recording.folder)] == ["imported"]
 
 
-def test_the_brief_has_what_people_wrote_into_the_handoff(studio):
-    studio.begin("IN_PROGRESS")
-    studio.pause("blocked", "No key")
-    assert "Added by hand" not in rebuild(studio.folder).brief
-    studio.edit("HANDOFF.md", "## Open Blockers", "Start with the parser.\n\n## Open Blockers")
-    studio.write("HANDOFF.md", studio.read("HANDOFF.md") + "\n## From Ana\n- Keep v1 working\n")
-    added = rebuild(studio.folder).brief.partition("Added by hand\n")[2]
+def test_the_brief_has_what_people_wrote_into_the_handoff(recording):
+    recording.begin("IN_PROGRESS")
+    recording.pause("blocked", "No key")
+    assert "Added by hand" not in rebuild(recording.folder).brief
+    recording.edit("HANDOFF.md", "## Open Blockers", "Start with the parser.\n\n## Open Blockers")
+    recording.write(
+        "HANDOFF.md", recording.read("HANDOFF.md") + "\n## From Ana\n- Keep v1 working\n"
+    )
+    added = rebuild(recording.folder).brief.partition("Added by hand\n")[2]
     assert added == "  Next Action: Start with the parser.\n  From Ana: - Keep v1 working"

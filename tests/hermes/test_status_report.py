@@ -1,4 +1,4 @@
-"""The resume protocol (section 6): files as people save them, gaps and blocked reports."""
+"""Tests the status report on files that were edited by hand, are incomplete or are corrupt."""
 
 import re
 import sys
@@ -7,8 +7,8 @@ import pytest
 
 from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import Blocked
-from goaltui.hermes.snapshot import Snapshot
-from tests.hermes.studio import CONFLICT, SAMPLE, TEMPLATE, plan
+from goaltui.hermes.status_report import StatusReport
+from tests.hermes.samples import CONFLICT, SAMPLE, TEMPLATE, plan
 
 HEADER = "| Task ID | Description | Status | Commit |\n|-|-|-|-|\n"
 
@@ -60,9 +60,9 @@ FORMS = {
 }
 
 
-def test_the_sample(studio):
-    studio.write("PROGRESS.md", SAMPLE)
-    assert studio.data == {
+def test_the_sample(recording):
+    recording.write("PROGRESS.md", SAMPLE)
+    assert recording.data == {
         "project": "Crème shop",
         "phase": "03-refunds",
         "status": "IN_PROGRESS",
@@ -83,43 +83,47 @@ def test_the_sample(studio):
         "handoff": None,
         "gaps": [],
     }
-    assert "HANDOFF.md not found" in Snapshot.read(studio.folder).as_text()
+    assert "HANDOFF.md not found" in StatusReport.read(recording.folder).as_text()
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_saved_form_reads_as_the_clean_file_and_can_be_written_to(studio, form):
-    studio.write("PROGRESS.md", SAMPLE)
-    clean = studio.data
-    studio.write("PROGRESS.md", FORMS[form](SAMPLE))
-    assert studio.data == clean
-    studio.tell(Fact.GOAL_SET, plan=plan("DONE"))
+def test_a_saved_form_reads_as_the_clean_file_and_can_be_written_to(recording, form):
+    recording.write("PROGRESS.md", SAMPLE)
+    clean = recording.data
+    recording.write("PROGRESS.md", FORMS[form](SAMPLE))
+    assert recording.data == clean
+    recording.record(Fact.GOAL_SET, plan=plan("DONE"))
     task = {"id": "T-01", "description": "Step 1", "status": "DONE", "commit": None}
-    assert (studio.data["tasks"], studio.data["gaps"]) == ([task], [])
-    assert [past.tasks for past in Snapshot.read(studio.folder).as_view().history] == [
+    assert (recording.data["tasks"], recording.data["gaps"]) == ([task], [])
+    assert [past.tasks for past in StatusReport.read(recording.folder).as_view().history] == [
         "2/2 done",
         "1/3 done",
     ]
 
 
 @pytest.mark.parametrize("form", ["bom and crlf", "utf-16", "stars", "no bold", "blank lines"])
-def test_a_saved_handoff_reads_as_the_clean_one(studio, form):
-    studio.tell(Fact.GOAL_SET, notes=("Prices are in €",))
-    studio.pause("blocked", "No key")
-    clean = studio.data["handoff"]
-    studio.write("HANDOFF.md", FORMS[form](studio.read("HANDOFF.md")))
-    assert studio.data["handoff"] == clean and clean["notes"] == ["Prices are in €"]
+def test_a_saved_handoff_reads_as_the_clean_one(recording, form):
+    recording.record(Fact.GOAL_SET, notes=("Prices are in €",))
+    recording.pause("blocked", "No key")
+    clean = recording.data["handoff"]
+    recording.write("HANDOFF.md", FORMS[form](recording.read("HANDOFF.md")))
+    assert recording.data["handoff"] == clean and clean["notes"] == ["Prices are in €"]
 
 
-def test_ticked_blockers_are_closed_and_wrapped_ones_are_joined(studio):
-    studio.write("PROGRESS.md", SAMPLE)
+def test_ticked_blockers_are_closed_and_wrapped_ones_are_joined(recording):
+    recording.write("PROGRESS.md", SAMPLE)
     blockers = "- [x] Old\n- [ ] Needs a\n  key\n## Architectural Notes\n- None"
-    studio.write("HANDOFF.md", f"# HANDOFF\nCreated by: Hermes\n## Open Blockers\n{blockers}")
-    assert studio.data["handoff"] == {"next_action": None, "blockers": ["Needs a key"], "notes": []}
-    assert studio.data["gaps"] == ["HANDOFF.md: Command to run"]
+    recording.write("HANDOFF.md", f"# HANDOFF\nCreated by: Hermes\n## Open Blockers\n{blockers}")
+    assert recording.data["handoff"] == {
+        "next_action": None,
+        "blockers": ["Needs a key"],
+        "notes": [],
+    }
+    assert recording.data["gaps"] == ["HANDOFF.md: Command to run"]
 
 
-def test_pantheons_template(studio):
-    studio.write("PROGRESS.md", TEMPLATE)
+def test_pantheons_template(recording):
+    recording.write("PROGRESS.md", TEMPLATE)
     expected = {
         "project": "Crème shop",
         "phase": "03-refunds",
@@ -127,8 +131,8 @@ def test_pantheons_template(studio):
         "gaps": [],
     }
     expected |= {"last_completed_task": "T1", "current_task": "T2", "next_task": "T3"}
-    assert expected.items() <= studio.data.items()
-    assert [task["status"] for task in studio.data["tasks"]] == ["DONE", "IN_PROGRESS", "TODO"]
+    assert expected.items() <= recording.data.items()
+    assert [task["status"] for task in recording.data["tasks"]] == ["DONE", "IN_PROGRESS", "TODO"]
 
 
 @pytest.mark.parametrize(
@@ -141,16 +145,16 @@ def test_pantheons_template(studio):
         ("Last commit", "last_commit"),
     ],
 )
-def test_a_missing_field_is_a_gap_even_where_the_table_suggests_it(studio, field, key):
-    studio.write("PROGRESS.md", re.sub(rf"- \*\*{field}:.*\n", "", SAMPLE))
-    assert (studio.data[key], studio.data["gaps"]) == (None, [field])
+def test_a_missing_field_is_a_gap_even_where_the_table_suggests_it(recording, field, key):
+    recording.write("PROGRESS.md", re.sub(rf"- \*\*{field}:.*\n", "", SAMPLE))
+    assert (recording.data[key], recording.data["gaps"]) == (None, [field])
 
 
-def test_an_unknown_task_status_and_fields_that_disagree_are_gaps(studio):
+def test_an_unknown_task_status_and_fields_that_disagree_are_gaps(recording):
     text = SAMPLE.replace("| TODO", "| MAYBE").replace("- **Spec", "- Phase: 9\n- **Spec")
-    studio.write("PROGRESS.md", text)
-    assert studio.data["phase"] is studio.data["tasks"][2]["status"] is None
-    assert studio.data["gaps"] == ["Phase (lines 3 and 8 disagree)", "Status of T-03 (line 24)"]
+    recording.write("PROGRESS.md", text)
+    assert recording.data["phase"] is recording.data["tasks"][2]["status"] is None
+    assert recording.data["gaps"] == ["Phase (lines 3 and 8 disagree)", "Status of T-03 (line 24)"]
 
 
 @pytest.mark.parametrize(
@@ -165,32 +169,32 @@ def test_an_unknown_task_status_and_fields_that_disagree_are_gaps(studio):
     ],
     ids=["conflict", "empty", "binary", "foreign", "unknown status", "two statuses"],
 )
-def test_corruption_is_reported_and_never_touched(studio, content, found):
-    studio.write("PROGRESS.md", content)
-    before = studio.files()
+def test_corruption_is_reported_and_never_touched(recording, content, found):
+    recording.write("PROGRESS.md", content)
+    before = recording.files()
     with pytest.raises(Blocked) as report:
-        studio.tell(Fact.GOAL_SET)
+        recording.record(Fact.GOAL_SET)
     for part in ("[HERMES-BLOCKED: PROGRESS.md corrupted]", found, "Expected:", ".pantheon/"):
         assert part in str(report.value)
-    assert studio.files() == before
+    assert recording.files() == before
 
 
-def test_a_foreign_handoff_is_left_alone_while_progress_is_kept(studio):
-    studio.write("HANDOFF.md", "# Handoff\nFrom another tool\n")
-    studio.tell(Fact.GOAL_SET)
-    assert "HANDOFF.md not recognised" in studio.pause()[0]
-    assert studio.read("HANDOFF.md") == "# Handoff\nFrom another tool\n"
-    assert (studio.data["status"], studio.data["handoff"]) == ("SPECCED", None)
+def test_a_foreign_handoff_is_left_alone_while_progress_is_kept(recording):
+    recording.write("HANDOFF.md", "# Handoff\nFrom another tool\n")
+    recording.record(Fact.GOAL_SET)
+    assert "HANDOFF.md not recognised" in recording.pause()[0]
+    assert recording.read("HANDOFF.md") == "# Handoff\nFrom another tool\n"
+    assert (recording.data["status"], recording.data["handoff"]) == ("SPECCED", None)
 
 
-def test_the_work_of_reading_grows_linearly_with_the_history(studio):
+def test_the_work_of_reading_grows_linearly_with_the_history(recording):
     def calls(phases):
         entry = SAMPLE[SAMPLE.index("### Phase 2") :]
-        studio.write("PROGRESS.md", SAMPLE + entry * (phases - 1))
+        recording.write("PROGRESS.md", SAMPLE + entry * (phases - 1))
         events = []
         sys.setprofile(lambda *_: events.append(None))
         try:
-            view = Snapshot.read(studio.folder).as_view()
+            view = StatusReport.read(recording.folder).as_view()
         finally:
             sys.setprofile(None)
         assert len(view.history) == phases
@@ -199,19 +203,19 @@ def test_the_work_of_reading_grows_linearly_with_the_history(studio):
     assert calls(1000) < 11 * calls(100)
 
 
-def test_a_task_stays_in_the_group_that_it_was_moved_to(studio):
-    studio.begin("TODO", "TODO")
-    studio.edit("PROGRESS.md", "| T-02", f"### Later\n{HEADER}| T-02")
-    studio.tell(Fact.PLAN_CHANGED, plan=plan("DONE", "IN_PROGRESS", "TODO"))
-    first, _, later = studio.read().partition("### Later")
+def test_a_task_stays_in_the_group_that_it_was_moved_to(recording):
+    recording.begin("TODO", "TODO")
+    recording.edit("PROGRESS.md", "| T-02", f"### Later\n{HEADER}| T-02")
+    recording.record(Fact.PLAN_CHANGED, plan=plan("DONE", "IN_PROGRESS", "TODO"))
+    first, _, later = recording.read().partition("### Later")
     assert re.findall(r"\| (T-..) ", first) == ["T-01", "T-03"]
     assert re.findall(r"\| (T-..) .*\| (\w+) ", later) == [("T-02", "IN_PROGRESS")]
-    assert studio.fields("Total tasks", "Completed tasks") == ["3", "1"]
+    assert recording.fields("Total tasks", "Completed tasks") == ["3", "1"]
 
 
-def test_the_template_is_written_in_the_specifications_order(studio):
-    studio.write("PROGRESS.md", TEMPLATE)
-    studio.tell(Fact.GOAL_SET)
-    assert "- **Project:** Crème shop\n- **Phase:**" in studio.read()
-    titles = re.findall(r"(?m)^## (.*)", studio.read())
+def test_the_template_is_written_in_the_specifications_order(recording):
+    recording.write("PROGRESS.md", TEMPLATE)
+    recording.record(Fact.GOAL_SET)
+    assert "- **Project:** Crème shop\n- **Phase:**" in recording.read()
+    titles = re.findall(r"(?m)^## (.*)", recording.read())
     assert titles == ["Current State", "Task List", "Phase History"]

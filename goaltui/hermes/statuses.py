@@ -1,9 +1,10 @@
-"""Where a goal stands, in Hermes's terms."""
+"""Translates a goal's state into Hermes's statuses. ESCALATED means that a person must act."""
 
 from dataclasses import replace
 
 from goaltui.goal.state import Goal, Task
 
+# Hermes recognises its own blockers in HANDOFF.md by these texts, so they must not change.
 _REMEDIES = {
     "blocked": "reply in goaltui with what is needed",
     "stalled": "give the agent a hint or /amend the goal, then /goal resume",
@@ -14,7 +15,7 @@ REMEDIES = (*_REMEDIES.values(), TASK_REMEDY)
 
 
 def remedy(goal: Goal) -> str | None:
-    """What the developer must do, if the goal's pause is an escalation."""
+    """Returns what the user must do, if the goal has paused because it needs them."""
     return _REMEDIES.get(goal.reason or "") if goal.status == "paused" else None
 
 
@@ -23,7 +24,7 @@ def passed(goal: Goal) -> bool:
 
 
 def tasks(goal: Goal) -> tuple[Task, ...]:
-    """The plan, with the current task escalated if the goal is."""
+    """Returns the plan. If the goal needs the user, the current task is marked ESCALATED."""
     if not remedy(goal):
         return goal.plan
     return tuple(
@@ -33,7 +34,7 @@ def tasks(goal: Goal) -> tuple[Task, ...]:
 
 
 def status(goal: Goal) -> str:
-    """The STATUS of a phase that has not been completed."""
+    """Returns the STATUS of a phase that has not been completed."""
     if remedy(goal) or any(task.status == "ESCALATED" for task in goal.plan):
         return "ESCALATED"
     if goal.review or any(task.status != "TODO" for task in goal.plan):

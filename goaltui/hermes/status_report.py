@@ -1,4 +1,4 @@
-"""The context snapshot (the specification's section 6), as data, as text and for the sidebar."""
+"""Reports the status of the work in three forms: as JSON data, as text and for the sidebar."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,18 +14,18 @@ _PHASES_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class StatusReport:
     progress: Progress
     handoff: HandoffNotes | None
-    handoff_report: str | None  # why a HANDOFF.md that is there was not read
+    handoff_problem: str | None  # why HANDOFF.md could not be read, if it exists
 
     @classmethod
-    def read(cls, folder: Folder) -> "Snapshot":
+    def read(cls, folder: Folder) -> "StatusReport":
         progress = Progress.require(folder)
         try:
             return cls(progress, read_handoff(folder), None)
-        except Blocked as report:
-            return cls(progress, None, str(report))
+        except Blocked as error:
+            return cls(progress, None, str(error))
 
     @property
     def gaps(self) -> tuple[str, ...]:
@@ -66,11 +66,11 @@ class Snapshot:
             next_action=handoff.command if handoff else progress.text("Next Command"),
             history=read_history(progress.document),
             gaps=self.gaps,
-            problem=self.handoff_report,
+            problem=self.handoff_problem,
         )
 
     def as_text(self, most_tasks: int | None = None) -> str:
-        """With more tasks than `most_tasks`, only the first open ones are listed."""
+        """Formats the report. With more than `most_tasks` tasks, lists only the first open ones."""
         progress, handoff = self.progress, self.handoff
         labels = {row.id: one_line(row.label, 200) for row in progress.rows if row.id}
         tasks = {
@@ -84,7 +84,7 @@ class Snapshot:
         if handoff:
             facts |= {"Next action": handoff.command, "Reason": handoff.reason}
         else:
-            state = "was not read" if self.handoff_report else "not found"
+            state = "was not read" if self.handoff_problem else "not found"
             facts["Handoff"] = f"{HANDOFF} {state}; this is from PROGRESS.md alone"
         done = sum(row.status == "DONE" for row in progress.rows)
         rows = progress.rows

@@ -1,4 +1,4 @@
-"""Sample files, and a workspace whose Hermes has a clock and a HEAD that the test controls."""
+"""Provides sample files, and a helper that records a goal in `.pantheon/`."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -8,7 +8,7 @@ from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import Folder
 from goaltui.hermes.progress import Progress
 from goaltui.hermes.recorder import Recorder
-from goaltui.hermes.snapshot import Snapshot
+from goaltui.hermes.status_report import StatusReport
 
 SAMPLE = """\
 # PROGRESS
@@ -83,7 +83,9 @@ def review(ruling, reason="Seen.", **rest):
     return Review(Verdict(ruling, reason), **rest)
 
 
-class Studio:
+class Recording:
+    """Records a goal in a workspace, with a clock and a HEAD that the test controls."""
+
     def __init__(self, workspace):
         self.time = datetime(2026, 5, 1, tzinfo=UTC)
         self.head = "0000000"
@@ -94,26 +96,26 @@ class Studio:
     def restart(self):
         self.recorder = Recorder(self.folder)
 
-    def tell(self, fact, **changes):
+    def record(self, fact, **changes):
         """Records the fact a minute after the last."""
         self.time += timedelta(minutes=1)
         self.goal = replace(self.goal, **changes)
         return self.recorder.record(fact, self.goal, self.head)
 
     def begin(self, *statuses):
-        self.tell(Fact.GOAL_SET)
-        self.tell(Fact.PLAN_CHANGED, plan=plan(*statuses))
+        self.record(Fact.GOAL_SET)
+        self.record(Fact.PLAN_CHANGED, plan=plan(*statuses))
 
     def pause(self, reason="user", detail=""):
-        return self.tell(Fact.PAUSED, status="paused", reason=reason, detail=detail)
+        return self.record(Fact.PAUSED, status="paused", reason=reason, detail=detail)
 
     def achieve(self):
-        self.tell(Fact.REVIEWED, review=review("done"))
-        self.tell(Fact.ACHIEVED, status="achieved")
+        self.record(Fact.REVIEWED, review=review("done"))
+        self.record(Fact.ACHIEVED, status="achieved")
 
     def another_goal(self, text):
         self.goal = Goal(f"id-{text}", text)
-        return self.tell(Fact.GOAL_SET)
+        return self.record(Fact.GOAL_SET)
 
     def read(self, name="PROGRESS.md"):
         return (self.folder.root / name).read_text()
@@ -137,7 +139,7 @@ class Studio:
 
     @property
     def data(self):
-        return Snapshot.read(self.folder).as_data()
+        return StatusReport.read(self.folder).as_data()
 
     @property
     def history(self):
