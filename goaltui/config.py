@@ -116,7 +116,9 @@ def _read_toml(file: Path, text: str) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(text)
+        table = tomllib.loads(text)
+        repr(table)  # raises ValueError for a hexadecimal number that is too long to show
+        return table
     except RecursionError:
         raise UserError(f"{file} is nested too deeply.") from None
     except ValueError as error:  # also raised for a number with thousands of digits

@@ -46,5 +46,5 @@ def test_no_folder_above_the_workspace_is_searched(recording, tmp_path):
 
 def test_it_loads_no_model_screen_or_process_library():
     heavy = "{'anthropic', 'textual', 'asyncio', 'subprocess'}"
-    script = f"import sys, goaltui.status; print({heavy} & sys.modules.keys())"
+    script = f"import sys, goaltui.cli.status; print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
