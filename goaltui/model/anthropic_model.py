@@ -43,7 +43,7 @@ class AnthropicModel:
         if problem := await self.problem():
             raise ModelError("final", problem)
         if seconds := self._rate_limit(prompt.model).new_wait():
-            self._connection.has_answered = True  # to the other goal, so the server does exist
+            self._connection.has_answered = True  # it has answered the other goal, so it exists
             raise ModelError("transient", "Another goal has reached the rate limit.", seconds)
         traits = known = await self.traits(prompt.model)
         if traits.server == OLLAMA and (size := _estimated_size(prompt)) > traits.window:
@@ -55,7 +55,7 @@ class AnthropicModel:
         # Only now is it certain that the features that were left out had caused the errors.
         self._catalog.remember_refused(prompt.model, traits.unsupported - known.unsupported)
         notices = self._catalog.new_notices(prompt, traits)
-        return replace(_with_true_ending(outcome, traits.window), notices=notices)
+        return replace(_with_corrected_stop_reason(outcome, traits.window), notices=notices)
 
     async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
         async def refresh(body: Json) -> Usage | None:
@@ -107,10 +107,10 @@ class AnthropicModel:
             case 429, "transient":
                 self._rate_limit(prompt.model).announce(error.retry_after)
             case 400, "final" if _estimated_size(prompt) > traits.window:
-                error.fault = "overflow"  # in words that are not known here
+                error.fault = "overflow"  # its wording is not recognised
 
     def _charge(self, prompt: Prompt, traits: Traits, usage: Usage, listener: Listener) -> Usage:
-        if usage.output and not usage.prompt:  # the cost cap must bind even with no counts
+        if usage.output and not usage.prompt:  # the cost cap must apply even with no counts
             usage = replace(usage, input=_estimated_size(prompt))
         if usage.prompt:
             usage = replace(usage, local=bool(traits.server))
@@ -129,7 +129,7 @@ def _estimated_size(prompt: Prompt) -> int:
     return estimate_tokens([prompt.system, prompt.tools]) + tokens_in(prompt.messages)
 
 
-def _with_true_ending(reply: Reply, window: int) -> Reply:
+def _with_corrected_stop_reason(reply: Reply, window: int) -> Reply:
     """Corrects llama.cpp, which also says `max_tokens` when the window has run out."""
     if reply.stop_reason == "max_tokens" and reply.usage.prompt + reply.usage.output == window:
         return replace(reply, stop_reason="model_context_window_exceeded")

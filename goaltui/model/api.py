@@ -88,7 +88,7 @@ class Listener(Protocol):
 class Model(Protocol):
     @property
     def has_answered(self) -> bool:
-        """Tells whether the server has ever sent a response, an error included."""
+        """Returns whether the server has ever sent a response, an error included."""
 
     async def problem(self) -> str | None:
         """Returns why no request can be made and how to fix that, or None if all is well."""

@@ -52,7 +52,7 @@ class ConversationCache:
         self._max_refreshes = 0
         self._missed = False
         # Both are prices times tokens, and are only compared with each other.
-        self._gap_cost = 0.0  # of the last gap, had the entry been a short one
+        self._gap_cost = 0.0  # what the last gap would have cost with a five-minute entry
         self._long_cost = 0.0  # the extra for writing all tokens since then as one-hour entries
 
     @property
@@ -73,7 +73,7 @@ class ConversationCache:
         self._previous = entry
         entry.tokens = usage.cache_read + usage.cache_write
         entry.lifetime = LONG_LIFETIME if usage.cache_write_1h else SHORT_LIFETIME
-        if usage.cache_write:  # so this server sells caching; more refreshes cost more than a miss
+        if usage.cache_write:  # the server charges for caching; more would cost more than a miss
             self._max_refreshes = int(price.cache_write / price.cache_read)
         long_cost = usage.cache_write * (price.cache_write_1h - price.cache_write)
         if previous:
@@ -89,7 +89,7 @@ class ConversationCache:
 
     async def keep_warm(self, refresh: Callable[[Json], Awaitable[Usage | None]]) -> None:
         """Refreshes the entry shortly before it expires, until this task is cancelled."""
-        self._previous, self._gap_cost = None, 0  # a gap while nothing ran predicts nothing
+        self._previous, self._gap_cost = None, 0  # idle time says nothing about later gaps
         while True:
             entry, now = self._entry, self._clock.now()
             if (
@@ -110,7 +110,7 @@ class ConversationCache:
 
 
 def _continues(entry: _Entry, previous: _Entry) -> bool:
-    """Tells whether the request only added to the previous one, and so should have been a hit."""
+    """Returns whether the request only added to the previous one, and so should have been a hit."""
     shared = len(previous.prompt.messages) - 1  # the last message can grow
 
     def start(prompt: Prompt) -> Prompt:

@@ -32,7 +32,7 @@ class Catalog:
         return replace(traits, unsupported=traits.unsupported | self._refused[model])
 
     def forget_listings(self) -> None:
-        """A server that is away or still loading may come back with another model or window."""
+        """Forgets the listings. A server that was down may come back with another window."""
         self._listed.clear()
 
     def learn_from(self, model: str, rejection: Rejection) -> None:

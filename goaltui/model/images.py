@@ -25,10 +25,10 @@ def without_images(messages: Sequence[Message]) -> Sequence[Message]:
 
 
 def without_old_images(messages: Sequence[Message]) -> Sequence[Message]:
-    """Leaves out the oldest images whenever a limit is passed, until half of it is free again.
+    """Leaves out the oldest images whenever a limit is exceeded, until half of it is free.
 
-    The result for a longer history starts with the result for a shorter one, except at those
-    moments. So the cache is lost only then, and only the thinking from before then is invalid.
+    That loses the cache and makes the earlier thinking invalid, so many images go at once. Between
+    those moments, the result for a longer history starts with the result for a shorter one.
     """
     kept: deque[int] = deque()
     left_out = changed_at = 0

@@ -62,7 +62,7 @@ class LazyModel:
 
 def _load(base_url: str | None, idle_timeout: float, window: int | None) -> "AnthropicModel":
     try:
-        with _IMPORTING, _giving_way(), uncollected():
+        with _IMPORTING, _yielding_to_screen(), uncollected():
             if "anthropic" not in sys.modules:
                 import_on_demand(r"anthropic(\.types\b.*|\.lib\._tracing)?")
                 # Each of these would load the classes of all of the API's messages or errors.
@@ -78,7 +78,7 @@ def _load(base_url: str | None, idle_timeout: float, window: int | None) -> "Ant
 
 
 @contextmanager
-def _giving_way() -> Iterator[None]:
+def _yielding_to_screen() -> Iterator[None]:
     """Lets the screen's thread have the interpreter back at once for each key."""
     interval = sys.getswitchinterval()
     sys.setswitchinterval(0.0002)

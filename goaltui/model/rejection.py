@@ -54,7 +54,7 @@ class Rejection:
 
     @property
     def blames_request(self) -> bool:
-        """Tells whether a request with other content could succeed."""
+        """Returns whether a request with other content could succeed."""
         return self.fault == "final" and self.status in (400, 404, 422, 500)
 
 

@@ -1,4 +1,4 @@
-"""What a model allows. The server's listing decides where it says, and the name where not."""
+"""Works out what a model allows: from the server's listing if it says, else from the name."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -52,7 +52,7 @@ def _has_host(address: str) -> bool:
 
 
 def _matches(entry: str, target: SplitResult) -> bool:
-    """Tells whether one entry of NO_PROXY covers the target."""
+    """Returns whether one entry of NO_PROXY covers the target."""
     host = target.hostname or ""
     entry = entry.rpartition("://")[2].rstrip("/")
     entry = entry.removesuffix(f":{target.port or (443 if target.scheme == 'https' else 80)}")
