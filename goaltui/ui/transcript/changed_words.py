@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from os.path import commonprefix
 
-LONGEST_COMPARED = 600  # characters; comparing takes quadratic time
+LONGEST_LINE = 2000  # characters; a longer line gets no marks
+MOST_WORDS = 60  # a longer difference is marked as a whole, because difflib can take cubic time
 LEAST_SIMILARITY = 0.5  # less similar lines are unrelated, and marks would only add noise
 
 _WORD = re.compile(r"\w+|\S")
@@ -12,14 +14,21 @@ _WORD = re.compile(r"\w+|\S")
 
 def changed_words(line: str, candidates: Iterable[str]) -> list[tuple[int, int]]:
     """Returns the ranges of `line` that the most similar candidate does not have."""
-    words = list(_WORD.finditer(line)) if len(line) <= LONGEST_COMPARED else []
-    matchers = [
-        SequenceMatcher(None, _WORD.findall(other), [word[0] for word in words], autojunk=False)
-        for other in candidates
-        if len(other) <= LONGEST_COMPARED
-    ]
-    best = max(matchers, key=SequenceMatcher.ratio, default=None)
-    if best is None or best.ratio() < LEAST_SIMILARITY:
+    matches = list(_WORD.finditer(line)) if len(line) <= LONGEST_LINE else []
+    words = [match[0] for match in matches]
+
+    def similarity(other: list[str]) -> float:
+        return SequenceMatcher(None, other, words).quick_ratio()
+
+    others = (_WORD.findall(each) for each in candidates if len(each) <= LONGEST_LINE)
+    other = max(others, key=similarity, default=[])
+    if similarity(other) < LEAST_SIMILARITY:
         return []
-    changes = (step for step in best.get_opcodes() if step[0] in ("replace", "insert"))
-    return [(words[first].start(), words[end - 1].end()) for *_, first, end in changes]
+    start = len(commonprefix([other, words]))
+    tail = len(commonprefix([other[start:][::-1], words[start:][::-1]]))
+    old, new = other[start : len(other) - tail], words[start : len(words) - tail]
+    changes = [(0, len(new))]
+    if max(len(old), len(new)) <= MOST_WORDS:
+        steps = SequenceMatcher(None, old, new).get_opcodes()
+        changes = [(first, end) for kind, _, _, first, end in steps if kind != "equal"]
+    return [(matches[start + a].start(), matches[start + b - 1].end()) for a, b in changes if a < b]

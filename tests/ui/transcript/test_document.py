@@ -12,6 +12,7 @@ from goaltui.ui.drawing.paint import Painter
 from goaltui.ui.drawing.palette import DARK
 from goaltui.ui.drawing.raw_text import pieces
 from goaltui.ui.transcript.card import CardEntry
+from goaltui.ui.transcript.changed_words import changed_words
 from goaltui.ui.transcript.document import Document
 from goaltui.ui.transcript.parts import laid_out
 from goaltui.ui.transcript.tool_call import LIVE_CHARACTERS
@@ -58,6 +59,11 @@ def test_the_changed_words_of_a_changed_line_are_marked(diff, changed):
     rows = [row for _, row in viewport(m.DiffShown("", diff)).rows_from(Place())]
     assert [text for row in rows for text, look in row.spans if "_word" in look] == changed
     assert [line[2] + line[4:] for line in lines(m.DiffShown("", diff))] == diff.split("\n")
+
+
+def test_a_long_difference_is_marked_as_a_whole_and_not_compared_word_by_word():
+    old, new = "x = " + "(," * 300 + "a end", "x = " + ",,(" * 200 + "b end"
+    assert changed_words(new, [old]) == [(4, len(new) - 4)]
 
 
 def test_calls_take_one_line_each():
