@@ -14,6 +14,7 @@ def welcome(workspace: Path) -> Card:
         Row("say what should be true at the end", mark="/goal TEXT     "),
         Row("name a command that must pass first", mark="/check COMMAND "),
         Row("agree on a plan before work starts", mark="/draft TEXT    "),
+        Row("work on a goal in the background, on its own branch", mark="/queue TEXT    "),
         Row(""),
     )
     return Card("goal", f"goaltui · {place}", rows, "Anything else is a plain chat. F1 is help.")

@@ -157,6 +157,27 @@ def test_copying_works_under_default_tmux(space, serve):
     assert screen.tmux("show-buffer") == "Voilà."
 
 
+def test_a_queued_goal_is_watched_reviewed_and_merged(space, serve):
+    space.commit_all()
+    wait = f"until [ -e '{space.root}/go' ]; do sleep 0.1; done; echo hello > made.txt"
+    screen = Screen(space, serve([call("bash", command=wait), say("Made it.")]).url, size="80x24")
+    screen.see("Ready", footer=True)
+    screen.press("-l", "/queue Make a file\r/queue\r")
+    screen.see(r"● 1 +Make a file +Bash until")
+    screen.press("Enter")
+    screen.see(r"(?s)○ bash until.*running….*" + ACTIVE)
+    screen.press("Escape")
+    (space.root / "go").touch()
+    screen.see("Ready to merge")
+    screen.press("Enter")
+    screen.see("Review goal 1")
+    screen.press("End")
+    screen.see(r"1 \+ hello")
+    screen.press("m")
+    screen.see("Merged goal 1")
+    assert space.read("made.txt") == "hello\n"
+
+
 def test_keys_typed_before_the_first_frame_count(serve, in_pty):
     api = serve([say("Noted.")])
     in_pty(api.url, typed=b"typed early\r").see("Noted.")
@@ -173,7 +194,7 @@ def test_every_ending_restores_the_terminal(space, serve, in_pty, ending, code):
     if ending:
         terminal.process.send_signal(ending)
     else:
-        os.write(terminal.master, b"\x11")
+        os.write(terminal.master, b"\x11\x11")  # the first Ctrl+Q offers to detach
     assert terminal.ending() == code
     terminal.assert_restored()
     assert re.search(r"goaltui --resume \S+\s*\Z", terminal.read())

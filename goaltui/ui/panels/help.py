@@ -21,9 +21,9 @@ GAP = 2
 
 
 class HelpPanel(Panel):
-    def __init__(self, commands: Iterable[CommandHelp]) -> None:
+    def __init__(self, commands: tuple[CommandHelp, ...]) -> None:
         super().__init__()
-        self._commands = [_describe(command) for command in commands]
+        self._commands = commands
 
     def handle(self, event: Key | Paste) -> bool:
         key = event.key if isinstance(event, Key) else ""
@@ -40,15 +40,18 @@ class HelpPanel(Panel):
         return True
 
     def draw(self, width: int, room: int) -> list[Spans]:
-        rows = self._tables(width - FRAME_COLUMNS)
+        rows = self._tables(width - FRAME_COLUMNS, long_usages=True)
+        if len(rows) > room - FRAME_ROWS:  # the input box shows a command's usage too
+            rows = self._tables(width - FRAME_COLUMNS, long_usages=False)
         shown = self.in_view(len(rows), room - FRAME_ROWS)
         hint = self.hint_with_scrolling("Esc closes", shown)
         return framed("Help", rows[shown.start : shown.stop], hint, width, "accent")
 
-    def _tables(self, width: int) -> list[Spans]:
+    def _tables(self, width: int, *, long_usages: bool) -> list[Spans]:
         beside, left = width >= SIDE_BY_SIDE_FROM, width * 13 // 20
         widths = (left - GAP, width - left) if beside else (width, width)
-        commands = _table("Commands", self._commands, COMMAND_COLUMN, widths[0])
+        described = (_describe(command, long_usages) for command in self._commands)
+        commands = _table("Commands", described, COMMAND_COLUMN, widths[0])
         keys = _table("Keys", (*PREFIXES, *KEYS), KEY_COLUMN, widths[1])
         if not beside:
             return [*commands, (), *keys]
@@ -66,9 +69,10 @@ def _table(title: str, entries: Iterable[tuple[str, str]], column: int, width: i
     return rows
 
 
-def _describe(command: CommandHelp) -> tuple[str, str]:
+def _describe(command: CommandHelp, long_usages: bool) -> tuple[str, str]:
     aliases = "".join(f"; also /{alias}" for alias in command.aliases)
     name = printable(f"/{command.name} {command.usage}").strip()
     if len(name) < COMMAND_COLUMN or not command.usage:
         return name, command.description + aliases
-    return name.partition(" ")[0], f"{command.description}: {command.usage}{aliases}"
+    usage = f": {command.usage}" if long_usages else ""
+    return name.partition(" ")[0], command.description + usage + aliases
