@@ -22,11 +22,15 @@ def play(open_demo):
     screen = open_demo()
     yield take(screen, "rejected", r"(?s)Continuing: turn 2.*Pursuing goal\W+2/20")
     yield take(screen, "pursuing", r"Skipping the test hid the bug\. It goes back in\.")
-    yield take(screen, "achieved", r"(?s)4/4 done.*Goal achieved")
+    yield take(screen, "achieved", r"(?s)step 8 of 8.*three more goals.*Goal achieved")
+    yield take(screen, "board", r"(?s)3 achieved.*✓ Achieved")
+    screen.press("Enter")
+    yield take(screen, "review", r"Review goal 1")
+    screen.press("C-q")
     screen = open_demo()
     screen.see("Integer division drops the remainder", seconds=60)
     screen.press("C-p")
-    yield take(screen, "paused", r"(?s)│ /goal resume.*Goal paused 3/20 · by you  ")
+    yield take(screen, "paused", r"(?s)Next: /goal resume.*Goal paused 3/20 · by you  ")
 
 
 def main():

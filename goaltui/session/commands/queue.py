@@ -197,7 +197,7 @@ def _apply(
             return f"Goal {goal_id} stays on the branch {row.branch} until you merge it.", False
         case "accept":
             backlog.accept(goal_id)
-            return f"Accepted the test changes of goal {goal_id}. It goes on.", True
+            return f"Accepted what was flagged in goal {goal_id}. It goes on.", True
         case "resume" | "send_back":
             backlog.resume(goal_id, comment)
             return f"Goal {goal_id} is back with the agent.", True

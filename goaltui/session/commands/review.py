@@ -82,7 +82,8 @@ def review_of(goal_id: str | None, goal: Goal, diffs: Mapping[str, str]) -> Revi
     from goaltui.proof.guard import layout
 
     last = goal.review
-    flagged = {each.path for each in (*last.findings, *last.waived, *last.accepted)} if last else ()
+    findings = (*last.findings, *last.approved, *last.waived, *last.accepted) if last else ()
+    flagged = {finding.path for finding in findings}
     files = [
         ReviewFile(
             _change(path, diff),

@@ -48,7 +48,7 @@ def actions(row: BoardRow) -> list[Hint]:
         case "queued" | "running":
             return [Hint("p", "pause", 7), drop]
         case "paused" if row.reason == "needs_review":
-            return [Hint("a", "accept tests", 8), Hint("b", "send back", 7), drop]
+            return [Hint("a", "accept what is flagged", 8), Hint("b", "send back", 7), drop]
         case "paused":
             return [Hint("r", "resume", 8), Hint("b", "answer or steer", 7), drop]
         case "achieved" if row.merge_failed:

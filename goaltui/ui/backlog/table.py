@@ -18,6 +18,7 @@ from goaltui.ui.transcript.parts import laid_out
 from goaltui.util.text import money
 
 HEADER_ROWS = 3
+WIDEST_STATE = 48
 FIGURES_FROM = 70  # columns; a narrower screen leaves out turns, cost and files
 EMPTY = (
     "No goals yet.",
@@ -36,6 +37,7 @@ class BoardTable(ScrollingWidget):
         self._goals: tuple[BoardRow, ...] | None = None  # None until the first ones arrive
         self._totals: list[Item] = []
         self._index = 0
+        self._state_width = WIDEST_STATE
         self._previews: dict[str, Goal] = {}
 
     @property
@@ -51,6 +53,10 @@ class BoardTable(ScrollingWidget):
         unfinished = (row for row in goals if row.status not in ("merged", "dropped"))
         selected = self.selected or next(unfinished, None)
         self._goals, self._totals, self._index = goals, _totals(goals), 0
+        # The column keeps its full width while goals run, so that it does not jump about.
+        live = any(row.status in ("queued", "running") for row in goals)
+        names = (len(state_name(row)) for row in goals)
+        self._state_width = WIDEST_STATE if live else max(names, default=0)
         if selected:
             self.select(selected.id)
         self.redraw()
@@ -85,10 +91,10 @@ class BoardTable(ScrollingWidget):
         rows.append(restyled(self._columns(("  ", ""), *heading, width), over="dim"))
         rows += [self._row(self.goals[n], n == self._index, width) for n in shown]
         place = f" {shown.start + 1}-{shown.stop} of {len(self.goals)} " * self.overflows
-        title = single_row(f"Goal {selected.id} · {selected.branch}", width - len(place) - 4)
-        line = ("─", "border")
+        title = single_row(f"Goal {selected.id}: {selected.text}", width - len(place) - 4)
+        line, right = ("─", "border"), (place or f" {single_row(selected.branch, width)} ", "dim")
         rows += [()] * (not self.overflows)
-        rows.append(spread((line, (f" {title} ", "dim")), ((place, "dim"), line), width, line))
+        rows.append(spread((line, (f" {title} ", "")), (right, line), width, line))
         details = _details(selected, self._previews.get(selected.id), width)
         return [*islice(chain(rows, details, repeat(())), room)]
 
@@ -119,7 +125,7 @@ class BoardTable(ScrollingWidget):
         right = f"{turns:>6}{cost:>8}{files:>6} " if width >= FIGURES_FROM else " "
         number = f"{number:>{len(self.goals[-1].id)}}  "
         room = width - 4 - len(number) - len(right)
-        state_width = min(max(room * 2 // 5, min(26, room // 2)), 48)
+        state_width = min(max(room * 2 // 5, min(26, room // 2)), self._state_width)
         goal_width = room - state_width
         return (
             (" ", ""),  # the selected row's pointer goes here

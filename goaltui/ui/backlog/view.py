@@ -236,5 +236,5 @@ def _own_actions(goal: Goal) -> list[Hint]:
     """Returns the keys that act on the goal of the user's own session."""
     send_back, commit = Hint("b", "send back", 7), Hint("c", "commit", 8)
     if goal.reason == "needs_review":
-        return [Hint("a", "accept tests", 8), send_back]
+        return [Hint("a", "accept what is flagged", 8), send_back]
     return [commit, Hint("a", "accept", 6), send_back] if goal.status == "achieved" else [send_back]
