@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from os.path import commonprefix
 
 LONGEST_LINE = 2000  # characters; a longer line gets no marks
 MOST_WORDS = 60  # a longer difference is marked as a whole, because difflib can take cubic time
@@ -24,11 +23,17 @@ def changed_words(line: str, candidates: Iterable[str]) -> list[tuple[int, int]]
     other = max(others, key=similarity, default=[])
     if similarity(other) < LEAST_SIMILARITY:
         return []
-    start = len(commonprefix([other, words]))
-    tail = len(commonprefix([other[start:][::-1], words[start:][::-1]]))
+    start = _common_start(other, words)
+    tail = _common_start(other[start:][::-1], words[start:][::-1])
     old, new = other[start : len(other) - tail], words[start : len(words) - tail]
     changes = [(0, len(new))]
     if max(len(old), len(new)) <= MOST_WORDS:
         steps = SequenceMatcher(None, old, new).get_opcodes()
         changes = [(first, end) for kind, _, _, first, end in steps if kind != "equal"]
     return [(matches[start + a].start(), matches[start + b - 1].end()) for a, b in changes if a < b]
+
+
+def _common_start(first: list[str], second: list[str]) -> int:
+    """Returns how many words at the start are the same."""
+    different = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(different, min(len(first), len(second)))
