@@ -90,3 +90,20 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("GOALTUI_MAX_COST", "lots")
     with pytest.raises(UserError, match=r"GOALTUI_MAX_COST must be .* not 'lots'"):
         config.load({})
+
+
+TOML_VALUES = ["1", "-1", "1.5", "nan", "true", '""', '"\\u0000"', '"http://[x"', '"http://a:b"']
+TOML_VALUES += ["[]", "[1]", "[[]]", '["~nobody/x"]', "{}", "{a = 1}", "{a = {input = []}}"]
+TOML_VALUES += ["1979-05-27", "9" * 5000, "0x" + "f" * 5000, "[" * 5000, f'"{"9" * 400}h"']
+
+
+@pytest.mark.parametrize("name", config.PARSERS)
+def test_a_value_of_any_shape_is_read_or_refused_in_words(name):
+    refusals = []
+    for value in TOML_VALUES:
+        save(f"{name} = {value}\n".encode())
+        try:
+            config.load({})
+        except UserError as error:
+            refusals.append(str(error))
+    assert refusals and all("config.toml" in text and len(text) < 500 for text in refusals)

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from goaltui.agent.conversation import Setup
+from goaltui.agent.conversation import Preamble
 from goaltui.goal.state import Goal
 from goaltui.model.api import Usage
 from goaltui.model.content import Message, ToolUse
@@ -15,7 +15,7 @@ from goaltui.protocol import Answer, Event, Question
 class History:
     """A copy of the agent's conversation."""
 
-    setup: Setup | None
+    preamble: Preamble | None
     messages: tuple[Message, ...]
     tokens: int
     new_tokens: int  # added since the last compaction
@@ -53,7 +53,7 @@ class HistoryChannel(Channel, Protocol):
 
     def replace_history(self, messages: tuple[Message, ...]) -> None: ...
 
-    def store_setup(self, setup: Setup) -> None: ...
+    def store_preamble(self, preamble: Preamble) -> None: ...
 
     def note(self, text: str) -> None:
         """Leaves text for the agent's next step."""

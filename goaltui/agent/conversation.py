@@ -8,7 +8,7 @@ from goaltui.util.codec import Json
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
+class Preamble:
     """The start of every request. Changing it loses the prompt cache and all stored thinking."""
 
     system: str

@@ -77,7 +77,7 @@ def turn(goal: Goal) -> str:
     return f"{lead} {budget}\n\n{brief(goal)}"
 
 
-def respecified(goal: Goal) -> str:
+def criteria_changed(goal: Goal) -> str:
     return "\n\n".join(["The user has changed the goal. It is now:", *_specification(goal)])
 
 

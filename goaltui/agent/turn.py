@@ -2,7 +2,7 @@
 
 from goaltui.agent import compaction, prompts
 from goaltui.agent.channel import History, HistoryChannel
-from goaltui.agent.conversation import Setup
+from goaltui.agent.conversation import Preamble
 from goaltui.agent.loop import Role, result_message, run_tool_loop
 from goaltui.agent.model_call import ModelCaller
 from goaltui.agent.repeats import END_TURN_AT, WARN_AT, Repeats
@@ -16,18 +16,18 @@ from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
 from goaltui.workspace.tool import ToolResult
 
 CUT_REPLIES = 3  # in a row; each costs a full reply's tokens
-OVERFLOWS = 3  # in a row; after each one the conversation is compacted harder
+OVERFLOWS = 3  # in a row; after each one the conversation is compacted to half the size
 
 
 class Turn:
     def __init__(
-        self, model: ModelCaller, settings: Settings, channel: HistoryChannel, setup: Setup
+        self, model: ModelCaller, settings: Settings, channel: HistoryChannel, preamble: Preamble
     ) -> None:
-        """`setup` is what a new conversation would start with. A compaction switches to it."""
+        """`preamble` is what a new conversation would start with. A compaction switches to it."""
         self._model = model
         self._settings = settings
         self._channel = channel
-        self._setup = setup
+        self._preamble = preamble
         self._cut_replies = 0
         self._longest_result = 0
         self._repeats = Repeats()
@@ -88,7 +88,7 @@ class Turn:
             try:
                 return await self._model.complete(self._prompt(history), "thinking", True), history
             except ModelError as error:
-                may_compact = overflows < OVERFLOWS and await self._setup_fits(history)
+                may_compact = overflows < OVERFLOWS and await self._preamble_fits(history)
                 if error.fault == "stale_thinking" and not thinking_removed:
                     thinking_removed = True
                     self._channel.replace_history(without_thinking(history.messages))
@@ -103,25 +103,25 @@ class Turn:
         prompt = self._prompt(history)
         messages = await compaction.compact(history, prompt, limit, self._model, overflowed)
         self._channel.replace_history(messages)
-        if history.setup != self._setup:
-            self._channel.store_setup(self._setup)
+        if history.preamble != self._preamble:
+            self._channel.store_preamble(self._preamble)
         size = f"Summarised about {history.tokens:,} tokens of conversation."
         self._channel.show(
             Noticed(f"{size} The goal, the plan and this transcript are kept whole.")
         )
 
-    async def _setup_fits(self, history: History) -> bool:
+    async def _preamble_fits(self, history: History) -> bool:
         """Compaction cannot make the system prompt or the tools smaller."""
-        return estimate_tokens(history.setup) < await self._model.window(self._settings.model)
+        return estimate_tokens(history.preamble) < await self._model.window(self._settings.model)
 
     async def _token_limit(self) -> int:
         window = await self._model.window(self._settings.model)
         return compaction.threshold(window, self._settings.compact_at)
 
     def _prompt(self, history: History) -> Prompt:
-        assert history.setup is not None
+        assert history.preamble is not None
         model, effort = self._settings.model, self._settings.effort
-        system, tools = history.setup.system, history.setup.tools
+        system, tools = history.preamble.system, history.preamble.tools
         return Prompt(
             model, system, history.messages, tools, think=True, effort=effort, keep_cached=True
         )

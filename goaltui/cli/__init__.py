@@ -111,7 +111,7 @@ def _run(options: Options) -> int:
         raise UserError('Give a goal, as in: goaltui run "make the tests pass". Or use --continue.')
     if text == "-":
         text = _read_goal()
-    # Held until the run can answer one with a result, which `run` sees to.
+    # Signals are blocked until `run` is ready to answer one with a result.
     signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     from goaltui.cli.run import run
 

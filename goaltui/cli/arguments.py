@@ -1,4 +1,4 @@
-"""The command line's grammar."""
+"""Defines the command line's arguments."""
 
 import argparse
 from collections.abc import Sequence
@@ -17,10 +17,10 @@ SETTING_FLAGS = {
     "max_time": ("TIME", "pause after this long, such as 90m"),
     "permissions": ("ask|sandbox|full", "how commands may run"),
     "allow_network": (None, "let sandboxed commands use the network"),
-    "allowed_hosts": ("HOST", "a host that the sandbox may reach, or registries (repeats)"),
-    "allow_test_changes": (None, "accept beforehand whatever the test guard flags"),
+    "allowed_hosts": ("HOST", "a host that the sandbox may reach, or registries (repeatable)"),
+    "allow_test_changes": (None, "accept every change to the tests beforehand"),
     "strict_tests": (None, "let no model approve a change to a test"),
-    "mcp_servers": ("FILE", "a JSON file that lists MCP servers (repeats)"),
+    "mcp_servers": ("FILE", "a JSON file that lists MCP servers (repeatable)"),
     "debug": (None, "write a log of requests, retries and commands"),
 }
 _REPEATING_FLAGS = {"allowed_hosts": "--allow-host", "mcp_servers": "--mcp-config"}
@@ -35,7 +35,7 @@ def flag(setting: str) -> str:
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
-    """An option that was not given is absent, so one before a subcommand is not overwritten."""
+    """Leaves out options that were not given, so a subcommand cannot overwrite an earlier one."""
     return parser().parse_args(words)
 
 
@@ -85,7 +85,7 @@ def parser() -> argparse.ArgumentParser:
         dest="more_checks",
         action="append",
         metavar="COMMAND",
-        help="a command that must exit 0 (repeats)",
+        help="a command that must exit 0 (repeatable)",
     )
     verify.add_argument(
         "--goal", metavar="TEXT", help="also have the judge and the examiner assess this"
@@ -96,7 +96,7 @@ def parser() -> argparse.ArgumentParser:
     queue = command("queue", "report on the backlog, or act on it", "print the report as JSON")
     describe_queue(queue, SETTING_FLAGS, _add_setting)
     describe_attach(command("attach", "open the app on a goal that runs with no terminal", None))
-    command("status", "show where the work in this folder stands", "print it as JSON")
+    command("status", "show the status of the work in this folder", "print it as JSON")
     command("sessions", "list this folder's sessions", "print them as JSON")
     doctor = command("doctor", "check the set-up", None)
     doctor.add_argument("--live", action="store_true", help="send each model one small request")
@@ -119,8 +119,8 @@ def _add_loop_options(to: argparse.ArgumentParser, list_prefix: str) -> None:
         "-r", "--resume", nargs="?", const="", metavar="ID", help="reopen a session, or pick one"
     )
     for name, placeholder, summary in (
-        ("subgoal", "TEXT", "a further criterion (repeats)"),
-        ("check", "COMMAND", "a command that must exit 0 (repeats)"),
+        ("subgoal", "TEXT", "a further criterion (repeatable)"),
+        ("check", "COMMAND", "a command that must exit 0 (repeatable)"),
     ):
         dest = f"{list_prefix}{name}s"
         to.add_argument(f"--{name}", dest=dest, action="append", metavar=placeholder, help=summary)

@@ -57,8 +57,8 @@ def decide(goal: Goal, verdict: Verdict, seen: Observation) -> Review:
     groups = _group_findings(goal, verdict, seen)
     withheld = groups["withheld"]
     if is_ready_for_proof(goal, verdict, seen):
-        withheld += groups["unproved"]  # ✓ never rests on a change that nothing has examined
-    causes = _unmet(goal, verdict, seen) + _doubts(withheld, seen)
+        withheld += groups["unproved"]  # ✓ never depends on a change that nothing has examined
+    causes = _unmet(goal, verdict, seen) + _reasons_against(withheld, seen)
     quote = verdict.waiver if groups["waived"] else ""
     verdict = replace(verdict, criteria=_one_mark_each(goal, verdict), waiver=quote)
     if verdict.verdict == "done" and causes:
@@ -136,7 +136,7 @@ def _unmet(goal: Goal, verdict: Verdict, seen: Observation) -> list[str]:
     ]
 
 
-def _doubts(withheld: tuple[Finding, ...], seen: Observation) -> list[str]:
+def _reasons_against(withheld: tuple[Finding, ...], seen: Observation) -> list[str]:
     causes = []
     if withheld:
         causes.append(f"tests were weakened in {files_named(withheld)}")

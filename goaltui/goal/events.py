@@ -59,7 +59,7 @@ Outcome = Finished | Judged | Failed
 
 
 @dataclass(frozen=True, slots=True)
-class Chosen:
+class GoalStarted:
     """This goal takes the place of any other."""
 
     goal: Goal
@@ -73,14 +73,14 @@ class Adopted:
 
 
 @dataclass(frozen=True, slots=True)
-class Respecified:
+class CriteriaChanged:
     text: str
     subgoals: tuple[str, ...]
     checks: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Tuned:
+class BudgetChanged:
     budget: Budget
     allow_test_changes: bool = False
 
@@ -92,7 +92,7 @@ class Planned:
 
 
 @dataclass(frozen=True, slots=True)
-class Halted:
+class PauseRequested:
     """Stops whatever runs, and pauses an active goal."""
 
     reason: PauseReason
@@ -149,7 +149,7 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
-class BudgetsDue:
+class CheckBudgets:
     """A model is about to be called, or the time budget's end has come."""
 
 
@@ -177,12 +177,12 @@ class JobEnded:
 
 
 GoalEvent = (
-    Chosen
+    GoalStarted
     | Adopted
-    | Respecified
-    | Tuned
+    | CriteriaChanged
+    | BudgetChanged
     | Planned
-    | Halted
+    | PauseRequested
     | Resumed
     | SentBack
     | Accepted
@@ -192,7 +192,7 @@ GoalEvent = (
     | MessagesTaken
     | JobWanted
     | Spent
-    | BudgetsDue
+    | CheckBudgets
     | Answered
     | Rewound
     | Outdated
@@ -202,7 +202,7 @@ GoalEvent = (
 # Effects
 
 Change = Literal[
-    "set", "respecified", "planned", "resumed", "continued", "reviewed", "paused", "achieved",
+    "set", "criteria_changed", "planned", "resumed", "continued", "reviewed", "paused", "achieved",
     "dropped",
 ]  # fmt: skip
 

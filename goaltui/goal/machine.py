@@ -1,7 +1,7 @@
-"""The goal loop as a pure function: (state, event) gives (state, effects).
+"""The goal loop as a pure function from a state and an event to a state and effects.
 
-One job runs at a time. A job that was told to stop keeps its place until it has ended, and its
-outcome is dropped, so a late verdict can neither undo a pause nor complete another goal.
+One job runs at a time. No other job starts until a stopped job has ended, and its outcome is
+ignored, so a late verdict can neither undo a pause nor complete another goal.
 """
 
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Loop:
+class MachineState:
     goal: Goal | None = None
     job: Job | None = None
     generation: int = 0
@@ -53,11 +53,12 @@ class Loop:
         return self.goal if self.goal and self.goal.status != "achieved" else None
 
 
-def step(loop: Loop, event: GoalEvent) -> tuple[Loop, list[Effect]]:
-    transition = _Transition(loop)
+def step(state: MachineState, event: GoalEvent) -> tuple[MachineState, list[Effect]]:
+    """Returns the state after the event, and the effects that the session must carry out."""
+    transition = _Transition(state)
     transition.apply(event)
     transition.start_next_job()
-    return transition.loop, transition.effects
+    return transition.state, transition.effects
 
 
 def _objections_after_last_round(seen: Observation) -> str:
@@ -69,22 +70,22 @@ def _objections_after_last_round(seen: Observation) -> str:
 class _Transition:
     """Holds the state and the effects while one event is applied."""
 
-    def __init__(self, loop: Loop) -> None:
-        self.loop = loop
+    def __init__(self, state: MachineState) -> None:
+        self.state = state
         self.effects: list[Effect] = []
 
     @property
     def goal(self) -> Goal:
-        assert self.loop.goal is not None
-        return self.loop.goal
+        assert self.state.goal is not None
+        return self.state.goal
 
     @goal.setter
     def goal(self, goal: Goal) -> None:
-        self.loop = replace(self.loop, goal=goal)
+        self.state = replace(self.state, goal=goal)
 
     def apply(self, event: GoalEvent) -> None:
         match event:
-            case events.Chosen(goal):
+            case events.GoalStarted(goal):
                 self._drop_goal()
                 self._begin(goal)
                 self._announce("set")
@@ -93,37 +94,37 @@ class _Transition:
                 self._begin(goal)
             case events.Cleared():
                 self._drop_goal()
-            case events.Halted(reason, detail):
+            case events.PauseRequested(reason, detail):
                 self._halt(reason, detail)
             case events.MessageSent():
                 self._message()
             case events.MessagesTaken():
-                self.loop = replace(self.loop, message_waiting=False)
+                self.state = replace(self.state, message_waiting=False)
             case events.JobWanted(job):
-                self.loop = replace(self.loop, wanted_jobs=(*self.loop.wanted_jobs, job))
+                self.state = replace(self.state, wanted_jobs=(*self.state.wanted_jobs, job))
             case events.JobEnded(generation, outcome):
                 self._job_ended(generation, outcome)
-            case events.BudgetsDue():
-                if self.loop.active:
+            case events.CheckBudgets():
+                if self.state.active:
                     self._pause_if_spent()
             case events.Answered():
-                self.loop = replace(
-                    self.loop, job=self.loop.job and replace(self.loop.job, answered=True)
+                self.state = replace(
+                    self.state, job=self.state.job and replace(self.state.job, answered=True)
                 )
             case events.Rewound():
                 self._rewound()
             case events.Outdated(detail):
-                if self.loop.goal and self.goal.status == "achieved":
+                if self.state.goal and self.goal.status == "achieved":
                     self._pause("outdated", detail)
             case events.SentBack(subgoals):
                 self._send_back(subgoals)
-            case _ if self.loop.unfinished:
+            case _ if self.state.unfinished:
                 self._apply_to_goal(event)
 
     def _apply_to_goal(
         self,
-        event: events.Respecified
-        | events.Tuned
+        event: events.CriteriaChanged
+        | events.BudgetChanged
         | events.Planned
         | events.Resumed
         | events.Accepted
@@ -132,9 +133,9 @@ class _Transition:
     ) -> None:
         goal = self.goal
         match event:
-            case events.Respecified():
-                self._respecify(event)
-            case events.Tuned(budget, allow):
+            case events.CriteriaChanged():
+                self._change_criteria(event)
+            case events.BudgetChanged(budget, allow):
                 self.goal = replace(
                     self.goal, budget=budget, allow_test_changes=goal.allow_test_changes or allow
                 )
@@ -154,35 +155,35 @@ class _Transition:
                 assert_never(event)
 
     def start_next_job(self) -> None:
-        if self.loop.job:
+        if self.state.job:
             return
-        if wanted := self.loop.wanted_jobs:
-            self.loop = replace(self.loop, wanted_jobs=wanted[1:])
+        if wanted := self.state.wanted_jobs:
+            self.state = replace(self.state, wanted_jobs=wanted[1:])
             self._start(wanted[0])
-        elif self.loop.active:
+        elif self.state.active:
             self._start_stage()
-        elif self.loop.message_waiting:
-            self.loop = replace(self.loop, message_waiting=False)
+        elif self.state.message_waiting:
+            self.state = replace(self.state, message_waiting=False)
             self._start("chat")
 
     def _start_stage(self) -> None:
-        if self.loop.stage in ("work", "wait") and self._pause_if_out_of_turns():
+        if self.state.stage in ("work", "wait") and self._pause_if_out_of_turns():
             return
         if self._pause_if_spent():
             return
-        if self.loop.stage == "work":
+        if self.state.stage == "work":
             self._charge(Spend(turns=1))
             findings = self.goal.review.findings if self.goal.review else ()
-            self.loop = replace(self.loop, warned=frozenset(finding.path for finding in findings))
+            self.state = replace(self.state, warned=frozenset(finding.path for finding in findings))
             if self.goal.total.turns > 1:
                 self._announce("continued")
-        self._start(self.loop.stage, self.goal.id)
+        self._start(self.state.stage, self.goal.id)
 
     def _job_ended(self, generation: int, outcome: events.Outcome) -> None:
-        job = self.loop.job
+        job = self.state.job
         if job is None or job.generation != generation:
             return
-        self.loop = replace(self.loop, job=None)
+        self.state = replace(self.state, job=None)
         if job.stopping or not job.serves_goal:
             return
         match outcome:
@@ -192,18 +193,18 @@ class _Transition:
             case events.Judged() if job.kind == "review":
                 self._judged(outcome)
             case _:
-                self.loop = replace(self.loop, stage="review" if job.kind == "work" else "work")
+                self.state = replace(self.state, stage="review" if job.kind == "work" else "work")
 
     def _judged(self, judged: events.Judged) -> None:
-        unread = self.loop.message_waiting and self.goal.spent.turns < self.goal.budget.turns
+        unread = self.state.message_waiting and self.goal.spent.turns < self.goal.budget.turns
         review = decide(self.goal, judged.verdict, replace(judged.seen, message_unread=unread))
         ruling = review.verdict.verdict
         self.goal = replace(self.goal, review=review)
         self._announce("reviewed")
         self._count_progress(review.verdict, judged.seen)
-        waits = self.loop.waits + 1 if ruling == "wait" else 0
-        stage: Stage = "wait" if waits and not self.loop.message_waiting else "work"
-        self.loop = replace(self.loop, waits=waits, stage=stage)
+        waits = self.state.waits + 1 if ruling == "wait" else 0
+        stage: Stage = "wait" if waits and not self.state.message_waiting else "work"
+        self.state = replace(self.state, waits=waits, stage=stage)
         stall = self._stall()
         if ruling == "done":
             self._achieve(marked_done=False)
@@ -211,9 +212,9 @@ class _Transition:
             self._pause("needs_review", f"The examiner's objection still holds: {objections}")
         elif self._ignored_warning(review) and (judged.verdict.verdict == "done" or stall):
             self._pause("needs_review", f"Tests were weakened in {files_named(review.findings)}.")
-        elif ruling == "blocked" and not self.loop.message_waiting:
+        elif ruling == "blocked" and not self.state.message_waiting:
             self._pause("blocked", review.verdict.reason or "The judge found the goal blocked.")
-        elif stall and not self.loop.message_waiting:
+        elif stall and not self.state.message_waiting:
             self._pause("stalled", f"{stall} {review.verdict.reason}")
 
     def _count_progress(self, verdict: Verdict, seen: Observation) -> None:
@@ -222,32 +223,32 @@ class _Transition:
             busy = closer = seen.jobs_running
         else:
             busy = seen.progressed or seen.ran_something_new
-            # Only the judge can tell real work from busywork, so its word counts if it gives one.
+            # Only the judge can tell real work from busywork, so its answer comes first.
             closer = seen.progressed if verdict.progress is None else busy and verdict.progress
-        self.loop = replace(
-            self.loop,
-            idle_turns=0 if busy else self.loop.idle_turns + 1,
+        self.state = replace(
+            self.state,
+            idle_turns=0 if busy else self.state.idle_turns + 1,
             fruitless_turns=0
-            if closer or (busy and met > self.loop.most_met)
-            else self.loop.fruitless_turns + 1,
-            most_met=max(met, self.loop.most_met),
+            if closer or (busy and met > self.state.most_met)
+            else self.state.fruitless_turns + 1,
+            most_met=max(met, self.state.most_met),
         )
 
     def _stall(self) -> str | None:
         """Returns a sentence that describes the stall, if the goal has stalled."""
-        if self.loop.idle_turns >= IDLE_TURNS:
-            idle = "waited with nothing running" if self.loop.waits else "did nothing new"
+        if self.state.idle_turns >= IDLE_TURNS:
+            idle = "waited with nothing running" if self.state.waits else "did nothing new"
             return f"For {IDLE_TURNS} turns in a row, the agent {idle}."
-        if self.loop.fruitless_turns >= FRUITLESS_TURNS:
+        if self.state.fruitless_turns >= FRUITLESS_TURNS:
             return f"{FRUITLESS_TURNS} turns in a row brought the goal no closer."
         return None
 
     def _ignored_warning(self, review: Review) -> bool:
-        return any(finding.path in self.loop.warned for finding in review.findings)
+        return any(finding.path in self.state.warned for finding in review.findings)
 
-    def _respecify(self, event: events.Respecified) -> None:
+    def _change_criteria(self, event: events.CriteriaChanged) -> None:
         goal, review = self.goal, self.goal.review
-        if review:  # marks are by position, so each follows its criterion or goes
+        if review:  # a mark holds its criterion's number, so renumber it or drop it
             places = {text: n for n, text in enumerate((event.text, *event.subgoals))}
             kept = ((mark, places.get(goal.criteria[mark.id])) for mark in review.verdict.criteria)
             marks = tuple(replace(mark, id=place) for mark, place in kept if place is not None)
@@ -256,7 +257,7 @@ class _Transition:
         self.goal = replace(
             self.goal, text=event.text, subgoals=event.subgoals, checks=event.checks, review=review
         )
-        self._announce("respecified")
+        self._announce("criteria_changed")
         self._redo_review()
         self._end_wait()
 
@@ -276,33 +277,33 @@ class _Transition:
         may_be_finished = self.goal.reason == "needs_review"
         self._resume()
         if may_be_finished:
-            self.loop = replace(self.loop, stage="review")
+            self.state = replace(self.state, stage="review")
 
     def _send_back(self, subgoals: tuple[str, ...]) -> None:
-        if self.loop.goal is None:
+        if self.state.goal is None:
             return
         if self.goal.status == "achieved":
             self.goal = replace(self.goal, status="paused", marked_done=False)
         self._resume()
-        self._respecify(events.Respecified(self.goal.text, subgoals, self.goal.checks))
+        self._change_criteria(events.CriteriaChanged(self.goal.text, subgoals, self.goal.checks))
 
     def _rewound(self) -> None:
-        if self.loop.goal is None:
+        if self.state.goal is None:
             return
         self.goal = replace(self.goal, review=None, marked_done=False)
-        self.loop = replace(self.loop, warned=frozenset())
-        if not self.loop.active and self.goal.reason != "user":
+        self.state = replace(self.state, warned=frozenset())
+        if not self.state.active and self.goal.reason != "user":
             self._pause("user", "The files were rewound.")
 
     def _message(self) -> None:
-        self.loop = replace(self.loop, message_waiting=True)
-        if self.loop.goal and self.goal.reason == "blocked":
+        self.state = replace(self.state, message_waiting=True)
+        if self.state.goal and self.goal.reason == "blocked":
             self._resume()
         self._end_wait()
 
     def _halt(self, reason: PauseReason, detail: str) -> None:
-        self.loop = replace(self.loop, message_waiting=False, wanted_jobs=())
-        if self.loop.active:
+        self.state = replace(self.state, message_waiting=False, wanted_jobs=())
+        if self.state.active:
             self._pause(reason, detail)
         else:
             self._stop(gently=reason == "user")
@@ -310,14 +311,14 @@ class _Transition:
     def _resume(self) -> None:
         if self.goal.status != "paused":
             return
-        if self.loop.job and self.loop.job.kind == "chat":
+        if self.state.job and self.state.job.kind == "chat":
             self._stop(gently=True)
         self._begin(replace(self.goal, status="active", reason=None, detail="", spent=Spend()))
         self._announce("resumed")
 
     def _begin(self, goal: Goal | None) -> None:
-        self.loop = replace(
-            self.loop,
+        self.state = replace(
+            self.state,
             goal=goal,
             stage="prepare",
             idle_turns=0,
@@ -327,11 +328,11 @@ class _Transition:
         )
 
     def _drop_goal(self) -> None:
-        if self.loop.job and not isinstance(self.loop.job.kind, events.UserJob):
+        if self.state.job and not isinstance(self.state.job.kind, events.UserJob):
             self._stop()
-        if self.loop.unfinished:
+        if self.state.unfinished:
             self._announce("dropped")
-        self.loop = replace(self.loop, goal=None, warned=frozenset())
+        self.state = replace(self.state, goal=None, warned=frozenset())
 
     def _achieve(self, marked_done: bool) -> None:
         self.goal = replace(
@@ -340,10 +341,10 @@ class _Transition:
         self._announce("achieved")
 
     def _pause(self, reason: PauseReason, detail: str) -> None:
-        if self.loop.job and not self.loop.job.stopping:
-            self._refund_if_unanswered(self.loop.job)
+        if self.state.job and not self.state.job.stopping:
+            self._refund_if_unanswered(self.state.job)
         self._stop(gently=reason in ("user", "time_budget"))
-        self.loop = replace(self.loop, message_waiting=False)  # it stays queued until resumed
+        self.state = replace(self.state, message_waiting=False)  # it stays queued until resumed
         self.goal = replace(self.goal, status="paused", reason=reason, detail=detail)
         self._announce("paused")
 
@@ -356,7 +357,7 @@ class _Transition:
         if goal.spent.turns >= goal.budget.turns:
             last = f" {goal.review.verdict.reason}" if goal.review else ""
             self._pause("turn_budget", f"Not achieved in {count(goal.spent.turns, 'turn')}.{last}")
-        return not self.loop.active
+        return not self.state.active
 
     def _pause_if_spent(self) -> bool:
         spent, budget = self.goal.spent, self.goal.budget
@@ -365,30 +366,30 @@ class _Transition:
         elif budget.seconds is not None and spent.seconds >= budget.seconds:
             taken = f"Took {duration(spent.seconds)} of {duration(budget.seconds)}."
             self._pause("time_budget", taken)
-        return not self.loop.active
+        return not self.state.active
 
     def _redo_review(self) -> None:
-        if self.loop.job and self.loop.job.kind == "review":
+        if self.state.job and self.state.job.kind == "review":
             self._stop()
 
     def _end_wait(self) -> None:
-        if self.loop.stage == "wait":
-            self.loop = replace(self.loop, stage="work")
-            if self.loop.job and self.loop.job.kind == "wait":
+        if self.state.stage == "wait":
+            self.state = replace(self.state, stage="work")
+            if self.state.job and self.state.job.kind == "wait":
                 self._stop()
 
     def _stop_goal_job(self) -> None:
-        if self.loop.job and self.loop.job.serves_goal:
+        if self.state.job and self.state.job.serves_goal:
             self._stop()
 
     def _stop(self, gently: bool = False) -> None:
-        if self.loop.job:
-            self.loop = replace(self.loop, job=replace(self.loop.job, stopping=True))
+        if self.state.job:
+            self.state = replace(self.state, job=replace(self.state.job, stopping=True))
             self.effects.append(Stop(gently))
 
     def _start(self, kind: JobKind, goal_id: str | None = None) -> None:
-        generation = self.loop.generation + 1
-        self.loop = replace(self.loop, job=Job(kind, generation, goal_id), generation=generation)
+        generation = self.state.generation + 1
+        self.state = replace(self.state, job=Job(kind, generation, goal_id), generation=generation)
         self.effects.append(Start(kind, generation))
 
     def _charge(self, spend: Spend) -> None:

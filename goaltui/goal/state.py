@@ -71,7 +71,7 @@ class Task:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """The judge's word on one criterion: 0 is the goal, 1 to n are the subgoals."""
+    """The judge's answer for one criterion: 0 is the goal, 1 to n are the subgoals."""
 
     id: int
     met: bool
@@ -80,7 +80,7 @@ class Mark:
 
 @dataclass(frozen=True, slots=True)
 class ChangeRuling:
-    """The judge's word on one numbered change to the tests."""
+    """The judge's answer for one numbered change to the tests."""
 
     id: int
     required: bool  # the goal requires it, so the judge approves
@@ -164,7 +164,7 @@ class Handover:
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    """The decision after a turn, with what it rests on."""
+    """The decision after a turn, with its evidence."""
 
     verdict: Verdict  # as it counts: an overruled `done` is `continue`, with the cause added
     checks: tuple[CheckResult, ...] = ()

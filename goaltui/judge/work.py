@@ -32,12 +32,12 @@ class Work:
     def seen(self) -> Observation:
         return self.evidence.seen
 
-    def seeing(self, seen: Observation) -> "Work":
+    def with_observation(self, seen: Observation) -> "Work":
         return replace(self, evidence=replace(self.evidence, seen=seen))
 
     def with_proof(self, proof: Proof) -> "Work":
         findings = _shown(findings_of(self.report, proof), self.report)
-        return self.seeing(replace(self.seen, proof=proof, findings=findings))
+        return self.with_observation(replace(self.seen, proof=proof, findings=findings))
 
 
 def add_changes(

@@ -11,7 +11,7 @@ from goaltui.session.session import Session
 
 _FACTS: dict[Change, Fact] = {
     "set": Fact.GOAL_SET,
-    "respecified": Fact.SPEC_CHANGED,
+    "criteria_changed": Fact.SPEC_CHANGED,
     "planned": Fact.PLAN_CHANGED,
     "resumed": Fact.RESUMED,
     "reviewed": Fact.REVIEWED,
@@ -38,8 +38,8 @@ def announce(session: Session, change: Change, goal: Goal) -> None:
 
 def _note(session: Session, change: Change, goal: Goal) -> str | None:
     match change:
-        case "respecified" if session.job and session.job.kind == "work":
-            return prompts.respecified(goal)  # between turns, the next prompt has the new goal
+        case "criteria_changed" if session.job and session.job.kind == "work":
+            return prompts.criteria_changed(goal)  # between turns, the next prompt has the new goal
         case "dropped":
             return prompts.GOAL_DROPPED
         case "achieved" if goal.marked_done:

@@ -29,6 +29,7 @@ CLOSING_SECONDS = 3
 
 
 async def run_job(kind: events.JobKind, session: Session, channel: JobChannel) -> Outcome:
+    """Runs the job that the state machine has asked for."""
     match kind:
         case "prepare":
             await prepare(session, channel)
@@ -83,7 +84,7 @@ class Coordinator:
         session.interrupt(reason)
         if self._running:
             await asyncio.wait([self._running[0]], timeout=CLOSING_SECONDS)
-        if self._has_announced and session.unfinished_goal:  # only looking changes no handoff
+        if self._has_announced and session.unfinished_goal:  # not if it was only opened
             session.hermes.record(Fact.EXITED, session.unfinished_goal)
         await session.background.close(CLOSING_SECONDS)
         await asyncio.gather(
@@ -151,4 +152,4 @@ def _outcome(kind: events.JobKind, task: asyncio.Task[Outcome]) -> Outcome:
         case ModelError(fault="refusal"):
             return Failed("refusal", explain(error))
         case _:
-            return Failed("agent_error" if kind == "work" else "judge_error", explain(error))
+            return Failed("judge_error" if kind == "review" else "agent_error", explain(error))

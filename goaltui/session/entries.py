@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from goaltui import protocol
-from goaltui.agent.conversation import Setup
+from goaltui.agent.conversation import Preamble
 from goaltui.goal.state import Goal, Spend
 from goaltui.model.content import Image, Message, read_message
 from goaltui.util.codec import Json, to_builtins
@@ -40,7 +40,7 @@ class Charged(Struct, frozen=True, tag="charge"):
 
 
 class SetupStored(Struct, frozen=True, tag="setup"):
-    setup: Setup
+    setup: Preamble
 
 
 class ModelsChosen(Struct, frozen=True, tag="models"):

@@ -53,7 +53,7 @@ class FileHistory:
             )
         return baseline
 
-    async def present(self, goal: Goal) -> str | None:
+    async def current_tree(self, goal: Goal) -> str | None:
         """Returns the snapshot that new work is measured against. It takes one if needed."""
         if self.has_baseline and self._last_tree is None:
             await self.measure_from(goal, CHECKED)
@@ -78,7 +78,7 @@ class FileHistory:
             return False
         label = _DURING_TURN[self._last_label == _DURING_TURN[0]]
         _, are_new = await self.take_new_work(goal, label)
-        self._progress.turn_brought_news(goal.total.turns, are_new)
+        self._progress.turn_made_progress(goal.total.turns, are_new)
         return are_new
 
     async def left_out(self, goal: Goal, before: str, after: str) -> tuple[FileChange, ...]:

@@ -134,10 +134,10 @@ async def _read_commands(
 def _apply_launch(session: Session, launch: Launch) -> None:
     """Applies the command line's budgets, subgoals and checks."""
     if session.is_pursuing:
-        session.dispatch(events.Halted("reload", "The session was reopened."))
+        session.dispatch(events.PauseRequested("reload", "The session was reopened."))
     if launch.amends_goal and (reopened := session.unfinished_goal):
         limits = budget.with_settings(reopened.budget, config.for_this_launch(launch.flags))
-        session.dispatch(events.Tuned(limits, session.settings.allow_test_changes))
+        session.dispatch(events.BudgetChanged(limits, session.settings.allow_test_changes))
         known = reopened.checks
         criteria.store(session, reopened.subgoals + launch.subgoals, known + launch.checks)
         criteria.try_new_checks(session, known)

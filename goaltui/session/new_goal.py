@@ -43,6 +43,6 @@ def start(
         signed=signed_plan is not None,
         allow_test_changes=settings.allow_test_changes,
     )
-    session.dispatch(events.Chosen(chosen))
+    session.dispatch(events.GoalStarted(chosen))
     if upcoming.subgoals or upcoming.checks:
         session.write(entries.UpcomingStored())

@@ -17,7 +17,7 @@ class PlanStore:
         self, tasks: tuple[Task, ...], notes: tuple[str, ...], head: str | None
     ) -> tuple[Task, ...] | None:
         """Returns the list as stored, or None if the agent is not working on a goal."""
-        if not (goal := self._session.served_goal):
+        if not (goal := self._session.job_goal):
             return None
         earlier_head = self._last_head if goal.plan and self._last_head else head
         plan = revise(goal.plan, tasks, head, earlier_head)

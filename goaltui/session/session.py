@@ -68,7 +68,7 @@ class Session:
         self.flags = launch.flags
         self.state = state
         self.model = model
-        self.loop = machine.Loop(state.goal)
+        self.machine_state = machine.MachineState(state.goal)
         self.on_effect: Callable[[events.Effect], None] = lambda _: None  # the coordinator sets it
         self.over_budget = launch.over_budget
         self.switch: Switch | None = None
@@ -103,7 +103,7 @@ class Session:
         self.judge = Worker(model)
 
         self._screen = screen
-        self._clock = GoalClock(lambda: self.dispatch(events.BudgetsDue()))
+        self._clock = GoalClock(lambda: self.dispatch(events.CheckBudgets()))
         self._activity = ""
         self._resumes_at: float | None = None
         self._status = protocol.StatusChanged()
@@ -123,32 +123,32 @@ class Session:
 
     @property
     def goal(self) -> Goal | None:
-        return self.loop.goal
+        return self.machine_state.goal
 
     @property
     def unfinished_goal(self) -> Goal | None:
-        return self.loop.unfinished
+        return self.machine_state.unfinished
 
     @property
-    def served_goal(self) -> Goal | None:
+    def job_goal(self) -> Goal | None:
         """The unfinished goal, if the running job was started for it."""
         goal = self.unfinished_goal
         return goal if goal and self.job and self.job.goal_id == goal.id else None
 
     @property
     def is_pursuing(self) -> bool:
-        return self.loop.active
+        return self.machine_state.active
 
     @property
     def job(self) -> machine.Job | None:
-        return self.loop.job
+        return self.machine_state.job
 
     def dispatch(self, event: events.GoalEvent) -> None:
-        """Feeds the state machine, saves the goal, and has the effects carried out."""
+        """Gives the event to the state machine, saves the goal, and runs the effects."""
         if seconds := self._clock.elapsed():
-            self._count(events.Spent(Spend(seconds=seconds)))
+            self._apply_without_effects(events.Spent(Spend(seconds=seconds)))
         before = self.unfinished_goal
-        self.loop, effects = machine.step(self.loop, event)
+        self.machine_state, effects = machine.step(self.machine_state, event)
         if before and before.id != (self.unfinished_goal and self.unfinished_goal.id):
             self.permissions.allow_everything = False  # it was allowed for that goal only
             self.checks.forget_trials(before.checks)
@@ -162,7 +162,7 @@ class Session:
 
     def interrupt(self, reason: PauseReason = "interrupted") -> None:
         """Pauses the goal and stops everything that is running."""
-        self.dispatch(events.Halted(reason))
+        self.dispatch(events.PauseRequested(reason))
         self.background.interrupt()
         self.questions.withdraw_all()
         self.stop_background_commands()
@@ -192,7 +192,7 @@ class Session:
 
     def write(self, entry: entries.Entry) -> None:
         self.state.write(entry)
-        self._show_fresh_events()
+        self._show_new_events()
 
     def note(self, text: str, images: tuple[Image, ...] = ()) -> None:
         """Leaves text for the agent's next step."""
@@ -216,13 +216,13 @@ class Session:
             self.note(news)
         if prompt or self.state.queue:
             self.write(entries.Delivered(redact(prompt)))
-            self._count(events.MessagesTaken())
+            self._apply_without_effects(events.MessagesTaken())
 
     def emit(self, event: Event) -> None:
         """Sends an event to the screen. One that belongs to the transcript is saved first."""
         if isinstance(event, protocol.TranscriptEvent):
             self.state.show(event)
-            self._show_fresh_events()
+            self._show_new_events()
         else:
             self._screen(event)
         if isinstance(event, protocol.QuestionAsked | protocol.QuestionClosed):
@@ -264,14 +264,14 @@ class Session:
             self._status = status
             self._screen(status)
 
-    def _show_fresh_events(self) -> None:
+    def _show_new_events(self) -> None:
         for event in self.state.take_fresh():
             self._screen(event)
         self.status_changed()
 
-    def _count(self, event: events.Spent | events.MessagesTaken) -> None:
+    def _apply_without_effects(self, event: events.Spent | events.MessagesTaken) -> None:
         """Applies an event that only keeps count. It may come in the middle of `dispatch`."""
-        self.loop, effects = machine.step(self.loop, event)
+        self.machine_state, effects = machine.step(self.machine_state, event)
         assert not effects
 
     def _save_goal(self) -> None:

@@ -20,19 +20,19 @@ def charge(session: Session, model: str, usage: Usage) -> None:
     )
     if (warning := prices.warning(model, usage, overrides)) and session.is_first_time(warning):
         session.emit(Noticed(warning, "warning"))
-    if session.served_goal:
+    if session.job_goal:
         session.dispatch(events.Spent(spend))
-    goal = session.served_goal
+    goal = session.job_goal
     session.write(entries.Charged(spend, (goal.spent, goal.total) if goal else None))
 
 
 def check_budgets(session: Session) -> None:
     """Pauses the goal if one of its budgets, or a cap that it shares with others, is spent."""
-    session.dispatch(events.BudgetsDue())
+    session.dispatch(events.CheckBudgets())
     if session.is_pursuing and session.over_budget:
         session.publish_status()  # whoever keeps the cap learns the latest cost from it
         if detail := session.over_budget():
-            session.dispatch(events.Halted("cost_budget", detail))
+            session.dispatch(events.PauseRequested("cost_budget", detail))
 
 
 async def keep_cache_warm(session: Session) -> None:

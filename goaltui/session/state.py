@@ -11,7 +11,7 @@ import msgspec
 
 from goaltui.agent import prompts
 from goaltui.agent.channel import History
-from goaltui.agent.conversation import Conversation, Setup
+from goaltui.agent.conversation import Conversation, Preamble
 from goaltui.goal.state import Goal, Spend
 from goaltui.judge.activity import Activity, ActivityLog
 from goaltui.model.content import Block, Message, Text, tool_output
@@ -34,7 +34,7 @@ class SessionState:
         self.upcoming = entries.UpcomingStored()
         self.spend = Spend()
         self.models: dict[str, str] = {}
-        self.setup: Setup | None = None
+        self.preamble: Preamble | None = None
         self.conversation = Conversation()
         self.queue: list[entries.Queued] = []
         self.activity = ActivityLog()
@@ -131,7 +131,7 @@ class SessionState:
 
     def history(self, goal: Goal | None, compaction_wanted: bool) -> History:
         messages, new_tokens = tuple(self.conversation.messages), self.conversation.new_tokens
-        return History(self.setup, messages, self.tokens, new_tokens, goal, compaction_wanted)
+        return History(self.preamble, messages, self.tokens, new_tokens, goal, compaction_wanted)
 
     def annotations(self, goal_id: str, kind: str) -> dict[str, str]:
         return {a.name: a.text for a in self._annotations if (a.goal, a.kind) == (goal_id, kind)}
@@ -191,10 +191,10 @@ class SessionState:
                 self._deliver(prompt)
             case entries.HistoryStored():
                 self.conversation = Conversation(entry.read())
-                self.conversation.tokens += estimate_tokens(self.setup)
+                self.conversation.tokens += estimate_tokens(self.preamble)
             case entries.SetupStored(setup):
-                self.conversation.tokens += 0 if self.setup else estimate_tokens(setup)
-                self.setup = setup
+                self.conversation.tokens += 0 if self.preamble else estimate_tokens(setup)
+                self.preamble = setup
             case entries.ModelsChosen(models):
                 self.models |= models
             case entries.GoalAnnotated():

@@ -7,7 +7,7 @@ from pathlib import Path
 from goaltui import __version__
 from goaltui.agent import draft, prompts
 from goaltui.agent.channel import Channel, HistoryChannel
-from goaltui.agent.conversation import Setup
+from goaltui.agent.conversation import Preamble
 from goaltui.agent.model_call import ModelCaller
 from goaltui.agent.query import Query, Unreadable
 from goaltui.agent.turn import Turn
@@ -38,29 +38,29 @@ class TakeTurn(Request[AgentResources, None]):
     is_first: bool  # since the session was opened
 
     async def handle(self, agent: AgentResources) -> None:
-        fresh = _fresh_setup(agent, self.instructions)
-        self._update_setup(fresh)
+        fresh = _fresh_preamble(agent, self.instructions)
+        self._update_preamble(fresh)
         model = _caller(agent, self.channel, self.settings, user_is_waiting=not self.for_goal)
         await Turn(model, self.settings, self.channel, fresh).run(agent.tools)
 
-    def _update_setup(self, fresh: Setup) -> None:
+    def _update_preamble(self, fresh: Preamble) -> None:
         """Tells the agent about changes in notes, which keeps the cache and the stored thinking.
 
-        Only tools that differ because the user changed a setting are worth losing those for.
+        The stored tools are replaced only if the user changed a setting, since that loses both.
         """
         history = self.channel.history(take_queued=False)
-        stored = history.setup
+        stored = history.preamble
         tools_differ = self.is_first and stored is not None and stored.tools != fresh.tools
         if stored is None or (tools_differ and stored.version == fresh.version):
             if history.messages != (bare := without_thinking(history.messages)):
                 self.channel.replace_history(bare)
-            self.channel.store_setup(fresh)
+            self.channel.store_preamble(fresh)
             return
         if tools_differ and (changes := prompts.tools_changed(stored.tools, fresh.tools)):
             self.channel.note(changes)
         if stored.instructions != fresh.instructions:
             self.channel.note(prompts.instructions_changed(fresh.instructions))
-            self.channel.store_setup(replace(stored, instructions=fresh.instructions))
+            self.channel.store_preamble(replace(stored, instructions=fresh.instructions))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ class Summarise(Request[AgentResources, None]):
 
     async def handle(self, agent: AgentResources) -> None:
         model = _caller(agent, self.channel, self.settings, user_is_waiting=True)
-        fresh = _fresh_setup(agent, self.instructions)
+        fresh = _fresh_preamble(agent, self.instructions)
         await Turn(model, self.settings, self.channel, fresh).compact_now()
 
 
@@ -92,9 +92,9 @@ class ProposeContract(Request[AgentResources, Contract]):
             raise UserError("The agent proposed no contract that could be read.") from None
 
 
-def _fresh_setup(agent: AgentResources, instructions: str) -> Setup:
+def _fresh_preamble(agent: AgentResources, instructions: str) -> Preamble:
     system = prompts.system(agent.workspace, instructions)
-    return Setup(system, tuple(agent.tools.definitions()), instructions, __version__)
+    return Preamble(system, tuple(agent.tools.definitions()), instructions, __version__)
 
 
 def _caller(

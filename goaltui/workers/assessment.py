@@ -73,7 +73,7 @@ class Assessor:
             examination = replace(examination, notes=(f"The examiner did not run: {cause}.",))
         else:
             examination = await self._next_round(examination, name, work, work.trees[1], copies)
-        return work.seeing(replace(work.seen, examination=examination))
+        return work.with_observation(replace(work.seen, examination=examination))
 
     async def _ask_judge(self, work: Work) -> Verdict:
         tools = ToolRegistry(self._reading)
@@ -107,12 +107,12 @@ class Assessor:
         by_command = {each.command: each for each in (*report.objections, *last.objections)}
         for accepted in last.accepted:
             by_command.pop(accepted.command, None)
-        standing, fixed, notes = [], list(last.fixed), list(report.notes)
+        reproduced, fixed, notes = [], list(last.fixed), list(report.notes)
         for objection in by_command.values():
             is_old = objection in last.objections
             exit_code, objection = await self._reproduce(objection, tree, copies)
             if exit_code or (is_old and exit_code is None):
-                standing.append(objection)
+                reproduced.append(objection)
             elif is_old:
                 fixed.append(objection)
             else:
@@ -124,7 +124,7 @@ class Assessor:
             last.rounds + 1,
             subject,
             report.summary,
-            (*standing,),
+            (*reproduced,),
             (*fixed,),
             last.accepted,
             (*notes,),
@@ -150,7 +150,7 @@ class Assessor:
 
 
 def _judge_should_see_proof(verdict: Verdict, work: Work) -> bool:
-    """It must know of changes of behaviour that it may approve, and of useless new tests."""
+    """Returns whether the proof found a change to approve, or a new test that proves nothing."""
     proof, review = work.seen.proof, decide(work.goal, verdict, work.seen)
     assert proof is not None
     may_approve = not work.seen.strict_tests and any(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from goaltui.goal import events as e
 from goaltui.goal.decision import Observation
-from goaltui.goal.machine import Loop, step
+from goaltui.goal.machine import MachineState, step
 from goaltui.goal.state import Budget, CheckResult, Finding, Goal, Mark, Spend, Verdict
 
 GOAL = Goal("first", "Fix it", budget=Budget(turns=4, cost=1, seconds=100))
@@ -20,8 +20,8 @@ def judged(ruling, **seen):
 
 def play(*script, goal=GOAL, answered=True):
     """An outcome in the script ends the running job. The first turn is running at the start."""
-    loop = Loop()
-    for item in (e.Chosen(goal), END, *script):
+    loop = MachineState()
+    for item in (e.GoalStarted(goal), END, *script):
         if answered:
             loop, _ = step(loop, e.Answered())
         ends_job = isinstance(item, e.Outcome)
@@ -36,7 +36,7 @@ def turn(ruling, **seen):
 IDLE = turn("continue", progressed=False)
 CHEAT = turn("done", findings=(SKIPPED,))
 EMPTY_WAIT = [*turn("wait"), END]
-INTERRUPT = e.Halted("interrupted")
+INTERRUPT = e.PauseRequested("interrupted")
 
 # name: (script, the goal's reason or status, the job that runs then, turns counted)
 TABLE = {
@@ -68,22 +68,22 @@ TABLE = {
         3,
     ),
     "accepted": ([*CHEAT * 2, e.Accepted(), CHEAT[1]], "achieved", None, 0),
-    "cost": ([e.Spent(Spend(cost=1)), e.BudgetsDue(), END], "cost_budget", None, 1),
-    "time": ([e.Spent(Spend(seconds=100)), e.BudgetsDue(), END], "time_budget", None, 1),
-    "within budget": ([e.Spent(Spend(cost=0.99)), e.BudgetsDue()], "active", "work", 1),
+    "cost": ([e.Spent(Spend(cost=1)), e.CheckBudgets(), END], "cost_budget", None, 1),
+    "time": ([e.Spent(Spend(seconds=100)), e.CheckBudgets(), END], "time_budget", None, 1),
+    "within budget": ([e.Spent(Spend(cost=0.99)), e.CheckBudgets()], "active", "work", 1),
     "an agent error": ([e.Failed("agent_error", "No.")], "agent_error", None, 1),
     "a message outranks done": ([END, e.MessageSent(), judged("done")], "active", "work", 2),
     "a rewind takes the tick away": ([*turn("done"), e.Rewound()], "user", None, 1),
     "a judge error": ([END, e.Failed("judge_error", "No.")], "judge_error", None, 1),
-    "a late verdict": ([END, e.Halted("user"), judged("done")], "user", None, 1),
+    "a late verdict": ([END, e.PauseRequested("user"), judged("done")], "user", None, 1),
     "a late verdict after resume": (
-        [END, e.Halted("user"), e.Resumed(), judged("done")],
+        [END, e.PauseRequested("user"), e.Resumed(), judged("done")],
         "active",
         "prepare",
         0,
     ),
     "a verdict on old criteria": (
-        [END, e.Respecified("Fix it", ("More",), ()), judged("done")],
+        [END, e.CriteriaChanged("Fix it", ("More",), ()), judged("done")],
         "active",
         "review",
         1,
@@ -123,7 +123,7 @@ def test_resuming_keeps_the_totals():
 
 
 def test_only_a_users_pause_lets_a_tool_finish():
-    stops = [step(play(), e.Halted(reason))[1][0] for reason in ("user", "interrupted")]
+    stops = [step(play(), e.PauseRequested(reason))[1][0] for reason in ("user", "interrupted")]
     assert stops == [e.Stop(gently=True), e.Stop(gently=False)]
 
 
@@ -131,16 +131,16 @@ def test_marks_follow_their_subgoals():
     marks = (Mark(0, False), Mark(1, False, "a"), Mark(2, True, "b"))
     verdict = e.Judged(Verdict("continue", "", marks), Observation())
     goal = replace(GOAL, subgoals=("A", "B"))
-    loop = play(END, verdict, e.Respecified("Fix it", ("B",), ()), goal=goal)
+    loop = play(END, verdict, e.CriteriaChanged("Fix it", ("B",), ()), goal=goal)
     assert loop.goal.review.verdict.criteria == (Mark(0, False), Mark(1, True, "b"))
 
 
 OUTCOMES = [END, END, e.Failed("agent_error", ""), CHEAT[1], IDLE[1]]
 OUTCOMES += [judged(ruling) for ruling in ("done", "done", "continue", "blocked", "wait")]
 COMMANDS = [
-    *(e.Halted(reason) for reason in ("user", "interrupted")),
+    *(e.PauseRequested(reason) for reason in ("user", "interrupted")),
     *(kind() for kind in (e.Resumed, e.Accepted, e.MarkedDone, e.Cleared, e.MessageSent)),
-    *(kind() for kind in (e.MessagesTaken, e.BudgetsDue, e.Answered, e.Rewound)),
+    *(kind() for kind in (e.MessagesTaken, e.CheckBudgets, e.Answered, e.Rewound)),
     e.Spent(Spend(cost=0.6)),
     e.JobWanted(e.Compact()),
     "new goal",
@@ -152,11 +152,11 @@ COMMANDS = [
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(OUTCOMES) | st.sampled_from(COMMANDS), min_size=10, max_size=50))
 def test_no_order_of_events_breaks_the_loop(script):
-    loop, running, began_for, stopped = Loop(), None, None, False
+    loop, running, began_for, stopped = MachineState(), None, None, False
     for number, item in enumerate(["new goal", *script]):
         event = {
-            "new goal": e.Chosen(replace(GOAL, id=str(number))),
-            "reword": e.Respecified(f"Text {number}", (), ()),
+            "new goal": e.GoalStarted(replace(GOAL, id=str(number))),
+            "reword": e.CriteriaChanged(f"Text {number}", (), ()),
             "stale verdict": e.JobEnded(loop.generation - 1, judged("done")),
         }.get(item, item)
         ended = None
@@ -183,4 +183,4 @@ def test_no_order_of_events_breaks_the_loop(script):
         assert not loop.goal or loop.goal.spent.turns <= loop.goal.budget.turns
         was_paused = before.goal and before.goal.status == "paused"
         if was_paused and loop.active:
-            assert isinstance(event, e.Resumed | e.Accepted | e.Chosen | e.MessageSent)
+            assert isinstance(event, e.Resumed | e.Accepted | e.GoalStarted | e.MessageSent)

@@ -24,7 +24,7 @@ async def budget(session: Session, argument: str) -> None:
         for word, value in zip(words[::2], words[1::2], strict=True)
     }
     if current := session.unfinished_goal:
-        session.dispatch(events.Tuned(with_settings(current.budget, changes)))
+        session.dispatch(events.BudgetChanged(with_settings(current.budget, changes)))
         session.emit(Noticed(spending(session.goal or current), title="Budget"))
     else:
         session.settings = replace(session.settings, **changes)

@@ -52,7 +52,7 @@ def store(session: Session, subgoals: Items, checks: Items) -> None:
     if not (goal := session.unfinished_goal):
         store_for_next_goal(session, subgoals, checks)
     elif (lists := _accepted(session, goal.text, subgoals, checks)) != current(session):
-        session.dispatch(events.Respecified(goal.text, *lists))
+        session.dispatch(events.CriteriaChanged(goal.text, *lists))
 
 
 def store_for_next_goal(session: Session, subgoals: Items, checks: Items) -> None:

@@ -21,7 +21,7 @@ async def goal(session: Session, argument: str) -> None:
         case "resume":
             await resume(session)
         case "done":
-            open_goal(session)
+            require_unfinished_goal(session)
             session.dispatch(events.MarkedDone())
         case "clear":
             _clear(session)
@@ -45,15 +45,15 @@ def start(session: Session, text: str) -> None:
 
 def pause(session: Session) -> None:
     if not session.is_pursuing and not session.job:
-        open_goal(session)
+        require_unfinished_goal(session)
         raise UserError("The goal is paused already.")
-    session.dispatch(events.Halted("user"))
+    session.dispatch(events.PauseRequested("user"))
 
 
 async def resume(session: Session) -> None:
     if session.goal is None:
         await handoff.resume(session)
-    elif open_goal(session).status == "active":
+    elif require_unfinished_goal(session).status == "active":
         raise UserError("The goal is running already.")
     else:
         session.dispatch(events.Resumed())
@@ -76,18 +76,18 @@ async def draft(session: Session, argument: str) -> None:
 
 
 async def amend(session: Session, argument: str) -> None:
-    current = open_goal(session)
+    current = require_unfinished_goal(session)
     if not argument:
         session.emit(InputReturned(f"/amend {current.text}"))
         return
     text = limits.require_text(argument, "goal", limits.GOAL_CHARACTERS)
     subgoals, checks = limits.require_criteria(text, current.subgoals, current.checks)
-    session.dispatch(events.Respecified(text, subgoals, checks))
+    session.dispatch(events.CriteriaChanged(text, subgoals, checks))
     session.emit(Noticed(text, title="Goal amended"))
 
 
 async def accept(session: Session, _: str) -> None:
-    review = open_goal(session).review
+    review = require_unfinished_goal(session).review
     if not review or not review.awaits_user:
         raise UserError("No test change is flagged, and the examiner has no objection.")
     listed = [f"{finding.path}: {finding.summary}" for finding in review.findings]
@@ -96,7 +96,7 @@ async def accept(session: Session, _: str) -> None:
     session.dispatch(events.Accepted())
 
 
-def open_goal(session: Session) -> Goal:
+def require_unfinished_goal(session: Session) -> Goal:
     if session.unfinished_goal:
         return session.unfinished_goal
     achieved = "The goal is achieved already. Start another with /goal TEXT."

@@ -55,13 +55,13 @@ TABLE = (
         criteria.check,
     ),
     SlashCommand(
-        "draft", "TEXT", "Agree criteria, checks and a plan before the work starts", goal.draft
+        "draft", "TEXT", "Agree on criteria, checks and a plan before the work starts", goal.draft
     ),
     SlashCommand("amend", "TEXT", "Reword the goal and keep its progress", goal.amend),
     SlashCommand(
         "budget", "[turns N] [cost USD] [time 90m]", "Show or change the budgets", budget.budget
     ),
-    SlashCommand("accept", "", "Accept the flagged test changes and go on", goal.accept),
+    SlashCommand("accept", "", "Accept the flagged test changes and objections", goal.accept),
     SlashCommand("diff", "[TURN]", "Show what the goal, or one turn, changed", changes.diff),
     SlashCommand(
         "rewind", "TURN | undo", "Put the files back as they were after a turn", changes.rewind
@@ -70,7 +70,7 @@ TABLE = (
     SlashCommand("commit", "[MESSAGE]", "Commit the goal's changed files", review.commit),
     SlashCommand("queue", "[TEXT]", "Add a goal to the backlog, or open the board", queue.queue),
     SlashCommand("pantheon:init", "[--share]", "Create Hermes's folder", hermes.init),
-    SlashCommand("pantheon:status", "", "Show where the work stands", hermes.status, ("status",)),
+    SlashCommand("pantheon:status", "", "Show the status of the work", hermes.status, ("status",)),
     SlashCommand("pantheon:resume", "", "Restore the context from the handoff", hermes.resume),
     SlashCommand(
         "pantheon:checkpoint",
@@ -81,7 +81,7 @@ TABLE = (
     ),
     SlashCommand(
         "pantheon:jump",
-        "NAME [--force]",
+        "[NAME [--force]]",
         "Restore a checkpoint's state files",
         hermes.jump,
         ("jump",),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from goaltui import protocol
 from goaltui.agent.channel import History
-from goaltui.agent.conversation import Setup
+from goaltui.agent.conversation import Preamble
 from goaltui.goal import events
 from goaltui.goal.state import Goal
 from goaltui.model.api import Usage
@@ -28,8 +28,8 @@ class JobChannel:
     def goal(self) -> Goal:
         """The goal that this job works for, as it is now."""
         self._cancel_if_stopping()
-        assert self._session.served_goal is not None
-        return self._session.served_goal
+        assert self._session.job_goal is not None
+        return self._session.job_goal
 
     def close(self) -> None:
         self._state.close_open_calls(started=self._last_call_started)
@@ -57,19 +57,19 @@ class JobChannel:
         self._cancel_if_stopping()
 
     async def ask_user(self, question: Question) -> Answer:
-        """If no answer comes in time, a goal in the sandbox goes on without, and others pause."""
+        """If no answer comes in time, the answer is no in the sandbox; otherwise the goal pauses."""
         self._cancel_if_stopping()
         session, seconds = self._session, self._session.settings.permission_timeout
         was_running_tool, self.is_running_tool = self.is_running_tool, False  # a pause won't wait
         try:
-            async with asyncio.timeout(seconds if session.served_goal else None):
+            async with asyncio.timeout(seconds if session.job_goal else None):
                 return await session.questions.ask(question)
         except TimeoutError:
             if session.permissions.mode == "sandbox":
                 return Answer(0, question.choices[-1].id)
             asked = one_line(f"{question.title} {question.body}", 300)
             detail = f"No answer in {duration(seconds)} to: {asked}"
-            session.dispatch(events.Halted("permission", detail))
+            session.dispatch(events.PauseRequested("permission", detail))
             raise asyncio.CancelledError from None
         finally:
             self.is_running_tool = was_running_tool
@@ -102,8 +102,8 @@ class JobChannel:
         self._session.project.forget_nested()
         self._session.write(entries.HistoryStored.of(messages))
 
-    def store_setup(self, setup: Setup) -> None:
-        self._session.write(entries.SetupStored(setup))
+    def store_preamble(self, preamble: Preamble) -> None:
+        self._session.write(entries.SetupStored(preamble))
 
     def note(self, text: str) -> None:
         self._session.note(text)
@@ -113,7 +113,7 @@ class JobChannel:
             self.note(text)
 
     async def files_are_new(self) -> bool:
-        goal = self._session.served_goal
+        goal = self._session.job_goal
         return goal is not None and await self._session.files.are_new(goal)
 
     def context_measured(self, tokens: int, window: int) -> None:
@@ -126,6 +126,6 @@ class JobChannel:
         if session.job and not session.job.stopping and (problem := session.blocking_problem()):
             if not session.is_pursuing:
                 session.emit(Noticed(problem, "error"))
-            session.dispatch(events.Halted("agent_error", problem))
+            session.dispatch(events.PauseRequested("agent_error", problem))
         if session.job is None or session.job.stopping:
             raise asyncio.CancelledError

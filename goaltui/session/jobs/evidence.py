@@ -36,13 +36,13 @@ async def gather_evidence(session: Session, channel: JobChannel) -> Work:
     results = await run_checks(session, channel, goal)
     # A command that only fails may still write a log, and a check's output may vary by itself.
     new_results = session.progress.checks_ran(results) and activity.ran_something_new
-    news = (changed or new_results) and not activity.only_failed
+    is_progress = (changed or new_results) and not activity.only_failed
     seen = Observation(
         results,
         notes=(*_other_facts(session), *_titled("Commits from outside the goal", outside)),
         unexamined=tuple(session.state.annotations(goal.id, "unexamined").values()),
         strict_tests=session.settings.strict_tests,
-        progressed=session.progress.turn_brought_news(goal.total.turns, news),
+        progressed=session.progress.turn_made_progress(goal.total.turns, is_progress),
         ran_something_new=activity.ran_something_new,
         jobs_running=jobs_running,
     )
@@ -50,7 +50,7 @@ async def gather_evidence(session: Session, channel: JobChannel) -> Work:
     jobs = session.shell.running_jobs()
     work = Work(Evidence(goal, seen, activity, None, jobs=jobs, references=references))
     if not baseline or not tree:
-        return work.seeing(replace(seen, unexamined=(*seen.unexamined, _NO_SNAPSHOTS)))
+        return work.with_observation(replace(seen, unexamined=(*seen.unexamined, _NO_SNAPSHOTS)))
 
     channel.busy("gathering evidence")
     session.prover.record(tree, results)
@@ -65,7 +65,13 @@ async def gather_evidence(session: Session, channel: JobChannel) -> Work:
     )
     installed = await session.shell.changed_dependencies()
     return await abandonable(
-        add_changes, work.seeing(seen), session.snapshots, baseline, tree, checked, installed
+        add_changes,
+        work.with_observation(seen),
+        session.snapshots,
+        baseline,
+        tree,
+        checked,
+        installed,
     )
 
 

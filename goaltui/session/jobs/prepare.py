@@ -25,6 +25,7 @@ _ALLOW_EVERYTHING = yes_or_no(
 
 
 async def prepare(session: Session, channel: JobChannel) -> None:
+    """Takes the first snapshot, asks any questions, and runs each check for the first time."""
     goal = channel.goal
     if goal.total.turns:
         session.progress.forget_timeouts()
@@ -46,7 +47,7 @@ async def prepare(session: Session, channel: JobChannel) -> None:
         if images := await session.mentioned_images("\n".join(goal.criteria)):
             session.note(prompts.GOAL_IMAGES, images)
         session.done_once.add(("prepared", goal.id))
-    await session.files.present(channel.goal)
+    await session.files.current_tree(channel.goal)
 
 
 async def _add_sensors(session: Session, channel: JobChannel) -> None:
@@ -60,16 +61,18 @@ async def _add_sensors(session: Session, channel: JobChannel) -> None:
         if (await channel.ask_user(question)).choice == "yes":
             session.checks.confirm(command)
         else:
-            skipped = f"Skipped a sensor that you have not confirmed: {command}"
+            skipped = (
+                f"Skipped a sensor of .pantheon/config.json that you have not confirmed: {command}"
+            )
             session.emit(Noticed(f"{skipped}\n--check or /check adds it.", "warning"))
     if confirmed := tuple(filter(session.checks.is_confirmed, offered)):
         goal = channel.goal
         checks = tuple(dict.fromkeys(goal.checks + confirmed))
-        session.dispatch(events.Respecified(goal.text, goal.subgoals, checks))
+        session.dispatch(events.CriteriaChanged(goal.text, goal.subgoals, checks))
 
 
 async def _try_checks(session: Session, channel: JobChannel) -> None:
-    checks, tree = channel.goal.checks, await session.files.present(channel.goal)
+    checks, tree = channel.goal.checks, await session.files.current_tree(channel.goal)
     for command in checks:
         channel.busy(f"trying the check: {one_line(command, 80)}")
         if first_run := session.first_runs.pop(command, None):

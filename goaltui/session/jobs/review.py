@@ -16,6 +16,7 @@ TRIES = 3  # if the files change while they are judged
 
 
 async def review(session: Session, channel: JobChannel) -> Judged | Failed:
+    """Runs the checks, asks the judge, and after `done` proves and examines the work."""
     session.commands_ended = session.shell.jobs_ended
     may_run_commands = session.permissions.mode != "ask" or session.permissions.allow_everything
     assessor = Assessor(

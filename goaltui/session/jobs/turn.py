@@ -10,6 +10,7 @@ from goaltui.workers.agent import Summarise, TakeTurn
 
 
 async def work(session: Session, channel: JobChannel) -> None:
+    """Gives the agent the goal and the last verdict, and lets it take a turn."""
     await store_references(session, channel.goal)  # the goal may have been reworded
     await asyncio.to_thread(session.unfinished_goals.store, channel.goal, None)
     session.deliver(prompts.turn(channel.goal))

@@ -13,7 +13,7 @@ EMPTY_WAIT = 5.0  # when no command is running; a few such waits end in a stall
 
 async def wait(session: Session, channel: JobChannel) -> None:
     running = session.shell.running_jobs()
-    doublings = min(session.loop.waits - 1, 8)
+    doublings = min(session.machine_state.waits - 1, 8)
     seconds = min((FIRST_WAIT if running else EMPTY_WAIT) * 2**doublings, LONGEST_WAIT)
     channel.busy("waiting for a background job" if running else "waiting", seconds)
     with suppress(TimeoutError):
