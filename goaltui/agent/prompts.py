@@ -23,7 +23,7 @@ INTERRUPTED_CALL = (
 SKIPPED_CALL = "Error: this call was not run, because the turn was stopped first."
 GOAL_DROPPED = "The user has dropped the goal. Do no more work on it."
 GOAL_MARKED_DONE = "The user has marked the goal as done. Do no more work on it."
-GOAL_PAUSED = "The goal is paused. Answer the user's message; do not take up the goal again."
+GOAL_PAUSED = "The goal is paused. Answer the user's message; do not continue the goal."
 REPEATING = (
     "Your last few tool calls only repeated earlier ones. Repeating them again will not help. "
     "Try another way, or say what blocks you. If you go on repeating, your turn will be ended."
@@ -92,7 +92,7 @@ def lessons(text: str) -> str:
 
 def rewound(moment: str, paths: list[str]) -> str:
     listed = clip("\n".join(paths), 4000)
-    return f"The user put the files back as they were {moment}. Reread these before use:\n{listed}"
+    return f"The user put the files back as they were {moment}. Read these again:\n{listed}"
 
 
 def user_ran(command: str, exit_code: int | None, output: str) -> str:

@@ -17,7 +17,7 @@ class Repeats:
     def add(self, call: ToolUse, result: ToolResult) -> None:
         key, output = hash((call.name, to_json(call.input))), hash(result.text)
         earlier, self._outputs[key] = self._outputs.get(key), output
-        # A slow call that succeeds and brings news is a cheap way to wait for something.
+        # A slow call that succeeds and has new output is a cheap way to wait for something.
         is_waiting = result.ok and result.seconds >= WAITING_SECONDS
         if earlier is None:
             self.in_a_row = 0

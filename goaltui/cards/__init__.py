@@ -20,9 +20,9 @@ __all__ = ["PAUSES", "Card", "Look", "Row", "Tone", "as_text", "card_for", "file
 
 # For each reason: its name in a few words, and what the user can do next.
 PAUSES: dict[PauseReason, tuple[str, str]] = {
-    "turn_budget": ("turn budget spent", "/goal resume grants it afresh; /budget changes it."),
-    "cost_budget": ("cost budget spent", "/goal resume grants it afresh; /budget changes it."),
-    "time_budget": ("time budget spent", "/goal resume grants it afresh; /budget changes it."),
+    "turn_budget": ("turn budget spent", "/goal resume resets the budget; /budget changes it."),
+    "cost_budget": ("cost budget spent", "/goal resume resets the budget; /budget changes it."),
+    "time_budget": ("time budget spent", "/goal resume resets the budget; /budget changes it."),
     "judge_unparseable": ("unreadable verdicts", "/model judge NAME picks another judge."),
     "judge_error": ("judge error", "Fix the cause, then /goal resume."),
     "agent_error": ("agent error", "Fix the cause, then /goal resume."),
@@ -67,7 +67,7 @@ def card_for(event: protocol.CardEvent) -> Card:
 
 def _first_run(result: CheckResult) -> Card:
     if result.exit_code in (None, 126, 127):
-        hint = "It will withhold ✓ until it runs. /check remove N drops it."
+        hint = "The goal cannot get ✓ until it passes. /check remove N drops it."
         return Card("warning", "This check cannot run", tuple(check_rows([result])), hint)
     title = "Check set: it passes now" if result.passed else "Check set: it fails now"
     return Card("info", title, tuple(check_rows([result])))

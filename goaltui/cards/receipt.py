@@ -25,8 +25,12 @@ def card(goal: Goal) -> Card:
     if goal.marked_done or goal.review is None:
         lines = [Row(goal.text), Row("Marked done by you; nothing was verified.", "dim")]
         return Card("achieved", "✓ Achieved (marked by you)", (*lines, Row(bill, "heading")))
+    # The last row is what stays in view when the card is taller than the screen.
+    gaps = sum(not row.indent for row in _not_examined(goal.review, goal.review.proof or Proof()))
+    bill += f" · {count(gaps, 'point')} not examined" if gaps else ""
+    lines = [*as_rows(goal.criteria, goal.review), Row(bill, "heading")]
     return Card(
-        "achieved", "✓ Achieved", (*as_rows(goal.criteria, goal.review), Row(bill, "heading"))
+        "achieved", "✓ Achieved", tuple(lines), "/review shows the changes; /commit commits them."
     )
 
 
@@ -96,7 +100,7 @@ def _allowed(review: Review) -> Iterator[Row]:
 
 def _not_examined(review: Review, proof: Proof) -> Iterator[Row]:
     if not review.checks:
-        yield Row("No check was set, so ✓ is the judge's word alone.", mark="?")
+        yield Row("No check was set, so ✓ is only a model's opinion.", mark="?")
     for result, text in (
         ("passes_both_ways", "New tests that pass on the old code too, and so prove nothing new"),
         ("unknown", "New tests that were not shown to fail on the old code"),

@@ -1,7 +1,7 @@
 """Reads what the user's own words allow the agent to do to the tests.
 
 The judge quotes words of the goal. The sentence that holds them must name a change and the tests
-as its object. A wrong refusal costs only a review, so doubtful words allow nothing.
+as its object. Unclear words allow nothing, since the user can still accept the change.
 """
 
 import re

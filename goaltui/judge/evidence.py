@@ -49,7 +49,7 @@ def render(evidence: Evidence, tokens: int, for_examiner: bool = False) -> str:
 
     numbered = (f"{n}. {text}" for n, text in enumerate(evidence.goal.criteria))
     criteria = tagged("criteria", "\n".join(numbered))
-    sections = _the_work(evidence) + ([] if for_examiner else _the_agents_story(evidence))
+    sections = _work_sections(evidence) + ([] if for_examiner else _agent_sections(evidence))
     sections = [section for section in sections if section.items or section.empty]
     sizes = [sum(len(item) + 2 for item in section.items) for section in sections]
     budget = tokens * BYTES_PER_TOKEN
@@ -65,7 +65,7 @@ def render(evidence: Evidence, tokens: int, for_examiner: bool = False) -> str:
         room = min(room, sum(sizes)) * budget // size - 200
 
 
-def _the_work(evidence: Evidence) -> list[_Section]:
+def _work_sections(evidence: Evidence) -> list[_Section]:
     seen, messages = evidence.seen, evidence.activity.user_messages
     checks = [
         f"$ {result.command}\n{ending(result.exit_code)}\n{result.output}"
@@ -89,8 +89,8 @@ def _the_work(evidence: Evidence) -> list[_Section]:
     ]
 
 
-def _the_agents_story(evidence: Evidence) -> list[_Section]:
-    """Returns the sections that only the judge gets, since the examiner must look afresh."""
+def _agent_sections(evidence: Evidence) -> list[_Section]:
+    """Returns the sections that only the judge gets. They must not influence the examiner."""
     goal, activity, proof = evidence.goal, evidence.activity, evidence.seen.proof or Proof()
     new_tests = [
         f"{test.path} {test.name}: {RESULT_NAMES[test.result]}"

@@ -43,7 +43,7 @@ def prompt(model: str, evidence: str) -> Prompt:
 
 
 def read(answer: str) -> Verdict | None:
-    """None unless the reply holds one ruling: a second may be quoted from the agent or a file."""
+    """Returns the verdict, or None if the reply has none or several: one could be a quote."""
     verdicts = [_verdict(found) for found in json_objects(answer) if "verdict" in found]
     # The raw text counts too: the judge's own object may be the one that failed to parse.
     rulings = {ruling.lower() for ruling in _RULING.findall(answer)}

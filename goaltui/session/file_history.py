@@ -1,4 +1,4 @@
-"""Takes a goal's snapshots, and tells from them whether the files have moved on."""
+"""Takes a goal's snapshots, and tells from them whether the files have changed."""
 
 from functools import partial
 

@@ -33,7 +33,7 @@ async def adopt(session: Session, found: Handoff) -> bool:
     before, settings, upcoming = session.goal, session.settings, session.state.upcoming
     for command in _unconfirmed(session, found):
         await _confirm(session, command)
-    if session.goal is not before:  # the user has moved on meanwhile
+    if session.goal is not before:  # the user has changed the goal meanwhile
         return False
     text = limits.require_text(found.goal.text, "goal", limits.GOAL_CHARACTERS)
     confirmed = tuple(filter(session.checks.is_confirmed, found.goal.checks))

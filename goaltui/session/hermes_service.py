@@ -72,7 +72,7 @@ class HermesService:
     async def handoff(self) -> Handoff | None:
         return await self.read(resume.rebuild)
 
-    async def snapshot_text(self) -> str | None:
+    async def status_report(self) -> str | None:
         """Returns the status report if a phase is unfinished. The sidebar shows any error."""
         with suppress(UserError):
             return await self.read(resume.unfinished_text)

@@ -7,7 +7,7 @@ from goaltui.session.launch import Launch as Launch
 from goaltui.util import memory
 from goaltui.util.threads import import_module
 
-PREVIEW_SECONDS = 0.05  # to draw the end of a long session before its replay takes the processor
+PREVIEW_SECONDS = 0.05  # to draw the end of a long session before the rest is loaded
 
 
 class Host:

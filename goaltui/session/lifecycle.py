@@ -91,10 +91,10 @@ async def _permissions(launch: Launch) -> tuple[PermissionMode, str | None]:
 
 
 async def _greet(session: Session, emit: Emit) -> None:
-    """Shows what is true of this launch only, so none of it goes into the journal."""
+    """Shows the start-up notices, which are not stored in the journal."""
     if not session.questions.attended:
         return
-    if session.goal is None and (snapshot := await session.hermes.snapshot_text()):
+    if session.goal is None and (snapshot := await session.hermes.status_report()):
         text = f"{snapshot}\n\n/goal resume continues this work."
         if session.goal is None:
             emit(Noticed(text, title="Unfinished work in .pantheon/"))

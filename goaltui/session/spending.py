@@ -30,7 +30,7 @@ def check_budgets(session: Session) -> None:
     """Pauses the goal if one of its budgets, or a cap that it shares with others, is spent."""
     session.dispatch(events.CheckBudgets())
     if session.is_pursuing and session.over_budget:
-        session.publish_status()  # whoever keeps the cap learns the latest cost from it
+        session.publish_status()  # the queue reads the latest cost from the status
         if detail := session.over_budget():
             session.dispatch(events.PauseRequested("cost_budget", detail))
 

@@ -39,7 +39,7 @@ class SessionState:
         self.queue: list[entries.Queued] = []
         self.activity = ActivityLog()
         self._annotations: list[entries.GoalAnnotated] = []
-        self._talk: deque[str] = deque(maxlen=RECENT_MESSAGES)
+        self._messages: deque[str] = deque(maxlen=RECENT_MESSAGES)
         self._created: float | None = None  # more exact than the id, which has whole seconds
         self._unread = b""
         self._fresh: list[TranscriptEvent] = []
@@ -52,7 +52,7 @@ class SessionState:
 
     @classmethod
     def locked(cls, path: Path) -> "SessionState":
-        """An existing session, which is empty until `load`."""
+        """Locks an existing session. Call `load` to read it."""
         state = cls(Journal(path))
         state._unread = state.journal.lock()
         return state
@@ -81,7 +81,7 @@ class SessionState:
         """The end of the transcript, if the journal is long and not loaded yet."""
         if len(self._unread) <= PREVIEW_BYTES:
             return []
-        # The line that is cut in two stands where a header is expected, and is skipped.
+        # The first line is incomplete, and is skipped like a header.
         return SessionState(self.journal)._transcript_of(self._unread[-PREVIEW_BYTES:] + b"\n")
 
     def _transcript_of(self, data: bytes) -> list[TranscriptEvent]:
@@ -136,9 +136,9 @@ class SessionState:
     def annotations(self, goal_id: str, kind: str) -> dict[str, str]:
         return {a.name: a.text for a in self._annotations if (a.goal, a.kind) == (goal_id, kind)}
 
-    def recent_talk(self) -> str:
+    def recent_messages(self) -> str:
         """Returns the last few things that the user and the agent said."""
-        return "\n\n".join(self._talk)
+        return "\n\n".join(self._messages)
 
     def recent_activity(self) -> Activity:
         return self.activity.frozen()
@@ -224,7 +224,7 @@ class SessionState:
         if self.goal:
             self.activity.note(event)
         if isinstance(event, UserSaid | AgentReplied) and event.text:
-            self._talk.append(
+            self._messages.append(
                 f"[{'user' if isinstance(event, UserSaid) else 'agent'}] {event.text}"
             )
         self._fresh.append(event)

@@ -36,7 +36,7 @@ _SCHEMA = {
         "notes": {
             "type": "array",
             "items": {"type": "string"},
-            "description": "Decisions that a successor must know. They are added to earlier ones.",
+            "description": "Decisions for whoever continues the work. Earlier ones are kept.",
         },
     },
     "required": ["tasks"],

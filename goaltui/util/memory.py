@@ -1,4 +1,4 @@
-"""Saves the garbage collector work that cannot free anything."""
+"""Stops the garbage collector from scanning objects that are never freed."""
 
 import gc
 from collections.abc import Iterator

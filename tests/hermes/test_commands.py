@@ -12,6 +12,7 @@ from goaltui.util.errors import UserError
 from goaltui.workspace import git
 from tests.hermes.samples import CONFLICT, Recording, plan, review
 from tests.support.driver import Driver, launch_for
+from tests.support.strict_api import say
 
 
 @pytest.fixture
@@ -53,12 +54,12 @@ async def test_init_hides_the_folder_until_it_is_shared(run, recording):
     assert ".gitignore" not in recording.files()
 
 
-async def test_init_moves_bad_files_aside_only_if_told_to(recording):
+async def test_init_moves_bad_files_aside_only_if_told_to(recording, serve):
     recording.begin("DONE")
     recording.write("PROGRESS.md", CONFLICT)
     recording.write("HANDOFF.md", "Not ours")
     before = recording.files()
-    session = Driver(launch_for(recording.folder.workspace, "http://127.0.0.1:9"))
+    session = Driver(launch_for(recording.folder.workspace, serve([say("Unused.")]).url))
     session.send("/pantheon:init")
     await session.answer("keep")
     await session.see("Nothing was changed")

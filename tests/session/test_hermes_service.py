@@ -72,12 +72,12 @@ async def test_facts_are_recorded_in_order_and_shown(hermes):
     await hermes.record_now(Fact.PAUSED, replace(PLANNED, status="paused", reason="user"))
     assert hermes.view.next_action == "/goal resume"
     assert (await hermes.handoff()).goal == replace(PLANNED, status="paused")
-    assert "T-02 — Step 2" in await hermes.snapshot_text()
+    assert "T-02 — Step 2" in await hermes.status_report()
 
 
 async def test_looking_creates_nothing(watching, tmp_path):
     assert watching.view == HermesView()
-    assert await watching.handoff() is await watching.snapshot_text() is None
+    assert await watching.handoff() is await watching.status_report() is None
     assert (await watching.lessons(), await watching.sensors()) == ("", ())
     assert list(tmp_path.iterdir()) == []
 

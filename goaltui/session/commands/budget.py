@@ -1,4 +1,4 @@
-"""/budget."""
+"""Handles /budget."""
 
 import re
 from dataclasses import replace

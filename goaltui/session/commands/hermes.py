@@ -35,7 +35,7 @@ async def status(session: Session, _: str) -> None:
 async def resume(session: Session, _: str) -> None:
     async def run() -> str:
         text = await session.hermes.read(commands.status)
-        can_resume = await session.hermes.snapshot_text() and not session.is_pursuing
+        can_resume = await session.hermes.status_report() and not session.is_pursuing
         return f"{text}\n\n/goal resume continues the work from here." if can_resume else text
 
     _start(session, run())

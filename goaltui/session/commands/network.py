@@ -1,4 +1,4 @@
-"""/allow."""
+"""Handles /allow."""
 
 from goaltui import config
 from goaltui.protocol import Noticed
@@ -12,9 +12,7 @@ async def allow(session: Session, argument: str) -> None:
         hosts.allow(entry)
     lines = [", ".join(hosts.entries) or "None. /allow HOST adds one."]
     if added:
-        lines.append(
-            "This lasts for this session. The allowed_hosts setting keeps a host for good."
-        )
+        lines.append("This lasts for this session. To keep a host, use the allowed_hosts setting.")
         session.note(f"The user has allowed you to reach: {', '.join(added)}")
     elif hosts.refused:
         lines.append(f"Refused so far: {', '.join(hosts.refused)}")

@@ -13,7 +13,7 @@ from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
 from goaltui.workspace.snapshots.store import BASELINE, SnapshotError, Snapshots
 
-_NO_START = "What was changed before the handoff was not examined: the goal's start is not here."
+_NO_START = "Changes from before the handoff were not examined: the goal's first commit is missing."
 
 
 async def inherit_baseline(session: Session, goal: Goal) -> None:

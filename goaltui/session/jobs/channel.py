@@ -57,7 +57,7 @@ class JobChannel:
         self._cancel_if_stopping()
 
     async def ask_user(self, question: Question) -> Answer:
-        """If no answer comes in time, the answer is no in the sandbox; otherwise the goal pauses."""
+        """If no answer comes in time, that means no in the sandbox; otherwise the goal pauses."""
         self._cancel_if_stopping()
         session, seconds = self._session, self._session.settings.permission_timeout
         was_running_tool, self.is_running_tool = self.is_running_tool, False  # a pause won't wait

@@ -7,7 +7,7 @@ from goaltui.goal.decision import Observation
 from goaltui.goal.state import CheckResult, Finding, Goal
 from goaltui.judge.evidence import Evidence
 from goaltui.judge.work import Work, add_changes
-from goaltui.session.file_history import CHECKED, LATE_BASELINE
+from goaltui.session.file_history import ACHIEVED, CHECKED, LATE_BASELINE
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
 from goaltui.util.text import one_line
@@ -73,6 +73,14 @@ async def gather_evidence(session: Session, channel: JobChannel) -> Work:
         checked,
         installed,
     )
+
+
+async def changed_while_judged(session: Session, goal: Goal) -> tuple[str, ...]:
+    """Lists the ignored files that changed after the checks, such as a server's log."""
+    if not goal.checks or not session.files.has_baseline:
+        return ()
+    changes = summarize(await session.files.left_out(goal, CHECKED, ACHIEVED))
+    return _titled("These ignored files changed after the checks had run", changes)
 
 
 async def run_checks(session: Session, channel: JobChannel, goal: Goal) -> tuple[CheckResult, ...]:

@@ -32,7 +32,7 @@ async def recheck(session: Session, channel: JobChannel) -> None:
     comparison = await abandonable(session.snapshots.compare, goal.id, passed, present)
     if findings := (await abandonable(guard.inspect, comparison, goal.checks)).findings:
         problems.append(f"Tests were changed in {files_named(findings)}.")
-    if session.goal is not goal:  # the user has moved on meanwhile
+    if session.goal is not goal:  # the user has changed the goal meanwhile
         return
     if problems:
         session.dispatch(events.Outdated(" ".join([_CHANGED, *problems])))

@@ -1,4 +1,4 @@
-"""Stores what a goal refers to before the agent can change it: the talk so far, and named files."""
+"""Stores what a goal refers to before the agent can change it: recent messages and named files."""
 
 import asyncio
 import os
@@ -23,7 +23,7 @@ async def store_references(session: Session, goal: Goal) -> None:
     if (
         not goal.total.turns
         and _CONVERSATION not in known
-        and (talk := session.state.recent_talk())
+        and (talk := session.state.recent_messages())
     ):
         text = f"The conversation before the goal was set:\n{clip(talk, CHARACTERS)}"
         session.write(entries.GoalAnnotated(goal.id, "reference", _CONVERSATION, text))

@@ -7,7 +7,7 @@ from goaltui.goal.events import Failed, Judged
 from goaltui.goal.state import Goal, Verdict
 from goaltui.session.file_history import ACHIEVED
 from goaltui.session.jobs.channel import JobChannel
-from goaltui.session.jobs.evidence import gather_evidence
+from goaltui.session.jobs.evidence import changed_while_judged, gather_evidence
 from goaltui.session.session import Session
 from goaltui.util.threads import abandonable
 from goaltui.workers.assessment import Assessor
@@ -43,7 +43,8 @@ async def review(session: Session, channel: JobChannel) -> Judged | Failed:
             await abandonable(session.unfinished_goals.store, goal, open_keys)
             return Judged(verdict, work.seen)
         if not await session.files.have_changed(goal, ACHIEVED):
-            return Judged(verdict, work.seen)
+            late = await changed_while_judged(session, goal)
+            return Judged(verdict, replace(work.seen, unexamined=work.seen.unexamined + late))
     return Judged(verdict, replace(work.seen, files_kept_changing=True))
 
 

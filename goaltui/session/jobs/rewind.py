@@ -51,6 +51,6 @@ async def rewind(session: Session, channel: JobChannel, goal: Goal, label: str) 
     done = f"Put {count(len(changes) - len(left), 'file')} back as {moment}."
     session.emit(Noticed(f"{done} /rewind undo reverses this."))
     if left:
-        session.emit(Noticed("\n".join(left), "warning", "These had to be left as they are"))
+        session.emit(Noticed("\n".join(left), "warning", "These files could not be restored"))
     if session.goal and session.goal.id == goal.id:
         session.dispatch(events.Rewound())
