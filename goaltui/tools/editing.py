@@ -74,7 +74,7 @@ def _in_place_of(old: str, new: str, ending: str) -> str:
 
 
 def _reworded(old: str, new: str, ending: str) -> str:
-    """Returns the new line with the old one's ending, and its bytes around the changed part."""
+    """Returns the new line. Its unchanged start, end and line ending keep their bytes."""
     old_text, new_text = old.rstrip("\r\n"), new.rstrip("\r\n")
     head, tail = common_ends(encodable(old_text), new_text)
     text = (
@@ -113,7 +113,7 @@ def _near_miss(seen: str, old: str) -> str:
     lines, wanted = seen.split("\n"), old.strip("\n").split("\n")
     start = _closest_start(list(map(_squeezed, lines)), list(map(_squeezed, wanted)))
     if start is None:
-        return "Nothing in it is close. Read the file again, and copy the text exactly."
+        return "The file has no similar text. Read the file again, and copy the text exactly."
     found = lines[start : start + len(wanted)]
     only_spacing = _squeezed("".join(found)) == _squeezed(old)
     lead = "This differs only in white space" if only_spacing else "The closest text is"

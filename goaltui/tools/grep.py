@@ -155,7 +155,7 @@ class _Search:
             raise _PatternRefusedError(errors.decode(errors="replace").strip())
 
     async def _takes_matches(self, path: str) -> bool:
-        """Whether to keep the first search's matches. A misread file is searched again instead."""
+        """Returns whether to keep the first search's matches. If not, it may search again."""
         start, codec = await asyncio.to_thread(_start_and_codec, path)
         if codec is None:
             return False

@@ -47,7 +47,7 @@ _MENTION = re.compile(
 
 
 def is_image(data: bytes) -> bool:
-    """Whether the data starts like a PNG, JPEG, GIF or WebP file."""
+    """Returns whether the data starts like a PNG, JPEG, GIF or WebP file."""
     return _SIGNATURE.match(data) is not None
 
 

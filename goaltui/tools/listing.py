@@ -47,10 +47,10 @@ def walk(
             if private.holds(folder, name):
                 continue
             if not entry.is_dir(follow_symlinks=False):
-                if not rules.names(folder, name) and not generated.is_generated_file(name):
+                if not rules.ignores_name(folder, name) and not generated.is_generated_file(name):
                     yield folder + name, entry
             elif not (
-                rules.names(folder, f"{name}/")
+                rules.ignores_name(folder, f"{name}/")
                 or generated.is_generated_folder(name, entries, ignored=False)
             ):
                 inner.append(f"{folder}{name}/")

@@ -1,4 +1,4 @@
-"""Keeps the stand-ins that `read` shows, for secrets and cut lines, out of the files."""
+"""Stops the placeholders that `read` shows for secrets and long lines from being saved."""
 
 import re
 
@@ -25,7 +25,7 @@ def unmask(text: str, given: str) -> str:
     return "\n".join(originals.get(line, line) for line in given.split("\n"))
 
 
-def require_no_stand_ins(name: str, before: str, after: str) -> None:
+def require_no_placeholders(name: str, before: str, after: str) -> None:
     """Refuses a change that would replace real content with what was shown in its place."""
     if after.count(REDACTED) > before.count(REDACTED) and _secrets_in(after) < _secrets_in(before):
         raise masked_secret_error(name)

@@ -16,7 +16,7 @@ from goaltui.workspace.files import read_start
 from goaltui.workspace.repository import resolved
 from goaltui.workspace.tool import Caller, Json, Tool, ToolResult
 
-# During a longer command, the user is as likely to have saved the file as the command is.
+# During a longer command, the change may well be the user's.
 QUICK_COMMAND_SECONDS = 5.0
 _FILE_CLOCK_LAG_SECONDS = 0.01
 _OUTDATED = ""  # a version that no content has
@@ -41,7 +41,7 @@ class SeenFiles:
         self._load()
 
     def is_current(self, path: Path, data: bytes) -> bool:
-        """Whether the file, which now holds `data`, is free of changes that the agent missed."""
+        """Returns whether the agent has seen every change to the file, which now holds `data`."""
         if str(path) in self._versions:
             return self._versions[str(path)] == _version(data)
         changed = path.stat().st_ctime

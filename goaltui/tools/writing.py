@@ -7,7 +7,7 @@ from pathlib import Path
 from goaltui.limits import FILE_BYTES
 from goaltui.tools.editing import replace, rewrite
 from goaltui.tools.line_diff import unified_diff
-from goaltui.tools.masks import masked_secret_error, require_no_stand_ins, unmask
+from goaltui.tools.masks import masked_secret_error, require_no_placeholders, unmask
 from goaltui.tools.reading import require_file, require_text
 from goaltui.util.encoding import Encoding
 from goaltui.util.secrets import REDACTED, redact
@@ -40,7 +40,7 @@ class Change:
     def save(self, workspace: Path) -> None:
         path = self.original.path
         if resolved(path) != path:
-            raise ToolError("A link appeared in the path meanwhile, so nothing was written.")
+            raise ToolError("Nothing was written: part of the path became a symbolic link.")
         if self.data != self.original.data:
             make_folders(path.parent, workspace)
             save(path, self.data, last_check=self._require_unchanged)
@@ -105,7 +105,7 @@ def plan_edit(file: Original, old: str, new: str, *, everywhere: bool) -> Change
 
 
 def _is_absent(path: Path) -> bool:
-    """Whether nothing is there, and no file is in the place of one of its folders."""
+    """Returns whether nothing is there, and no file is in the place of one of its folders."""
     nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
     return nearest != path and nearest.is_dir()
 
@@ -119,7 +119,7 @@ def _change(file: Original, text: str, report: str) -> Change:
     name, is_new = file.name, file.data is None
     if file.data is not None and text == file.text:
         return Change(file, file.data, f"{name} already has that content; nothing changed.")
-    require_no_stand_ins(name, file.text, text)
+    require_no_placeholders(name, file.text, text)
     try:
         data = file.encoding.encode(text)
     except UnicodeEncodeError as error:

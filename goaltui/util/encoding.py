@@ -46,7 +46,7 @@ class Encoding:
 
 
 def is_binary(data: bytes) -> bool:
-    """Whether the data has a NUL near its start, and no byte order mark."""
+    """Returns whether the data has a NUL near its start, and no byte order mark."""
     return b"\0" in data[:SNIFFED_BYTES] and not any(data.startswith(mark) for mark, _ in _MARKED)
 
 
@@ -70,7 +70,7 @@ def detect(data: bytes, preferred: str | None = None) -> Encoding | None:
 
 
 def fits(data: bytes, codec: str) -> bool:
-    """Whether decoding and encoding with the codec gives the same bytes back."""
+    """Returns whether decoding and encoding with the codec gives the same bytes back."""
     try:
         return data.decode(codec).encode(codec) == data
     except (ValueError, LookupError):

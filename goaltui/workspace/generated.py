@@ -46,7 +46,7 @@ class Private:
 
 
 def is_cache(path: str) -> bool:
-    """Whether the relative path is a tool's cache, or lies in one."""
+    """Returns whether the relative path is a tool's cache, or lies in one."""
     parts = path.split("/")
     return _is_cache_file(parts[-1]) or not _CACHE_FOLDERS.isdisjoint(parts)
 
@@ -56,7 +56,7 @@ def is_generated_file(name: str) -> bool:
 
 
 def is_generated_folder(name: str, siblings: Collection[str], *, ignored: bool) -> bool:
-    """A name such as `build` can hold source too, so it counts only if it is also ignored."""
+    """Returns whether a tool made the folder. A name such as `build` must also be ignored."""
     if name in _FOLDERS or name.endswith(".egg-info"):
         return True
     if name == "target" and any(maker in siblings for maker in _TARGET_MAKERS):

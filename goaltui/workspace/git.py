@@ -123,7 +123,7 @@ def output_of(
     feed: Iterable[bytes] = (),
     variables: Mapping[str, str] | None = None,
 ) -> Iterator[IO[bytes]]:
-    """Sends all of `feed` to git, and then gives its output, which must be read to its end."""
+    """Sends all of `feed` to git, and then yields its output, which must be read to its end."""
     with tempfile.TemporaryFile() as errors:
         with start(folder, *arguments, errors=errors, variables=variables) as process:
             assert process.stdin and process.stdout

@@ -56,8 +56,8 @@ class Rules:
     def read(self, root: Path, folder: str, name: str = ".gitignore") -> None:
         self.add(RuleFile(read_start(root / folder / name, _RULE_FILE_BYTES), os.fsencode(folder)))
 
-    def names(self, folder: str, name: str) -> bool:
-        """Whether the rules ignore this entry of the folder, whatever they say of the folder."""
+    def ignores_name(self, folder: str, name: str) -> bool:
+        """Returns whether a rule ignores this entry, without asking about its folder."""
         for way, run in self._chain(folder):
             if run.matches.fullmatch(way + name if run.whole_path else name):
                 return run.ignores
@@ -67,7 +67,9 @@ class Rules:
         folders = folders_of(path)
         steps = zip(["", *folders], [*folders, path], strict=True)
         return any(
-            self.names(folder, entry[len(folder) :]) for folder, entry in steps if entry != folder
+            self.ignores_name(folder, entry[len(folder) :])
+            for folder, entry in steps
+            if entry != folder
         )
 
     def _chain(self, folder: str) -> list[tuple[str, _Run]]:

@@ -177,7 +177,7 @@ async def test_replace_all(tools, tmp_path):
         ("def add(a, b):\n    return a - b", "white space; copy it exactly:\n     2\tdef add"),
         ("return a * b", "closest text is; copy it exactly:\n     3\t\treturn a - b"),
         ("     2\tdef add(a, b):", "Leave out the line numbers"),
-        ("class Unrelated:", "Nothing in it is close"),
+        ("class Unrelated:", "no similar text"),
         ("##", "occurs 2 times"),
         ("", "`old_string` is empty"),
         ("new", "are the same"),

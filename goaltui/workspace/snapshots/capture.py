@@ -23,7 +23,7 @@ class _Index:
     """The last scan of any goal, and its trees. It only saves time, so it can be lost."""
 
     latest: Snapshot | None = None
-    baseline: Snapshot | None = None  # the one that the listings' choices were made for
+    baseline: Snapshot | None = None  # the baseline that the listings belong to
     newly_tracked: frozenset[bytes] = frozenset()
     listings: dict[bytes, Listing] = field(default_factory=dict)
     unlisted: dict[bytes, bytes] = field(default_factory=dict)
@@ -40,7 +40,7 @@ class Capturer:
         self._tracked: tuple[object, frozenset[str]] | None = None
 
     def capture(self, owner: str, first: Snapshot | None, *, quick: bool) -> Snapshot:
-        """`first` is the goal's baseline, or None if this snapshot is to become one."""
+        """Takes a snapshot. `first` is the goal's baseline, or None to make a new baseline."""
         self._store.create()
         self._watch.begin_scan(quick=quick)
         last = records.load(self._index_file, _Index)
@@ -59,10 +59,10 @@ class Capturer:
         if first and first == last.baseline and last.latest:
             essentials_only = last.latest.essentials_only
             changed = tracked_keys ^ last.newly_tracked
-            _forget_choices(last, {path[: path.rfind(b"/") + 1] for path in changed})
+            _classify_again(last, {path[: path.rfind(b"/") + 1] for path in changed})
         else:
             essentials_only = bool(first and first.essentials_only)
-            _forget_choices(last, last.listings)
+            _classify_again(last, last.listings)
 
         def scan() -> Scan:
             return Scanner(
@@ -78,7 +78,7 @@ class Capturer:
             found = scan()
         except TooLargeError:
             essentials_only = True
-            _forget_choices(last, last.listings)
+            _classify_again(last, last.listings)
             found = scan()
         unlisted = {os.fsencode(path): reason for path, reason in found.unlisted.items()}
         old_tree = last.latest.tree if last.latest else None
@@ -108,7 +108,7 @@ class Capturer:
     def _left_out_updates(
         self, found: Scan, old: dict[bytes, bytes], new: dict[bytes, bytes]
     ) -> Iterator[Update]:
-        """Must run after `_stored_updates`, which can leave out more files."""
+        """Yields the fingerprints. It runs after `_stored_updates`, which can add to them."""
         yield from map(Update, found.removed)
         yield from (Update(os.fsdecode(folder[:-1])) for folder in old.keys() - new.keys())
         for folder, reason in new.items() - old.items():
@@ -134,7 +134,7 @@ class Capturer:
         return self._tracked[1]
 
 
-def _forget_choices(index: _Index, folders: Collection[bytes]) -> None:
+def _classify_again(index: _Index, folders: Collection[bytes]) -> None:
     for folder in folders:
         if listing := index.listings.get(folder):
-            listing.choices = b""
+            listing.digest = b""

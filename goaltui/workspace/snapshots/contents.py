@@ -8,7 +8,7 @@ from pathlib import Path
 from goaltui.workspace.snapshots.object_store import EXECUTABLE, LINK, PLAIN
 
 LARGEST_FILE = 10 * 2**20
-# Stored in place of a baseline's file that is still there, so that it does not seem deleted.
+# Stored for a file that still exists but can no longer be stored, so that it does not look deleted.
 PLACEHOLDER = b"\0This file was too large for a snapshot, or could not be read.\n"
 
 

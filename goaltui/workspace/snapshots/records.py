@@ -17,7 +17,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     tree: str
-    rules: tuple[RuleFile, ...]  # the ignore files that were in force
+    rules: tuple[RuleFile, ...]  # the ignore files that applied
     left_out: str | None = None  # the tree of fingerprints; format 1 has none
     essentials_only: bool = False
     unlisted: tuple[str, ...] = ()  # folders that could not be examined
@@ -61,7 +61,7 @@ class Record:
         if not self.undo_points and "undo" in self.labels:  # format 1's only undo point
             self.undo_points.append(self.labels["undo"])
 
-    def holding(self, tree: str) -> list[Snapshot]:
+    def with_tree(self, tree: str) -> list[Snapshot]:
         """Returns the snapshots that have this tree, oldest first."""
         return [each for each in (*self.undo_points, *self.labels.values()) if each.tree == tree]
 

@@ -40,7 +40,7 @@ def restore_files(
 
 
 def _is_untouched(workspace: Path, difference: Difference) -> bool:
-    """Whether the disk has what the present snapshot has, so that the change can be undone."""
+    """Returns whether the disk matches the present snapshot, so that the change can be undone."""
     if any((workspace / folder).is_symlink() for folder in folders_of(difference.path)):
         return False
     path = workspace / difference.path

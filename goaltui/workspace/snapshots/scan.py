@@ -40,10 +40,10 @@ class TooLargeError(Exception):
 class Listing(msgspec.Struct, array_like=True, gc=False):
     """One folder's entries, packed so that the whole folder can be compared at once."""
 
-    choices: bytes = b""  # what the kinds were chosen by; empty if they must be chosen again
+    digest: bytes = b""  # of the rules that classified the entries; empty to classify again
     names: bytes = b""  # joined by slashes
     stamps: bytes = b""  # for each name, a number that changes when the entry does
-    kinds: bytes = b""
+    kinds: bytes = b""  # for each name, one of the constants above
     stored_size: int = 0
 
     @property
@@ -87,8 +87,8 @@ class _Folder(NamedTuple):
     rules: bytes  # a digest of the ignore files above it
 
     @property
-    def choices(self) -> bytes:
-        """Identifies what the choices about the folder's files depend on."""
+    def digest(self) -> bytes:
+        """Returns a digest of everything that decides which of the folder's files are stored."""
         return self.rules + bytes(self.status)
 
 
@@ -145,7 +145,7 @@ class Scanner:
         path, status, rules = folder
         key = os.fsencode(path)
         last = self._last.get(key) or Listing()
-        can_skip = last.choices and last.is_settled and self._watch.is_unchanged(path)
+        can_skip = last.digest and last.is_settled and self._watch.is_unchanged(path)
         names, statuses = (last.name_list(), None) if can_skip else self._list(path)
         self._entries += len(names)
         if path and not names:
@@ -157,7 +157,7 @@ class Scanner:
             self._rules.read(self._workspace, path)
             rules = _digest(rules, self._rules.files[known:])
         folder = _Folder(path, status, rules)
-        if statuses is None and last.choices != folder.choices:
+        if statuses is None and last.digest != folder.digest:
             names, statuses = self._list(path)
         listing = last if statuses is None else self._listing(folder, names, statuses, last)
         self._found.listings[key] = listing
@@ -195,17 +195,17 @@ class Scanner:
             else _UNSETTLED
             for each in statuses
         ]
-        choices = folder.choices
-        listing = Listing(choices, os.fsencode("/".join(names)), array("q", stamps).tobytes())
+        digest = folder.digest
+        listing = Listing(digest, os.fsencode("/".join(names)), array("q", stamps).tobytes())
         is_same = (last.names, last.stamps) == (listing.names, listing.stamps)
-        if is_same and listing.is_settled and last.choices == choices:
+        if is_same and listing.is_settled and last.digest == digest:
             return last
         before, kinds = last.entries(), {}
         hidden_files = self._selection.hidden.files
         for name, status, stamp in sorted(zip(names, statuses, stamps, strict=True)):
             old_stamp, old_kind = before.pop(name, (_UNSETTLED, _SKIPPED))
             has_changed = stamp == _UNSETTLED or stamp != old_stamp
-            is_decided = last.choices == choices and not has_changed
+            is_decided = last.digest == digest and not has_changed
             kind = old_kind if is_decided else self._kind(folder, name, status)
             if has_changed or kind != old_kind:
                 self._note_changed(folder.path + name, old_kind, kind)
@@ -215,7 +215,7 @@ class Scanner:
         self._note_removed(folder.path, before)
         listing.kinds = bytes(map(kinds.__getitem__, names))
         if self._selection.hidden.files != hidden_files:
-            listing.choices = b""  # the room for hidden files is counted again in each scan
+            listing.digest = b""  # each scan counts newly ignored files against their limit
         return listing
 
     def _kind(self, folder: _Folder, name: str, status: stat_result) -> int:

@@ -73,7 +73,7 @@ class Total:
 
 
 class Selection:
-    """Makes the choices of one scan. `rules` grows as the scan finds ignore files.
+    """Classifies the entries of one scan. `rules` grows as the scan finds ignore files.
 
     A file that only a new ignore rule covers is called hidden. It is stored, so that the rule
     cannot keep work out of the diff. With `essentials_only`, which is for a workspace over the
@@ -109,7 +109,7 @@ class Selection:
         """Returns the status of the subfolder `name`, which is one of the folder's `names`."""
         if status.is_excluded:
             return status
-        ignored = status.ignored or self._rules.names(folder, f"{name}/")
+        ignored = status.ignored or self._rules.ignores_name(folder, f"{name}/")
         is_output = ignored and f"{folder}{name}/" not in self._first_folders
         if generated.is_generated_folder(name, names, ignored=is_output):
             return _GENERATED
@@ -120,12 +120,12 @@ class Selection:
         if not folder or status.is_excluded:
             return status
         marker = generated.marker_among(names)
-        # A marker that is dropped into a source folder later must hide nothing.
+        # Adding a file such as pyvenv.cfg to a source folder later must not exclude that folder.
         if marker and (folder not in self._first_folders or self._was_there(folder + marker)):
             return _GENERATED
         parent = folder[: folder.rfind("/", 0, -1) + 1]
         is_known = folder in self._first_folders or folder in self._tracked_folders
-        if status.ignored and not is_known and not self._has_room_for_hidden(parent):
+        if status.ignored and not is_known and not self._is_under_hidden_limit(parent):
             return _GENERATED
         return status
 
@@ -138,9 +138,9 @@ class Selection:
         if path not in self._tracked:
             if status.is_excluded or generated.is_generated_file(name):
                 return False
-            if status.ignored or self._rules.names(folder, name):
+            if status.ignored or self._rules.ignores_name(folder, name):
                 was_ignored = self._was_ignored(folder, status, name, ignored=True)
-                if was_ignored or not self._has_room_for_hidden(folder):
+                if was_ignored or not self._is_under_hidden_limit(folder):
                     return False
                 self.hidden.add(size)
         return not self._essentials_only or self._is_essential(path, size)
@@ -148,14 +148,14 @@ class Selection:
     def _was_ignored(self, folder: str, status: Status, entry: str, ignored: bool) -> bool:
         if self._baseline is None:
             return ignored
-        return status.ignored_at_first or self._baseline.rules.names(folder, entry)
+        return status.ignored_at_first or self._baseline.rules.ignores_name(folder, entry)
 
     def _was_there(self, path: str) -> bool:
         return path in self._first_files or bool(self._baseline and path in self._baseline.left_out)
 
-    def _has_room_for_hidden(self, folder: str) -> bool:
+    def _is_under_hidden_limit(self, folder: str) -> bool:
         if not folder or folder in self._first_folders:
-            return True  # so that using up the room hides nothing among the sources
+            return True  # source folders are exempt, so that reaching the limit hides no source
         return self.hidden.files < MOST_HIDDEN_FILES and self.hidden.size < MOST_HIDDEN_BYTES
 
     def _is_essential(self, path: str, size: int) -> bool:
@@ -163,7 +163,7 @@ class Selection:
         is_small, is_source = size <= SMALL_FILE, _SOURCE.search(path) is not None
         if is_test + is_small + is_source < 2 or self._was_there(path):
             return False
-        share = 1 if is_test else 0.5  # half of the room is kept for tests that are found later
+        share = 1 if is_test else 0.5  # half of the limit is kept for tests that are found later
         used = self._essentials
         if used.files >= share * MOST_FILES or used.size + size > share * MOST_BYTES:
             return False

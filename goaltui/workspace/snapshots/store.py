@@ -33,7 +33,7 @@ from goaltui.workspace.snapshots.records import Record, Snapshot, Start
 from goaltui.workspace.snapshots.restore import restore_files
 
 BASELINE = "0"
-KEPT_GOALS = 10  # the latest; older ones go when there are twice as many, since pruning is slow
+KEPT_GOALS = 10  # older goals are removed when there are twice this many, as removing is slow
 LOCK_SECONDS = 600
 _PLACEHOLDER_ID = blob_id(PLACEHOLDER)
 
@@ -161,9 +161,9 @@ class Snapshots:
         with self._locked():
             for file in sorted(self._records.iterdir(), key=os.path.getmtime, reverse=True):
                 record = records.load(file, Record)
-                if holding := record.holding(tree):
+                if matching := record.with_tree(tree):
                     stored_folders = selection.folders_holding(self._store.paths(tree))
-                    return left_out.outermost(self._left_out(record, holding[-1:]), stored_folders)
+                    return left_out.outermost(self._left_out(record, matching[-1:]), stored_folders)
         raise SnapshotError("that snapshot is no longer kept")
 
     def not_examined(self, goal: str, label: str) -> tuple[str, ...]:
@@ -176,7 +176,7 @@ class Snapshots:
     def rewind(self, goal: str, target: str) -> tuple[str, ...]:
         """Saves the files as an undo point, and restores `target`. Returns the paths left alone."""
         with self._changing(goal) as record:
-            if not record.holding(target):
+            if not record.with_tree(target):
                 raise SnapshotError("that snapshot is no longer kept")
             present = self._capture(goal, record)
             others = [point for point in record.undo_points if point.tree != present.tree]
@@ -192,7 +192,7 @@ class Snapshots:
     def undo(self, goal: str) -> tuple[str, ...]:
         """Goes back to the latest undo point. Returns the paths left alone.
 
-        The points form a ring, and the files as they are now join it, so nothing is ever dropped.
+        That point and the current files become the oldest undo points, so nothing is lost.
         """
         with self._changing(goal) as record:
             present = self._capture(goal, record)
@@ -249,7 +249,7 @@ class Snapshots:
 
     def _restore(self, goal: str, record: Record, present: Snapshot, tree: str) -> tuple[str, ...]:
         records.save(self._records / _key(goal), record)  # before any file changes
-        omitted = self._left_out(record, record.holding(tree))
+        omitted = self._left_out(record, record.with_tree(tree))
         differences = self._store.differences(present.tree, tree)
         left_alone = restore_files(self._workspace, differences, omitted, self._store.reader())
         return tuple(map(shown, left_alone))
@@ -273,7 +273,7 @@ class Snapshots:
 
     @contextmanager
     def _changing(self, goal: str) -> Iterator[Record]:
-        """Gives the goal's record, and saves it afterwards."""
+        """Yields the goal's record, and saves it afterwards."""
         with self._locked():
             record = self._load(goal)
             yield record

@@ -52,7 +52,7 @@ class FolderWatch:
                 self._folders.pop(watch, None)
 
     def is_unchanged(self, folder: str) -> bool:
-        """Whether the folder's entries are as the last finished scan found them."""
+        """Returns whether the folder's entries are as the last finished scan found them."""
         return folder in self._unchanged
 
     def add(self, folder: str) -> None:
