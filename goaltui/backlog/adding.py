@@ -63,7 +63,7 @@ def insert(project: Project, store: Store, goals: list[NewGoal], after: Sequence
     taken = branches.existing(project.git)
     for other in map(store.row, after):
         if other.status == "dropped":
-            raise UserError(f"Goal {other.id} was dropped, so no goal can come after it.")
+            raise UserError(f"Goal {other.id} was dropped, so no goal can depend on it.")
     with store.transaction():
         first = store.next_number()
         ids = [str(first + place) for place in range(len(goals))]

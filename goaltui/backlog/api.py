@@ -119,7 +119,7 @@ class Backlog:
         self._wait_until_stopped(goal_id)
 
     def stop(self) -> list[str]:
-        """Pauses every goal so that `queue run` goes on with it. Returns their ids."""
+        """Pauses every goal as interrupted, so that the next run continues it. Returns the ids."""
         with self.store.transaction():
             abandoned = self.store.abandoned()
             rows = self.store.rows()
@@ -232,7 +232,8 @@ def _with_wait(row: Row, find: Callable[[str], Row]) -> Row:
     for other in map(find, row.after if row.status == "queued" else ()):
         if other.status == "dropped":
             return replace(
-                row, detail=f"Goal {other.id} was dropped. Resume this to run it anyway."
+                row,
+                detail=f"It depends on dropped goal {other.id}. Resume it to run it anyway.",
             )
         if other.status not in PROVED:
             return replace(row, detail=f"Waits for goal {other.id}, which is {other.status}.")

@@ -35,13 +35,17 @@ class Checkout:
         self.workspace: Path = self._worktree.top / store.work(goal_id).folder
 
     def open(self) -> Original:
-        """Makes the worktree if there is none, and merges in what a failed merge asked for.
+        """Makes the worktree if there is none and, after a failed merge, merges the user's branch.
 
         Returns what commands in the worktree share with the user's checkout.
         """
         work = self._store.work(self._id)
+        if work.base:  # the branch is this goal's own, so a lock on it was left by a killed git
+            branch = self._store.row(self._id).branch
+            with suppress(OSError):
+                self._git.own_file(f"refs/heads/{branch}.lock").unlink()
         if work.checked_out and self._worktree.top.exists():
-            self._worktree.unlock_index()
+            self._worktree.unlock()
         else:
             self._create()
         git, commit = self._worktree.git, work.feedback.commit
@@ -49,13 +53,16 @@ class Checkout:
             if not git.commit_of("MERGE_HEAD"):
                 self._worktree.merge(commit, f"Merge newer work into goal {self._id}")
             self._store.update_work(self._id, base=commit)
+        if self._kept_hermes.exists():  # after the merge, which changed files would have blocked
+            shutil.copytree(self._kept_hermes, self.workspace / HERMES, dirs_exist_ok=True)
+            remove_tree(self._kept_hermes)
         return prepare_mounts(self._git.folder, self._worktree.top, work.folder)
 
     def commit(self, goal: Goal | None) -> None:
         """Commits the worktree's files to the goal's branch."""
         work, branch = self._store.work(self._id), self._store.row(self._id).branch
         if work.checked_out and self._worktree.top.exists():
-            self._worktree.unlock_index()
+            self._worktree.unlock()
             message = commit_message(goal or Goal(self._id, work.text))
             commit = self._worktree.commit(branch, message, work.base)
             self._store.update_work(self._id, commit=commit)
@@ -71,7 +78,7 @@ class Checkout:
         self._worktree.remove()
 
     def clear(self) -> None:
-        """Removes all that only further work would need. The session's journal stays."""
+        """Removes everything but the branch and the session's journal."""
         self.close()
         remove_tree(self._kept_hermes)
         for path in paths.workspace_state(self.workspace).glob("*"):
@@ -124,12 +131,10 @@ class Checkout:
         self._worktree.create(branch)
         copy_dependencies(self._git.folder, self._worktree.top)
         self.workspace.mkdir(parents=True, exist_ok=True)
-        if self._kept_hermes.exists():
-            shutil.copytree(self._kept_hermes, self.workspace / HERMES, dirs_exist_ok=True)
         self._store.update_work(self._id, checked_out=True)
 
     def _choose_start(self) -> None:
-        """Records the commit to start from: the user's branch, or the work that this builds on."""
+        """Records the commit to start from: the user's branch, or the work that it depends on."""
         row, work = self._store.row(self._id), self._store.work(self._id)
         origin = self._git.commit_of(work.origin) or self._git.run("rev-parse", "HEAD")
         starts = [self._commit_with(other, origin) for other in row.after] or [origin]
@@ -137,11 +142,11 @@ class Checkout:
         if others:
             self._worktree.create(base)
             for commit in others:
-                message = f"Combine the goals that goal {self._id} builds on"
+                message = f"Combine the goals that goal {self._id} depends on"
                 if conflicts := self._worktree.merge(commit, message):
                     self._worktree.remove()
                     raise UserError(
-                        f"Goals {', '.join(row.after)}, which it builds on, conflict in "
+                        f"It depends on goals {', '.join(row.after)}, and they conflict in "
                         f"{', '.join(conflicts[:10])}. Merge them, and then resume this goal."
                     )
             base = self._worktree.git.run("rev-parse", "HEAD")

@@ -1,7 +1,7 @@
 """Gives a worktree what git leaves out of it: installed packages, build output and local settings.
 
-Where bubblewrap works, the user's folders are mounted under a layer that takes all writes. Anything
-else is copied.
+Where bubblewrap works, the user's folders are mounted with an overlay, so writes never reach them.
+Anything else is copied.
 """
 
 import os

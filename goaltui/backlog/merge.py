@@ -81,7 +81,9 @@ class Merge:
         for other in map(self._store.row, self._store.row(self._id).after):
             commit = self._store.work(other.id).commit
             if other.status not in ("merged", "dropped") and not self._git.contains("HEAD", commit):
-                raise UserError(f"Goal {self._id} builds on goal {other.id}. Merge that one first.")
+                raise UserError(
+                    f"Goal {self._id} depends on goal {other.id}. Merge that one first."
+                )
 
     def _merge_in_copy(self) -> list[str]:
         """Returns the files that conflict, or that still have an earlier conflict's markers."""

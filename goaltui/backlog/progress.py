@@ -85,5 +85,5 @@ class Progress:
 
 
 def _spent(status: StatusChanged) -> float:
-    """Returns the session's cost. If a model has no price, only the goal has a lower bound."""
+    """Returns the session's cost. If a model has no price, returns the goal's known cost."""
     return max(status.session_cost or 0, status.goal.total.cost if status.goal else 0)

@@ -45,7 +45,7 @@ class Project:
                 f"{self.top} is not a git repository. The queue gives each goal a branch, "
                 "so run `git init` and make a commit first."
             )
-        self.git.run("rev-parse", "--git-dir")  # git says itself if it cannot use the repository
+        self.git.run("rev-parse", "--git-dir")  # git reports it if it cannot use the repository
         if self.git.commit_of("HEAD") is None:
             raise UserError(
                 f"The git repository in {self.top} has no commit for a goal to start from. "

@@ -151,6 +151,7 @@ class Runner:
             return
         code = INTERNAL_ERROR
         try:
+            os.setsid()  # Ctrl+C must reach only the runner, which then stops its goals in order
             for link in (ours, *(process.link for process in self._processes)):
                 link.close()
             self._leave()

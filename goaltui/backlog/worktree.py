@@ -44,9 +44,10 @@ class Worktree:
             self._administer("remove", "--force", "--force", str(self.top))
         remove_tree(self._home)
 
-    def unlock_index(self) -> None:
-        """Removes the lock that a killed git has left. Nothing may be running in the worktree."""
-        self.git.own_file("index.lock").unlink(missing_ok=True)
+    def unlock(self) -> None:
+        """Removes the locks that a killed git has left. Nothing may be running in the worktree."""
+        for lock in self.git.own_file("index").parent.glob("*.lock"):
+            lock.unlink(missing_ok=True)
 
     def merge(self, commit: str, message: str) -> list[str]:
         """Merges the commit. Returns the files that conflict, which are left with git's markers."""

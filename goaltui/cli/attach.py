@@ -20,7 +20,7 @@ POLL_SECONDS = 0.05
 
 
 def find_socket(workspace: Path, wanted: str | None) -> Path | None:
-    """Finds that goal or session, or with no id the only one. None stands for the whole queue."""
+    """Finds that goal or session, or with no id the only one. Returns None to open the board."""
     sessions = _detached_sessions(workspace)
     with closing(Store(Project.containing(workspace).state)) as store:
         goals = {row.id: row.status for row in store.rows()}

@@ -71,7 +71,7 @@ class DetachableSession:
         socket = sockets_folder(launch.workspace) / f"{self._session}.socket"
         async with locks.waiting_for(socket.with_suffix(".lock")), shared.listening(socket):
             with suppress(OSError):  # the terminal may be gone
-                os.write(1, _farewell(self._session).encode())
+                os.write(1, self._farewell().encode())
             foreground.leave()
             idle_checks = 0
             while not running.done():
@@ -81,7 +81,7 @@ class DetachableSession:
                 await asyncio.wait([running], timeout=IDLE_SECONDS)
         if error := running.exception():
             notice.send(explain(error))
-        elif idle_checks > 1:  # else someone closed it, and knows
+        elif idle_checks > 1:  # a user who closed it needs no notification
             notice.send(self._news())
 
     async def cancel(self) -> None:
@@ -115,9 +115,10 @@ class DetachableSession:
         goal = self._status.goal if self._status else None
         return f"{goal.status}: {goal.text}" if goal else "The agent has finished."
 
-
-def _farewell(session: str) -> str:
-    return (
-        "\nThe session goes on in the background, and ends when its work is done.\n"
-        f"Watch it with: goaltui attach\nLater, open it with: goaltui --resume {session}\n"
-    )
+    def _farewell(self) -> str:
+        lines = ["", "The session goes on in the background, and ends when its work is done."]
+        if self._status and self._status.permissions == "ask":
+            lines.append("While you are away, whatever needs your permission will be refused.")
+        lines.append("Watch it with: goaltui attach")
+        lines.append(f"Later, open it with: goaltui --resume {self._session}\n")
+        return "\n".join(lines)

@@ -1,7 +1,8 @@
 """Lets a process leave its terminal and go on, while the shell gets its prompt back.
 
 A shell waits for the process that it started, and threads and child processes do not survive a
-fork. So the fork comes first: the child does all the work, and the parent only stands in for it.
+fork. So the fork comes first: the child does all the work, and the parent only waits for it
+and passes on signals and the exit code.
 """
 
 import os
@@ -22,7 +23,7 @@ _AWAITED = {*_PASSED_ON, _RELEASE, signal.SIGCHLD}
 
 
 class Foreground:
-    """The child's hold on the terminal. Until `leave`, the two processes behave as one."""
+    """Lets the child give up the terminal. Until `leave`, the two processes behave as one."""
 
     def __init__(self, parent: int, lifeline: int) -> None:
         self._parent = parent
@@ -48,7 +49,7 @@ def fork_at_launch() -> Foreground:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it is ignored, no exit code is kept
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
     if child := os.fork():
-        _stand_in_for(child)
+        _mirror_child(child)
     os.close(held)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return Foreground(parent, lifeline)
@@ -66,7 +67,7 @@ def leave_terminal() -> None:
     os.close(nothing)
 
 
-def _stand_in_for(child: int) -> NoReturn:
+def _mirror_child(child: int) -> NoReturn:
     """Passes signals to the child, and stops, exits or dies as the child does."""
     signal.signal(signal.SIGCHLD, lambda *_: None)  # macOS discards it if it has no handler
     is_stopped = False

@@ -42,7 +42,7 @@ def main(workspace: Path, flags: dict[str, Any], options: dict[str, Any]) -> int
             if options.get("accept"):
                 backlog.accept(goal_id)
             backlog.resume(goal_id, options.get("comment", ""))
-            say(f"Goal {goal_id} is queued. `goaltui queue run` starts it, if no run is going on.")
+            say(f"Goal {goal_id} is queued. `goaltui queue run` starts it, if none is running.")
         case "drop":
             say(backlog.drop(goal_id))
         case "stop":

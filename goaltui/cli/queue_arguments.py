@@ -33,7 +33,7 @@ def describe_queue(
     for flag, dest, placeholder, summary in (
         ("--subgoal", "more_subgoals", "TEXT", "a further criterion"),
         ("--check", "more_checks", "COMMAND", "a command that must exit 0"),
-        ("--after", "after", "ID", "a goal whose work this one builds on"),
+        ("--after", "after", "ID", "a goal that this one depends on"),
     ):
         add.add_argument(
             flag, dest=dest, action="append", metavar=placeholder, help=f"{summary} (repeats)"
@@ -42,7 +42,7 @@ def describe_queue(
     run = action("run", "work through the queued and interrupted goals")
     run.add_argument("ids", nargs="*", metavar="ID", help="only these, and the goals they need")
     run.add_argument("--jobs", metavar="N", help=f"goals to run at once (default {DEFAULT_JOBS})")
-    run.add_argument("--detach", action="store_true", help="go on in the background")
+    run.add_argument("--detach", action="store_true", help="run in the background")
     run.add_argument("--queued-only", action="store_true", help="leave interrupted goals paused")
     run.add_argument(
         "--max-cost",

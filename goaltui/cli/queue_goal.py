@@ -212,5 +212,5 @@ class GoalProcess:
         elif goal and self._has_begun and goal.reason and goal.reason not in _PAUSED_FROM_OUTSIDE:
             capped = goal.detail == self._options.cap.reached()
             self._progress.record_pause(goal.reason, goal.detail, capped)
-        elif not self._runner_is_gone:  # else it still counts as running, so any runner takes it up
+        elif not self._runner_is_gone:  # else it is left as running, and any runner restarts it
             self._progress.record_pause(self._stopped_for or "user")

@@ -108,7 +108,7 @@ def _details(row: Row) -> list[str]:
 
 def _next_steps(rows: list[Row]) -> list[str]:
     steps = {}
-    for row in reversed(rows):  # so that each step names the oldest goal that it fits
+    for row in reversed(rows):  # so that each command names the oldest goal that it applies to
         if row.merge_failed:
             steps["To have the agent fix a merge"] = f"queue resume {row.id}"
         elif row.status == "achieved":

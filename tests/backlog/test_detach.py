@@ -102,3 +102,16 @@ def test_attach_names_an_id_that_is_unknown_or_not_running(user):
     for wanted, cause in (("7", "'7' is not the id"), ("1", "is queued, not running")):
         outcome = finish(user.space.start(user.api.url, "attach", wanted))
         assert outcome.code == 2 and cause in outcome.stderr
+
+
+def test_a_question_that_is_open_at_a_detach_gets_its_safe_answer(user):
+    space = user.space
+    space.env["GOALTUI_PERMISSIONS"] = "ask"
+    screen = Screen(space, user.api.url, "--goal", "Run «touch made»")
+    screen.see("(?i)waiting for you")
+    screen.press("C-q")
+    screen.see(r"(?s)Detach:.*Press a letter")
+    screen.press("d")
+    until(lambda: only_tmux_is_left(space), "the session to end")
+    assert "will be refused" in screen.tmux("capture-pane", "-pJ", "-S", "-")
+    assert user.api.agent[1].results[0]["is_error"] and not space.has("made")

@@ -84,3 +84,17 @@ def test_a_branch_that_moves_during_the_checks_is_not_merged_into(user):
     hold.unlink()
     outcome = finish(merging)
     assert outcome.code == 2 and "moved" in outcome.stderr and not space.has("a")
+
+
+def test_shared_hermes_files_are_never_part_of_a_goals_work(user):
+    user.commit(".pantheon/memory/LESSONS.md", "# Lessons\n")
+    goal = user.add("echo agent | tee shared.txt >> .pantheon/memory/LESSONS.md")
+    user.run()
+    assert user.space.git("diff", "--name-only", "main", user.goals()[0]["branch"]) == "shared.txt"
+    user.commit("shared.txt", "user\n")
+    user.commit(".pantheon/memory/LESSONS.md", "# Lessons\n- One\n")
+    assert user.queue("merge", goal).code == 3
+    user.queue("resume", goal, "«echo both > shared.txt»")
+    user.run()
+    assert user.queue("merge", goal).code == 0
+    assert user.space.read(".pantheon/memory/LESSONS.md") == "# Lessons\n- One\n"

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.backlog.user import User, obedient
+from tests.backlog.user import User, kill_everything, obedient
 from tests.support.harness import finish, until
 from tests.support.strict_api import call
 
@@ -120,7 +120,7 @@ def test_a_run_goes_on_from_where_the_last_one_was_stopped(user, blow):
         case "kill the runner":
             runner.kill()
         case "kill everything":
-            os.killpg(runner.pid, signal.SIGKILL)
+            kill_everything(runner)
         case "interrupt":
             os.killpg(runner.pid, signal.SIGINT)
         case "stop":

@@ -2,6 +2,9 @@
 
 import json
 import re
+from contextlib import suppress
+
+import psutil
 
 from tests.support.harness import finish
 from tests.support.strict_api import call, say, verdict
@@ -16,6 +19,15 @@ def obedient(request):
     if commands and not any(not result["is_error"] for result in request.results):
         return call("bash", command=commands[-1])
     return say("Finished.")
+
+
+def kill_everything(runner):
+    """Kills a process and all that it has started, as a power cut would."""
+    with suppress(psutil.Error):
+        top = psutil.Process(runner.pid)
+        for process in (top, *top.children(recursive=True)):
+            with suppress(psutil.Error):
+                process.kill()
 
 
 class User:

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 import psutil
 
-from tests.backlog.user import User
+from tests.backlog.user import User, kill_everything
 from tests.chaos.scenario import BROKEN_REPLIES, REFUSED_FAULTS, Report
 from tests.support.harness import Workspace, finish, until
 from tests.support.strict_api import Reply, StrictApi, call, say, verdict
@@ -23,7 +23,7 @@ GOALS = 4
 STEPS = 4
 ROUNDS = 2  # of two runners and two blows each, before the last two runners are left alone
 FAULT_RATE = 0.08
-BLOWS = ("kill -9 of a runner", "kill -9 of a group", "kill -9 of a goal", "SIGINT", "queue stop")
+BLOWS = ("kill -9 of a runner", "kill -9 of all", "kill -9 of a goal", "SIGINT", "queue stop")
 
 
 class Server:
@@ -126,8 +126,8 @@ def _strike(blow, runner, user, counts):
         match blow:
             case "kill -9 of a runner":
                 runner.kill()
-            case "kill -9 of a group":
-                os.killpg(runner.pid, signal.SIGKILL)
+            case "kill -9 of all":
+                kill_everything(runner)
             case "kill -9 of a goal":
                 _children(runner)[0].kill()
             case "SIGINT":
