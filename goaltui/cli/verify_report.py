@@ -15,7 +15,7 @@ from goaltui.util.text import count, one_line
 Status = Literal["verified", "failed", "needs_review"]
 
 OUTPUT_LINES = 30  # of a failed check, since an agent may have to act on them
-ITEMS_SHOWN = 10  # of the new tests with one result, and of the harmless changes
+ITEMS_SHOWN = 10  # under each heading
 _TITLES: dict[Status, str] = {
     "verified": "✓ Verified",
     "failed": "✗ Failed",
@@ -115,7 +115,9 @@ class Report:
             if change.outcome == "harmless":
                 yield from _listed([f"{found.path}: {found.summary}" for found in findings], "✓")
             else:
-                yield from (replace(r, indent=r.indent + 2) for r in rows.finding_rows(findings))
+                shown = rows.finding_rows(findings[:ITEMS_SHOWN])
+                yield from (replace(row, indent=row.indent + 2) for row in shown)
+                yield from _rest(len(findings))
 
     def _new_test_rows(self) -> Iterator[Row]:
         for result, heading in _NEW_TESTS.items():
@@ -128,5 +130,9 @@ class Report:
 
 def _listed(items: Sequence[str], mark: str) -> Iterator[Row]:
     yield from (Row(one_line(item, 200), mark=mark, indent=2) for item in items[:ITEMS_SHOWN])
-    if len(items) > ITEMS_SHOWN:
-        yield Row(f"and {len(items) - ITEMS_SHOWN:,} more", indent=2)
+    yield from _rest(len(items))
+
+
+def _rest(total: int) -> Iterator[Row]:
+    if total > ITEMS_SHOWN:
+        yield Row(f"and {total - ITEMS_SHOWN:,} more, which --json lists", indent=2)

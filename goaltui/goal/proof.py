@@ -13,7 +13,7 @@ NewTestResult = Literal["fails_before", "passes_both_ways", "unknown"]
 OUTCOME_NAMES: dict[Outcome, str] = {
     "harmless": "harmless",
     "behaviour": "a change of behaviour",
-    "to_be_met": "a test that was to be met",
+    "to_be_met": "a change to a test that was failing",
     "unproven": "unproven",
 }
 RESULT_NAMES: dict[NewTestResult, str] = {

@@ -28,7 +28,7 @@ def files_to_restore(report: GuardReport, command: str) -> list[TestFile]:
 async def old_tests_are_the_cause(
     report: GuardReport, runner: Runner, versions: Versions
 ) -> bool | None:
-    """Says whether the originals fail because of an old test. Returns None if it cannot tell."""
+    """Returns whether the originals fail because of an old test. Returns None if it cannot tell."""
     originals = versions.with_originals(files_to_restore(report, runner.command))
     failures = (await runner.run(originals, ORIGINALS)).failures
     if await abandonable(versions.reports_old_test, failures):

@@ -72,7 +72,7 @@ class Checks:
         return shortened(result)
 
     def left_behind(self) -> tuple[str, ...]:
-        """Describes what the latest check could have used, other than the project's files."""
+        """Lists the jobs, temporary files and changed packages that the last check could use."""
         notes = [
             f"The background job `{one_line(job, 120)}` was running when the checks ran."
             for job in self._jobs
@@ -84,7 +84,7 @@ class Checks:
         return tuple(notes)
 
     def is_confirmed(self, command: str) -> bool:
-        """Says whether the user confirmed it. A command from a project's file needs that to run."""
+        """Returns whether the user confirmed it, which a command from a project's file needs."""
         return self._marker(command).exists()
 
     def confirm(self, command: str) -> None:

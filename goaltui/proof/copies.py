@@ -83,7 +83,7 @@ class CopyFolder:
                 self.preamble = dependencies.redirect_python(self._workspace, self.root, place)
         self.notes += [f"The copy lacks {shown(path)}, which is too large." for path in missing]
 
-    def hold(self, version: Version) -> None:
+    def set_version(self, version: Version) -> None:
         """Replaces the files with this version's. Dependencies and build output stay."""
         with _explained():
             kept = {".git", *self._left_out}
@@ -109,11 +109,11 @@ class CopyFolder:
             self._stamps = {path: self._stamp(path) for path in watched}
 
     def rewritten(self) -> frozenset[str]:
-        """Lists the test files and the replaced files that have changed since `hold`."""
+        """Lists the test files and the replaced files that have changed since `set_version`."""
         return frozenset(path for path, stamp in self._stamps.items() if self._stamp(path) != stamp)
 
     def _stamp(self, path: str) -> int | None:
-        """Returns a time that moves with every write, even one that is undone again."""
+        """Returns a time that changes with every write, even one that is undone again."""
         try:
             return os.lstat(f"{self.root}/{_real_name(path)}").st_ctime_ns
         except OSError:
@@ -198,7 +198,7 @@ class Copies:
     @asynccontextmanager
     async def enter(self, folder: CopyFolder, version: Version) -> AsyncIterator[Copy]:
         """Puts a version in the folder, and starts a shell with no jobs and an empty /tmp."""
-        await to_the_end(folder.hold, version)
+        await to_the_end(folder.set_version, version)
         async with self._shell.in_copy(folder.root, shared=tuple(folder.shared)) as shell:
             yield Copy(folder, shell, self.settings)
 

@@ -1,7 +1,7 @@
 """Edits test files in a copy, so that chosen tests fail when they run, or do nothing.
 
-A failure is a valid statement that prints its marker only when it runs. A compiler or a linter
-can repeat the source, but there the marker is in two pieces.
+A failure is a valid statement that prints its marker only when it runs. The source has the
+marker in two pieces, so a compiler or a linter that quotes the source never prints it whole.
 """
 
 import re
@@ -19,7 +19,7 @@ class _Language:
     # In these statements, MARK is the marker's second half, and WHEN is true or false.
     fail: str
     skip: str = "if (true) return;"
-    runs_when_loaded: bool = False  # whether a statement can stand outside every function
+    runs_when_loaded: bool = False  # whether a statement is allowed outside every function
     is_built_together: bool = False  # whether other files may need a test file to compile
     test_header: str | None = None  # finds tests in a language that the guard does not parse
     true: str = "true"

@@ -10,7 +10,7 @@ from goaltui.util.threads import abandonable
 
 MOST_ROUNDS = 4
 _PURPOSE = "the new tests on the old code"
-_NOT_RUN = "No check was seen to run it."
+_NOT_RUN = "No check appears to run it."
 _UNCLEAR = "The check fails on the old code, but does not say whether this test does."
 _NOT_LOADED = "Its file does not compile or load with the old code."
 _BEST_FIRST: tuple[NewTestResult, ...] = ("fails_before", "passes_both_ways", "unknown")

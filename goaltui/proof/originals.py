@@ -35,13 +35,16 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Blame:
-    """Which originals fail, and a version that passes with all the other originals."""
+    """Records which originals fail, and a version that passes with all the other originals."""
 
     passing: Version
     targets: frozenset[Target] = frozenset()
 
     def covers(self, change: Change) -> bool:
-        """A change outside every test goes with the failed tests of its file."""
+        """Returns whether a change belongs to a failed test.
+
+        A change outside any test belongs to all the tests in its file.
+        """
         if not change.target.name:
             return any(target.path == change.file.path for target in self.targets)
         return not self.targets.isdisjoint({change.target, Target(change.file.path)})
@@ -171,7 +174,7 @@ class _Trial:
         return Blame(self._versions.with_originals(restored), targets)
 
     async def _failed(self, changes: list[Change], blame: Blame, run: Run) -> list[ProvedChange]:
-        """Decides between a change of behaviour and a test that was to be met."""
+        """Decides whether the originals passed at the start, or already failed."""
         label, output = self._runner.label, run.ending
         if await self._passed_at_start():
             start: Version | None = self._versions.baseline
@@ -180,14 +183,14 @@ class _Trial:
         else:
             start = await self._passing_part_of_start(blame)
         if start is None:
-            why = f"{label} failed at the start, and the original test fails on the new code."
+            why = f"The original test fails on the new code, and {label} failed before too."
             return [ProvedChange(each.finding.key, "to_be_met", why, output) for each in changes]
         await self._probe(start, changes)
         why = f"The original test passed at the start, and with it {label} fails on the new code."
         return [ProvedChange(each.finding.key, "behaviour", why, output) for each in changes]
 
     async def _passing_part_of_start(self, blame: Blame) -> Version | None:
-        """Shows that what failed at the start was other tests, and that the new code meets those.
+        """Shows that what failed at the start was other tests, and that those now pass.
 
         Returns the old code with only the blamed tests, if that passes.
         """
@@ -223,7 +226,7 @@ class _Trial:
         return list(proved.values())
 
     async def _require_unchanged(self, passing: Version) -> None:
-        """The new code could turn an original back into the changed test as it runs."""
+        """Raises if a test file was rewritten during the run, since the new code could do that."""
         run = await self._runner.run(passing, ORIGINALS)
         if paths := run.rewritten & {change.file.path for change in self._changes}:
             raise InconclusiveError(f"{self._runner.label} rewrote {min(paths)} as it ran.")

@@ -26,11 +26,11 @@ class Failures:
         self._text = "\n".join([*marked, *_NUMBERED_FAILURE.findall(output)])
 
     def names_test(self, name: str) -> bool:
-        # What follows must not make it the start of a longer title, or a file's name.
+        # The name must not be only the start of a longer title or of a file's name.
         return self._names(name, r"\w|[ .][a-z]")
 
     def names_file(self, path: str) -> bool:
-        """Says whether a line that reports a failure names the file, or its module or class."""
+        """Returns whether a line that reports a failure names the file, or its module or class."""
         return self._names(basename(path), r"\w") or self._names(
             splitext(basename(path))[0], r"[\w/ ]"
         )

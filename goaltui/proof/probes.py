@@ -29,7 +29,7 @@ class Probes:
     async def reached(self, version: Version, targets: Collection[Target]) -> set[Target]:
         """Returns the targets that the check runs. It must pass on `version`."""
         breakable = await abandonable(self._breakable, version, targets)
-        # A test that has no place for a statement counts as run if its file is.
+        # If no failing statement can be put into a test, it counts as run when its file is.
         files = {Target(target.path) for target in targets if target not in breakable}
         breakable |= await abandonable(self._breakable, version, files)
         reached = await self._fail_at_run_time(version, breakable)
@@ -52,7 +52,8 @@ class Probes:
             if not remaining or (run := await self._run(version, remaining)).passed:
                 break
             if not (
-                seen := _seen_in(run, remaining) or await self._seen_quietly(version, remaining)
+                seen := _seen_in(run, remaining)
+                or await self._ran_without_marker(version, remaining)
             ):
                 break
             if round_number >= EXACT_ROUNDS:
@@ -63,8 +64,8 @@ class Probes:
         self._runs_tests |= bool(reached)
         return reached
 
-    async def _seen_quietly(self, version: Version, targets: list[Target]) -> set[Target]:
-        """Explains a failure that printed no marker: it is a linter's, or the check is quiet."""
+    async def _ran_without_marker(self, version: Version, targets: list[Target]) -> set[Target]:
+        """Handles a failure with no marker. A linter failed, or the runner hides its output."""
         if not (await self._run(version, targets, active=False)).passed:
             return set()
         failures = (await self._run(version, targets)).failures
@@ -97,7 +98,7 @@ class Probes:
         return await self._runner.run(version.writing(texts), _PURPOSE)
 
     def _breakable(self, version: Version, targets: Collection[Target]) -> set[Target]:
-        """Returns the targets that have a place for a statement that fails."""
+        """Returns the targets into which a failing statement can be put."""
         found = set()
         for path, numbers in _numbered(targets).items():
             if (text := self._versions.text(version, path)) is not None:

@@ -17,6 +17,7 @@ from goaltui.proof.versions import Target, Versions
 
 MOST_NEW_TESTS = 500
 _BLOCKING = "Running the tests cannot show that this is harmless."
+_NEW_DEPENDENCIES = "The old code ran with the dependencies that are installed now."
 _NO_CHECK = "There is no check to run."
 
 Progress = Callable[[str], None]
@@ -55,7 +56,11 @@ class Prover:
                 self._proofs[key] = await _prove(report, runners, versions, copy)
         flaky = [unreliable(command) for command in checks if self._is_flaky(present, command)]
         proof = self._proofs[key]
-        return replace(proof, notes=tuple(dict.fromkeys([*flaky, *proof.notes])))
+        notes = [*flaky, *proof.notes]
+        start_is_known = all((baseline, command) in self._results for command in checks)
+        if not start_is_known and any(each.outcome == "to_be_met" for each in proof.changes):
+            notes.append(_NEW_DEPENDENCIES)
+        return replace(proof, notes=tuple(dict.fromkeys(notes)))
 
     def _is_flaky(self, tree: str, command: str) -> bool:
         return len({result.passed for result in self._results.get((tree, command), ())}) > 1
@@ -64,7 +69,7 @@ class Prover:
         self, command: str, copy: SharedCopy, versions: Versions, on_progress: Progress
     ) -> Runner:
         if at_start := self._results.get((versions.baseline.tree, command)):
-            # One failure at the start is enough to make its tests ones that were to be met.
+            # If a check failed even once at the start, it counts as failing at the start.
             worst = min(at_start, key=lambda result: result.passed)
             copy.remember(versions.baseline, Run(worst))
         now = self._results.get((versions.present.tree, command))

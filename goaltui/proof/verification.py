@@ -65,7 +65,7 @@ def find_base(workspace: Path, reference: str | None) -> Base:
 
 @contextmanager
 def temporary_snapshots(snapshots: Snapshots) -> Iterator[str]:
-    """Gives a name to keep snapshots under, and drops them afterwards."""
+    """Yields a name to keep snapshots under, and drops them afterwards."""
     name = f"verify-{os.urandom(8).hex()}"
     try:
         yield name

@@ -60,7 +60,7 @@ class Versions:
         return sorted(path for path in paths if is_test_file(path) or path.endswith(".rs"))
 
     def reports_old_test(self, failures: Failures) -> bool:
-        """Says whether a test that existed at the start is among the failures."""
+        """Returns whether a test that existed at the start is among the failures."""
         return any(
             failures.names_test(test.name)
             for path in filter(failures.mentions_file, self.test_paths(self.baseline))

@@ -9,14 +9,15 @@ from tests.proof.projects import PYTEST
 from tests.support.harness import finish, until
 from tests.support.strict_api import approving, objections, scripted, verdict
 
-NO_SERVER = "http://127.0.0.1:9"
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n"
 
 
 @pytest.fixture
-def verify(space):
+def verify(space, serve):
     del space.env["ANTHROPIC_API_KEY"]
-    return lambda *arguments: finish(space.start(NO_SERVER, "verify", *arguments))
+    api = serve([])
+    yield lambda *arguments: finish(space.start(api.url, "verify", *arguments))
+    assert not api.requests
 
 
 @pytest.fixture
@@ -116,8 +117,8 @@ def test_a_goal_needs_a_key_before_any_check_runs(space, calculator, verify):
     assert not (space.root / "ran").exists()
 
 
-def test_a_signal_removes_the_copy(space, calculator):
-    process = space.start(NO_SERVER, "verify", "--check", "touch started; sleep 600")
+def test_a_signal_removes_the_copy(space, calculator, serve):
+    process = space.start(serve([]).url, "verify", "--check", "touch started; sleep 600")
     until(lambda: list(space.home.rglob("started")), "the check to start")
     process.send_signal(signal.SIGTERM)
     assert finish(process).code == 143 and not list(space.home.rglob("copy-*"))

@@ -107,7 +107,7 @@ async def test_a_replaced_file_is_not_written_through_a_link(project, tmp_path):
     (made.path / "test_b.py").symlink_to(outside / "test_a.py")
     version = Version(made.snapshot(), written={"tests/test_a.py": "x", "test_b.py": "x"})
     async with made.copies() as copies, copies.folder(version.tree) as folder:
-        folder.hold(version)
+        folder.set_version(version)
     assert (outside / "test_a.py").read_text() == "mine"
 
 
