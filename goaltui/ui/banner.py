@@ -8,7 +8,7 @@ from goaltui.ui.drawing.widget import RowsWidget
 class Banner(RowsWidget):
     def __init__(self, text: str, colour: str = "warning") -> None:
         super().__init__()
-        self._text, self._look = text, f"bold reverse {colour}"
+        self._text, self._style = text, f"bold reverse {colour}"
 
     def draw(self, width: int, room: int) -> list[Spans]:
-        return [((single_row(self._text, width).center(width), self._look),)]
+        return [((single_row(self._text, width).center(width), self._style),)]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from goaltui import protocol
 
 CLOSING_SECONDS = 5.0
-ENDED = "This session's process has ended, so it takes no more messages here."
+ENDED = "This session's process has ended, so you cannot send it messages."
 
 
 class Connection:
@@ -76,7 +76,7 @@ class Connection:
 
 
 def _stopped(status: protocol.StatusChanged) -> protocol.StatusChanged:
-    """Returns the status with nothing running, since a process that was killed sent no last one."""
+    """Returns the status with nothing running, because a killed process sends no final status."""
     goal = status.goal
     if goal and goal.status == "active":
         goal = replace(goal, status="paused", reason="interrupted")

@@ -29,7 +29,7 @@ SHORTEST_ACTIVITY = 24  # cells; other items are dropped to keep this many for t
 
 class Item(NamedTuple):
     text: str
-    look: str
+    style: str
     priority: int  # on a narrow screen the lowest is dropped first
     right: bool = False
 
@@ -148,12 +148,12 @@ def arrange(lead: Spans, items: list[Item], width: int) -> Spans:
 
 def _joined(spans: Spans, items: list[Item]) -> Spans:
     for item in items:
-        spans += ((SEPARATOR if spans else "", "dim"), (item.text, item.look))
+        spans += ((SEPARATOR if spans else "", "dim"), (item.text, item.style))
     return spans
 
 
 def _shows_totals(goal: Goal) -> bool:
-    """Resuming renews the budget. Its figures mislead before the next turn, and at the end."""
+    """Returns whether to show the goal's totals in place of the figures since it was resumed."""
     return goal.total != goal.spent and (goal.status == "achieved" or not goal.spent.turns)
 
 

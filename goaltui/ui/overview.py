@@ -11,11 +11,11 @@ from goaltui.ui.drawing.rows import Span, Spans
 ENTRY_CHARACTERS = 240
 REPORT_CHARACTERS = 2000
 PHASES_SHOWN = 50
-LONG_PLAN = 8  # tasks; in a longer plan the current one may be out of sight
+LONG_PLAN = 8  # tasks; in a longer plan the current one may be not visible
 STEPS = [status for status in PIPELINE if status != "ESCALATED"]  # that one interrupts a step
 
 _MARKS = {True: ("✓ ", "good"), False: ("✗ ", "bad"), None: ("○ ", "dim")}
-_TASK_LOOKS = {  # the mark, and the look of the text
+_TASK_STYLES = {  # the mark, and the style of the text
     "TODO": (("○ ", "dim"), ""),
     "IN_PROGRESS": (("▸ ", "accent"), "bold"),
     "DONE": (("✓ ", "good"), "dim"),
@@ -87,10 +87,10 @@ class Overview:
         if now:
             rows += self._entry(f"Now: {now.id} {now.description}", "accent")
         for task in tasks:
-            mark, look = _TASK_LOOKS[task.status]
+            mark, style = _TASK_STYLES[task.status]
             commit = f" ({task.commit})" if task.commit else ""
             text = f"{task.id} {single_row(task.description, ENTRY_CHARACTERS)}{commit}"
-            rows += paragraph(text, look, self.width, mark)
+            rows += paragraph(text, style, self.width, mark)
         return self._section("Tasks", rows, f"{done}/{len(tasks)}")
 
     def _history(self, phases: tuple[PastPhase, ...]) -> list[Spans]:
@@ -110,8 +110,8 @@ class Overview:
     def _list(self, texts: Iterable[str], mark: Span) -> list[Spans]:
         return [row for text in texts for row in self._entry(text, "", mark)]
 
-    def _entry(self, text: str, look: str, mark: Span = ("", "")) -> list[Spans]:
-        return paragraph(single_row(text, ENTRY_CHARACTERS), look, self.width, mark)
+    def _entry(self, text: str, style: str, mark: Span = ("", "")) -> list[Spans]:
+        return paragraph(single_row(text, ENTRY_CHARACTERS), style, self.width, mark)
 
 
 def _judged(goal: Goal) -> dict[int, bool]:

@@ -36,7 +36,7 @@ class Views(Widget):
         self._notifier, self._run_command = notifier, run_command
         self._own = SessionView(connection, workspace, notifier, run_command)
         self._backlog: BacklogView | None = None  # made on first use, to keep the start quick
-        self._watched: tuple[str, Connection] | None = None  # the goal's id, and the way to it
+        self._watched: tuple[str, Connection] | None = None  # the goal's id, and its connection
         self._session = self._own  # the session that is shown, or is behind the board
         self._shown: SessionView | BacklogView = self._own
 

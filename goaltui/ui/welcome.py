@@ -12,7 +12,7 @@ def welcome(workspace: Path) -> Card:
         Row("Set a goal and walk away: an agent works until a judge agrees."),
         Row(""),
         Row("say what should be true at the end", mark="/goal TEXT     "),
-        Row("name a command that must pass first", mark="/check COMMAND "),
+        Row("add a command that must pass", mark="/check COMMAND "),
         Row("agree on a plan before work starts", mark="/draft TEXT    "),
         Row("work on a goal in the background, on its own branch", mark="/queue TEXT    "),
         Row(""),

@@ -8,12 +8,12 @@ def test_a_reader_that_stalls_holds_nothing_up_and_misses_nothing():
     output = Output(writing)
     for number in range(1000):
         output.write(f"{number:999}\n")
-    assert output.backlog > 0
+    assert output.unwritten_bytes > 0
     with open(reading) as received:
         assert [int(received.readline()) for _ in range(1000)] == list(range(1000))
     output.close()
     os.close(writing)
-    assert output.backlog == 0
+    assert output.unwritten_bytes == 0
 
 
 def test_a_reader_that_is_gone_is_no_error():
@@ -23,4 +23,4 @@ def test_a_reader_that_is_gone_is_no_error():
     output.write("frame")
     output.close()
     os.close(writing)
-    assert output.backlog == 0
+    assert output.unwritten_bytes == 0

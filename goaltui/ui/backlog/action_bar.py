@@ -32,9 +32,9 @@ class ActionBar(RowsWidget):
         self._hints = hints
         self.redraw()
 
-    def say(self, text: str, look: str = "") -> None:
+    def say(self, text: str, style: str = "") -> None:
         """Shows a message until the next one. An empty text removes it."""
-        self._message = text, look
+        self._message = text, style
         self.redraw()
 
     def ask_for_text(self, question: str, on_text: Callable[[str], None]) -> None:
@@ -84,8 +84,8 @@ class ActionBar(RowsWidget):
         if self._on_yes:
             question = paragraph(self._question, "bold warning", width - 1, (" ", ""))
             return [rule, *question, _hint_row([Hint("y", "yes"), Hint("n", "no")], width)]
-        text, look = self._message
-        message = paragraph(text[:4000], look, width - 1, (" ", "")) if text else []
+        text, style = self._message
+        message = paragraph(text[:4000], style, width - 1, (" ", "")) if text else []
         shown = message[: 1 if self.short_screen else MESSAGE_ROWS]
         return [rule, *shown, _hint_row(self._hints, width)]
 

@@ -11,10 +11,10 @@ def single_row(text: str, width: int) -> str:
     return shortened(" ".join(printable(text[: 400 + 4 * width]).split()), width)
 
 
-def paragraph(text: str, look: str, width: int, mark: Span = ("", "")) -> list[Spans]:
+def paragraph(text: str, style: str, width: int, mark: Span = ("", "")) -> list[Spans]:
     """Wraps the text, with `mark` before its first row and the other rows indented to match."""
     indent = cells([mark])
-    rows = wrap([(printable(text), look)], max(width - indent, 2))
+    rows = wrap([(printable(text), style)], max(width - indent, 2))
     return [row.spans for row in indented(rows, (mark,), blank(indent))]
 
 

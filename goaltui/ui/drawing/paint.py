@@ -12,7 +12,7 @@ from goaltui.ui.drawing.palette import Palette, palette_for
 from goaltui.ui.drawing.rows import Span
 
 _ATTRIBUTES = ("bold", "italic", "underline", "strike", "reverse")
-# Looks that depend on whether the terminal shows colour: (with colour, without).
+# Styles that depend on whether the terminal shows colour: (with colour, without).
 _ALIASES = {
     "code": ("type", "bold"),
     "selected": ("text on_selection", "reverse"),
@@ -25,17 +25,17 @@ _ALIASES = {
 class Painter:
     def __init__(self, palette: Palette, colourless: bool) -> None:
         self._palette = palette
-        self._aliases = {name: looks[colourless] for name, looks in _ALIASES.items()}
+        self._aliases = {name: pair[colourless] for name, pair in _ALIASES.items()}
         self._style = lru_cache(maxsize=256)(self._resolve)
 
     def strip(self, spans: Iterable[Span], width: int) -> Strip:
-        segments = [Segment(text, self._style(look)) for text, look in spans if text]
+        segments = [Segment(text, self._style(style)) for text, style in spans if text]
         return Strip(segments).adjust_cell_length(width, self._style(""))
 
-    def _resolve(self, look: str) -> Style:
+    def _resolve(self, words: str) -> Style:
         """Reads each word as an attribute, a colour, or `on_` and a colour. Later words win."""
         style = Style(color=self._palette.text, bgcolor=self._palette.background)
-        for word in " ".join(self._aliases.get(word, word) for word in look.split()).split():
+        for word in " ".join(self._aliases.get(word, word) for word in words.split()).split():
             if word in _ATTRIBUTES:
                 style += Style.parse(word)
             elif word.startswith("on_"):

@@ -10,7 +10,7 @@ from rich.cells import cell_len, split_graphemes
 
 from goaltui.ui.drawing.glyphs import fitting_end
 
-# Text and its look: words such as "bold accent on_surface", which `paint` turns into a style.
+# Text and its style: words such as "bold accent on_surface", which `paint` turns into colours.
 Span = tuple[str, str]
 Spans = tuple[Span, ...]
 
@@ -43,23 +43,23 @@ def cells(spans: Iterable[Span]) -> int:
 def cut(spans: Iterable[Span], start: int, end: int) -> Spans:
     """Returns the characters from `start` up to `end`."""
     kept = []
-    for text, look in spans:
+    for text, style in spans:
         if end <= 0:
             break
         if start < len(text):
-            kept.append((text[max(start, 0) : end], look))
+            kept.append((text[max(start, 0) : end], style))
         start -= len(text)
         end -= len(text)
     return tuple(kept)
 
 
 def restyled(spans: Iterable[Span], under: str = "", over: str = "") -> Spans:
-    return tuple((text, f"{under} {look} {over}".strip()) for text, look in spans)
+    return tuple((text, f"{under} {style} {over}".strip()) for text, style in spans)
 
 
-def marked(spans: Spans, start: int, end: int, look: str) -> Spans:
-    """Adds `look` to the characters from `start` up to `end`."""
-    inside = restyled(cut(spans, start, end), over=look)
+def marked(spans: Spans, start: int, end: int, style: str) -> Spans:
+    """Adds `style` to the characters from `start` up to `end`."""
+    inside = restyled(cut(spans, start, end), over=style)
     return cut(spans, 0, start) + inside + cut(spans, end, len(plain(spans)))
 
 
@@ -99,12 +99,12 @@ def indented(rows: Iterable[Row], first: Spans, rest: Spans, *, copied: bool = F
     return result
 
 
-def filled(rows: Iterable[Row], width: int, look: str = "", right: Spans = ()) -> list[Row]:
-    """Pads rows to `width` on the background `look`, and ends each with `right`."""
+def filled(rows: Iterable[Row], width: int, style: str = "", right: Spans = ()) -> list[Row]:
+    """Pads rows to `width` on the background `style`, and ends each with `right`."""
     result = []
     for row in rows:
         tail = ((" " * (width - cells(row.spans + right)), ""), *right)
-        spans = restyled(row.spans + tail, under=look)
+        spans = restyled(row.spans + tail, under=style)
         result.append(Row(spans, row.margin, row.joiner, row.edge + len(plain(tail))))
     return result
 
@@ -115,15 +115,15 @@ def blank(width: int) -> Spans:
 
 def _lines(spans: Iterable[Span], tab: int) -> Iterator[list[Span]]:
     line: list[Span] = []
-    for text, look in spans:
+    for text, style in spans:
         for piece in re.split(r"([\n\t])", text) if "\n" in text or "\t" in text else (text,):
             if piece == "\n":
                 yield line
                 line = []
             elif piece == "\t":
-                line.append((" " * (tab - cells(line) % tab), look))
+                line.append((" " * (tab - cells(line) % tab), style))
             elif piece:
-                line.append((piece, look))
+                line.append((piece, style))
     yield line
 
 

@@ -101,9 +101,9 @@ class InputBox(RowsWidget):
     def _row(self, start: int, end: int, width: int, *, cursor: bool) -> Spans:
         editor = self._composer.editor
         colour = "dim" if not self._active else "warning" if self._is_shell else ""
-        look = f"{colour} reverse" if self._composer.selected else colour
+        style = f"{colour} reverse" if self._composer.selected else colour
         mark = (" " * MARGIN if start else "❯ ", f"bold {colour or 'accent'}")
-        spans = editor_row(editor, start, end, cursor=cursor, look=look)
+        spans = editor_row(editor, start, end, cursor=cursor, style=style)
         hint = self._completer.usage(self.text) if self.text else self._placeholder
         if hint and cursor and editor.cursor == len(self.text):
             hint = single_row(hint, width - MARGIN - len(self.text))
@@ -146,7 +146,7 @@ def _more(arrow: str, rows: int) -> str:
 def _placeholder(status: protocol.StatusChanged) -> str:
     goal = status.goal
     if status.queued:
-        return "Up takes back the last queued message"
+        return "Up edits the last queued message"
     if status.busy or (goal and goal.status == "active"):
         return "Type to steer the agent"
     if goal and goal.status == "paused":

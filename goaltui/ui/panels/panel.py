@@ -1,4 +1,4 @@
-"""The base class of panels. A panel is not a Textual screen, so the footer stays in sight."""
+"""The base class of panels. A panel is not a Textual screen, so the footer stays visible."""
 
 from collections.abc import Sequence
 

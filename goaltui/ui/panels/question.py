@@ -1,8 +1,8 @@
 """The panel that asks a question. Keys that were meant for a message never answer it.
 
 It is in one of three modes:
-- waiting: the user may still be typing, so keys go to the input box until a short silence.
-- choosing: keys pick an answer. A letter counts only if no other word grows from it.
+- waiting: the user may still be typing, so keys go to the input box until typing pauses.
+- choosing: keys pick an answer. A letter is an answer only if the user does not type on.
 - editing: keys edit the question's body.
 """
 
@@ -58,7 +58,7 @@ class QuestionPanel(Panel):
         self.call_after_refresh(self.wait_for_quiet)
 
     def wait_for_quiet(self) -> None:
-        """Starts the silence again. Call it after each key that went to the input box."""
+        """Restarts the wait for a pause in typing. Call it after each key for the input box."""
         self._set_mode("waiting")
         seconds = QUIET_SECONDS_WHILE_WRITING if self._input_box.text else QUIET_SECONDS
         self._set_timer(seconds, lambda: self._set_mode("choosing"))
@@ -148,7 +148,7 @@ class QuestionPanel(Panel):
     def draw(self, width: int, room: int) -> list[Spans]:
         question, inner = self._question, width - FRAME_COLUMNS
         if not question.editable and room > 24:
-            room = room * 3 // 4  # what led to the question stays in sight
+            room = room * 3 // 4  # what led to the question stays visible
         choices = self._choice_rows(inner, room)
         body, cursor_row = self._body(inner)
         shown = self.in_view(len(body), room - FRAME_ROWS - len(choices), cursor_row)
@@ -168,7 +168,7 @@ class QuestionPanel(Panel):
         above = paragraph(_revealed(remark), "dim", width) if remark else []
         ranges = editor.rows(width - 1) if editor.text or question.editable else []
         text = [range(*each) for each in ranges]
-        if self.short_screen and not question.editable:  # what is approved must be in sight
+        if self.short_screen and not question.editable:  # what is approved must be visible
             return [*text, *above], None
         above += [()] if above and editor.text and not self.short_screen else []
         editing = self._mode == "editing"
@@ -183,12 +183,12 @@ class QuestionPanel(Panel):
         choosing, wrapped = self._mode == "choosing", []
         for number, choice in enumerate(self._question.choices):
             current = choosing and number == self._chosen
-            look = "bold accent" if current else "" if choosing else "dim"
+            style = "bold accent" if current else "" if choosing else "dim"
             mark = (
                 f"{'▸' if current else ' '} [{choice.key}] ",
                 "bold accent" if choosing else "dim",
             )
-            wrapped.append(paragraph(_revealed(choice.label) + " ", look, width, mark))
+            wrapped.append(paragraph(_revealed(choice.label) + " ", style, width, mark))
         if room >= len(wrapped) + ROWS_FOR_BODY:
             return [(), *(row for rows in wrapped for row in rows[:3])]
         shared: list[Spans] = []

@@ -42,7 +42,7 @@ class InputDecoder:
         self._parser = XTermParser()
         self._held = ""  # the start of a sequence
         self._paste: list[str] | None = None
-        self._unmarked: list[str] = []  # a paste that came without brackets, and may go on
+        self._unmarked: list[str] = []  # a paste that came without markers, and may go on
 
     @property
     def timeout(self) -> float | None:

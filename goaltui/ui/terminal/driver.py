@@ -17,7 +17,7 @@ from goaltui.ui.terminal.decoder import InputDecoder
 from goaltui.ui.terminal.output import Output
 from goaltui.util.errors import ENDING_SIGNALS
 
-LONGEST_BACKLOG = 2**17  # bytes, beyond which no frame is drawn until the terminal has caught up
+MOST_UNWRITTEN = 2**17  # bytes, beyond which no frame is drawn until the terminal has caught up
 CATCH_UP_SECONDS = 0.1
 
 
@@ -57,7 +57,7 @@ class LoopDriver(LinuxDriver):
 
     def write(self, data: str) -> None:
         self._output.write(data)
-        if self._output.backlog > LONGEST_BACKLOG and not self._catching_up:
+        if self._output.unwritten_bytes > MOST_UNWRITTEN and not self._catching_up:
             self._catching_up = self._loop.create_task(self._catch_up())
 
     def close(self) -> None:
@@ -69,7 +69,7 @@ class LoopDriver(LinuxDriver):
 
     async def _catch_up(self) -> None:
         with self._app.batch_update():
-            while self._output.backlog:
+            while self._output.unwritten_bytes:
                 await asyncio.sleep(CATCH_UP_SECONDS)
         self._catching_up = None
         self._repaint()

@@ -17,7 +17,7 @@ class Output:
         self._thread.start()
 
     @property
-    def backlog(self) -> int:
+    def unwritten_bytes(self) -> int:
         """Returns the number of bytes that wait to be written."""
         return self._queued - self._sent
 

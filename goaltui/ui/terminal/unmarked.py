@@ -1,4 +1,4 @@
-"""Tells a paste that came without brackets from keys that were typed ahead.
+"""Tells a paste with no bracketed-paste markers from keys that were typed ahead.
 
 Both arrive in one read, so only their shape can tell them apart. If in doubt, the text is typed.
 """

@@ -1,4 +1,4 @@
-"""Lays out cards: a box for a goal's start and end, a rule for a new turn, else a side bar."""
+"""Lays out cards: a box for a goal's start or end, a line for a turn, else a bar on the left."""
 
 from goaltui import cards
 from goaltui.protocol import CardEvent
@@ -17,7 +17,7 @@ _COLOURS: dict[cards.Tone, str] = {
     "warning": "warning",
     "error": "bad",
 }
-_LOOKS = {"plain": "", "heading": "bold", "diff": ""}  # others keep their name
+_STYLES = {"plain": "", "heading": "bold", "diff": ""}  # others keep their name
 _SIGNS: dict[cards.Tone, str] = {"warning": "! ", "error": "✗ "}  # so that colour is not needed
 _BOXED = ("goal", "paused", "achieved")
 
@@ -34,16 +34,16 @@ class CardEntry(Entry):
         card = source if isinstance(source, cards.Card) else cards.card_for(source)
         colour = _COLOURS[card.tone]
         title = " ".join(as_typed(card.title).split())
-        title_look = "bold" if card.tone == "info" else f"bold {colour}"
+        title_style = "bold" if card.tone == "info" else f"bold {colour}"
         body = _body(card)
         if card.tone == "continuing":
-            return [Rule("border", title=title, title_look=colour), *body]
+            return [Rule("border", title=title, title_style=colour), *body]
         if card.tone in _BOXED:
-            top = Rule(colour, "╭", "╮", title, title_look)
+            top = Rule(colour, "╭", "╮", title, title_style)
             return [top, *boxed(body, colour), Rule(colour, "╰", "╯")]
-        parts = text_blocks(title, title_look) + body if title else body
+        parts = text_blocks(title, title_style) + body if title else body
         if sign := _SIGNS.get(card.tone):
-            parts = hanging(parts, ((sign, title_look),))
+            parts = hanging(parts, ((sign, title_style),))
         return beside(parts, (("▎ ", colour),))
 
 
@@ -59,12 +59,12 @@ def _body(card: cards.Card) -> list[Part]:
 def _row(row: cards.Row) -> list[Part]:
     if not (row.text or row.mark):
         return [GAP]
-    look = _LOOKS.get(row.look, row.look)
+    style = _STYLES.get(row.look, row.look)
     if row.look == "diff":
         parts = diff_parts(list(parse_diff(row.text)))
     else:
         # Indented rows quote a command's output.
         text = as_terminal_shows(row.text) if row.indent else as_typed(row.text)
-        parts = text_blocks(text.rstrip("\n"), "" if row.mark and look == "good" else look)
+        parts = text_blocks(text.rstrip("\n"), "" if row.mark and style == "good" else style)
     lead = " " * row.indent + (f"{as_typed(row.mark)} " if row.mark else "")
-    return hanging(parts, ((lead, look or "accent"),), copied=True) if lead else parts
+    return hanging(parts, ((lead, style or "accent"),), copied=True) if lead else parts

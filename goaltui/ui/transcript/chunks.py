@@ -25,7 +25,7 @@ class Chunk:
     source: str = ""
     gap: bool = False  # a blank row comes first
     context: str = ""  # the start of the fence or table that `source` continues
-    indent: int = 0  # of the list item that it continues
+    indent: int = 0  # the indentation of the list item that it continues
     joiner: str = "\n"
     continues: bool = False  # the next chunk continues its table
 

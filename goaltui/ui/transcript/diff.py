@@ -17,8 +17,8 @@ NEARBY_LINES = 3  # how far from its own position a line's other version is look
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _GIT_HEADER = re.compile(r'diff --git "?a/(.+?)"? "?b/\1"?$')
-# For each sign: the look of the text, of its background, and of its changed words.
-_LOOKS = {"+": ("good", "on_added", "added_word"), "-": ("bad", "on_removed", "removed_word")}
+# For each sign: the style of the text, of its background, and of its changed words.
+_STYLES = {"+": ("good", "on_added", "added_word"), "-": ("bad", "on_removed", "removed_word")}
 
 
 class DiffLine(NamedTuple):
@@ -42,14 +42,14 @@ class Diff:
             return wrap([(line.text, "bold" if line.kind == FILE else "dim")], width)
         if line.kind == ELISION:
             return [Row(((ELISION.rjust(self.digits), "dim"),))]
-        colour, background, word_look = _LOOKS.get(line.kind, ("dim", "", ""))
+        colour, background, word_style = _STYLES.get(line.kind, ("dim", "", ""))
         spans: Spans = ((line.text, colour),)
         if self.language:
             from goaltui.ui.transcript.highlight import highlighted  # Pygments loads slowly
 
             spans = tuple(highlighted(line.text, self.language))
         for start, end in changed_words(line.text, line.candidates) if line.candidates else ():
-            spans = marked(spans, start, end, word_look)
+            spans = marked(spans, start, end, word_style)
         numbered = self.digits and width - self.digits - 3 >= NARROWEST
         number = f"{line.number or '':>{self.digits}} " if numbered else ""
         rows = wrap(spans, width - len(number) - 2, words=bool(self.language))
@@ -81,7 +81,7 @@ def parse_diff(diff: str) -> Iterator[DiffLine]:
 
 
 def _paired(lines: Iterator[DiffLine]) -> Iterator[DiffLine]:
-    """Gives removed lines, and the added lines right after them, each other as candidates."""
+    """Pairs removed lines with the added lines that follow, as possible new versions."""
     runs = [list(run) for _, run in groupby(lines, key=lambda line: line.kind)]
     for old, new in pairwise(runs):
         if (old[0].kind, new[0].kind) == ("-", "+"):

@@ -103,7 +103,7 @@ class Reply(Entry):
     def _build(self) -> list[Part]:
         thinking, text = (stream.chunks() for stream in self._open_streams())
         parts: list[Part] = [
-            Decorated(chunk, INDENT if number else (("∴ ", "dim"),), INDENT, look="dim italic")
+            Decorated(chunk, INDENT if number else (("∴ ", "dim"),), INDENT, style="dim italic")
             for number, chunk in enumerate(thinking)
         ]
         if thinking and text:

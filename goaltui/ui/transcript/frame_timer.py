@@ -6,7 +6,7 @@ from time import monotonic
 
 FRAME_SECONDS = 1 / 30
 FLOOD_FRAME_SECONDS = 1 / 6  # text that goes by faster than anyone reads needs few frames
-GATHER_SECONDS = 0.1
+LATER_SECONDS = 0.1
 
 
 class FrameTimer:
@@ -20,9 +20,9 @@ class FrameTimer:
     def ask(self, *, urgent: bool) -> None:
         self._draw_by(self._drawn_at + (FRAME_SECONDS if urgent else self._pause))
 
-    def gather(self) -> None:
+    def request_later(self) -> None:
         """Asks for a frame a little later, so that a quick tool call is drawn only once."""
-        self._draw_by(max(self._drawn_at + self._pause, monotonic() + GATHER_SECONDS))
+        self._draw_by(max(self._drawn_at + self._pause, monotonic() + LATER_SECONDS))
 
     def drew(self, started: float, *, flooded: bool) -> None:
         """Records a frame. After a slow one, the keyboard and the core get more time."""

@@ -10,7 +10,7 @@ from goaltui.ui.drawing.rows import Span, cut, plain
 
 LONGEST_LEXED_LINE = 500  # some lexers take quadratic time over a line
 
-_LOOKS = {
+_STYLES = {
     token.Token: "",
     token.Comment: "dim italic",
     token.Comment.Preproc: "keyword",
@@ -43,11 +43,11 @@ def highlighted(code: str, language: str) -> list[Span]:
         return [(code, "")]
     spans: list[Span] = []
     for kind, text in lexer.get_tokens(code + "\n"):
-        look = next(_LOOKS[family] for family in reversed(kind.split()) if family in _LOOKS)
-        if spans and (spans[-1][1] == look or text.isspace()):
+        style = next(_STYLES[family] for family in reversed(kind.split()) if family in _STYLES)
+        if spans and (spans[-1][1] == style or text.isspace()):
             spans[-1] = (spans[-1][0] + text, spans[-1][1])
         else:
-            spans.append((text, look))
+            spans.append((text, style))
     if plain(spans) != code + "\n":  # a few lexers drop or rewrite text
         return [(code, "")]
     return list(cut(spans, 0, len(code)))

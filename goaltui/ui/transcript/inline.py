@@ -31,30 +31,32 @@ PARSER = (
 )
 
 
-def inline_spans(tokens: Sequence[Token] | None, look: str = "") -> list[Span]:
+def inline_spans(tokens: Sequence[Token] | None, style: str = "") -> list[Span]:
     spans: list[Span] = []
-    opened: list[tuple[Token, int, str]] = []  # each with where it began and the look outside it
+    opened: list[tuple[Token, int, str]] = []  # each with where it began and the style outside it
     for token in tokens or ():
         if token.nesting > 0:
-            opened.append((token, len(spans), look))
+            opened.append((token, len(spans), style))
             if token.type == "link_open":
-                look = f"{look} accent underline"
+                style = f"{style} accent underline"
         elif token.nesting < 0:
-            opening, start, look = opened.pop()
+            opening, start, style = opened.pop()
             if opening.type == "link_open":
                 spans += _address(opening, "href", plain(spans[start:]))
             else:
-                spans[start:] = _emphasised(opening, spans[start:], plain(spans[:start][-1:]), look)
+                spans[start:] = _emphasised(
+                    opening, spans[start:], plain(spans[:start][-1:]), style
+                )
         elif token.type == "image":
-            spans += [(f"[image: {token.content}]", look), *_address(token, "src", "")]
+            spans += [(f"[image: {token.content}]", style), *_address(token, "src", "")]
         elif token.type == "code_inline":
-            spans.append((token.content, f"{look} code"))
+            spans.append((token.content, f"{style} code"))
         elif token.type in ("softbreak", "hardbreak"):
-            spans.append(("\n", look))
+            spans.append(("\n", style))
         elif token.type == "text_special" and token.content not in _WORTH_ESCAPING:
-            spans.append((token.markup, look))
+            spans.append((token.markup, style))
         elif token.content:
-            spans.append((token.content, look))
+            spans.append((token.content, style))
     return spans
 
 
@@ -67,7 +69,7 @@ def _address(link: Token, attribute: str, label: str) -> list[Span]:
     return [(printable(f" ({' '.join(words)})"), "dim")] if words else []
 
 
-def _emphasised(opening: Token, inside: list[Span], before: str, look: str) -> list[Span]:
+def _emphasised(opening: Token, inside: list[Span], before: str, style: str) -> list[Span]:
     last, text = before[-1:], plain(inside)
     is_code = (
         (last.isascii() and last.isalnum())  # 2*3*4
@@ -76,5 +78,5 @@ def _emphasised(opening: Token, inside: list[Span], before: str, look: str) -> l
         or (opening.markup == "__" and " " not in text)  # __init__
     )
     if is_code:
-        return [(opening.markup, look), *inside, (opening.markup, look)]
+        return [(opening.markup, style), *inside, (opening.markup, style)]
     return list(restyled(inside, over=_EMPHASIS[opening.tag]))

@@ -48,24 +48,24 @@ class _Layout:
     lines: list[str]
     inlines: dict[int, list[Token] | None]
 
-    def blocks(self, nodes: Sequence[Node], width: int, look: str = "") -> list[Row]:
+    def blocks(self, nodes: Sequence[Node], width: int, style: str = "") -> list[Row]:
         rows: list[Row] = []
         for node in nodes:
             if rows and (self._follows_blank(node) or node.type == "heading"):
                 rows.append(Row())
-            rows += self._block(node, width, look)
+            rows += self._block(node, width, style)
         return rows
 
-    def _block(self, node: Node, width: int, look: str) -> list[Row]:
+    def _block(self, node: Node, width: int, style: str) -> list[Row]:
         match node.type:
             case "heading":
                 return wrap(self._text(node, _HEADINGS.get(node.tag, "bold")), width)
             case "bullet_list" | "ordered_list":
-                return self.blocks(node.children, width, look)
+                return self.blocks(node.children, width, style)
             case "list_item":
                 # Numbers are shown as typed, so a list reads the same wherever it is cut.
                 mark = ((f"{node.info}{node.markup} " if node.info else "• ", "dim"),)
-                return self._nested(node, mark, blank(cells(mark)), width, look)
+                return self._nested(node, mark, blank(cells(mark)), width, style)
             case "blockquote":
                 return self._nested(node, _QUOTE, _QUOTE, width, "italic")
             case "fence" | "code_block":
@@ -75,13 +75,13 @@ class _Layout:
             case "hr":
                 return [Row((("─" * width, "border"),))]
             case _:
-                return wrap(self._text(node, look), width)
+                return wrap(self._text(node, style), width)
 
-    def _nested(self, node: Node, first: Spans, rest: Spans, width: int, look: str) -> list[Row]:
+    def _nested(self, node: Node, first: Spans, rest: Spans, width: int, style: str) -> list[Row]:
         room = width - cells(first)
         if room < NARROWEST:
-            return wrap(first, width) + self.blocks(node.children, width, look)
-        rows = self.blocks(node.children, room, look) or [Row()]
+            return wrap(first, width) + self.blocks(node.children, width, style)
+        rows = self.blocks(node.children, room, style) or [Row()]
         return indented(rows, first, rest, copied=node.type == "list_item")
 
     def _code(self, node: Node, width: int) -> list[Row]:
@@ -114,8 +114,8 @@ class _Layout:
         surplus = "|".join(_CELL_BORDER.split(line)[len(texts) :]).rstrip("| ")
         return [*texts[:-1], [*texts[-1], (f" |{surplus}", "")]] if surplus else texts
 
-    def _text(self, node: Node, look: str = "") -> list[Span]:
-        return inline_spans(self.inlines[id(node.children[0].token)], look)
+    def _text(self, node: Node, style: str = "") -> list[Span]:
+        return inline_spans(self.inlines[id(node.children[0].token)], style)
 
     def _is_continued(self, node: Node) -> bool:
         return bool(self.context) and _first_line(node) == 0

@@ -35,12 +35,12 @@ def laid_out(part: Part, width: int) -> list[Row]:
 @dataclass(frozen=True, slots=True)
 class TextBlock:
     text: str
-    look: str = ""
+    style: str = ""
     verbatim: bool = False  # broken and tabbed as in a terminal
     joiner: str = "\n"
 
     def rows(self, width: int) -> list[Row]:
-        spans = [(self.text, self.look)]
+        spans = [(self.text, self.style)]
         first, *rest = wrap(spans, width, words=not self.verbatim, tab=8 if self.verbatim else 4)
         return [first._replace(joiner=self.joiner), *rest]
 
@@ -50,37 +50,37 @@ class Excerpt:
     """Lines that get one row each, however long they are."""
 
     lines: tuple[str, ...]
-    look: str
+    style: str
 
     def rows(self, width: int) -> list[Row]:
         lines = (line[: 4 * width].expandtabs() for line in self.lines)
-        return [Row(((shortened(line, width), self.look),)) for line in lines]
+        return [Row(((shortened(line, width), self.style),)) for line in lines]
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
     """A line across the pane, perhaps with corners and a title."""
 
-    look: str
+    style: str
     left: str = "─"
     right: str = "─"
     title: str = ""
-    title_look: str = ""
+    title_style: str = ""
 
     def rows(self, width: int) -> list[Row]:
-        head: Spans = ((self.left, self.look),)
+        head: Spans = ((self.left, self.style),)
         if self.title and cell_len(self.title) + 5 > width:
             return self._above_title(width)
         if self.title:
-            head = ((f"{self.left}─ ", self.look), (self.title, self.title_look), (" ", ""))
+            head = ((f"{self.left}─ ", self.style), (self.title, self.title_style), (" ", ""))
         line = "─" * (width - cells(head) - 1) + self.right
         margin, edge = (3, len(line) + 1) if self.title else (1, len(line))
-        return [Row((*head, (line, self.look)), margin, edge=edge)]
+        return [Row((*head, (line, self.style)), margin, edge=edge)]
 
     def _above_title(self, width: int) -> list[Row]:
-        title: Part = TextBlock(self.title, self.title_look)
+        title: Part = TextBlock(self.title, self.title_style)
         if self.left != "─":
-            [title] = boxed([title], self.look)
+            [title] = boxed([title], self.style)
         return replace(self, title="").rows(width) + title.rows(width)
 
 
@@ -93,7 +93,7 @@ class Decorated:
     rest: Spans  # before the others, and as wide
     right: Spans = ()
     background: str = ""
-    look: str = ""  # overrides the part's own looks
+    style: str = ""  # overrides the part's own styles
     copied: bool = False
 
     def rows(self, width: int) -> list[Row]:
@@ -102,8 +102,8 @@ class Decorated:
             lead = wrap(self.first, width) if self.copied and self.first != self.rest else []
             return lead + self.part.rows(width)
         rows = self.part.rows(room)
-        if self.look:
-            rows = [row._replace(spans=restyled(row.spans, over=self.look)) for row in rows]
+        if self.style:
+            rows = [row._replace(spans=restyled(row.spans, over=self.style)) for row in rows]
         rows = indented(rows, self.first, self.rest, copied=self.copied)
         return (
             filled(rows, width, self.background, self.right)
@@ -115,8 +115,8 @@ class Decorated:
 GAP = TextBlock("")
 
 
-def text_blocks(text: str, look: str = "", *, verbatim: bool = False) -> list[Part]:
-    return [TextBlock(piece, look, verbatim, joiner) for piece, joiner in pieces(text)]
+def text_blocks(text: str, style: str = "", *, verbatim: bool = False) -> list[Part]:
+    return [TextBlock(piece, style, verbatim, joiner) for piece, joiner in pieces(text)]
 
 
 def hanging(
@@ -130,8 +130,8 @@ def hanging(
     ]
 
 
-def boxed(parts: list[Part], look: str) -> list[Part]:
-    return beside(parts, (("│ ", look),), ((" │", look),))
+def boxed(parts: list[Part], style: str) -> list[Part]:
+    return beside(parts, (("│ ", style),), ((" │", style),))
 
 
 def beside(parts: list[Part], left: Spans, right: Spans = ()) -> list[Part]:

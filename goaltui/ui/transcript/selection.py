@@ -11,7 +11,7 @@ from goaltui.ui.transcript.viewport import Place, PlacedRow, Viewport
 
 MARGIN = 1  # cells on each side; not CSS padding, from which Textual cannot start a selection
 
-_STRIDE = 2**20  # more than a part has rows, or an entry parts
+_STRIDE = 2**20  # larger than any count of rows or parts
 _WORD = re.compile(r"[\w~/.:@%+=?&#-]*[\w/]")  # a path or an address is one word
 
 

@@ -63,7 +63,7 @@ class Transcript(ScrollView, can_focus=False):
         if isinstance(
             event, protocol.ToolStarted | protocol.ToolOutputStreamed | protocol.ToolFinished
         ):
-            self._frame_timer.gather()
+            self._frame_timer.request_later()
         else:
             self._frame_timer.ask(urgent=not isinstance(event, protocol.StreamEvent))
 

@@ -4,7 +4,7 @@ from goaltui.ui.transcript import frame_timer
 from goaltui.ui.transcript.frame_timer import (
     FLOOD_FRAME_SECONDS,
     FRAME_SECONDS,
-    GATHER_SECONDS,
+    LATER_SECONDS,
     FrameTimer,
 )
 
@@ -49,7 +49,7 @@ def test_a_flood_slows_frames_but_does_not_hold_up_its_end(loop):
 
 def test_a_quick_tool_call_takes_one_frame_and_holds_up_nothing_else(loop):
     frames = FrameTimer(print)
-    frames.gather()
-    frames.gather()
+    frames.request_later()
+    frames.request_later()
     frames.ask(urgent=True)
-    assert loop.delays == [GATHER_SECONDS, FRAME_SECONDS]
+    assert loop.delays == [LATER_SECONDS, FRAME_SECONDS]
