@@ -217,9 +217,9 @@ def test_the_goal_goes_on_while_the_terminal_takes_no_output(serve, in_pty):
     terminal.see(f"m{ACHIEVED}")
 
 
-def test_an_internal_error_is_reported_without_locals(space, in_pty):
+def test_an_internal_error_is_reported_without_locals(space, serve, in_pty):
     space.program = [sys.executable, "-c", FAULTY_CORE]
-    terminal = in_pty("http://127.0.0.1:9")
+    terminal = in_pty(serve([say("Unused.")]).url)
     assert terminal.ending() == 1
     assert "RuntimeError: it broke" in terminal.read()
     assert "made-up-secret" not in terminal.read()
@@ -234,8 +234,8 @@ def test_no_color_sends_no_colour(space, serve, in_pty):
     assert not re.search(r"\x1b\[(\d+;)*[34]8;[25];", terminal.read())
 
 
-def test_without_a_terminal_it_says_what_to_use(space):
-    process = space.start("http://127.0.0.1:9")
+def test_without_a_terminal_it_says_what_to_use(space, serve):
+    process = space.start(serve([say("Unused.")]).url)
     _, error = process.communicate(timeout=60)
     assert process.returncode == 2
     assert "goaltui run" in error

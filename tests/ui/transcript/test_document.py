@@ -41,7 +41,7 @@ def viewport(*events, width=60, detailed=False, welcome=None):
 
 
 def lines(*events, **options):
-    """Painted, so that a look with no style fails here."""
+    """Painted, so that an unknown style fails here."""
     rows = [row for _, row in viewport(*events, **options).rows_from(Place())]
     return [PAINTER.strip(row.spans, 1000).text.rstrip() for row in rows[1:]]
 
@@ -57,7 +57,7 @@ def lines(*events, **options):
 )
 def test_the_changed_words_of_a_changed_line_are_marked(diff, changed):
     rows = [row for _, row in viewport(m.DiffShown("", diff)).rows_from(Place())]
-    assert [text for row in rows for text, look in row.spans if "_word" in look] == changed
+    assert [text for row in rows for text, style in row.spans if "_word" in style] == changed
     assert [line[2] + line[4:] for line in lines(m.DiffShown("", diff))] == diff.split("\n")
 
 
@@ -92,7 +92,7 @@ def test_the_users_own_command_is_expanded():
     assert lines(*events) == ["✓ ! ls  20ms", "  │ a       b"]
 
 
-def test_an_edit_shows_its_diff_even_where_lines_look_like_headers():
+def test_an_edit_shows_its_diff_even_where_lines_style_like_headers():
     assert lines(m.ToolStarted("1", "edit", "f.sql"), m.ToolFinished("1", True, "", diff=DIFF)) == [
         "✓ edit f.sql  +1 -1  0ms",
         "  │  9   same",
@@ -188,7 +188,7 @@ def test_notices_differ_without_colour():
 
 @given(untrusted, st.sampled_from(get_args(Tone)), st.integers(4, 50), st.booleans())
 def test_foreign_text_fits_and_holds_no_controls(text, tone, width, detailed):
-    rows = [Row(text, look, mark, 2) for look in get_args(Look) for mark in ("", "check:")]
+    rows = [Row(text, style, mark, 2) for style in get_args(Look) for mark in ("", "check:")]
     card = Card(tone, text, tuple(rows), text)
     events = [
         m.UserSaid(text),

@@ -44,9 +44,9 @@ def lines(text, width=60):
     return [row.text.rstrip() for row in rows(text, width)]
 
 
-def look_of(word, text):
+def style_of(word, text):
     spans = (span for row in rows(text) for span in row.spans)
-    return next(look.split() for piece, look in spans if word in piece)
+    return next(style.split() for piece, style in spans if word in piece)
 
 
 @given(markdown, st.lists(st.integers(1, 700), max_size=30))
@@ -92,7 +92,7 @@ def test_code_like_text_is_shown_as_typed(text):
 def test_markup_becomes_style():
     text = "## Title\n**strong** *slanted* `code` ~~gone~~"
     assert lines(text) == ["Title", "strong slanted code gone"]
-    looks = [look_of(word, text) for word in ("Title", "strong", "slanted", "code", "gone")]
+    looks = [style_of(word, text) for word in ("Title", "strong", "slanted", "code", "gone")]
     assert looks == [["bold", "accent"], ["bold"], ["italic"], ["code"], ["strike"]]
 
 
@@ -117,12 +117,12 @@ def test_lists_and_quotes_hang():
 def test_code_is_highlighted_and_keeps_its_blank_lines():
     text = "```python\ndef f():\n\n\treturn 1\n```"
     assert lines(text) == [" python", " def f():", "", "     return 1"]
-    assert look_of("def", text) == ["on_surface", "keyword"]
+    assert style_of("def", text) == ["on_surface", "keyword"]
     assert lines("```no-such-language\n*x*\n```") == [" no-such-language", " *x*"]
 
 
-def test_every_look_of_code_is_in_the_palette():
-    words = {word for look in highlight._LOOKS.values() for word in look.split()}
+def test_every_style_of_code_is_in_the_palette():
+    words = {word for style in highlight._STYLES.values() for word in style.split()}
     assert words - {"bold", "italic"} <= {field.name for field in fields(Palette)}
 
 
