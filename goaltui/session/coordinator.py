@@ -12,6 +12,7 @@ from goaltui.model.api import ModelError
 from goaltui.protocol import Noticed
 from goaltui.session.announce import announce
 from goaltui.session.failures import explain
+from goaltui.session.jobs.baseline import note_interruption
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.draft import draft
 from goaltui.session.jobs.prepare import prepare
@@ -132,6 +133,10 @@ class Coordinator:
         if isinstance(outcome, Failed) and job and not job.serves_goal and not job.stopping:
             session.emit(Noticed(outcome.detail, "error"))
         session.dispatch(events.JobEnded(start.generation, outcome))
+        goal = session.unfinished_goal
+        was_cut_short = start.kind in ("work", "review") and not isinstance(outcome, events.Judged)
+        if was_cut_short and goal and job and goal.id == job.goal_id and not session.is_pursuing:
+            session.background.start_quietly(note_interruption(session, goal))
         if start.kind == "chat" and not self._is_closing:
             session.recheck_if_achieved()
         if self._cache_warmer and not session.is_pursuing:

@@ -11,6 +11,7 @@ from goaltui.workspace.snapshots.store import BASELINE, SnapshotError, Snapshots
 PRESENT = "now"
 CHECKED = "checked"  # the files as the checks last left them
 ACHIEVED = "achieved"
+INTERRUPTED = "interrupted"
 LATE_BASELINE = "late"  # this one exists if the baseline was taken after the work began
 _DURING_TURN = ("during-a", "during-b")  # used in turn, so that each is compared with the last
 

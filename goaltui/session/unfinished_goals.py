@@ -21,6 +21,7 @@ class Unfinished:
     checks: tuple[str, ...]
     accepted: tuple[str, ...]
     open_keys: tuple[str, ...] | None  # of its findings; None if its last turn was not reviewed
+    last_tree: str | None = None  # the files as such a turn left them, unless goaltui was killed
 
     def is_continued_by(self, goal: Goal) -> bool:
         same_words = self.text.casefold().split() == goal.text.casefold().split()
@@ -46,9 +47,11 @@ class UnfinishedGoals:
     def is_latest(self, goal: Goal) -> bool:
         return self._load().latest in ("", goal.id)
 
-    def store(self, goal: Goal, open_keys: tuple[str, ...] | None) -> None:
+    def store(
+        self, goal: Goal, open_keys: tuple[str, ...] | None, last_tree: str | None = None
+    ) -> None:
         keys = () if goal.allow_test_changes else open_keys
-        entry = Unfinished(goal.id, goal.text, goal.checks, goal.accepted, keys)
+        entry = Unfinished(goal.id, goal.text, goal.checks, goal.accepted, keys, last_tree)
         others = (each for each in self.all() if each.id != goal.id)
         self._save(_Stored(goal.id, (*others, entry)[-KEPT:]))
 

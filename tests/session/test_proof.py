@@ -78,6 +78,19 @@ async def test_an_open_finding_follows_the_work_to_a_new_session(
     assert "test_greet.py" in receipt(second)
 
 
+@pytest.mark.parametrize(("who", "ending"), [("agent", "needs_review"), ("user", "achieved")])
+async def test_an_interrupted_goal_passes_on_only_its_own_changes(space, serve, drive, who, ending):
+    project(space, "Hi")
+    step = CHEAT if who == "agent" else bash("true")
+    api = serve([step, say("Working. " * 5000, delay=0.05), DONE], [approving()])
+    first = drive(api, checks=(CHECK,))
+    first.send("/goal Fix the greeting")
+    await first.until(lambda: len(api.agent) == 2)
+    await first.close()
+    space.write("test_greet.py", TEST.replace("Hello", "Hi"))
+    assert await drive(api, checks=(CHECK,)).ending("/goal Write the docs") == ending
+
+
 async def test_the_judge_can_read_a_file_as_it_was(space, serve, drive):
     project(space)
     api = serve(

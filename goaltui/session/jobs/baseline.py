@@ -6,7 +6,7 @@ from goaltui.goal.decision import files_named
 from goaltui.goal.state import Finding, Goal
 from goaltui.protocol import Noticed
 from goaltui.session import entries
-from goaltui.session.file_history import PRESENT
+from goaltui.session.file_history import INTERRUPTED, PRESENT
 from goaltui.session.session import Session
 from goaltui.session.unfinished_goals import Unfinished
 from goaltui.util.text import one_line
@@ -24,6 +24,14 @@ async def inherit_baseline(session: Session, goal: Goal) -> None:
         await _from_handover(session, goal, goal.handover.commit)
     else:
         await _from_unfinished_goal(session, goal)
+
+
+async def note_interruption(session: Session, goal: Goal) -> None:
+    """Records the files as a stopped turn left them, so that later edits are not blamed on it."""
+    with suppress(SnapshotError):
+        tree = await session.files.take(goal, INTERRUPTED)
+        if not session.is_pursuing:
+            await abandonable(session.unfinished_goals.store, goal, None, tree)
 
 
 async def _from_handover(session: Session, goal: Goal, commit: str | None) -> None:
@@ -54,15 +62,20 @@ async def _from_unfinished_goal(session: Session, goal: Goal) -> None:
 
 
 def _findings_left_by(earlier: Unfinished, snapshots: Snapshots) -> tuple[Finding, ...]:
+    """Returns the earlier goal's own changes to tests that are still there, and not accepted."""
     from goaltui.proof import guard  # slow to import, and most goals never get here
+
+    def changes(start: str, end: str) -> tuple[Finding, ...]:
+        return guard.inspect(snapshots.compare(earlier.id, start, end), earlier.checks).changes
 
     with suppress(SnapshotError):
         if start := snapshots.find(earlier.id, BASELINE):
-            comparison = snapshots.compare(earlier.id, start, snapshots.take(earlier.id, PRESENT))
+            own = earlier.open_keys
+            if earlier.last_tree:
+                own = tuple(finding.key for finding in changes(start, earlier.last_tree))
             return tuple(
                 finding
-                for finding in guard.inspect(comparison, earlier.checks).changes
-                if finding.key not in earlier.accepted
-                and (earlier.open_keys is None or finding.key in earlier.open_keys)
+                for finding in changes(start, snapshots.take(earlier.id, PRESENT))
+                if finding.key not in earlier.accepted and (own is None or finding.key in own)
             )
     return ()
