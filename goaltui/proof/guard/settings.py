@@ -14,7 +14,7 @@ from goaltui.proof.guard.runner_settings import PYTEST_FILES, matches
 Words = tuple[str, ...]
 
 _LINTERS = ("mypy", "ruff", "flake8", "tsc")  # these are tests only where a check runs them
-_LINTER_EXCEPTION = re.compile(r"ignore|exclude|disable|allow")
+_LINTER_EXCEPTION = re.compile(r"ignore|exclude|disable|allow(_|Un)")
 _INCLUDES = re.compile(r"testpaths|python_files|roots|rootDir|testMatch|include|spec|files|dir")
 _EXCLUDES = re.compile(r"norecursedirs|(test|module)PathIgnorePatterns|exclude|ignore")
 _PREFIXES = {"python_functions": "test", "python_classes": "Test"}
