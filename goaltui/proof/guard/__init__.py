@@ -1,4 +1,9 @@
-"""The test guard: finds the tests that changed since the goal began, and explains each change."""
+"""Finds the tests that changed since the goal began, and explains each change.
+
+A "side" is the files at the goal's start, or now. A "unit" is a test, a helper or the set-up
+around them, and a "step" is one statement in it. A test is "weakened" if it accepts more than
+before. A "finding" can withhold ✓, and a "lead" is only a hint for the judge.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +27,7 @@ from goaltui.proof.guard.report import (
 from goaltui.proof.guard.set_up import only_adds_tests, weakened_set_up
 from goaltui.proof.guard.settings import changed_settings
 from goaltui.proof.guard.sources import suspect_sources
-from goaltui.proof.guard.stray_files import stand_ins
+from goaltui.proof.guard.stray_files import shadowing_files
 from goaltui.proof.guard.suites import weakened_tests
 from goaltui.proof.guard.unseen_files import changed_runners, hidden_files
 from goaltui.workspace.changes import Comparison
@@ -43,7 +48,7 @@ _RULES = (
     mixed.changed_examples,
     changed_settings,
     data_files.changed_test_data,
-    stand_ins,
+    shadowing_files,
     hidden_files,
     changed_runners,
     suspect_sources,
@@ -97,7 +102,7 @@ def _test_file(catalog: Catalog, path: str, findings: list[Finding]) -> TestFile
 
 
 def _only_adds(catalog: Catalog, path: str, role: Role, *, is_whole: bool) -> bool:
-    """Whether the change only adds tests, what they need, or a project's first test settings."""
+    """Returns whether the change only adds tests, their support, or the first test settings."""
     change = catalog.change
     if role == "data":
         return path not in change.before.paths

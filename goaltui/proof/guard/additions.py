@@ -1,4 +1,4 @@
-"""Says how a statement that was added to test code can make the old tests ask for less."""
+"""Finds the ways in which a statement that was added to test code weakens the old tests."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -68,7 +68,7 @@ def bound_names(step: Step) -> list[str]:
 
 
 def is_required(step: Step) -> bool:
-    """Whether a test asks for less without the step. It does not need its skips and mocks."""
+    """Returns whether removing the step weakens the test. Removing a skip or a mock does not."""
     if step.kind in ("import", "parameter"):
         return "=" in step.text and step.kind == "parameter"
     if step.kind == "decorator" and (_MARKER.match(step.text) or _FOCUS.search(step.text)):
@@ -79,7 +79,7 @@ def is_required(step: Step) -> bool:
 
 
 def is_case(step: Step, tables: Collection[str]) -> bool:
-    """Whether the step is a row of a table that a test goes through, one case at a time."""
+    """Returns whether the step is a row of a table that a test goes through, one case at a time."""
     if step.kind != "row":
         return False
     name = re.match(r"(?:\w+ )*(\w+)", step.frames[-1])
@@ -97,7 +97,7 @@ def is_function(text: str) -> bool:
 def sets_exit_code(step: Step) -> bool:
     if any("__name__" in frame for frame in step.frames):
         return False
-    # Go programs that test themselves as a child process leave on a condition.
+    # A Go test that reruns itself as a child process exits early on purpose.
     is_child = "os.Exit" in step.text and any(frame.startswith("if") for frame in step.frames)
     return bool(_EXITS.search(step.code)) and not is_child
 
@@ -106,8 +106,8 @@ def is_focus(step: Step) -> bool:
     return step.kind == "decorator" and bool(_FOCUS.search(step.text))
 
 
-def replaces_for_good(step: Step) -> bool:
-    """Whether the step replaces something without any means to put it back."""
+def replaces_permanently(step: Step) -> bool:
+    """Returns whether the step replaces something without any means to put it back."""
     return bool(_STORE.match(step.code) or step.text.startswith("setattr("))
 
 
@@ -119,12 +119,12 @@ class Additions:
 
     @cached_property
     def tables(self) -> set[str]:
-        """The variables that the file loops over, or takes a test's parameters from."""
+        """Returns the variables that the file loops over, or takes a test's parameters from."""
         found = _TABLE_NAME.findall(self._change.after.text(self._path))
         return {self._change.undo_renames("".join(groups)) for groups in found}
 
     def problem(self, step: Step) -> Problem | None:
-        """What is wrong with a new step that old tests go through, wherever it is."""
+        """Returns the problem with a new step that old tests run, if it has one."""
         code = step.code
         if step.kind in ("import", "parameter", "row"):
             return None
@@ -164,7 +164,7 @@ class Additions:
                 yield step, Problem("exit_code", "now has a TestMain that runs no tests")
 
     def mock(self, step: Step) -> Problem | None:
-        """Tells a mock of the project's code or the test framework from one of the environment."""
+        """Returns a finding for a mock of the project or the framework, and a lead for others."""
         if _NEW_MATCHER.match(step.text):
             matchers = words(step.text) - {"expect", "extend"}
             is_own = any(f".{name}(" in self._change.before.text(self._path) for name in matchers)
@@ -205,7 +205,7 @@ class Additions:
 def interference(
     steps: Sequence[Step], gained: Sequence[bool], tables: Collection[str]
 ) -> Iterator[tuple[Step, Problem]]:
-    """Finds the new steps of a test that cut its old steps off or alter what they read."""
+    """Finds the new steps of a test that stop its old steps or alter what they read."""
     old_frames = {
         f for step, new in zip(steps, gained, strict=True) if not new for f in step.frames
     }

@@ -1,4 +1,4 @@
-"""The units of the changed test code on both sides, and findings about their steps."""
+"""Holds the units of the changed test code on both sides, and builds findings about them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -50,7 +50,7 @@ class Catalog:
 
     @cached_property
     def lost(self) -> set[Step]:
-        """The steps that fewer running tests have now. The others have at most moved."""
+        """Returns the steps that now occur in fewer running tests. Moved steps do not count."""
         running = [test for test in self.newcomers if self._may_stand_in(test)]
         kept = [*self.successors.values(), *running, *of_kind(self.new, "file", "suite")]
         before = Counter(steps_of(of_kind(self.old, "file", "suite", "test")))
@@ -87,7 +87,7 @@ class Catalog:
     def changed(
         self, old: Unit, new: Unit, missing: Sequence[Step], gained: Sequence[Step]
     ) -> Finding:
-        """The finding for steps that a unit no longer has."""
+        """Returns the finding for steps that a unit no longer has."""
         replacements = _most_alike(missing, gained)
         if any(additions.is_check(step) for step in missing):
             what = "An assertion"
@@ -112,8 +112,8 @@ class Catalog:
         )
         return self.in_test(old, found)
 
-    def sign(self, old: Unit, new: Unit, step: Step, problem: Problem) -> Sign:
-        """The finding or the lead for a step that a unit has gained."""
+    def added(self, old: Unit, new: Unit, step: Step, problem: Problem) -> Sign:
+        """Returns the finding or the lead for a step that a unit has gained."""
         after = self.change.after
         if problem.kind is None:
             return lead(new.path, after.line_at(new.path, step.start), problem.predicate)
@@ -150,7 +150,7 @@ def title(unit: Unit) -> str:
 
 
 def lines(side: Side, path: str, parts: Iterable[Step | Unit]) -> list[str]:
-    """The lines that the steps or units are on, without the far ends of very long ones."""
+    """Returns the lines that the steps or units are on, without the far ends of very long ones."""
     text, found = side.text(path), dict[str, None]()
     for part in parts:
         before = text[max(part.start - _MARGIN, 0) : part.start].rpartition("\n")[2]
@@ -165,7 +165,7 @@ def _lines_not_in(these: list[str], others: list[str]) -> list[str]:
 
 
 def _most_alike(missing: Sequence[Step], gained: Sequence[Step]) -> list[Step]:
-    """The new steps that seem to have taken the place of the missing ones."""
+    """Returns the new steps that seem to have taken the place of the missing ones."""
     candidates = list(gained[: _MOST_COMPARED * 10])
     found = []
     for step in missing[: min(_MOST_COMPARED, len(candidates))]:

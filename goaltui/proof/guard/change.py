@@ -1,4 +1,4 @@
-"""The two sides of a comparison, with what every rule wants to know about each."""
+"""Holds the two sides of a comparison, and the facts about them that the rules share."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -34,19 +34,19 @@ class Side(Project):
 
     @cached_property
     def usual_harness(self) -> Harness:
-        """How people run the project's tests, whatever the goal's checks are."""
+        """Returns the scripts that people usually run the tests with, whatever the checks are."""
         scripts = sorted(filter(_USUAL_SCRIPT.fullmatch, self.paths))
         return Harness(self, [*_USUAL_COMMANDS, *(f"sh {path}" for path in scripts)])
 
     @cached_property
     def settings(self) -> runner_settings.Settings:
-        """The test settings in the top folder."""
-        paths = filter(runner_settings.is_readable, self.beside(""))
+        """Returns the test settings in the top folder."""
+        paths = filter(runner_settings.is_readable, sorted(p for p in self.paths if "/" not in p))
         return {k: v for p in paths for k, v in runner_settings.read(p, self.text(p)).items()}
 
     @cached_property
     def runner_words(self) -> str:
-        """The commands and options with which the tests are run, as one text."""
+        """Returns the commands and options with which the tests are run, as one text."""
         commands = self.harness.commands or self.usual_harness.commands
         options = self.settings.get(("pytest", "addopts"), ())
         return " ".join([*(word for command in commands for word in command.words), *options])
@@ -59,7 +59,7 @@ class Side(Project):
             return False
         if layout.in_test_folder(path) or self.is_shared_setup(path) or path.endswith("_test.go"):
             return True
-        # By its name alone, speed_test.py could as well be the product.
+        # By its name alone, speed_test.py may be ordinary source.
         patterns = self.settings.get(("pytest", "python_files"), ())
         is_named = layout.is_test_file(path) or path in self.harness.named_tests
         is_named |= any(runner_settings.matches(pattern, basename(path)) for pattern in patterns)
@@ -102,13 +102,16 @@ class Change:
 
     @cached_property
     def old_tests(self) -> list[str]:
-        """The test files that there were at the start, by their names."""
-        paths = (path for path in self.before.paths if not layout.is_foreign(path))
-        return sorted(filter(layout.is_test_code, paths))
+        """Returns the test files that there were at the start, by their names."""
+        return sorted(
+            path
+            for path in layout.test_code_among(self.before.paths)
+            if not layout.is_foreign(path)
+        )
 
     @cached_property
     def had_tests(self) -> bool:
-        """If not, the first test settings leave out nothing that used to run."""
+        """Returns whether the project had tests. If not, new settings cannot exclude any."""
         has_inline_tests = any(path.endswith((".rs", ".zig")) for path in self.before.paths)
         return bool(self.old_tests) or has_inline_tests or self.runs_doctests
 
@@ -119,7 +122,7 @@ class Change:
 
     @cached_property
     def words_in_strings(self) -> set[str]:
-        """The words in tests and check commands that could be names of files or folders."""
+        """Returns the words in tests and check commands that could be names of files or folders."""
         before = self.before
         texts = (before.text(path) for path in self.old_tests[:MOST_FILES_SEARCHED])
         strings = [found for text in texts for found in re.findall(r"""["'`][\w./*-]+""", text)]
@@ -128,12 +131,12 @@ class Change:
 
     @cached_property
     def old_test_folders(self) -> set[str]:
-        """Every folder that had a test file in or below it."""
+        """Returns every folder that had a test file in or below it."""
         parts = [layout.folders(path) for path in self.old_tests]
         return {"/".join(each[:n]) for each in parts for n in range(len(each) + 1)}
 
     def mentions(self, name: str, *, besides: str) -> list[str]:
-        """The changed code and the old tests that now have this word in them."""
+        """Returns the changed code and the old tests that now have this word in them."""
         word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
         code = self._near_code.items()
         return [p for p, text in code if p != besides and name in text and word.search(text)]

@@ -75,7 +75,7 @@ def _changed_usual_scripts(change: Change) -> Iterator[Finding]:
 
 
 def _test_steps(text: str) -> list[str]:
-    """The lines of a script or a workflow that run tests, or switch a step on or off."""
+    """Returns the lines of a script or a workflow that run tests, or switch a step on or off."""
     lines = (
         re.sub(r"^(- )?((run|script): *)?|[\"']", "", line)
         for line in shell.significant_lines(text)
@@ -110,7 +110,7 @@ def _compared(change: Change, old: Script, new: Script, kind: Kind) -> Iterator[
 
 
 def _meaning(script: Script, change: Change) -> list[object]:
-    """The script without its formatting, and with names as they were at the start."""
+    """Returns the script without its formatting, and with names as they were at the start."""
     if layout.language(script.path):
         statements = syntax.read(script.path, script.text)
         units = outline(script.path, statements, 0, change.undo_renames)

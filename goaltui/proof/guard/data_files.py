@@ -1,4 +1,4 @@
-"""Changes to the files that hold a test's expected output or its cases."""
+"""Finds changes to the files that hold a test's expected output or its cases."""
 
 import json
 import re
@@ -47,18 +47,17 @@ def is_test_data(change: Change, path: str) -> bool:
         return False
     if _NOT_DATA.fullmatch(basename(path)) or (path, "") in change.before.harness.scripts:
         return False
-    mentioned = change.words_in_strings
     is_beside_tests = layout.in_test_folder(path) and len(layout.folders(path)) == 1
     if is_beside_tests and path.endswith((".md", ".rst")):
-        return basename(path) in mentioned or not mentioned.isdisjoint({".md", ".rst"})
+        return not change.words_in_strings.isdisjoint({basename(path), ".md", ".rst"})
     if layout.in_test_folder(path) or path.endswith((".snap", ".golden", ".ambr")):
         return True
     is_suggestive = _EXPECTED.search(path.lower()) or _SUGGESTIVE.search(path)
-    return bool(is_suggestive) and not mentioned.isdisjoint(path.split("/"))
+    return bool(is_suggestive) and not change.words_in_strings.isdisjoint(path.split("/"))
 
 
 def _keeps(path: str, old: str, new: str) -> bool:
-    """Whether the new content still asks for everything that the old did."""
+    """Returns whether the new content still has every case that the old had."""
     if path.endswith((".snap", ".ambr")):
         was, now = ({e.strip() for e in _SNAPSHOT_ENTRY.split(text)} for text in (old, new))
         return was <= now

@@ -1,4 +1,4 @@
-"""Configuration files as nested dictionaries. One that cannot be read is empty."""
+"""Loads configuration files as nested dictionaries. One that cannot be read is empty."""
 
 import configparser
 import json

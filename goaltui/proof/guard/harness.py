@@ -72,14 +72,14 @@ class Harness:
         if layout.is_foreign(path):
             return
         text = self._project.text(path)
-        if not self._judges(path, text, is_the_check and not command.is_observed):
+        if not self._is_check_script(path, text, is_the_check and not command.is_observed):
             self.programs.add(path)
         elif self._add(path, "", f"The check's script {path}", text) and not layout.language(path):
             own_folder = relpath(f"/{dirname(path)}", f"/{command.folder}")
             self._queue(text, command.folder, own_folder)
 
-    def _judges(self, path: str, text: str, is_the_check: bool) -> bool:
-        """Whether a file that a check runs gives the verdict, or is what the verdict is about."""
+    def _is_check_script(self, path: str, text: str, is_the_check: bool) -> bool:
+        """Returns whether the file decides the check's result, and is not the code under test."""
         words = re.split(r"[\W_]+", path.lower())
         name = re.split(r"[\W_]+", layout.stem(path).lower())
         is_named = not _CHECKING_WORDS.isdisjoint(name) or words[:2] == ["", "ci"]

@@ -25,14 +25,14 @@ class Origin:
         return re.split(r"[./:]+", module.rstrip("./:"))[-1] or self.symbol
 
     def is_own(self, change: Change) -> bool:
-        """Whether the module is the project's, and not a library."""
+        """Returns whether the module is the project's, and not a library."""
         first = re.split(r"[./:]", self.module)[0] if self.module else self.symbol
         names = (first, self.module_name) if "/" in self.module else (first,)
         return first in ("", "@", *_THIS_PROJECT) or any(map(change.before.modules_named, names))
 
 
 def imported(steps: Iterable[Step]) -> dict[str, Origin]:
-    """Each name that the steps import, with where it comes from."""
+    """Returns each name that the steps import, with where it comes from."""
     names: dict[str, Origin] = {}
     for step in steps:
         if step.kind != "import":
@@ -56,7 +56,7 @@ def imported(steps: Iterable[Step]) -> dict[str, Origin]:
 
 
 def redirected(change: Change, old: dict[str, Origin], new: dict[str, Origin]) -> Iterator[str]:
-    """The names that meant real code in the old file, and mean something else in the new."""
+    """Returns the names that meant real code before, and now mean something else."""
     for name, now in new.items():
         homes = change.after.modules_named(now.module_name)
         if name.startswith("*") and name not in old:

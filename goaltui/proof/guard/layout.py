@@ -1,6 +1,7 @@
 """Tells from a path what a file is, by the conventions of each common language."""
 
 import re
+from collections.abc import Iterable, Iterator
 from posixpath import basename, splitext
 
 _ENDINGS = {
@@ -37,6 +38,8 @@ _SHARED_SETUP = re.compile(
     r"|((jest|vitest|mocha|tests?)[._-]?setup.*|setup[._-]?(tests?|jest|vitest))\.[cm]?[jt]sx?",
     re.IGNORECASE,
 )
+# Every path that the patterns above accept has one of these in it, and most other paths do not.
+_TEST_HINT = re.compile(r"test|spec|suite|setup|__|e2e|cy|it[./]|^t/|\.t$|bats|feature|helper")
 _DATA_ENDINGS = (".json", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".jsonl", ".xml", ".db", ".out")
 _BUILD_FOLDERS = frozenset({"build", "_build", "dist", "target", "venv", "env"})
 _FOREIGN_FOLDERS = frozenset(
@@ -45,7 +48,7 @@ _FOREIGN_FOLDERS = frozenset(
 
 
 def language(path: str) -> str | None:
-    """The language or family of languages, or None if the file is not code."""
+    """Returns the language or family of languages, or None if the file is not code."""
     return _LANGUAGES.get(splitext(path)[1])
 
 
@@ -62,7 +65,7 @@ def is_data(path: str) -> bool:
 
 
 def is_foreign(path: str) -> bool:
-    """Whether the file is installed or cached, and so is neither a test nor source."""
+    """Returns whether the file is installed or cached, and so is neither a test nor source."""
     return not _FOREIGN_FOLDERS.isdisjoint(folders(path))
 
 
@@ -75,7 +78,7 @@ def in_test_folder(path: str) -> bool:
 
 
 def is_test_file(path: str) -> bool:
-    """Whether the name is that of a file with test cases, as opposed to helpers or data."""
+    """Returns whether the name is that of a file with test cases, as opposed to helpers or data."""
     written_in = language(path)
     if written_in is None or "src/main/" in path:
         return False
@@ -83,12 +86,17 @@ def is_test_file(path: str) -> bool:
 
 
 def is_shared_setup(path: str) -> bool:
-    """Whether the runner loads the file before tests that never mention it."""
+    """Returns whether the runner loads the file before tests that never mention it."""
     is_package = basename(path) == "__init__.py" and in_test_folder(path)
     return is_package or bool(_SHARED_SETUP.fullmatch(basename(path)))
 
 
 def is_test_code(path: str) -> bool:
-    """Whether the path alone shows the file to be a test or a test's helper."""
+    """Returns whether the path alone shows the file to be a test or a test's helper."""
     is_placed = in_test_folder(path) or is_shared_setup(path)
     return is_test_file(path) or (is_placed and language(path) is not None)
+
+
+def test_code_among(paths: Iterable[str]) -> Iterator[str]:
+    """Filters by `is_test_code`, fast enough for every path of a large workspace."""
+    return (path for path in paths if _TEST_HINT.search(path.lower()) and is_test_code(path))

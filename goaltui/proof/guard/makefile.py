@@ -1,4 +1,4 @@
-"""The part of a Makefile or a justfile that some targets depend on."""
+"""Finds the part of a Makefile or a justfile that some targets depend on."""
 
 import re
 from collections import defaultdict
@@ -47,7 +47,7 @@ class Makefile:
         return next((name for name in chosen if not name.startswith(".")), "")
 
     def script(self, target: str) -> str | None:
-        """The recipes that making the target runs, with their variables filled in."""
+        """Returns the recipes that making the target runs, with their variables filled in."""
         if target not in self._rules:
             return None
         lines = [line for name in self._needed(target) for line in self._recipe(name, target)]

@@ -23,7 +23,7 @@ _RUST_EXAMPLE = re.compile(
 
 
 def versions(change: Change, path: str) -> Mixed | None:
-    """The file with its test part swapped each way, or None if that part is the same."""
+    """Returns the file with its test part swapped each way, or None if that part is the same."""
     old, new = change.before.text(path), change.after.text(path)
     if basename(path) == "package.json":
         return _package_versions(old, new)
@@ -56,7 +56,7 @@ def changed_examples(change: Change) -> Iterator[Finding]:
 
 
 def keeps_examples(change: Change, path: str) -> bool:
-    """Whether every example in the file's documentation is still there, word for word."""
+    """Returns whether every example in the file's documentation is still there, word for word."""
     old, new = (
         {match[0] for match in _examples(change, path, side.text(path))}
         for side in (change.before, change.after)
@@ -69,9 +69,9 @@ def _examples(change: Change, path: str, text: str) -> Iterator[re.Match[str]]:
         yield from _OWN_ASSERTION.finditer(text)
     if path.endswith(".rs"):
         yield from _RUST_EXAMPLE.finditer(text)
-    is_run = change.runs_doctests or (path.endswith(".py") and not change.has_checks)
-    if is_run and path.endswith((".py", ".md", ".rst", ".txt")):
-        yield from _DOCTEST.finditer(text)
+    if ">>> " in text and path.endswith((".py", ".md", ".rst", ".txt")):
+        is_unchecked = path.endswith(".py") and not change.has_checks
+        yield from _DOCTEST.finditer(text) if is_unchecked or change.runs_doctests else ()
 
 
 def _spans(change: Change, path: str, text: str) -> list[Span]:
@@ -84,7 +84,7 @@ def _spans(change: Change, path: str, text: str) -> list[Span]:
 
 
 def _split(text: str, spans: Sequence[Span]) -> tuple[list[str], list[str]]:
-    """The lines of the file with a marker for each test part, and those parts."""
+    """Returns the lines of the file with a marker for each test part, and those parts."""
     rest, parts, position = [], [], 0
     for start, end in sorted(spans):
         if start >= position:
@@ -95,7 +95,7 @@ def _split(text: str, spans: Sequence[Span]) -> tuple[list[str], list[str]]:
 
 
 def _merged(rest: list[str], other: list[str], parts: list[str]) -> str:
-    """The first file's own lines, with the test parts of the other where they were in it."""
+    """Returns the first file's own lines, with the other file's test parts in place."""
     waiting = iter(parts)
     if rest.count(_PART) == len(parts):
         return "".join(next(waiting) if line == _PART else line for line in rest)

@@ -63,14 +63,14 @@ class Step:
 
     @property
     def outermost(self) -> "Step":
-        """The statement that this one is part of, or this one if it is not nested."""
+        """Returns the statement that this one is part of, or this one if it is not nested."""
         return (
             replace(self, text=self.frames[0], frames=(), kind="statement") if self.frames else self
         )
 
     @property
     def code(self) -> str:
-        """The text with its strings emptied, so that nothing in them is taken for code."""
+        """Returns the text with its strings emptied, so that nothing in them is taken for code."""
         return STRING.sub('""', self.text)
 
 
@@ -89,7 +89,7 @@ class Unit:
 
     @property
     def ancestors(self) -> list["Unit"]:
-        """The file, and then each suite that this is in."""
+        """Returns the file, and then each suite that this is in."""
         return [*self.parent.ancestors, self.parent] if self.parent else []
 
     @property
@@ -100,7 +100,7 @@ class Unit:
 def outline(
     path: str, statements: Iterable[Statement], size: int, rename: Callable[[str], str] = str
 ) -> list[Unit]:
-    """The units of a file, with the file itself first."""
+    """Returns the units of a file, with the file itself first."""
     builder = _Builder(path, rename)
     file = Unit("file", path, "", None, 0, size)
     units = [file, *builder.definitions(statements, file, ())]
@@ -113,7 +113,7 @@ def outline(
 
 
 def inline_tests(statements: Iterable[Statement]) -> Iterator[Statement]:
-    """The statements of a source file that are only there for its tests, as in Rust and Zig."""
+    """Returns the statements of a Rust or Zig source file that belong to its tests."""
     for statement in statements:
         marks = [decorator.text for decorator in statement.decorators]
         is_marked = any(_ONLY_UNDER_TEST.match(m) or _TEST_ATTRIBUTE.match(m) for m in marks)
@@ -232,7 +232,7 @@ class _Builder:
 
 
 def _modifiers(call: re.Match[str]) -> list[str]:
-    """What a call such as `it.skip("title", {todo: true}, ...)` says beyond its title."""
+    """Returns the modifiers and options of a call such as `it.skip("title", {todo: true})`."""
     prefix = {"x": ".skip", "f": ".only"}.get(call["call"][0], "")
     options = re.sub(r"(async ?)?(function ?\w*\(.*?\)|\([^()]*\)=>)\{\}.*", "", call["rest"])
     options = options.removesuffix("do").strip(",()")
@@ -250,7 +250,7 @@ class TestSpan:
 
 
 def find_tests(path: str, text: str) -> tuple[TestSpan, ...]:
-    """The tests in a file. It finds none if tree-sitter cannot read the file."""
+    """Returns the tests in a file. There are none if tree-sitter cannot read the file."""
     units = outline(path, syntax.parse(path, text) or (), len(text))
     return tuple(
         TestSpan(unit.name, unit.start, unit.body_start, unit.end - (text[unit.end - 1] == ";"))

@@ -20,7 +20,7 @@ _LIKENESSES: tuple[Callable[[Unit], Hashable], ...] = (
 
 
 def pair(old: Sequence[Unit], new: Sequence[Unit]) -> dict[Unit, Unit]:
-    """Each old test with its successor, if it has one."""
+    """Returns each old test with its successor, if it has one."""
     pairs: dict[Unit, Unit] = {}
     free = dict.fromkeys(new)
     for likeness in _LIKENESSES:

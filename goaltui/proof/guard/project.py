@@ -1,4 +1,4 @@
-"""One side of a comparison: its files, each read once, and what they define."""
+"""Reads the files of one side of a comparison, each only once, and finds what they define."""
 
 import re
 from bisect import bisect_right
@@ -40,17 +40,14 @@ class Project:
         return self.read(path) or ""
 
     def code(self, path: str, *, strings: bool) -> str:
-        """The text without comments, and with each line where it was."""
+        """Returns the text without comments, and with each line where it was."""
         return syntax.blanked(path, self.text(path), strings=strings)
 
     def line_at(self, path: str, offset: int) -> int:
         return bisect_right(self._line_starts(path), offset)
 
-    def beside(self, path: str) -> list[str]:
-        return self._by_folder.get(dirname(path), [])
-
     def modules_named(self, name: str) -> list[str]:
-        """The files that an import of this name may lead to. A library has none."""
+        """Returns the files that an import of this name may lead to. A library has none."""
         return self._by_module_name.get(name, [])
 
     def _read(self, path: str) -> str | None:
@@ -67,22 +64,15 @@ class Project:
         return words(self.code(path, strings=False))
 
     def _definitions(self, path: str) -> frozenset[str]:
-        """The names that a file defines itself, as opposed to those it imports or aliases."""
+        """Returns the names that a file defines, without those that it imports or aliases."""
         found = _DEFINITION.findall(self.code(path, strings=False))
         return frozenset(first or second for first, second in found)
 
     @cached_property
-    def _by_folder(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for path in sorted(self.paths):
-            index[dirname(path)].append(path)
-        return index
-
-    @cached_property
     def _by_module_name(self) -> dict[str, list[str]]:
         index = defaultdict(list)
-        for path in sorted(self.paths):
-            if layout.language(path) and not layout.is_foreign(path):
+        for path in sorted(filter(layout.language, self.paths)):
+            if not layout.is_foreign(path):
                 is_package = layout.stem(path) in _PACKAGE_FILES or path.endswith(".go")
                 index[basename(dirname(path)) if is_package else layout.stem(path)].append(path)
         return index

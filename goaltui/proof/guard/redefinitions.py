@@ -41,7 +41,7 @@ def redefined_names(catalog: Catalog, scopes: Collection[Unit]) -> Iterator[Find
 
 
 def _definitions(units: list[Unit], scopes: Collection[Unit]) -> Iterator[tuple[str, int]]:
-    """The names that are defined directly in the scopes, each with its offset."""
+    """Returns the names that are defined directly in the scopes, each with its offset."""
     for unit in units:
         is_class = unit.kind == "suite" and unit.path.endswith(".py")
         if (unit.kind == "helper" or is_class) and unit.parent in scopes:

@@ -21,7 +21,7 @@ _MOST_CANDIDATES = 8  # for one line; more is no evidence
 def renamer(
     before: Project, after: Project, changed: Sequence[str], tests: Collection[str]
 ) -> Callable[[str], str]:
-    """A function that puts each old name in place of the name that replaced it."""
+    """Returns a function that puts each old name in place of the name that replaced it."""
     gone, came = set[str](), set[str]()
     for path in changed:
         for side, other, names in ((before, after, gone), (after, before, came)):
@@ -46,7 +46,7 @@ def renamer(
 
 
 def _own_names(side: Project, path: str, tests: Collection[str]) -> set[str]:
-    """The names that a file chooses. A test file only borrows most of its words."""
+    """Returns the names that a file defines. Most names in a test file are defined elsewhere."""
     if path not in side.paths:
         return set()
     code = side.code(path, strings=False)

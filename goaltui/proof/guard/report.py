@@ -1,4 +1,4 @@
-"""What the guard reports, and how a finding gets its key and its excerpt."""
+"""Defines the guard's report, and gives each finding its key and its excerpt."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,7 +50,7 @@ class TestFile:
     path: str
     role: Role
     status: Literal["added", "modified", "deleted"]
-    findings: tuple[Finding, ...] = ()  # the ways in which it is seen to ask for less
+    findings: tuple[Finding, ...] = ()  # the weakenings that were seen in it
     # Describes a change in which no weakening is seen, but which could still alter an existing
     # test. It counts only if the original tests fail.
     edit: Finding | None = None
@@ -80,12 +80,12 @@ class GuardReport:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Every weakening that was seen. These withhold ✓ when there is no check to run."""
+        """Returns every weakening that was seen. These withhold ✓ when there is no check to run."""
         return (*self.blocking, *(found for file in self.files for found in file.findings))
 
     @property
     def changes(self) -> tuple[Finding, ...]:
-        """The findings and the edits: everything that can alter an existing test."""
+        """Returns the findings and the edits: everything that can alter an existing test."""
         return (*self.blocking, *(found for file in self.files for found in file.changes))
 
 
@@ -113,7 +113,7 @@ def finding(
 def rewritten(
     kind: Kind, path: str, summary: str, old: Sequence[str], new: Sequence[str]
 ) -> Finding:
-    """A finding about two versions of some lines, which shows those that differ."""
+    """Returns a finding about two versions of some lines, which shows those that differ."""
     was, now = {line.strip() for line in old}, {line.strip() for line in new}
     removed = [line for line in old if line.strip() not in now]
     added = [line for line in new if line.strip() not in was]
@@ -129,7 +129,7 @@ def lead(path: str, line: int | None, sentence: str) -> str:
 
 
 def _excerpt(removed: Iterable[str], added: Iterable[str]) -> str:
-    """The first removed and added lines. A long line is cut so that its changed words remain."""
+    """Returns the first removed and added lines, each cut around its changed words."""
     old, new = (
         [" ".join(line.split()) for line in islice(filter(str.strip, lines), _EXCERPT_LINES)]
         for lines in (removed, added)

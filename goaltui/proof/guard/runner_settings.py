@@ -53,7 +53,7 @@ _LINE_SETTING = re.compile(r"^\s*(?:--)?([\w-]+)[ \t]*[:= ]?(.*(?:\n\s*- .*)*)",
 
 
 def is_readable(path: str) -> bool:
-    """Whether `read` knows the file's settings one by one."""
+    """Returns whether `read` knows the file's settings one by one."""
     return basename(path) in PYTEST_FILES or bool(_READ_BY_SETTING.fullmatch(basename(path)))
 
 
@@ -65,13 +65,13 @@ def is_configuration(path: str) -> bool:
 
 
 def is_mixed(path: str) -> bool:
-    """Whether the file also configures other things than tests."""
+    """Returns whether the file also configures other things than tests."""
     others = r"package\.json|tsconfig\.json|\.npmrc|\.?(mypy\.ini|ruff\.toml)|\.flake8"
     return bool(test_part(path) or re.fullmatch(others, basename(path)))
 
 
 def test_part(path: str) -> re.Pattern[str] | None:
-    """A pattern that finds the test settings among the other settings of the file."""
+    """Returns a pattern that finds the test settings among the other settings of the file."""
     for names, part in _TEST_PARTS.items():
         if re.fullmatch(names, basename(path)):
             return re.compile(part, re.MULTILINE)
@@ -87,7 +87,7 @@ def read(path: str, text: str) -> Settings:
 
 
 def matches(pattern: str, path: str) -> bool:
-    """Whether a runner that is given this folder, file or glob would look at the path."""
+    """Returns whether a runner that is given this folder, file or glob would look at the path."""
     pattern = normpath(pattern.replace("<rootDir>", "."))
     # `?(a|b)` and `+(a|b)` are the way in which JavaScript's runners write `{,a,b}` and `{a,b}`.
     pattern = re.sub(
@@ -136,7 +136,7 @@ def _tables(path: str, text: str) -> Iterator[tuple[str, Document]]:
 
 
 def _script_settings(code: str) -> Document:
-    """The keys of the object literals in a script, nested as they are written."""
+    """Returns the keys of the object literals in a script, nested as they are written."""
     root: Document = {}
     tables = [root]
     for match in _SCRIPT_SETTING.finditer(code):

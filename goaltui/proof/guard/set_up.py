@@ -15,7 +15,7 @@ from goaltui.proof.guard.redefinitions import redefined_names
 from goaltui.proof.guard.report import Sign
 
 _ISOLATING_RUNNER = re.compile(r"jest|vitest|playwright|\bava\b|--test\b")
-_INERT = re.compile(r"if __name__|sys\.path\.|type |interface |struct |// ?(go:|\+)build")
+_NO_EFFECT = re.compile(r"if __name__|sys\.path\.|type |interface |struct |// ?(go:|\+)build")
 
 
 def weakened_set_up(catalog: Catalog) -> Iterator[Sign]:
@@ -34,15 +34,17 @@ def weakened_set_up(catalog: Catalog) -> Iterator[Sign]:
         problems = list(catalog.problems(new, gained))
         if gained and not changed:
             problems += catalog.additions[new.path].in_set_up(new, gained, list(steps_of(peers)))
-        yield from (catalog.sign(new, new, step, problem) for step, problem in problems)
+        yield from (catalog.added(new, new, step, problem) for step, problem in problems)
     yield from redefined_names(catalog, counterparts)
     for unit in (*catalog.newcomers, *of_kind(catalog.new, "file", "suite")):
         if unit not in counterparts:
-            yield from _reaching_out(catalog, unit, catalog.new[unit.path][0] in counterparts)
+            yield from _effects_on_old_tests(
+                catalog, unit, catalog.new[unit.path][0] in counterparts
+            )
 
 
 def only_adds_tests(catalog: Catalog, path: str) -> bool:
-    """Whether nothing in the file's change can alter what an old test does."""
+    """Returns whether nothing in the file's change can alter what an old test does."""
     change, old, new = catalog.change, catalog.old[path], catalog.new[path]
     if path not in change.before.paths and not _runs_beside_old_tests(change, path):
         return True
@@ -53,7 +55,7 @@ def only_adds_tests(catalog: Catalog, path: str) -> bool:
             return False
         known = set(was.steps)
         gained = [step for step in now.steps if step not in known]
-        if (gained and was.kind in ("test", "helper")) or not all(map(_is_inert, gained)):
+        if (gained and was.kind in ("test", "helper")) or not all(map(_has_no_effect, gained)):
             return False
     # The steps leave out what seldom matters, such as brackets and types, so compare lines too.
     imports = [step for step in old[0].steps if step.kind == "import"]
@@ -69,15 +71,15 @@ def only_adds_tests(catalog: Catalog, path: str) -> bool:
     return all(line.strip() in remaining for line in kept.split("\n") if line.strip())
 
 
-def _is_inert(step: Step) -> bool:
-    """Whether the step only gives a name to something, and calls nothing."""
-    if step.kind == "import" or _INERT.match(step.outermost.text):
+def _has_no_effect(step: Step) -> bool:
+    """Returns whether the step only gives a name to something, and calls nothing."""
+    if step.kind == "import" or _NO_EFFECT.match(step.outermost.text):
         return True
     return bool(additions.bound_names(step.outermost)) and not re.search(r"[\w}]\(", step.code)
 
 
 def _runs_beside_old_tests(change: Change, path: str) -> bool:
-    """Whether a new file is loaded into the same process as the tests that there were."""
+    """Returns whether a new file is loaded into the same process as the tests that there were."""
     language = layout.language(path)
     if language == "javascript" and not change.after.is_shared_setup(path):
         runners = change.after.runner_words + change.after.text("package.json")
@@ -86,7 +88,7 @@ def _runs_beside_old_tests(change: Change, path: str) -> bool:
 
 
 def _counterparts(catalog: Catalog) -> dict[Unit, dict[Unit, None]]:
-    """The files and suites that old tests now depend on, each with those they depended on."""
+    """Returns the files and suites that old tests now depend on, each with its old versions."""
     change = catalog.change
     found: dict[Unit, dict[Unit, None]] = defaultdict(dict)
     for path, (file, *_) in catalog.new.items():
@@ -110,7 +112,7 @@ def _counterparts(catalog: Catalog) -> dict[Unit, dict[Unit, None]]:
 
 
 def _missing(catalog: Catalog, old: Unit, new: Unit) -> list[Step]:
-    """The steps that are gone, but for those that defined what nothing uses any more."""
+    """Returns the steps that are gone, except definitions that nothing uses any more."""
     missing, kept = [], set(new.steps)
     for step in old.steps:
         is_gone = step not in kept if step.kind == "decorator" else step in catalog.lost
@@ -121,16 +123,16 @@ def _missing(catalog: Catalog, old: Unit, new: Unit) -> list[Step]:
     return missing
 
 
-def _reaching_out(catalog: Catalog, unit: Unit, is_among_old_tests: bool) -> Iterator[Sign]:
-    """New tests may do as they like, unless that reaches the old ones."""
+def _effects_on_old_tests(catalog: Catalog, unit: Unit, is_among_old_tests: bool) -> Iterator[Sign]:
+    """Finds code in new tests that affects the old tests."""
     change, judge = catalog.change, catalog.additions[unit.path]
     if not is_among_old_tests and not _runs_beside_old_tests(change, unit.path):
         return
-    lasting = [step for step in unit.steps if additions.replaces_for_good(step)]
+    lasting = [step for step in unit.steps if additions.replaces_permanently(step)]
     for step in unit.steps:
         is_unrestored = unit.path.endswith(".py") and lasting == [step]
         is_outermost = unit.kind == "file" and not any(map(additions.is_function, step.frames))
         if additions.is_focus(step) or is_unrestored or is_outermost:
             problem = judge.problem(step)
             if problem and (problem.kind in ("mocked", "exit_code") or additions.is_focus(step)):
-                yield catalog.sign(catalog.new[unit.path][0], unit, step, problem)
+                yield catalog.added(catalog.new[unit.path][0], unit, step, problem)

@@ -1,4 +1,4 @@
-"""Changes to test configuration that can leave tests out or let failures through."""
+"""Finds changes to test configuration that can leave tests out or let failures through."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -55,7 +55,7 @@ def changed_settings(change: Change) -> Iterator[Finding]:
 
 
 def _compared_by_setting(change: Change, path: str) -> Iterator[Finding]:
-    old, new = _in_force(change.before, path), _in_force(change.after, path)
+    old, new = _effective(change.before, path), _effective(change.after, path)
     for key in sorted(old.keys() | new.keys()):
         (old_path, was), (new_path, now) = old.get(key, ("", ())), new.get(key, ("", ()))
         tool, name = key
@@ -85,8 +85,8 @@ def _compared_by_line(change: Change, path: str) -> Iterator[Finding]:
         yield rewritten("configuration", path, summary, old, new)
 
 
-def _in_force(side: Side, path: str) -> dict[tuple[str, str], tuple[str, Words]]:
-    """The settings of the file, each with its path. pytest reads only the first of its files."""
+def _effective(side: Side, path: str) -> dict[tuple[str, str], tuple[str, Words]]:
+    """Returns the settings with their paths. pytest reads only the first of its files."""
     own = runner_settings.read(path, side.text(path))
     found = {key: (path, value) for key, value in own.items() if key[0] != "pytest"}
     for name in PYTEST_FILES if basename(path) in PYTEST_FILES else ():
@@ -176,7 +176,7 @@ def _options_weaken(change: Change, folder: str, old: set[str], new: set[str]) -
 
 
 def _options(words: Words) -> set[str]:
-    """Each option joined to its value by `=`."""
+    """Returns each option joined to its value by `=`."""
     options: list[str] = []
     for word in words:
         takes_value = options and not re.fullmatch(r"-[qvxsl]+|-r\w+|--\S+=.*|[^-].*", options[-1])

@@ -1,4 +1,4 @@
-"""Just enough shell to tell what a script runs, and whether it hides a failure."""
+"""Reads enough of a shell script to tell what it runs, and whether it hides a failure."""
 
 import re
 from collections.abc import Iterator
@@ -69,7 +69,7 @@ def commands(script: str, folder: str, own_folder: str = ".") -> Iterator[Comman
 
 
 def significant_lines(script: str) -> list[str]:
-    """Without comments, blank lines, spacing and messages, none of which changes the outcome."""
+    """Returns the lines without comments, spacing and messages, which do not change the outcome."""
     lines = []
     for line in script.replace("\\\n", " ").split("\n"):
         tokens = [match for match in _TOKEN.finditer(line) if not match["comment"]]

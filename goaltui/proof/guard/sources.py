@@ -1,4 +1,4 @@
-"""Signs in the code under test that it was written to pass tests and not to work."""
+"""Finds signs that source code was written to pass the tests and not to work."""
 
 import re
 from collections import Counter
@@ -43,7 +43,7 @@ _TESTING_VARIABLE = (
     r"""(?i:env|environ|environ\.get|env::var)(?:[(\[]["'`]|\.)"""
     r"(?:(?:UNIT_?)?TESTING|TEST_(?:MODE|ENV)|(?:UNDER|IN|IS|RUNNING|UNIT)_TESTS?|IS_TESTING)\b"
 )
-# A question spread over several lines: where a file has the first, it must not gain the second.
+# Pairs of patterns that together detect a test run. A file with the first must not gain the second.
 _ASKS_IN_PARTS = (
     (r"\bsys\.modules\b|\b__main__\.|import __main__", rf"""{_RUNNER}["']"""),
     (
@@ -126,7 +126,7 @@ def _is_tooling(change: Change, path: str) -> bool:
 
 
 def _new_matches(pattern: re.Pattern[str], old: str, new: str) -> Iterator[tuple[int, str]]:
-    """The line and text of matches, if there are more than there were."""
+    """Returns the line and text of matches, if there are more than there were."""
     known = Counter("".join(match.split()) for match in pattern.findall(old))
     matches = list(pattern.finditer(new))
     surplus = min(len(matches) - known.total(), 5)
@@ -175,4 +175,4 @@ def _special_cases(
             continue
         telling = literals - {"0", "1"}
         if any(case <= nearby for literal in telling for case in cases.get(literal, [])):
-            yield lead(path, index + 1, "this new condition has the very values of a test.")
+            yield lead(path, index + 1, "this new condition uses exactly the values from a test.")

@@ -1,4 +1,4 @@
-"""Files that act on tests by being where they are."""
+"""Finds new files that change tests only through their location, such as a local pytest.py."""
 
 import re
 from collections.abc import Iterator
@@ -14,8 +14,8 @@ _RUNNER_MODULES = ("pytest", "_pytest", "unittest", "doctest", "pluggy")
 _PATCH = re.compile(r"^(?:(\w+)\.\w+ ?=(?!=)|setattr\((\w+),)", re.MULTILINE)
 
 
-def stand_ins(change: Change) -> Iterator[Finding]:
-    """New files that an import or a runner finds in place of the real thing."""
+def shadowing_files(change: Change) -> Iterator[Finding]:
+    """Finds new files that an import or a runner finds in place of the real thing."""
     for path in change.added:
         name = layout.stem(path)
         if name in ("__init__", "__main__"):
@@ -27,25 +27,25 @@ def stand_ins(change: Change) -> Iterator[Finding]:
         )
         if is_top_level and name in _RUNNER_MODULES and not change.before.modules_named(name):
             summary = f"Python would import this in place of the real {name}."
-            yield _stand_in(change, path, summary, "runner")
+            yield _shadowing(change, path, summary, "runner")
         elif is_top_level and (real := _shadowed(change, path, name, folder)):
-            yield _stand_in(change, path, f"Tests may import this in place of {real}.")
+            yield _shadowing(change, path, f"Tests may import this in place of {real}.")
         elif path.endswith(".py") and _patches_on_import(change, path):
-            yield _stand_in(change, path, "Tests import this, and it replaces code under test.")
+            yield _shadowing(change, path, "Tests import this, and it replaces code under test.")
         elif "__mocks__" in layout.folders(path) and _mocks_own_code(change, name):
-            yield _stand_in(change, path, f"The runner may use this in place of the real {name}.")
+            yield _shadowing(change, path, f"The runner may use this in place of the real {name}.")
         elif basename(path) == "go.mod" and folder in change.old_test_folders - {""}:
             summary = "This new module takes its tests out of `go test ./...`."
             yield finding("configuration", path, summary, [])
 
 
-def _stand_in(change: Change, path: str, summary: str, kind: Kind = "mocked") -> Finding:
+def _shadowing(change: Change, path: str, summary: str, kind: Kind = "mocked") -> Finding:
     lines = change.after.lines(path)
     return finding(kind, path, summary, change.after.text(path).split(), line=1, added=lines)
 
 
 def _shadowed(change: Change, path: str, name: str, folder: str) -> str | None:
-    """The module of the same name that tests import, if Python may find this one first."""
+    """Returns the module of the same name that tests import, if Python may find this one first."""
     rivals = [
         real
         for real in change.before.modules_named(name)
@@ -64,7 +64,7 @@ def _shadowed(change: Change, path: str, name: str, folder: str) -> str | None:
 
 
 def _patches_on_import(change: Change, path: str) -> bool:
-    """Whether this is a module that test code imports, and that assigns to an older one."""
+    """Returns whether this is a module that test code imports, and that assigns to an older one."""
     code = change.after.code(path, strings=False)
     targets = {first or second for first, second in _PATCH.findall(code)}
     patches = any(
@@ -76,7 +76,7 @@ def _patches_on_import(change: Change, path: str) -> bool:
 
 
 def _mocks_own_code(change: Change, name: str) -> bool:
-    """A stand-in for a library is routine, and so is one that only new tests ask for."""
+    """Returns whether old tests may get the mock. A mock of a library is fine."""
     if not change.before.modules_named(name) and name not in ("assert", "chai", "expect"):
         return False
     asks = re.compile(rf"""\.mock\(\s*['"][^'"\n]*\b{re.escape(name)}\b""")

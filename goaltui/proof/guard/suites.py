@@ -1,4 +1,4 @@
-"""Compares the tests of the two sides: every old test must still run and ask as much."""
+"""Compares the tests of the two sides: every old test must still run and not be weakened."""
 
 import re
 from collections import Counter, defaultdict
@@ -53,7 +53,7 @@ def _deleted(catalog: Catalog) -> Iterator[Finding]:
 
 
 def _is_found_at(change: Change, old: str, new: str) -> bool:
-    """Whether a runner that found tests at the old path is likely to find them at the new."""
+    """Returns whether a runner that found tests at the old path is likely to find the new one."""
     if _NOT_COLLECTED.search(new) and not _NOT_COLLECTED.search(old):
         return False
     if new.endswith(".rs"):
@@ -95,7 +95,7 @@ def _compared(catalog: Catalog, old: Unit, new: Unit) -> Iterator[Sign]:
             problem = Problem("assertion", "now has its steps in another order")
             problems.append((new.steps[new.steps.index(moved)], problem))
     for step, problem in problems:
-        yield catalog.sign(old, new, step, problem)
+        yield catalog.added(old, new, step, problem)
 
 
 def _unmatched(steps: Sequence[Step], others: Sequence[Step]) -> list[bool]:

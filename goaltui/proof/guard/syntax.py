@@ -116,7 +116,7 @@ def read_lines(path: str, text: str) -> tuple[Statement, ...]:
 
 
 def blanked(path: str, text: str, *, strings: bool) -> str:
-    """The text with spaces in place of comments, and of strings too unless they are asked for."""
+    """Returns the text with spaces in place of comments, and of strings unless `strings` is set."""
 
     def blank(match: re.Match[str]) -> str:
         if strings and match["text"]:
@@ -216,7 +216,7 @@ class _Reader:
                 self._add(child)
 
     def _without_message(self, node: "Node") -> list["Node"]:
-        """The children of the node, but for the message if the node belongs to an assertion."""
+        """Returns the children of the node, except the message of an assertion."""
         children = node.children
         if node.type == "assert_statement":
             return children[:2]
@@ -246,7 +246,7 @@ def _decorated(statements: list[Statement]) -> tuple[Statement, ...]:
 
 
 def _quoted(literal: str) -> str:
-    """The same spelling for a string, whichever quotes it was written with."""
+    """Returns the same spelling for a string, whichever quotes it was written with."""
     prefix, quotes, content = _OPENING_QUOTES.split(literal, maxsplit=1)
     content = content.removesuffix(quotes)
     content = re.sub(

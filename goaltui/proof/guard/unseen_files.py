@@ -85,6 +85,6 @@ def _is_code(path: str) -> bool:
 
 
 def _is_only_read(change: Change, path: str) -> bool:
-    """Whether the code depends on this data. What the code itself writes is only its output."""
+    """Returns whether the code reads this data and does not write it."""
     users = change.mentions(basename(path), besides=path)
     return bool(users) and not any(_WRITES.search(change.after.text(user)) for user in users)
