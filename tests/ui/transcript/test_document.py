@@ -92,7 +92,7 @@ def test_the_users_own_command_is_expanded():
     assert lines(*events) == ["✓ ! ls  20ms", "  │ a       b"]
 
 
-def test_an_edit_shows_its_diff_even_where_lines_style_like_headers():
+def test_an_edit_shows_its_diff_even_where_lines_look_like_headers():
     assert lines(m.ToolStarted("1", "edit", "f.sql"), m.ToolFinished("1", True, "", diff=DIFF)) == [
         "✓ edit f.sql  +1 -1  0ms",
         "  │  9   same",
@@ -188,7 +188,7 @@ def test_notices_differ_without_colour():
 
 @given(untrusted, st.sampled_from(get_args(Tone)), st.integers(4, 50), st.booleans())
 def test_foreign_text_fits_and_holds_no_controls(text, tone, width, detailed):
-    rows = [Row(text, style, mark, 2) for style in get_args(Look) for mark in ("", "check:")]
+    rows = [Row(text, look, mark, 2) for look in get_args(Look) for mark in ("", "check:")]
     card = Card(tone, text, tuple(rows), text)
     events = [
         m.UserSaid(text),
