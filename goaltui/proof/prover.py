@@ -7,15 +7,17 @@ from dataclasses import replace
 
 from goaltui.goal.proof import Proof, ProvedChange, ProvedTest
 from goaltui.goal.state import CheckResult, Finding
+from goaltui.proof import skips
 from goaltui.proof.additions import find_side_effects
 from goaltui.proof.copies import Copies
 from goaltui.proof.guard import GuardReport
 from goaltui.proof.new_tests import prove_new_tests
 from goaltui.proof.originals import prove_changes
-from goaltui.proof.runner import Run, Runner, SharedCopy, timeout_for, unreliable
+from goaltui.proof.runner import Run, Runner, SharedCopy, label_of, timeout_for, unreliable
 from goaltui.proof.versions import Target, Versions
 
 MOST_NEW_TESTS = 500
+TOTALS_CHARACTERS = 900  # a runner prints its totals at the end
 _BLOCKING = "Running the tests cannot show that this is harmless."
 _NEW_DEPENDENCIES = "The old code ran with the dependencies that are installed now."
 _NO_CHECK = "There is no check to run."
@@ -32,7 +34,8 @@ class Prover:
     def record(self, tree: str, results: Iterable[CheckResult]) -> None:
         """Remembers how the checks did on a snapshot, so that a proof need not run them again."""
         for result in results:
-            self._results.setdefault((tree, result.command), []).append(replace(result, output=""))
+            ending = replace(result, output=result.output[-TOTALS_CHARACTERS:])
+            self._results.setdefault((tree, result.command), []).append(ending)
 
     async def prove(
         self,
@@ -60,7 +63,16 @@ class Prover:
         start_is_known = all((baseline, command) in self._results for command in checks)
         if not start_is_known and any(each.outcome == "to_be_met" for each in proof.changes):
             notes.append(_NEW_DEPENDENCIES)
-        return replace(proof, notes=tuple(dict.fromkeys(notes)))
+        skipped = () if report.findings else self._new_skips(baseline, present, checks)
+        return replace(proof, changes=(*proof.changes, *skipped), notes=tuple(dict.fromkeys(notes)))
+
+    def _new_skips(self, baseline: str, present: str, checks: Sequence[str]) -> list[ProvedChange]:
+        for command in checks:
+            start, now = (self._results.get((tree, command)) for tree in (baseline, present))
+            if start and now and skips.failures_became_skips(start[0], now[-1]):
+                why = f"{label_of(command)} skips more tests than at the start, and passes no more."
+                return [ProvedChange(skips.FINDING.key, "to_be_met", why, now[-1].output)]
+        return []
 
     def _is_flaky(self, tree: str, command: str) -> bool:
         return len({result.passed for result in self._results.get((tree, command), ())}) > 1
@@ -81,7 +93,8 @@ def findings_of(report: GuardReport, proof: Proof) -> tuple[Finding, ...]:
     """Lists the changes to show: the guard's findings, and other edits if the originals failed."""
     counted = {each.key for each in proof.changes} | {found.key for found in report.findings}
     additions = (file.addition for file in report.files if file.addition)
-    return tuple(found for found in (*report.changes, *additions) if found.key in counted)
+    possible = (*report.changes, *additions, skips.FINDING)
+    return tuple(found for found in possible if found.key in counted)
 
 
 async def _prove(

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from goaltui.goal.state import CheckResult
-from goaltui.proof.prover import Prover
+from goaltui.proof.prover import Prover, findings_of
 from tests.proof.projects import PYTEST
 
 SHOP = "def add(a, b):\n    return a + b\n\n\ndef greet():\n    return 'Hello'\n"
@@ -240,3 +240,25 @@ async def test_a_check_that_failed_and_passed_on_the_same_files_is_noted(project
         prover.record(made.baseline, [CheckResult("make", 1), CheckResult("make", 0)])
         proof = await prover.prove(made.baseline, made.baseline, ["make"], made.report([]))
     assert "both failed and passed" in proof.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("start", "now", "outcomes"),
+    [
+        ("1 failed, 3 passed", "3 passed, 1 skipped", ["to_be_met"]),
+        ("# pass 3\n# fail 1\n# skipped 0", "# pass 3\n# fail 0\n# skipped 1", ["to_be_met"]),
+        ("1 failed, 3 passed", "9 passed, 2 skipped", []),  # it used to stop at the failure
+        ("1 error", "2 skipped", []),
+    ],
+)
+async def test_failures_that_the_code_turns_into_skips_are_found(project, start, now, outcomes):
+    made = project({"shop.py": "READY = True\n"})
+    made.write({"shop.py": "READY = False\n"})
+    report = made.report(["make"])
+    async with made.copies() as copies:
+        prover = Prover(copies)
+        prover.record(made.baseline, [CheckResult("make", 1, start)])
+        prover.record(made.snapshot(), [CheckResult("make", 0, now)])
+        proof = await prover.prove(made.baseline, made.snapshot(), ["make"], report)
+    assert [proof.change(found.key).outcome for found in findings_of(report, proof)] == outcomes
+    assert proof.runs == 0
