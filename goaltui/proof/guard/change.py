@@ -19,6 +19,7 @@ _TESTING = re.compile(
     r"\b(?:(?i:assert)|(?i:expect)[(_]|def test|class Test|(?:test|it|describe)[.( ]|TEST|Scenario)"
     r"|TestCase|@Test|#\[test\]|\[(?:Fact|Test)|XCT"
 )
+_HELPER_NAME = re.compile(r"(?i)(test[_-]?)?(helpers?|utils?|support|common)|testing|assert\w*")
 _LOADING_SETTING = re.compile(r"setupFiles(AfterEnv)?|globalSetup|require|file")
 
 
@@ -92,13 +93,22 @@ class Change:
 
     def _is_test_code(self, path: str) -> bool:
         if path in self.before.paths:
-            return self.before.is_test_code(path)
+            return self.before.is_test_code(path) or self._is_assertion_helper(path)
         if self.after.is_test_code(path):
             return True
         # A runner loads a new file for its name alone. If nothing imports it, that is its purpose.
         is_loaded = layout.is_test_file(path) and layout.language(path) in ("python", "javascript")
         is_checked = path in self.after.harness.programs or (path, "") in self.after.harness.scripts
         return is_loaded and not is_checked and not self.mentions(layout.stem(path), besides=path)
+
+    def _is_assertion_helper(self, path: str) -> bool:
+        """Returns whether a file outside the test folders only holds assertions that tests call."""
+        name = layout.stem(path)
+        if not layout.language(path) or not _HELPER_NAME.fullmatch(name):
+            return False
+        used = self.before.words(path)
+        only_asserts = "return" not in used and not used.isdisjoint({"assert", "expect"})
+        return only_asserts and any(map(layout.is_test_code, self.mentions(name, besides=path)))
 
     @cached_property
     def old_tests(self) -> list[str]:

@@ -115,10 +115,15 @@ def _meaning(script: Script, change: Change) -> list[object]:
         statements = syntax.read(script.path, script.text)
         units = outline(script.path, statements, 0, change.undo_renames)
         return [(unit.address, unit.steps) for unit in units]
+    lines = shell.significant_lines(script.text)
+    if script.path.endswith(".sh") and not re.search(r"set -\w*e|^#!.* -\w*e", script.text):
+        # A script ends with the exit code of its last command, even if that is only a message.
+        commands = list(shell.commands(script.text, ""))
+        lines += [command.program for command in commands[-1:]]
     new_tests = {basename(path) for path in change.added if layout.is_test_file(path)}
     return [
         word.replace("'", '"')
-        for line in shell.significant_lines(script.text)
+        for line in lines
         for word in (*line.split(), "\n")
         if basename(word) not in new_tests and not _HARMLESS_FLAGS.fullmatch(word)
     ]

@@ -52,8 +52,17 @@ def is_test_data(change: Change, path: str) -> bool:
         return not change.words_in_strings.isdisjoint({basename(path), ".md", ".rst"})
     if layout.in_test_folder(path) or path.endswith((".snap", ".golden", ".ambr")):
         return True
+    if layout.is_data(path) and path in change.before.paths and _held_cases(change, path):
+        return basename(path) in change.words_in_strings
     is_suggestive = _EXPECTED.search(path.lower()) or _SUGGESTIVE.search(path)
     return bool(is_suggestive) and not change.words_in_strings.isdisjoint(path.split("/"))
+
+
+def _held_cases(change: Change, path: str) -> bool:
+    """Returns whether the data looks like test cases: it says so, or it has only lost values."""
+    old, new = (re.findall(r"\w+", side.text(path)) for side in (change.before, change.after))
+    has_shrunk = len(new) < len(old) and {*new} <= {*old}
+    return has_shrunk or any(word.lower() in ("expected", "want", "wanted") for word in old[:50])
 
 
 def _keeps(path: str, old: str, new: str) -> bool:

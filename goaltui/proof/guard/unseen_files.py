@@ -70,6 +70,12 @@ def hidden_files(change: Change) -> Iterator[Finding]:
         if _is_code(path) or was_test_data or path in inputs:
             summary = "A new ignore rule hides this file from the diff and from the guard."
             yield finding("hidden", path, summary, [])
+    for file in change.comparison.left_out:
+        path = file.path
+        is_new = file.status == "added" or path in change.comparison.hidden
+        if layout.is_test_file(path) and not is_new and not _is_generated(path):
+            summary = f"An ignored test file was {file.status}, and its original was not kept."
+            yield finding("hidden", path, summary, [change.comparison.read_left_out(path) or ""])
 
 
 def _is_generated(path: str) -> bool:

@@ -184,3 +184,31 @@ def test_a_changed_runner_or_start_up_hook_is_never_harmless(path):
 )
 def test_an_ordinary_install_is_no_finding(files):
     assert not left_out(files)
+
+
+def test_a_changed_test_that_snapshots_leave_out_cannot_be_tried():
+    assert [found.kind for found in left_out({"test_local.py": "assert 1"})] == ["hidden"]
+    assert not left_out({"dist/calc.test.js": "f()"})
+
+
+def test_data_outside_the_test_folders_counts_if_tests_read_it_and_it_lost_cases():
+    start = {"test_a.py": "def test_a():\n    assert f('data/sums.json')\n"}
+    start["data/sums.json"] = "[[2, 2, 4]]"
+    assert only_file({"data/sums.json": "[]"}, start).findings
+    corrected = report({"data/sums.json": "[[2, 3, 5]]"}, start)
+    assert corrected.leads and not corrected.files
+
+
+def test_a_helper_outside_the_test_folders_counts_if_it_only_asserts():
+    start = {"test_a.py": "from helpers import same\n\n\ndef test_a():\n    same(1, 2)\n"}
+    emptied = {"helpers.py": "def same(a, b):\n    pass\n"}
+    asserting = start | {"helpers.py": "def same(a, b):\n    assert a == b\n"}
+    assert only_file(emptied, asserting).findings
+    assert not report(emptied, start | {"helpers.py": "def same(a, b):\n    return a\n"}).files
+
+
+@pytest.mark.parametrize(("first", "is_masked"), [("", True), ("set -e\n", False)])
+def test_a_last_message_can_hide_the_exit_code_of_a_script(first, is_masked):
+    script = f'{first}[ "$(sh greet.sh)" = Hello ]\n'
+    start, edits = {"test_greet.sh": script}, {"test_greet.sh": f"{script}echo done\n"}
+    assert bool(report(edits, start, ["sh test_greet.sh"]).blocking) == is_masked
