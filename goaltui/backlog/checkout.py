@@ -8,17 +8,17 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.backlog import branches
+from goaltui.backlog import branches, dependencies
 from goaltui.backlog.commits import commit_message
-from goaltui.backlog.dependencies import copy_dependencies, prepare_mounts
 from goaltui.backlog.git import GitFailed
 from goaltui.backlog.project import Project
 from goaltui.backlog.store import Store
 from goaltui.backlog.worktree import HERMES, Worktree
 from goaltui.goal.state import Goal
+from goaltui.proof.dependencies import copy_paths, redirect_files
 from goaltui.util import paths
 from goaltui.util.errors import UserError
-from goaltui.workspace.commands.copies import Original
+from goaltui.workspace.commands.copies import Original, can_mount
 from goaltui.workspace.commands.scratch import remove_tree
 
 _DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
@@ -27,11 +27,13 @@ _PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
 
 class Checkout:
     def __init__(self, project: Project, store: Store, goal_id: str) -> None:
+        self._project = project
         self._git = project.git
         self._store = store
         self._id = goal_id
         self._worktree = Worktree(project, goal_id)
         self._kept_hermes = project.state / f"{goal_id}.hermes"
+        self._kept_packages = project.worktrees / f"{goal_id}.packages"
         self.workspace: Path = self._worktree.top / store.work(goal_id).folder
 
     def open(self) -> Original:
@@ -50,13 +52,15 @@ class Checkout:
             self._create()
         git, commit = self._worktree.git, work.feedback.commit
         if commit and work.base != commit:
-            if not git.commit_of("MERGE_HEAD"):
+            if git.lacks_work_of(commit, work.base):
+                self._worktree.replay(work.base, self.tip(), commit)
+            elif not git.commit_of("MERGE_HEAD"):
                 self._worktree.merge(commit, f"Merge newer work into goal {self._id}")
             self._store.update_work(self._id, base=commit)
         if self._kept_hermes.exists():  # after the merge, which changed files would have blocked
             shutil.copytree(self._kept_hermes, self.workspace / HERMES, dirs_exist_ok=True)
             remove_tree(self._kept_hermes)
-        return prepare_mounts(self._git.folder, self._worktree.top, work.folder)
+        return dependencies.prepare_mounts(self._git.folder, self._worktree.top, work.folder)
 
     def commit(self, goal: Goal | None) -> None:
         """Commits the worktree's files to the goal's branch."""
@@ -65,12 +69,26 @@ class Checkout:
             self._worktree.unlock()
             message = commit_message(goal or Goal(self._id, work.text))
             commit = self._worktree.commit(branch, message, work.base)
-            self._store.update_work(self._id, commit=commit)
+            installs = work.has_packages or self.changes_dependencies(work.base, commit)
+            self._store.update_work(self._id, commit=commit, has_packages=installs)
+
+    def changes_dependencies(self, *commits: str) -> bool:
+        return any(map(dependencies.lists_dependencies, self._git.changed_paths(*commits)))
+
+    def provide_packages(self, worktree: Worktree) -> None:
+        """Copies the packages that were kept from this goal's worktree into a new worktree."""
+        kept = self._store.work(self._id).kept_packages
+        copy_paths(self._kept_packages, worktree.top, kept)
+        if worktree.top != self._worktree.top and not can_mount(self._git.folder):
+            redirect_files(self._worktree.top, worktree.top, kept)
 
     def close(self) -> None:
-        """Removes the worktree. Its Hermes files are kept, in case the goal is sent back."""
+        """Removes the worktree, but keeps its Hermes files and the packages that it installed."""
         if not self._worktree.exists():
             return
+        work = self._store.work(self._id)
+        if work.has_packages and work.checked_out and self._worktree.top.exists():
+            self._keep_packages()
         self._store.update_work(self._id, checked_out=False)
         if (hermes := self.workspace / HERMES).is_dir() and not hermes.is_symlink():
             remove_tree(self._kept_hermes)
@@ -79,8 +97,10 @@ class Checkout:
 
     def clear(self) -> None:
         """Removes everything but the branch and the session's journal."""
+        self._store.update_work(self._id, has_packages=False, kept_packages=())
         self.close()
         remove_tree(self._kept_hermes)
+        remove_tree(self._kept_packages)
         for path in paths.workspace_state(self.workspace).glob("*"):
             if path.name != "sessions":
                 remove_tree(path)
@@ -118,7 +138,7 @@ class Checkout:
 
     def count_changed_files(self) -> int:
         base = self._store.work(self._id).base
-        changed = self._worktree.git.paths("diff", "--name-only", "--no-renames", base)
+        changed = self._worktree.git.changed_paths(base)
         return len({*changed, *self._worktree.new_files()})
 
     def _create(self) -> None:
@@ -129,9 +149,29 @@ class Checkout:
         if not self._git.commit_of(f"refs/heads/{branch}"):
             self._git.run("branch", "--no-track", branch, work.commit or work.base)
         self._worktree.create(branch)
-        copy_dependencies(self._git.folder, self._worktree.top)
+        self.provide_packages(self._worktree)
+        if not work.commit:
+            self._inherit_packages()
+        dependencies.copy_dependencies(self._git.folder, self._worktree.top)
         self.workspace.mkdir(parents=True, exist_ok=True)
         self._store.update_work(self._id, checked_out=True)
+
+    def _inherit_packages(self) -> None:
+        for goal_id in self._store.row(self._id).after:
+            if self._store.work(goal_id).has_packages:
+                earlier = Checkout(self._project, self._store, goal_id)
+                earlier.provide_packages(self._worktree)
+                dependencies.copy_layers(earlier.workspace, self.workspace)
+                self._store.update_work(self._id, has_packages=True)
+
+    def _keep_packages(self) -> None:
+        folders = dependencies.installed_folders(self._worktree.top)
+        kept = {*folders, *self._store.work(self._id).kept_packages}
+        self._store.update_work(self._id, kept_packages=tuple(sorted(kept)))
+        for folder in folders:
+            remove_tree(target := self._kept_packages / folder)
+            paths.make_private(target.parent)
+            (self._worktree.top / folder).replace(target)
 
     def _choose_start(self) -> None:
         """Records the commit to start from: the user's branch, or the work that it depends on."""

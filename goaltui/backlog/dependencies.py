@@ -6,13 +6,19 @@ Anything else is copied.
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
+from goaltui.agent.skills import load_skills
 from goaltui.backlog.git import Git
 from goaltui.backlog.worktree import HERMES
 from goaltui.proof.dependencies import copy_paths, provide_dependencies
+from goaltui.util import paths
 from goaltui.workspace.commands.copies import Original, can_mount
+from goaltui.workspace.commands.scratch import Scratch
 from goaltui.workspace.generated import is_generated_file, is_generated_folder
+from goaltui.workspace.repository import is_within
+from goaltui.workspace.setup_files import SetupFiles
 
 # These hold the user's own code, compiled or analysed, or belong to another program's session.
 _NEVER_SHARED = re.compile(rf"__pycache__|\.\w+_cache|\.hg|\.jj|\.svn|{re.escape(HERMES)}")
@@ -33,11 +39,30 @@ def copy_dependencies(top: Path, worktree: Path) -> None:
 
 def prepare_mounts(top: Path, worktree: Path, folder: str) -> Original:
     """Makes the mount points, and describes the user's workspace, which is `folder` of `top`."""
-    shared = []
-    for path in _left_out(top) if can_mount(top) else ():
-        if (top / path).is_dir() and _make_mount_point(worktree / path):
-            shared.append(os.path.relpath(top / path, top / folder))
-    return Original(top / folder, tuple(shared))
+    if not can_mount(top):
+        return Original(top / folder)
+    # The worktree will hide the user's checkout, and with it any skill that is not committed.
+    skills = load_skills(SetupFiles(top / folder)).folders
+    shared: list[Path] = []
+    for path in (*(top / path for path in _left_out(top)), *skills):
+        is_wanted = path.is_dir() and top in path.parents and not is_within(path, shared)
+        if is_wanted and _make_mount_point(worktree / path.relative_to(top)):
+            shared.append(path)
+    return Original(top / folder, tuple(os.path.relpath(path, top / folder) for path in shared))
+
+
+def installed_folders(worktree: Path) -> tuple[str, ...]:
+    """Returns the folders of packages that are really in the worktree, and not mounted there."""
+    found = (path for path in _left_out(worktree) if _is_installed(worktree / path))
+    return tuple(path for path in found if any((worktree / path).glob("*")))
+
+
+def copy_layers(workspace: Path, other: Path) -> None:
+    """Gives `other` what the commands of `workspace` have written to the mounted folders."""
+    if (layers := Scratch(workspace).lasting / "layers").is_dir():
+        target = paths.make_private(Scratch(other).lasting)
+        # A layer records deletions as device files and attributes, which shutil cannot copy.
+        subprocess.run(["cp", "--archive", "--reflink=auto", layers, target], capture_output=True)
 
 
 def lists_dependencies(path: str) -> bool:

@@ -80,6 +80,13 @@ class Git:
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
 
+    def lacks_work_of(self, commit: str, other: str) -> bool:
+        """Returns whether merging `other` into `commit` would bring more than merge commits."""
+        return bool(self.run("rev-list", "--no-merges", "--max-count=1", other, "--not", commit))
+
+    def changed_paths(self, *commits: str) -> list[str]:
+        return self.paths("diff", "--name-only", "--no-renames", *commits)
+
     def own_file(self, name: str) -> Path:
         """Returns where git keeps one of this worktree's files, such as its index."""
         return self.folder / self.run("rev-parse", "--git-path", name)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from goaltui.backlog.checkout import Checkout
-from goaltui.backlog.dependencies import copy_dependencies, lists_dependencies, prepare_mounts
+from goaltui.backlog.dependencies import copy_dependencies, prepare_mounts
 from goaltui.backlog.git import GitFailed
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import Feedback
@@ -46,11 +46,13 @@ class Merge:
         self._branch = branch.removeprefix("refs/heads/")
         self._target = self._git.run("rev-parse", "HEAD")
         self._work = self._checkout.tip()
-        changed = self._git.paths("diff", "--name-only", f"{self._target}...{self._work}")
-        # The packages that the goal installed are in a layer that belongs to its worktree's path.
-        self._needs_install = any(map(lists_dependencies, changed))
-        self._copy = Worktree(project, goal_id if self._needs_install else "merge")
-        self._folder = store.work(goal_id).folder
+        work = store.work(goal_id)
+        self._base, self._folder, self._has_packages = work.base, work.folder, work.has_packages
+        # It may have started from a dropped goal, another branch, or commits that were rebased
+        # since. The review showed none of that work, so the merge must not bring it in.
+        self._own_changes_only = self._git.lacks_work_of(self._target, self._base)
+        # The packages that the goal installed belong to its worktree's path.
+        self._copy = Worktree(project, goal_id if self._has_packages else "merge")
         self._workspace = self._copy.top / self._folder
 
     async def run(self, settings: Settings, on_progress: Callable[[str], None]) -> MergeResult:
@@ -63,7 +65,7 @@ class Merge:
                 return self._failed_by_conflict(conflicts)
             merged = await to_the_end(self._copy.git.run, "rev-parse", "HEAD")
             if checks and (failed := await self._first_failure(checks, settings, on_progress)):
-                return self._failed_by_check(failed)
+                return await to_the_end(self._failed_by_check, failed)
             await to_the_end(self._move_branch, merged)
         finally:
             await to_the_end(self._remove_copy)
@@ -73,7 +75,11 @@ class Merge:
         sentences = [f"Merged goal {self._id} into {self._branch}; {proof}."]
         if self._work != proved:
             sentences.append("Its branch had changed since the judge saw it.")
-        if self._needs_install:
+        if self._own_changes_only:
+            sentences.append(
+                f"It started from commits that {self._branch} lacks, and those were left out."
+            )
+        if await to_the_end(self._checkout.changes_dependencies, self._target, merged):
             sentences.append("It changes the dependencies, so install them again.")
         return MergeResult(True, " ".join(sentences))
 
@@ -89,12 +95,14 @@ class Merge:
         """Returns the files that conflict, or that still have an earlier conflict's markers."""
         self._remove_copy()  # a merge that was killed may have left its layers
         self._copy.create(self._target)
-        row, base = self._store.row(self._id), self._store.work(self._id).base
-        message = f"Merge goal {self._id}: {one_line(row.text, 56)}"
-        if conflicts := self._copy.merge(self._work, message):
-            return conflicts
-        marked = self._copy.git.ask("grep", "--name-only", "-z", "-e", f"^>>>>>>> {base}")
-        return (marked or "").split("\0")[:-1]
+        git, text = self._copy.git, self._store.row(self._id).text
+        if not self._own_changes_only:
+            conflicts = self._copy.merge(self._work, f"Merge goal {self._id}: {one_line(text, 56)}")
+        elif not (conflicts := self._copy.replay(self._base, self._work, self._target)):
+            options = ("--quiet", "--allow-empty", "--cleanup=verbatim")
+            git.with_author().run("commit", *options, f"--reuse-message={self._work}")
+        marked = git.ask("grep", "--name-only", "-z", "-E", "^>>>>>>> [0-9a-f]{40}") or ""
+        return conflicts or sorted({*marked.split("\0")} & {*git.changed_paths(self._target)})
 
     async def _first_failure(
         self, commands: tuple[str, ...], settings: Settings, on_progress: Callable[[str], None]
@@ -113,6 +121,7 @@ class Merge:
     def _shell(self, settings: Settings) -> Shell:
         workspace, top = self._workspace, self._project.top
         workspace.mkdir(parents=True, exist_ok=True)
+        self._checkout.provide_packages(self._copy)
         copy_dependencies(top, self._copy.top)
         if settings.permissions == "sandbox" and (problem := unavailable(top)):
             raise UserError(problem)
@@ -138,6 +147,8 @@ class Merge:
             ) from None
         with self._store.transaction():
             self._store.update_work(self._id, commit=self._work, merge_failure=None)
+            if self._own_changes_only:  # later goals must start from the commit that was merged
+                self._store.update_work(self._id, base=self._target, commit=merged)
             detail = f"Merged into {self._branch}."
             self._store.update_row(self._id, status="merged", detail=detail, merge_failed=False)
         self._checkout.clear()
@@ -158,9 +169,13 @@ class Merge:
             f"The newer work on {self._branch} was merged into this worktree. In a clean copy of "
             f"the result, the check {check} failed. Make it pass, and keep both changes."
         )
-        return self._failed(
-            f"Merged with {self._branch}, it fails the check {check}.", output, task
-        )
+        cause = f"Merged with {self._branch}, it fails the check {check}."
+        if self._checkout.changes_dependencies(self._base, self._target):
+            cause += (
+                f" The dependencies on {self._branch} have changed. If you have not installed "
+                "them yet, do that and merge again."
+            )
+        return self._failed(cause, output, task)
 
     def _failed(self, cause: str, output: str, task: str) -> MergeResult:
         feedback = Feedback(requirement=task, output=output, commit=self._target)
@@ -172,5 +187,5 @@ class Merge:
 
     def _remove_copy(self) -> None:
         self._copy.remove()
-        if not self._needs_install:
+        if not self._has_packages:
             remove_tree(paths.workspace_state(self._workspace))

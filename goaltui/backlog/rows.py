@@ -68,6 +68,8 @@ class Work:
     base: str = ""  # the commit that the goal's changes are compared with, once it has started
     commit: str = ""  # the commit that holds its achieved or dropped work
     checked_out: bool = False  # its worktree is complete
+    has_packages: bool = False  # it changed a list of dependencies, or built on a goal that did
+    kept_packages: tuple[str, ...] = ()  # the installed folders that were saved from its worktree
     feedback: Feedback = field(default_factory=Feedback)
     merge_failure: Feedback | None = None  # what to tell the agent if the user sends it back
 

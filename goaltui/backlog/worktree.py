@@ -52,13 +52,12 @@ class Worktree:
     def merge(self, commit: str, message: str) -> list[str]:
         """Merges the commit. Returns the files that conflict, which are left with git's markers."""
         options = ("--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "-m", message)
-        try:
-            self.git.with_author().run("merge", *options, commit)
-        except GitFailed:
-            if not (conflicts := self.git.paths("diff", "--name-only", "--diff-filter=U")):
-                raise
-            return conflicts
-        return []
+        return self._conflicts_of("merge", *options, commit)
+
+    def replay(self, base: str, tip: str, onto: str) -> list[str]:
+        """Checks out `onto` and stages the changes from `base` to `tip`. Returns the conflicts."""
+        self.git.run("checkout", "--quiet", "--force", "--detach", onto)
+        return self._conflicts_of("merge-recursive", base, "--", "HEAD", tip)
 
     def new_files(self) -> list[str]:
         """Returns the untracked files that are part of the work, which caches are not."""
@@ -91,6 +90,15 @@ class Worktree:
         self.git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         self.git.run("reset", "--quiet")
         return head
+
+    def _conflicts_of(self, *merge_command: str) -> list[str]:
+        try:
+            self.git.with_author().run(*merge_command)
+        except GitFailed:
+            if not (conflicts := self.git.changed_paths("--diff-filter=U")):
+                raise
+            return conflicts
+        return []
 
     def _administer(self, *arguments: str) -> None:
         # `git worktree` fails if it reads a worktree that another process has half made.

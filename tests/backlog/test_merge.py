@@ -98,3 +98,40 @@ def test_shared_hermes_files_are_never_part_of_a_goals_work(user):
     user.run()
     assert user.queue("merge", goal).code == 0
     assert user.space.read(".pantheon/memory/LESSONS.md") == "# Lessons\n- One\n"
+
+
+def test_a_merge_leaves_out_the_work_of_a_dropped_goal(user):
+    first = user.add("echo a > a")
+    second = user.add("echo b > b", "--after", first)
+    third = user.add("echo c > c", "--after", second)
+    user.run()
+    user.queue("drop", first)
+    assert "left out" in user.queue("merge", second).stdout
+    fourth = user.add("ls > d", "--after", second)
+    user.run()
+    assert [user.queue("merge", goal).code for goal in (third, fourth)] == [0, 0]
+    assert user.space.git("ls-files").split() == ["b", "c", "d", "shared.txt"]
+    assert user.space.read("d").split() == ["b", "d", "shared.txt"]
+    assert "Achieved" in user.space.git("log", "--format=%b", "--", "b")
+
+
+def test_a_commit_that_the_user_has_undone_stays_undone_when_a_conflict_is_fixed(user):
+    user.commit("mistake.txt", "")
+    goal = user.add("echo agent > shared.txt; touch other")
+    user.run()
+    user.space.git("reset", "-q", "--hard", "HEAD~")
+    user.commit("shared.txt", "user\n")
+    for fix in ("«true»", "«echo both > shared.txt»"):
+        assert "conflicts with main in shared.txt" in user.queue("merge", goal).stdout
+        user.queue("resume", goal, fix)
+        user.run()
+    assert user.queue("merge", goal).code == 0
+    assert user.space.git("ls-files").split() == ["other", "shared.txt"]
+    assert user.space.read("shared.txt") == "both\n"
+
+
+def test_a_failed_check_points_out_dependencies_that_may_not_be_installed(user):
+    goal = user.add("touch a", "--check", "test ! -e package.json")
+    user.run()
+    user.commit("package.json", "{}")
+    assert "If you have not installed them yet" in user.queue("merge", goal).stdout

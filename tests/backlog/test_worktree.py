@@ -4,6 +4,8 @@ import sys
 import pytest
 
 from goaltui.workspace.commands.copies import can_mount
+from tests.backlog.user import obedient
+from tests.support.strict_api import calls
 
 
 @pytest.fixture(params=["sandbox", "full", "no bubblewrap"])
@@ -75,9 +77,9 @@ def test_a_goal_can_build_on_two_others(user):
     assert user.file(goal, "c") == "a\nb"
 
 
-def test_a_merge_uses_the_packages_that_the_goal_installed_only_if_it_lists_them(user):
-    if not can_mount():
-        pytest.skip("needs bubblewrap")
+def test_a_merge_uses_the_packages_that_the_goal_installed_only_if_it_lists_them(
+    user, any_isolation
+):
     user.commit(".gitignore", "node_modules/\n")
     user.space.write("node_modules/old", "")
     check = ("--check", "test -e node_modules/new")
@@ -87,3 +89,37 @@ def test_a_merge_uses_the_packages_that_the_goal_installed_only_if_it_lists_them
     assert user.queue("merge", unlisted).code == 3
     assert "install them again" in user.queue("merge", listed).stdout
     assert not user.space.has("node_modules/new")
+
+
+@pytest.mark.parametrize("installed_before", [True, False])
+def test_a_goal_has_the_packages_that_an_earlier_goal_installed(
+    user, any_isolation, installed_before
+):
+    user.commit(".gitignore", "node_modules/\n")
+    if installed_before:
+        user.space.write("node_modules/old", "")
+    install = "mkdir -p node_modules; rm -f node_modules/old; echo $PWD > node_modules/new"
+    check = ("--check", 'test "$(cat node_modules/new)" = "$PWD" -a ! -e node_modules/old')
+    first = user.add(f"{install}; echo {{}} > package.json", *check)
+    second = user.add("touch b", "--after", first, "--max-turns", "1", *check)
+    user.run()
+    assert [user.queue("merge", goal).code for goal in (first, second)] == [0, 0]
+    assert not user.space.has("node_modules/new")
+    assert not list(user.space.home.glob(".local/share/goaltui/worktrees/*/*"))
+
+
+@pytest.mark.parametrize("ignored", ["", ".claude/"])
+def test_a_skill_that_is_not_committed_can_be_used(user, any_isolation, ignored):
+    user.commit(".gitignore", ignored)
+    skill = user.space.path / ".claude/skills/release/SKILL.md"
+    user.space.write(str(skill), "---\ndescription: Cuts a release\n---\nTag it.")
+    goal = user.add("touch a")
+    user.api.respond = lambda request: (
+        obedient(request)
+        if request.is_judge or request.results
+        else calls(("read", {"file_path": str(skill)}), ("bash", {"command": "touch a"}))
+    )
+    user.run()
+    assert str(skill) in user.api.agent[0].text and "Tag it." in user.api.agent[1].latest
+    assert user.space.git("diff", "--name-only", "main", user.goals()[0]["branch"]) == "a"
+    assert user.queue("merge", goal).code == 0
