@@ -90,3 +90,29 @@ def test_flagged_tests_come_before_other_changed_tests_and_new_ones():
     diffs = {"a.py": "", "tests/new.py": "\nnew file mode 1", "tests/old.json": "", "run.sh": ""}
     files = review_of(None, Goal("g", "", review=flagged), diffs).files
     assert [file.change.path for file in files] == list(reversed(diffs))
+
+
+def test_a_moved_file_shows_only_the_lines_that_changed(space):
+    def text(word):
+        return "".join(f"{word} {number}\n" for number in range(3000))
+
+    for name in ("same", "edited", "far apart", "gone"):
+        space.write(name, text(name))
+    space.commit_all()
+    space.git("rm", "-q", "same", "edited", "far apart", "gone")
+    space.write("to/same", text("same"))
+    space.write("to/other", text("edited").replace("edited 7\n", "seven\n"))
+    space.write("to/far", f"first\n{text('far apart')}last")
+    space.write("new", text("new"))
+    space.git("add", "-A")
+    diffs = split_diff(space.git("diff", "--cached", "--no-renames") + "\n")
+    files = {file.change.path: file for file in review_of("1", Goal("g", ""), diffs).files}
+    assert {path: (file.change.added, file.change.removed) for path, file in files.items()} == {
+        **dict.fromkeys(("same", "to/same", "edited"), (0, 0)),
+        **dict.fromkeys(("far apart", "gone"), (0, 3000)),
+        "to/other": (1, 1),
+        "to/far": (3002, 0),
+        "new": (3000, 0),
+    }
+    assert "Moved from edited" in files["to/other"].diff and "+seven" in files["to/other"].diff
+    assert "Moved to to/same" in files["same"].diff

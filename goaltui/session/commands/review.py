@@ -10,6 +10,7 @@ from goaltui.protocol import InputReturned, Noticed
 from goaltui.protocol.board import Action, ReviewFile, ReviewOpened
 from goaltui.session.commands import goal as goal_commands
 from goaltui.session.commands.changes import goal_diffs
+from goaltui.session.commands.moved_files import with_moves
 from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
@@ -90,7 +91,7 @@ def review_of(goal_id: str | None, goal: Goal, diffs: Mapping[str, str]) -> Revi
             diff,
             is_test=path in flagged or layout.is_test_code(path) or layout.in_test_folder(path),
         )
-        for path, diff in diffs.items()
+        for path, diff in with_moves(diffs).items()
     ]
     files.sort(key=lambda file: _rank(file, file.change.path in flagged))
     return ReviewOpened(goal_id, goal, tuple(files))

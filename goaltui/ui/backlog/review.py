@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from textual.app import ComposeResult
-from textual.events import Resize
 from textual.widget import Widget
 
 from goaltui.goal.state import FileChange
@@ -22,6 +21,7 @@ from goaltui.ui.transcript.widget import Transcript
 from goaltui.util.text import count
 
 LIST_BESIDE_FROM = 110  # columns; on a narrower screen the list is hidden until it is asked for
+FEW_FILES = 5
 LINE_KEYS = {"up": -1, "k": -1, "down": 1, "j": 1}
 PAGE_KEYS = {"pageup": -1, "backspace": -1, "pagedown": 1, "space": 1}
 FILE_KEYS = {"left": -1, "right": 1}
@@ -35,7 +35,6 @@ class ReviewView(Widget):
         self._document = Transcript(on_scroll=self._select)
         self._files: tuple[ReviewFile, ...] = ()
         self._current = 0  # 0 is the receipt, and n is the nth file
-        self._wide = True
         self._listing = False  # the list covers the document
 
     def compose(self) -> ComposeResult:
@@ -59,7 +58,8 @@ class ReviewView(Widget):
     def hints(self) -> list[Hint]:
         if self._listing:
             return [Hint("↑↓", "file", 9), Hint("Enter", "show it", 9)]
-        files = [Hint("←→", "file", 3), Hint("l", "list", 1)]
+        is_long = len(self._files) > FEW_FILES and not self._list.display
+        files = [Hint("←→", "file", 3), Hint("l", "list", 7 if is_long else 1)]
         return [Hint("Space", "page", 2), *files] if self._files else []
 
     def press(self, key: str) -> bool:
@@ -85,12 +85,12 @@ class ReviewView(Widget):
         self._arrange()
         return True
 
-    def on_resize(self, event: Resize) -> None:
-        self._wide = event.size.width >= LIST_BESIDE_FROM
+    def on_resize(self) -> None:
         self._arrange()
 
     def _arrange(self) -> None:
-        self._list.display = self._listing or (self._wide and bool(self._files))
+        is_wide = self.app.size.width >= LIST_BESIDE_FROM
+        self._list.display = self._listing or (is_wide and bool(self._files))
         self._list.set_class(self._listing, "covering")
 
     def _go_to(self, item: int) -> None:
