@@ -8,23 +8,31 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from textwrap import dedent
 
 from goaltui.util.errors import UserError
 from goaltui.util.text import one_line, printable
 
 NESTING = 2  # columns by which an item must be indented to belong to the one above
 
-_BOX = r"\[ ?(?P<tick>[xX✓✔]?) ?\](?:\s+|$)"
-_ITEM = re.compile(
-    rf"(?:[-*+–—](?:\s+|$|(?=\[))|[•◦▪‣●○·]\s*|\d{{1,4}}[.)](?:\s+|$)|(?=\[[ xX]\]\s))(?:{_BOX})?"
-)
+_BULLET = r"[-*+–—](?:\s+|$|(?=\[))|[•◦▪‣●○·]\s*"
+_NUMBER = r"\(?(?:\d{1,4}|[a-z]|[ivx]{2,4})[.)](?:\s+|$)"
+_BOX = r"\[ ?(?P<tick>[-xX✓✔]?) ?\](?:\s+|$)"
+_ITEM = re.compile(rf"(?:{_BULLET}|{_NUMBER}|(?=\[[ xX]\]\s))(?:{_BOX})?")
+_BOX_SIGN = re.compile(r"^(?:[-*+] )?(?:☐|([☑☒✅]))\ufe0f?\s*")
+_STRUCK_OUT = re.compile(r"~~[^~]+~~\.?")
 _ITEM_WITH_NO_SPACE = re.compile(r"(?:-|\d{1,4}[.)])(?=[^\W\d])(?P<tick>)")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n\w[^\n]*:.*?\n---[ \t]*\n", re.DOTALL)
 _DIVIDER = re.compile(r"([-*_=])(?:\s*\1){2,}")
 _HEADING = re.compile(r"#{1,6}\s.*|.*:\**")
 _FENCE = re.compile(r"(`{3,}|~{3,})[^`]*")
-_CHECK = re.compile(r"check\s*:\s*(`+)(.+)\1", re.IGNORECASE)
-_AFTER = re.compile(r"after\s*:\s*(.+)", re.IGNORECASE)
+_LABEL = r"[*_]*(?:{})[*_]*\s*[:：](?:[*_]+(?=[\s`]))?\s*(.*)"
+_CHECK = re.compile(_LABEL.format("checks?"), re.IGNORECASE | re.DOTALL)
+_AFTER = re.compile(_LABEL.format("after|depends on"), re.IGNORECASE)
+_COMMAND = re.compile(
+    r"(?:```+\w*\n(?P<block>.+)\n\s*```+|(`+)(?P<line>(?:(?!\2).)+)\2\.?)", re.DOTALL
+)
+_PROSE = re.compile(r"(that|whether|if|the|it|its|an?|all|each|every|no|for)\s", re.IGNORECASE)
 _NUMBERS = re.compile(r"(?:#?[0-9]{1,9}\b(?:[\s,.]|and)*)+")
 
 
@@ -41,6 +49,7 @@ class ListedGoal:
 class _Item:
     line: int
     indent: int
+    number: str  # as it was typed, if the list is numbered
     ticked: bool
     pieces: list[str]
     nested: list["_Item"] = field(default_factory=list)
@@ -72,8 +81,8 @@ def _goal(item: _Item, items: list[_Item]) -> ListedGoal:
     for nested in item.nested:
         if nested.ticked or not nested.text:
             continue
-        if check := _CHECK.fullmatch(nested.text):
-            checks.append(check[2].strip())
+        if (check := _CHECK.fullmatch(nested.text)) and not _PROSE.match(check[1]):
+            checks.append(_command(check[1], nested.line))
         elif wanted := _AFTER.fullmatch(nested.text):
             after += _named(wanted[1], nested.line, items)
         else:
@@ -82,21 +91,43 @@ def _goal(item: _Item, items: list[_Item]) -> ListedGoal:
     return ListedGoal(item.line, item.text, tuple(subgoals), tuple(checks), lines)
 
 
+def _command(text: str, line: int) -> str:
+    """Refuses what may be prose, because a check that is taken for a subgoal would never run."""
+    if command := _COMMAND.fullmatch(text):
+        return dedent(command["block"] or command["line"]).strip()
+    raise UserError(
+        f"Line {line}: write a check as one command in backticks, such as check: `pytest -q`. "
+        "If this is a subgoal, leave out “check:”."
+    )
+
+
 def _named(name: str, line: int, items: list[_Item]) -> list[_Item]:
     """Finds items by their places in the list, or one item by the start of its text."""
     if _NUMBERS.fullmatch(name):
         places = [int(number) for number in re.findall("[0-9]+", name)]
+        # A list may count from 3, or again under each heading. A repeated "1." is no count.
+        counts = len({item.number for item in items}) > 1
+        misplaced = {item.number for n, item in enumerate(items, 1) if item.number != str(n)}
+        if counts and misplaced.intersection(map(str, places)):
+            raise UserError(
+                f"Line {line}: “after: {one_line(name, 60)}” is ambiguous, because the list is not "
+                "numbered 1, 2, 3 and so on. Give the goal's first words instead."
+            )
         if all(1 <= place <= len(items) for place in places):
             return [items[place - 1] for place in places]
     else:
-        start = name.strip("\"'“”`").casefold()
-        found = [item for item in items if item.text.casefold().startswith(start)]
-        if len(found := [item for item in found if item.text.casefold() == start] or found) == 1:
+        start = _words(name)
+        found = [item for item in items if start and _words(item.text).startswith(start)]
+        if len(found := [item for item in found if _words(item.text) == start] or found) == 1:
             return found
     raise UserError(
         f"Line {line}: “after: {one_line(name, 60)}” names no single goal of this list. "
         f"Give the goal's place in the list, from 1 to {len(items)}, or its first words."
     )
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", text)).casefold()
 
 
 def _top_level_items(text: str) -> list[_Item]:
@@ -105,6 +136,10 @@ def _top_level_items(text: str) -> list[_Item]:
     after_blank = False
     for number, indent, line, is_code in _lines(text):
         inside = bool(open_items) and indent >= open_items[0].indent + NESTING
+        if not is_code:
+            line = _BOX_SIGN.sub(lambda box: "- [x] " if box[1] else "- ", line)
+            if inside and (_CHECK.match(line) or _AFTER.match(line)):
+                line = f"- {line}"
         marker = _ITEM.match(line) or (None if inside else _ITEM_WITH_NO_SPACE.match(line))
         if is_code:
             if inside:
@@ -114,8 +149,10 @@ def _top_level_items(text: str) -> list[_Item]:
             open_items.clear()
         elif marker:
             _close_deeper(open_items, indent)
-            ticked = bool(marker["tick"]) or any(item.ticked for item in open_items)
-            item = _Item(number, indent, ticked, [line[marker.end() :]])
+            rest = line[marker.end() :]
+            is_done = marker["tick"] or _STRUCK_OUT.fullmatch(rest)
+            ticked = bool(is_done) or any(item.ticked for item in open_items)
+            item = _Item(number, indent, re.sub(r"\D", "", marker[0]), ticked, [rest])
             (open_items[0].nested if open_items else items).append(item)
             open_items.append(item)
         elif line and after_blank:
