@@ -59,13 +59,17 @@ class Backlog:
     def socket(self, goal_id: str) -> Path:
         return self.store.socket_file(goal_id)
 
-    def flags(self, goal_id: str) -> dict[str, Any]:
-        """Returns the settings that the goal was added with."""
-        return _parsed(self.store.work(goal_id).flags)
+    def flags(self, goal_id: str, of_run: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the settings that the goal was added with, over those of the run.
+
+        A run that is given none repeats the goal's last run, as when the app sends a goal back.
+        """
+        work = self.store.work(goal_id)
+        return {**(of_run or _parsed(work.run_flags)), **_parsed(work.flags)}
 
     def remember_run(self, goal_id: str, flags: Mapping[str, Any]) -> None:
-        """Keeps the settings of the goal's run, so that its merge runs the checks the same way."""
-        self.store.update_work(goal_id, run_flags=storable(flags))
+        if flags:
+            self.store.update_work(goal_id, run_flags=storable(flags))
 
     def checkout(self, goal_id: str) -> Checkout:
         return Checkout(self.project, self.store, goal_id)
@@ -80,9 +84,8 @@ class Backlog:
     ) -> str:
         """Adds a goal, and returns its id. `flags` holds settings as `config.parse` gives them."""
         common = adding.template(self.project, self._workspace, subgoals, checks, flags)
-        return adding.insert(self.project, self.store, [(adding.filled(common, text), [])], after)[
-            0
-        ]
+        goals: list[adding.NewGoal] = [(adding.filled(common, text), [])]
+        return adding.insert(self.project, self.store, goals, after)[0]
 
     def add_list(
         self,
@@ -106,8 +109,8 @@ class Backlog:
             command, cwd=self.project.top, input=b"", capture_output=True, start_new_session=True
         )
         if result.returncode:
-            complaint = result.stderr.decode(errors="replace")
-            raise UserError(complaint.strip().removeprefix("goaltui: "))
+            cause = result.stderr.decode(errors="replace").strip().removeprefix("goaltui: ")
+            raise UserError(f"The queue cannot start, so its goals are still waiting. {cause}")
 
     def pause(self, goal_id: str) -> None:
         """Pauses a queued or running goal, and waits until its process has ended."""
@@ -185,8 +188,7 @@ class Backlog:
         The flags that the goal ran with replace `settings`, apart from those named in `chosen`.
         """
         self._require_achieved(goal_id)
-        work = self.store.work(goal_id)
-        flags = _parsed(work.run_flags | work.flags)
+        flags = self.flags(goal_id, {})
         ran_with = config.load(flags)
         own = {name: getattr(ran_with, name) for name in flags if name not in chosen}
         async with (
@@ -213,7 +215,13 @@ class Backlog:
             after = tuple(other for other in after if self.store.row(other).status != "dropped")
         self.store.update_work(row.id, feedback=feedback, merge_failure=None)
         self.store.update_row(
-            row.id, status="queued", reason=None, detail="", merge_failed=False, after=after
+            row.id,
+            status="queued",
+            reason=None,
+            detail="",
+            merge_failed=False,
+            after=after,
+            capped=False,
         )
 
     def _wait_until_stopped(self, goal_id: str) -> None:
@@ -237,4 +245,6 @@ def _with_wait(row: Row, find: Callable[[str], Row]) -> Row:
             )
         if other.status not in PROVED:
             return replace(row, detail=f"Waits for goal {other.id}, which is {other.status}.")
+    if row.status == "queued" and row.capped:
+        return replace(row, detail="Not started, because the last run reached its cost cap.")
     return row

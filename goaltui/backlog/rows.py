@@ -28,7 +28,7 @@ class Row:
     spent: float = 0.0  # US dollars, for the models that have a known price
     unpriced: bool = False
     files: int = 0  # how many it has changed
-    capped: bool = False  # its last pause was for the total cost of a run, not for its own
+    capped: bool = False  # the total cost of a run paused it, or kept it from starting
     merge_failed: bool = False
     stopping: PauseReason | None = None  # asks the goal's process to pause
 

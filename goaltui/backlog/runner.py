@@ -64,15 +64,20 @@ class Runner:
         self._crashes: Counter[str] = Counter()
         self._presence: int | None = None
         self._stopping = False
+        self._takes_capped = False
 
     def rows(self) -> list[Row]:
         return [row for row in self._backlog.rows() if not self._only or row.id in self._only]
 
     def queue_interrupted(self) -> None:
+        """Takes on the goals that an earlier run left, because it was stopped or hit its cap."""
+        self._takes_capped = True
         with self._store.transaction():
             for row in self.rows():
-                if row.interrupted:
-                    self._store.update_row(row.id, status="queued", reason=None, detail="")
+                if row.interrupted or (row.status == "queued" and row.capped):
+                    self._store.update_row(
+                        row.id, status="queued", reason=None, detail="", capped=False
+                    )
 
     def stop(self) -> None:
         """Makes `run` interrupt its goals and return. A signal handler may call it."""
@@ -103,6 +108,9 @@ class Runner:
             running = any(row.status == "running" for row in self.rows())
             if self._processes or running or self._ready() or self._recover():
                 return True
+            for row in self.rows() if self._cap.reached() else ():
+                if row.status == "queued":  # or else the app would start it, with no cap
+                    self._store.update_row(row.id, capped=True)
             self._leave()
             return False
 
@@ -125,6 +133,7 @@ class Runner:
         rows = self.rows()
         proved = {row.id for row in rows if row.status in PROVED}
         ready = [row for row in rows if row.status == "queued" and proved.issuperset(row.after)]
+        ready = [row for row in ready if self._takes_capped or not row.capped]
         return [] if self._stopping or self._cap.reached() else ready
 
     def _recover(self) -> bool:

@@ -43,7 +43,7 @@ def describe_queue(
     run.add_argument("ids", nargs="*", metavar="ID", help="only these, and the goals they need")
     run.add_argument("--jobs", metavar="N", help=f"goals to run at once (default {DEFAULT_JOBS})")
     run.add_argument("--detach", action="store_true", help="run in the background")
-    run.add_argument("--queued-only", action="store_true", help="leave interrupted goals paused")
+    run.add_argument("--queued-only", action="store_true", help="skip what an earlier run left")
     run.add_argument(
         "--max-cost",
         dest="total_cost",

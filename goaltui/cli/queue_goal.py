@@ -120,7 +120,7 @@ class GoalProcess:
 
     def _launch(self, original: Original) -> Launch:
         work, workspace = self._store.work(self._id), self._checkout.workspace
-        flags = {**self._options.flags, **self._backlog.flags(self._id)}
+        flags = self._backlog.flags(self._id, self._options.flags)
         self._backlog.remember_run(self._id, self._options.flags)
         journal = None
         if session := self._store.row(self._id).session:

@@ -1,9 +1,9 @@
 """Prints the queue for people and for scripts."""
 
 import json
+import os
 import sys
 from collections import Counter
-from contextlib import suppress
 
 from goaltui import cards
 from goaltui.backlog.api import Backlog
@@ -24,9 +24,10 @@ _SIGNS = {
 
 def say(text: str) -> None:
     """Prints a line. The queue's work goes on if nobody reads it any more."""
-    with suppress(OSError):
-        sys.stdout.write(redact(printable(text)) + "\n")
-        sys.stdout.flush()
+    try:
+        print(redact(printable(text)), flush=True)
+    except OSError:  # or else Python would fail again at exit, and change the exit code
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def as_json(rows: list[Row], backlog: Backlog) -> str:
@@ -59,10 +60,9 @@ def headline(row: Row) -> str:
 
 def summary(rows: list[Row]) -> str:
     statuses = Counter(row.status for row in rows)
-    cost = None if any(row.unpriced for row in rows) else sum(row.spent for row in rows)
-    return (
-        f"{', '.join(f'{number} {status}' for status, number in statuses.items())} · {money(cost)}"
-    )
+    counts = ", ".join(f"{number} {status}" for status, number in statuses.items())
+    cost = money(sum(row.spent for row in rows))
+    return f"{counts} · {'at least ' * any(row.unpriced for row in rows)}{cost}"
 
 
 def one_goal(row: Row, backlog: Backlog) -> str:
@@ -116,8 +116,13 @@ def _next_steps(rows: list[Row]) -> list[str]:
             steps["To merge"] = f"queue merge {row.id}"
         elif row.status == "running":
             steps["To watch"] = f"attach {row.id}"
-        elif row.interrupted or (row.status == "queued" and not row.detail):
+        elif row.interrupted or (row.status == "queued" and (row.capped or not row.detail)):
             steps["To go on"] = "queue run"
+        elif row.reason == "needs_review":
+            steps["To see what was flagged"] = f"queue show {row.id}"
+            steps["To accept it"] = f"queue resume {row.id} --accept"
+        elif row.reason == "blocked":
+            steps["To answer a blocked goal"] = f'queue resume {row.id} "ANSWER"'
         elif row.status == "paused":
             steps["To queue a paused goal again"] = f"queue resume {row.id}"
     return [f"{purpose}: goaltui {command}" for purpose, command in steps.items()]

@@ -45,7 +45,8 @@ def main(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> in
     notice = Notice(settings)
     if _go_to_background(backlog):
         work_through(backlog, runner, RunOptions(cap, flags))
-        _announce_end(backlog, runner.rows(), notice, settings)
+        summary = f"The queue has finished: {queue_report.summary(runner.rows())}"
+        _announce_end(backlog, ". ".join(filter(None, (summary, cap.reached()))), notice, settings)
     return SUCCESS
 
 
@@ -74,7 +75,7 @@ def work_through(
 
 async def _require_set_up(backlog: Backlog, rows: Sequence[Row], flags: dict[str, Any]) -> None:
     """Refuses a missing key or sandbox at once. It also loads the SDK, for all goals to share."""
-    each_goal = [config.load(flags | backlog.flags(row.id)) for row in rows]
+    each_goal = [config.load(backlog.flags(row.id, flags)) for row in rows]
     for settings in {(each.base_url, each.permissions): each for each in each_goal}.values():
         launch = Launch(backlog.project.top, settings)
         model = make_model(launch)
@@ -98,10 +99,7 @@ def _go_to_background(backlog: Backlog) -> bool:
     return is_child
 
 
-def _announce_end(
-    backlog: Backlog, rows: list[Row], notice: Notice, settings: config.Settings
-) -> None:
-    detail = f"The queue has finished: {queue_report.summary(rows)}"
+def _announce_end(backlog: Backlog, detail: str, notice: Notice, settings: config.Settings) -> None:
     notice.send(detail)
     if settings.notify_command:
         payload = {"type": "queue_finished", "goal": None, "reason": None, "detail": detail}

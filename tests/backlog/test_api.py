@@ -37,7 +37,7 @@ def test_a_goals_settings_are_stored_whole(backlog, tmp_path):
     }
     given["mcp_servers"] = [str(tmp_path / "mcp.json")]
     flags = {name: config.parse(name, value, name) for name, value in given.items()}
-    assert backlog.flags(backlog.add("Build", flags=flags)) == flags
+    assert backlog.flags(backlog.add("Build", flags=flags), {}) == flags
 
 
 @pytest.mark.parametrize(

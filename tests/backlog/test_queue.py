@@ -105,6 +105,8 @@ def test_the_total_cap_binds_across_goals_that_run_at_once(space, serve):
     assert len(user.api.agent) in (5, 6)  # the other goal may have had a request under way
     assert sum(goal["cost_usd"] for goal in user.goals()) == len(user.api.agent)
     before = len(user.api.agent)
+    assert "cost cap" in user.queue("run", "--queued-only").stdout  # as the app starts it
+    assert len(user.api.agent) == before
     assert user.queue("run", "1", "--max-cost", "2").code == 3
     assert len(user.api.agent) == before + 2
 
@@ -204,3 +206,19 @@ def test_a_goal_can_be_stopped_while_its_worktree_is_being_made(user):
     hold.unlink()
     user.run()
     assert user.file(goal, "copy") == "one"
+
+
+def test_a_run_with_no_flags_repeats_those_of_a_goals_last_run(user):
+    goal = user.add("touch a")
+    for flags, model in ((["--model", "own"], "own"), ([], "own"), (["--model", "new"], "new")):
+        user.run(*flags)
+        assert user.api.agent[-1].body["model"] == model
+        user.queue("resume", goal, f"«touch {len(user.api.agent)}»")
+
+
+def test_the_run_goes_on_and_succeeds_when_nobody_reads_its_output(user):
+    user.add("touch a")
+    with user.start("run") as runner:
+        runner.stdout.close()
+        assert (runner.stderr.read(), runner.wait()) == ("", 0)
+    assert user.states() == [("achieved", None)]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from goaltui.backlog.api import Backlog
+from goaltui.goal.state import Budget
 from goaltui.protocol.board import (
     ActionFinished,
     ActOnGoal,
@@ -74,3 +76,12 @@ async def test_a_refusal_names_its_cause_and_returns_the_text(space, serve, driv
     assert (refusal.ok, refusal.comment) == (False, "My goal")
     assert "repository" in refusal.text
     assert not (await act(driver, ReviewGoal("7"))).ok
+
+
+async def test_a_queued_goal_gets_the_sessions_budget_and_hosts(space, driver):
+    driver.send("/budget cost none turns 3 time 90m", "/allow localhost:1", "/queue Run «touch a»")
+    await states_become(driver, "achieved")
+    backlog = Backlog(space.path)
+    assert backlog.goal("1").budget == Budget(turns=3, cost=None, seconds=5400)
+    assert backlog.flags("1", {})["allowed_hosts"] == ("localhost:1",)
+    backlog.store.close()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, assert_never
 
+from goaltui import config
 from goaltui.goal.state import Goal
 from goaltui.protocol import Noticed, board
 from goaltui.session import entries
@@ -152,7 +153,7 @@ class BoardCommands:
     async def _review(self, goal_id: str) -> None:
         def read() -> board.ReviewOpened:
             diffs = review.split_diff(self._backlog.diff(goal_id))
-            return review.review_of(goal_id, self._goal(_row(self._backlog, goal_id)), diffs)
+            return review.review_of(goal_id, self._goal(self._backlog.row(goal_id)), diffs)
 
         self._session.emit(await abandonable(read))
 
@@ -186,7 +187,7 @@ def _apply(
     backlog: "Backlog", goal_id: str, action: board.Action, comment: str
 ) -> tuple[str, bool]:
     """Returns what to tell the user, and whether the goal now waits for a runner."""
-    row = _row(backlog, goal_id)
+    row = backlog.row(goal_id)
     match action:
         case "pause":
             backlog.pause(goal_id)
@@ -200,7 +201,8 @@ def _apply(
             return f"Accepted what was flagged in goal {goal_id}. It goes on.", True
         case "resume" | "send_back":
             backlog.resume(goal_id, comment)
-            return f"Goal {goal_id} is back with the agent.", True
+            state = "is back with the agent" if row.session else "starts as soon as it can"
+            return f"Goal {goal_id} {state}.", True
         case "commit" | "merge":
             raise UserError(f"Goal {goal_id} is committed on its branch when it is achieved.")
         case _:
@@ -214,6 +216,12 @@ async def _add(session: Session, backlog: "Backlog", text: str) -> str:
     """
     upcoming, settings = session.state.upcoming, session.settings
     flags = {**session.flags, "model": settings.model, "judge_model": settings.judge_model}
+    at_launch = config.load(session.flags)
+    for name in ("max_turns", "max_cost", "max_time"):  # /budget
+        if getattr(settings, name) != getattr(at_launch, name):
+            flags[name] = getattr(settings, name)
+    if session.hosts.entries:  # /allow
+        flags["allowed_hosts"] = session.hosts.entries
     details = upcoming.subgoals, upcoming.checks, (), flags
     if _LIST_ITEM.match(text):
         ids = await to_the_end(backlog.add_list, text, *details)
@@ -222,12 +230,6 @@ async def _add(session: Session, backlog: "Backlog", text: str) -> str:
     if upcoming.subgoals:
         session.write(entries.UpcomingStored((), upcoming.checks))
     return f"Queued as goal {ids[0]}" if len(ids) == 1 else f"Queued as goals {ids[0]} to {ids[-1]}"
-
-
-def _row(backlog: "Backlog", goal_id: str) -> "Row":
-    if row := next((row for row in backlog.rows() if row.id == goal_id), None):
-        return row
-    raise UserError(f"There is no goal {goal_id} in the queue.")
 
 
 def _open_backlog(session: Session) -> "Backlog":

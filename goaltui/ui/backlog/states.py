@@ -45,7 +45,9 @@ def actions(row: BoardRow) -> list[Hint]:
     """Returns the keys that act on a queued goal in its present state."""
     drop = Hint("d", "drop", 4)
     match row.status:
-        case "queued" | "running":
+        case "queued":
+            return [Hint("r", "start", 8), Hint("p", "pause", 7), drop]
+        case "running":
             return [Hint("p", "pause", 7), drop]
         case "paused" if row.reason == "needs_review":
             return [Hint("a", "accept what is flagged", 8), Hint("b", "send back", 7), drop]

@@ -101,7 +101,7 @@ class BoardTable(ScrollingWidget):
     def _row(self, row: BoardRow, selected: bool, width: int) -> Spans:
         symbol, colour = mark(row)
         state = state_name(row)
-        if row.detail and row.status in ("running", "queued"):
+        if row.detail and row.status in ("running", "queued", "merging"):
             state = row.detail[0].upper() + row.detail[1:]
         figures = (str(row.turns), money(row.cost), str(row.files)) if row.turns else ("", "", "")
         text = row.text, "bold" if selected else ""
@@ -155,7 +155,9 @@ def _details(row: BoardRow, goal: Goal | None, width: int) -> Iterator[Spans]:
     in_card = goal and row.status in ("achieved", "paused") and not row.merge_failed
     if row.detail and not in_card:
         symbol, colour = mark(row)
-        text = f"{state_name(row)}: {row.detail[:4000]}"
+        text = row.detail[:4000]
+        if row.status not in ("merging", "merged"):  # their details name the state
+            text = f"{state_name(row)}: {text}"
         yield from paragraph(text, "", width - 1, (f" {symbol} ", colour))
     for part in CardEntry(summary_card(goal)).parts()[1:] if goal else ():
         yield from (((" ", ""), *each.spans) for each in laid_out(part, max(width - 2, 4)))
