@@ -6,7 +6,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from unittest.mock import patch
 
-from goaltui.agent import prompts
 from goaltui.model import cache, prices
 from goaltui.model.api import Usage
 from goaltui.model.stream import read_usage
@@ -49,7 +48,7 @@ class Script:
     def __call__(self, request: Request) -> Reply:
         if request.is_judge:
             return verdict("done" if self.turn == TURNS else "continue", f"Part {self.turn} is in.")
-        if prompts.SUMMARY_REQUEST in request.latest:
+        if request.asks_for_summary:
             self.compactions += 1
             return say("The work so far. " * 400)
         if not self._replies:

@@ -15,7 +15,6 @@ from dataclasses import dataclass, field
 
 import psutil
 
-from goaltui.agent import prompts
 from tests.support.harness import Screen, Workspace, finish, until
 from tests.support.strict_api import Reply, StrictApi, calls, http_error, say, verdict
 
@@ -81,7 +80,7 @@ class Storm:
         if request.is_judge:
             marks = [finished] * (1 + len(set(re.findall(r"subgoal-\d+", request.text))))
             reply = verdict("done" if finished else "continue", met=marks)
-        elif prompts.SUMMARY_REQUEST in request.latest:
+        elif request.asks_for_summary:
             self.counts["summary requests"] += 1
             reply = say("Numbers were logged.")
         elif finished or (request.results and self.random.random() < 0.05):

@@ -21,7 +21,7 @@ def cycles(steps=STEPS, compact_at=COMPACT_AT):
             gaps.append(request.arrived - earlier.finished)
         if request.is_judge:
             return verdict("done")
-        summarising = request.body.get("tool_choice") == {"type": "none"}
+        summarising = request.asks_for_summary
         if (summarising or taken == steps) and gaps:
             memory = psutil.Process(screen.pid).memory_info().rss / 2**20
             found.append((taken, statistics.median(gaps) * 1000, memory))
