@@ -9,7 +9,7 @@ SHORTEST_MIXED_SECRET = 8  # if it has both letters and digits
 
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE)?KEY|PASS|PAT|AUTH|COOKIE|CREDENTIALS?|SALT)(?:_|$)"
-    r"|TOKEN(?!I[SZ]ER)|SECRET|PASSW(?:OR)?D|PASSPHRASE|._PWD$|^(?:BW|OP)_SESSION"
+    r"|TOKEN(?!I[SZ]ER)|SECRET|PASSW(?:OR)?D|PASSPHRASE|._PWD$|(?:^|_)JWT$|^(?:BW|OP)_SESSION"
 )
 _HARMLESS_NAME = re.compile(
     r"_(?:FILE|PATH|DIR|URL|URI|HOST|DOMAIN|ENDPOINT|SOCK|ID|NAME|USER|USERNAME|EMAIL|TYPE|MODE"
@@ -33,6 +33,8 @@ _TOKENS = tuple(
         r"(glpat-[\w-]{20,})",
         r"(A[KS]IA[A-Z2-7]{16}\b|AIza[\w-]{35})",  # AWS, Google
         r"(xox[abeprs]-[\w-]{20,})",  # Slack
+        r"hooks\.slack\.com/services/\w+/\w+/(\w{20,})",
+        r"/api/webhooks/\d+/([\w-]{40,})",  # Discord
         r"(sk_live_\w{20,})",  # Stripe
         r"(npm_[A-Za-z0-9]{36}\b)",
         r"(pypi-AgE[\w-]{50,})",
@@ -41,9 +43,19 @@ _TOKENS = tuple(
 )
 _HEADER = re.compile(r"Authorization: (?:Bearer|Basic|token) ([\w.+/=-]{16,})", re.ASCII)
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,200}:([^\s/@{<(,]{1,500})@")
+_URL_TOKEN = re.compile(r"://([\w-]{20,500}):?@", re.ASCII)
 # A line of `env` or of a .env file. Source code has spaces around its `=`, or a lower-case name.
 _ASSIGNMENT = re.compile(r"""=(?<=[A-Z]=)["']?([\w+/=.!#%^*@~-]{8,})(?=["']?(?:\s|$))""", re.ASCII)
 _NAME_BEFORE = re.compile(r"\b[A-Z][A-Z0-9_]*\Z")
+# A setting in any other format, such as JSON, YAML, INI or XML. Source code looks the same, so
+# fewer names count, and the value must be long and have several digits.
+_SETTING = re.compile(r"""[=:>] {0,20}["']?([\w+/.~-]{20,2000}+={0,2})(?![(\[])""", re.ASCII)
+_SETTING_NAME = re.compile(
+    r"(?:(?:api|access|secret|account)[_-]?key|(?:api|access|refresh|auth|session)[_-]?token"
+    r"""|secret|password)["']? *\Z""",
+    re.IGNORECASE,
+)
+_SCATTERED_DIGITS = re.compile("[0-9][A-Za-z+/]+[0-9]")
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----")
 # The next line of a key, in a JSON string or after a prefix such as a line number.
 _KEY_LINE = re.compile(r"(?:\\r)?(?:\\n|\r?\n[^\n]{0,200}?)([A-Za-z0-9/][A-Za-z0-9+/]{39,}=*)")
@@ -84,13 +96,17 @@ def find_secrets(text: str) -> Iterator[tuple[int, int]]:
             starts_word = not found.start() or not _WORD_CHARACTER.match(text, found.start() - 1)
             if starts_word and looks_random(found[1]):
                 yield found.span(1)
-    for pattern in (_HEADER, _URL_PASSWORD):
+    for pattern in (_HEADER, _URL_PASSWORD, _URL_TOKEN):
         for found in pattern.finditer(text):
             if looks_random(found[1]):
                 yield found.span(1)
     for found in _ASSIGNMENT.finditer(text):
         name = _NAME_BEFORE.search(text, max(found.start() - 60, 0), found.start())
         if name and is_secret(name[0], found[1]) and looks_random(found[1]):
+            yield found.span(1)
+    for found in _SETTING.finditer(text):
+        name = _SETTING_NAME.search(text, max(found.start() - 40, 0), found.start())
+        if name and _SCATTERED_DIGITS.search(found[1]) and looks_random(found[1]):
             yield found.span(1)
     for found in _PRIVATE_KEY.finditer(text):
         end = found.end()
