@@ -25,7 +25,7 @@ GOAL_DROPPED = "The user has dropped the goal. Do no more work on it."
 GOAL_MARKED_DONE = "The user has marked the goal as done. Do no more work on it."
 GOAL_PAUSED = "The goal is paused. Answer the user's message; do not continue the goal."
 REPEATING = (
-    "Your last few tool calls only repeated earlier ones. Repeating them again will not help. "
+    "Your last few tool calls only repeated earlier ones, or failed in the same way. "
     "Try another way, or say what blocks you. If you go on repeating, your turn will be ended."
 )
 GOAL_IMAGES = "These are the images that the goal names."

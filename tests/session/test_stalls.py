@@ -41,6 +41,23 @@ async def test_repeated_calls_pause_the_goal_within_40_calls(serve, drive, comma
     assert len(api.agent) <= 40 and prompts.REPEATING in api.agent[5].text
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda n: bash(f"false # attempt {n}"),
+        lambda n: call("bash", command="false", timeout=60 + n),
+        lambda n: call("edit", file_path="a.txt", old_string=f"guess {n}", new_string="b"),
+    ],
+    ids=["a comment", "the timeout", "the text to replace"],
+)
+async def test_small_changes_to_a_failing_call_hide_no_loop(space, serve, drive, step):
+    space.write("a.txt", "a")
+    steps = map(step, itertools.count())
+    api = serve(lambda request: verdict("continue") if request.is_judge else next(steps))
+    assert await drive(api).ending("/goal Fix it") == "stalled"
+    assert len(api.agent) <= 40
+
+
 async def test_a_repeated_call_that_gets_work_done_is_left_alone(space, serve, drive):
     api = serve([*(bash("echo row >> rows") for _ in range(12)), say("Done.")])
     assert await drive(api).ending("/goal Collect rows") == "achieved"
