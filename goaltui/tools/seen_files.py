@@ -22,6 +22,11 @@ _FILE_CLOCK_LAG_SECONDS = 0.01
 _OUTDATED = ""  # a version that no content has
 _WORD = re.compile(r"""[^\s'"<>|;&()=\0\ud800-\udfff]+""")
 _MOST_WORDS = 200
+_NEXT_COMMAND = re.compile(r"&&|[;\n]")
+_MAY_WRITE = re.compile(
+    r">(?!&| ?/dev/null)|\s-\w?[iwo]\b|in-place|write|open\(|fix|fmt|format"
+    r"|\b(?:cp|mv|tee|patch|checkout|restore|black|isort)\b"
+)
 
 
 class SeenFiles:
@@ -83,8 +88,12 @@ class SeenFiles:
         return replace(bash, run=run)
 
     def _current_files_in(self, command: str) -> list[Path]:
-        """Notes the files that the command names, and returns those that are current."""
-        words = list(dict.fromkeys(_WORD.findall(command)))[:_MOST_WORDS]
+        """Notes the files that the command may write, and returns those that are current.
+
+        If a file changes during `python app.py` or `cat app.py`, it was the user who saved it.
+        """
+        writing = " ".join(filter(_MAY_WRITE.search, _NEXT_COMMAND.split(command)))
+        words = list(dict.fromkeys(_WORD.findall(writing)))[:_MOST_WORDS]
         given = (os.path.join(self._workspace, word) for word in words)
         paths = {resolved(Path(path)) for path in given if os.path.isfile(path)}
         names = set(map(os.path.basename, words))  # the command may change folder first

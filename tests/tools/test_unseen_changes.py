@@ -108,6 +108,14 @@ async def test_a_command_does_not_cover_up_an_earlier_save(work, tools, was_read
     assert await is_refused(tools)
 
 
+@pytest.mark.parametrize("command", ["cat menu", "wc menu >/dev/null 2>&1", "date > log; cat menu"])
+async def test_a_save_during_a_command_that_only_reads_the_file_is_kept(work, tools, command):
+    (work / "editor").write_text("echo salad > menu")
+    await tools.text("read", file_path="menu")
+    await tools.text("bash", command=f"sh editor; {command}")
+    assert await is_refused(tools)
+
+
 async def test_a_change_during_a_long_command_may_be_the_users(tools, monkeypatch):
     monkeypatch.setattr(seen_files, "QUICK_COMMAND_SECONDS", 0)
     await tools.text("bash", command="echo salad >> menu")
