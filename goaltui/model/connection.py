@@ -13,6 +13,7 @@ import httpx2
 from goaltui.model.api import Fault, ModelError, Usage
 from goaltui.model.rejection import Rejection, is_transient, read_rejection
 from goaltui.model.stream import Accumulator, read_usage
+from goaltui.util.certificates import certificate_fix
 from goaltui.util.codec import Json, to_json
 from goaltui.util.errors import UserError
 from goaltui.util.proxies import proxy_for
@@ -26,9 +27,6 @@ NO_CREDENTIALS = (
     "  export ANTHROPIC_API_KEY=...   (a local server takes any key)\n"
     "Or take a tour that needs no key:\n"
     "  goaltui demo"
-)
-_CERTIFICATE_FIX = (
-    "If your network uses its own certificate authority, set SSL_CERT_FILE to its PEM file."
 )
 
 
@@ -159,11 +157,11 @@ class Connection:
         timed_out = isinstance(error, anthropic.APITimeoutError)
         cause = "it timed out" if timed_out else str(error.__cause__ or "") or "it was dropped"
         text = f"The connection to {host}{route} failed: {cause.rstrip('.')}."
-        if not _is_certificate_error(error):
+        if not (fix := certificate_fix(error)):
             return Unreachable("transient", text)
         # If it worked before, the cause is more likely a network's login page than the set-up.
         fault: Fault = "transient" if self._has_replied else "final"
-        return Unreachable(fault, f"{text} {_CERTIFICATE_FIX}")
+        return Unreachable(fault, f"{text} {fix}")
 
     def _hint(self, rejection: Rejection) -> str:
         if rejection.status == 404 and self.client.base_url.path.rstrip("/").endswith("/v1"):
@@ -186,12 +184,6 @@ def _certificates() -> ssl.SSLContext:
     except OSError as error:
         problem = f"SSL_CERT_FILE must name a file of certificates in PEM format: {error.strerror}."
         raise UserError(problem) from None
-
-
-def _is_certificate_error(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
 
 
 def _retry_after(error: anthropic.APIStatusError) -> float | None:

@@ -1,6 +1,9 @@
 import gzip
 import io
 import re
+import shutil
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,8 +36,10 @@ class Handler(BaseHTTPRequestHandler):
 def site():
     servers = []
 
-    def start(body=b"", headers=HTML, status=200):
+    def start(body=b"", headers=HTML, status=200, tls=None):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.answer, server.asked = (status, headers, body), []
         server.host = f"127.0.0.1:{server.server_port}"
         server.url = f"http://{server.host}/docs/page"
@@ -158,3 +163,27 @@ async def test_an_image_is_shown(site):
 async def test_a_failure_names_its_cause(site, answer, cause):
     with pytest.raises(ToolError, match=cause):
         await fetch(site(**answer))
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+async def test_https_checks_the_certificate_against_the_name(site, tmp_path, monkeypatch):
+    async def loopback(host, port):
+        return ["127.0.0.1"]
+
+    make = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert "
+        "-subj /CN=docs.test -addext subjectAltName=DNS:docs.test"
+    )
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    server = site(b"<h1>Private</h1>", tls=tls)
+    hosts = AllowedHosts(["docs.test", "other.test"], resolve=loopback)
+    url = f"https://docs.test:{server.server_port}/"
+    with pytest.raises(ToolError, match=r"certificate.*SSL_CERT_FILE"):
+        await fetch(server, hosts, url)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    assert content(await fetch(server, hosts, url)) == "# Private"
+    with pytest.raises(ToolError, match="mismatch"):
+        await fetch(server, hosts, url.replace("docs", "other"))
+    assert len(server.asked) == 1

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import httpx2
 
 from goaltui import __version__
+from goaltui.util.certificates import certificate_fix
 from goaltui.util.text import one_line
 from goaltui.workspace.network.hosts import AllowedHosts, HostRefused
 from goaltui.workspace.tool import ToolError
@@ -56,7 +57,7 @@ async def download(address: str, hosts: AllowedHosts) -> Page:
     except TimeoutError:
         cause = f"it took more than {SECONDS:g} seconds."
     except (HostRefused, OSError, ValueError, httpx2.InvalidURL, httpx2.HTTPError) as error:
-        cause = str(error) or type(error).__name__
+        cause = f"{str(error) or type(error).__name__} {certificate_fix(error)}".strip()
     raise ToolError(f"{one_line(address, 200)} was not fetched: {cause}")
 
 
