@@ -16,10 +16,10 @@ AGENT_CHARACTERS = 8_000
 _LESSONS_PER_KIND = 3
 _ADVICE = {
     summary.CHECK_FAILED: "Run this check before reporting; it failed {times}: {subject}",
-    summary.TESTS_WEAKENED: "Mend the code, not the tests; flagged {times}: {subject}",
-    summary.TASK_ESCALATED: "Settle this kind of task early; escalated {times}: {subject}",
+    summary.TESTS_WEAKENED: "Fix the code, not the tests; they were weakened {times}: {subject}",
+    summary.TASK_ESCALATED: "Ask early about such a task; it was escalated {times}: {subject}",
     summary.GOAL_ESCALATED: "Raise this early; it stopped a goal {times}: {subject}",
-    summary.VERIFICATION_FAILED: "The judge turned work back {times}: {subject}",
+    summary.VERIFICATION_FAILED: "The judge rejected the work {times}: {subject}",
 }
 
 

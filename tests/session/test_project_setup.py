@@ -113,6 +113,13 @@ async def test_tools_that_come_late_wait_for_a_reload(space, serve, drive):
     assert offered == [False, False, True]
 
 
+async def test_saving_checks_keeps_those_saved_before(serve, drive):
+    session = drive(serve([DONE]))
+    saves = ("/check true", "/check save", "/new", "/check echo", "/check save", "/new")
+    assert await session.ending(*saves, "/goal One") == "achieved"
+    assert session.goal.checks == ("true", "echo")
+
+
 async def test_saved_checks_apply_to_later_goals_until_they_are_forgotten(serve, drive):
     session = drive(serve([DONE] * 2))
     assert await session.ending("/check true", "/check save", "/new", "/goal One") == "achieved"

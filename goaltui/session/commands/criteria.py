@@ -38,6 +38,8 @@ async def check(session: Session, argument: str) -> None:
 def _save(session: Session, checks: Items) -> None:
     if not checks:
         raise UserError("There is no check to save. Add one with /check COMMAND.")
+    saved = project.saved_checks(session.project_folder)
+    _, checks = limits.require_criteria("", (), tuple(dict.fromkeys(saved + checks)))
     project.save_checks(session.project_folder, checks)
     title = "Every new goal in this project gets these checks, until /check forget"
     session.emit(Noticed(numbered(checks), title=title))

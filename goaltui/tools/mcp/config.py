@@ -114,23 +114,32 @@ def _read_file(file: Path, files: SetupFiles, folder: Path, *, from_project: boo
         # The user may name any file, such as ~/.claude.json: none of it is sent to a model.
         real = files.real_path(file, from_project=True) if from_project else file.resolve()
         text = read_text(real, limits.FILE_BYTES)
-        table = _table_in(text, is_toml=file.suffix == ".toml")
+        table = _table_in(text, files, is_toml=file.suffix == ".toml")
     except Unusable as error:
         return ServerList(name, skipped=[Skipped(name, str(error))])
     return _read_table(table, ServerList(name, digest(text)), folder)
 
 
-def _table_in(text: str, *, is_toml: bool) -> Mapping[str, Any]:
+def _table_in(text: str, files: SetupFiles, *, is_toml: bool) -> Mapping[str, Any]:
     import tomllib
 
     try:
         document = tomllib.loads(text) if is_toml else json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Unusable(f"it is not valid {'TOML' if is_toml else 'JSON'} ({error})") from None
+    sections = [document]
     match document:
-        case {"mcpServers": dict(table)} | {"mcp_servers": dict(table)} | {"servers": dict(table)}:
-            return table
-    raise Unusable('it must have the shape {"mcpServers": {"NAME": {...}}}')
+        case {"projects": dict(projects)}:  # where `claude mcp add` puts a server by default
+            sections += [projects.get(str(folder)) for folder in files.folders_to(files.workspace)]
+    tables = [
+        table
+        for section in sections
+        for key in ("servers", "mcp_servers", "mcpServers")
+        if isinstance(section, dict) and isinstance(table := section.get(key), dict)
+    ]
+    if not tables:
+        raise Unusable('it lists no servers in the shape {"mcpServers": {"NAME": {...}}}')
+    return {name: entry for table in tables for name, entry in table.items()}
 
 
 def _read_table(table: Mapping[str, Any], found: ServerList, folder: Path) -> ServerList:

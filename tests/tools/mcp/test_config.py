@@ -30,6 +30,15 @@ def test_codexs_file_is_read_and_a_later_entry_wins(tmp_path):
     assert commands(found.approved) == {"a": "http://a.test [Authorization: Bearer ${T}]"}
 
 
+def test_claudes_servers_for_this_project_are_read_too(tmp_path):
+    def listing(**named):
+        return {"mcpServers": {name: {"command": command} for name, command in named.items()}}
+
+    projects = {str(tmp_path): listing(b="here"), str(tmp_path / "other"): listing(c="there")}
+    lay_out(tmp_path, {"c.json": json.dumps(listing(a="all", b="all") | {"projects": projects})})
+    assert commands(find(tmp_path, tmp_path / "c.json").approved) == {"a": "all", "b": "here"}
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
