@@ -22,7 +22,7 @@ from goaltui.util.errors import UserError
 from goaltui.workspace.commands import sandbox
 
 _CANNOT_ASK = (
-    "`goaltui run` cannot ask for permission. Use --permissions sandbox (it needs bubblewrap), "
+    "A goal that runs unattended cannot ask for permission, so it needs the sandbox, "
     "or --permissions full to run every command with no sandbox."
 )
 

@@ -15,6 +15,7 @@ from goaltui.session.questions import Questions, yes_or_no
 from goaltui.tools.mcp.servers import Servers, find_servers
 from goaltui.util.codec import Json
 from goaltui.util.secrets import redact
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.setup_files import SetupFiles, Skipped
 from goaltui.workspace.tool import Tool
@@ -31,18 +32,19 @@ class ProjectSetup:
     def __init__(
         self,
         project: Path,
-        workspace: Path,
+        view: View,
         settings: Settings,
         permissions: Permissions,
         questions: Questions,
         show: Emit,
     ) -> None:
-        """Files are read from `project`. `workspace` is that folder, or a worktree of it."""
+        """Files are read from `project`. The `view` is of that folder, or of a worktree of it."""
         self.skills = Skills()
         self.on_skills_changed: Callable[[], None] = lambda: None
-        self.servers = Servers(permissions, settings.command_timeout, self._warn)
+        self.servers = Servers(view, permissions, settings.command_timeout, self._warn)
         self._files = SetupFiles(project)
-        self._workspace = workspace
+        self._view = view
+        self._workspace = view.workspace
         self._settings = settings
         self._permissions = permissions
         self._questions = questions
@@ -150,7 +152,9 @@ class ProjectSetup:
         words = _WORD.findall(str(tool_input.get("command", ""))[:10_000])[:COMMAND_WORDS]
         for path in named + [word for word in words if os.path.exists(self._workspace / word)]:
             if isinstance(path, str) and path.isprintable() and len(path) < 4096:
-                yield os.path.relpath(self._workspace / path, self._workspace)
+                is_moved = Path(path).is_relative_to(self._view.place)  # as in a queued goal
+                start = self._view.place if is_moved else self._workspace
+                yield os.path.relpath(start / path, start)
 
     def _report(self, skipped: Iterable[Skipped]) -> None:
         new = [each for each in dict.fromkeys(skipped) if each not in self._reported]

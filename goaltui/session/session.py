@@ -91,8 +91,9 @@ class Session:
         self.questions = Questions(self.emit, attended=not launch.unattended)
         self.background = BackgroundTasks(self.emit, self.status_changed)
 
+        show = self.emit if launch.original else screen  # a queued goal is read about only later
         self.project = ProjectSetup(
-            self.project_folder, workspace, settings, self.permissions, self.questions, screen
+            self.project_folder, self.shell.view, settings, self.permissions, self.questions, show
         )
 
         self.tools = ToolRegistry(())  # the agent's; the coordinator adds them

@@ -21,6 +21,7 @@ from goaltui.tools.mcp.stdio import stdio_transport
 from goaltui.util.proxies import proxy_for
 from goaltui.util.secret_shapes import is_secret
 from goaltui.util.secrets import clean_environment, remember
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.setup_files import Unusable
 from goaltui.workspace.tool import Caller, Json, ToolError, ToolResult
 
@@ -77,13 +78,13 @@ class Connection:
 
 @asynccontextmanager
 async def connect(
-    config: ServerConfig, on_noise: Callable[[str], None]
+    config: ServerConfig, view: View, on_noise: Callable[[str], None]
 ) -> AsyncIterator[Connection]:
     """Starts or reaches the server. Whenever it fails, raises `Unusable` with the cause."""
     try:
         async with AsyncExitStack() as stack:
             client = Client(
-                await _transport(config, on_noise, stack),
+                await _transport(config, view, on_noise, stack),
                 client_info=types.Implementation(name="goaltui", version=__version__),
                 validate_tool_results=False,
                 cache=None,
@@ -94,14 +95,14 @@ async def connect(
 
 
 async def _transport(
-    config: ServerConfig, on_noise: Callable[[str], None], stack: AsyncExitStack
+    config: ServerConfig, view: View, on_noise: Callable[[str], None], stack: AsyncExitStack
 ) -> Transport:
     entry = config.entry
     if entry.command:
         command = [expand(word) for word in (entry.command, *entry.args)]
         variables = clean_environment() | _expand_all(entry.env)
         folder = config.folder / Path(expand(entry.cwd)).expanduser()
-        return stdio_transport(command, folder, variables, on_noise)
+        return stdio_transport(command, view, folder, variables, on_noise)
     url = expand(entry.url)
     proxy = proxy_for(url)
     http = httpx2.AsyncClient(

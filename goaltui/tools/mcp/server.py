@@ -11,6 +11,7 @@ from goaltui.tools.mcp.config import ServerConfig
 from goaltui.tools.mcp.listing import Listing, recall, remember
 from goaltui.util.secrets import redact
 from goaltui.util.text import count, duration, one_line, printable
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.setup_files import Unusable
 from goaltui.workspace.tool import Caller, Json, ToolError, ToolResult
 
@@ -27,8 +28,11 @@ async def load_package() -> None:
 
 
 class Server:
-    def __init__(self, config: ServerConfig, state: Path, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, config: ServerConfig, view: View, state: Path, warn: Callable[[str], None]
+    ) -> None:
         self.config = config
+        self._view = view
         self._listing_file = state / f"{config.fingerprint}.tools.json"
         self.listing: Listing | None = recall(self._listing_file)
         self._on_warning = warn
@@ -106,7 +110,7 @@ class Server:
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(START_SECONDS) as time_to_start,
-                connect(self.config, self._on_noise) as connection,
+                connect(self.config, self._view, self._on_noise) as connection,
             ):
                 self.listing = await connection.list_tools()
                 time_to_start.reschedule(None)

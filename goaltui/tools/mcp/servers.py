@@ -16,6 +16,7 @@ from goaltui.tools.mcp.server import Server, load_package
 from goaltui.util import paths
 from goaltui.util.codec import to_json
 from goaltui.util.errors import UserError
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.project import project_state
 from goaltui.workspace.setup_files import SetupFiles, Skipped
@@ -53,11 +54,12 @@ def find_servers(settings: Settings, files: SetupFiles, workspace: Path) -> Foun
 
 class Servers:
     def __init__(
-        self, permissions: Permissions, seconds: float, warn: Callable[[str], None]
+        self, view: View, permissions: Permissions, seconds: float, warn: Callable[[str], None]
     ) -> None:
         """One call of a tool may take `seconds`."""
         self.unapproved: ServerList | None = None
         self._state = Path()
+        self._view = view
         self._permissions = permissions
         self._seconds = seconds
         self._warn = warn
@@ -114,7 +116,7 @@ class Servers:
     def _start(self, configs: list[ServerConfig]) -> None:
         for each in configs:
             if each.name not in self._servers:
-                self._servers[each.name] = Server(each, self._state, self._warn)
+                self._servers[each.name] = Server(each, self._view, self._state, self._warn)
 
     async def _wait_for_new_servers(self) -> None:
         new = [server for server in self._servers.values() if server not in self._waited_for]

@@ -19,7 +19,9 @@ from mcp.types import jsonrpc_message_adapter
 
 from goaltui.tools.mcp.config import MESSAGE_BYTES, TOO_LARGE
 from goaltui.util.text import one_line
+from goaltui.workspace.commands.mounts import Layout
 from goaltui.workspace.commands.process import Process, Supervisor, happens
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.setup_files import Unusable
 
 EXIT_SECONDS = 0.5  # for a server to end by itself once its input is closed
@@ -31,11 +33,15 @@ Streams = tuple[
 
 @asynccontextmanager
 async def stdio_transport(
-    command: list[str], folder: Path, variables: dict[str, str], on_noise: Callable[[str], None]
+    command: list[str],
+    view: View,
+    folder: Path,
+    variables: dict[str, str],
+    on_noise: Callable[[str], None],
 ) -> AsyncIterator[Streams]:
     """Starts the server. Raises `Unusable`, inside an exception group, if the server ends."""
     async with AsyncExitStack() as stack:
-        process, output, input_ = await _start(command, folder, variables, stack)
+        process, output, input_ = await _start(command, view, folder, variables, stack)
         received, for_reading = anyio.create_memory_object_stream[SessionMessage | Exception]()
         for_writing, to_send = anyio.create_memory_object_stream[SessionMessage]()
         for stream in (received, for_reading, for_writing, to_send):
@@ -58,13 +64,11 @@ async def stdio_transport(
 
 
 async def _start(
-    command: list[str], folder: Path, variables: dict[str, str], stack: AsyncExitStack
+    command: list[str], view: View, folder: Path, variables: dict[str, str], stack: AsyncExitStack
 ) -> tuple[Process, asyncio.StreamReader, asyncio.WriteTransport]:
-    name = os.path.expanduser(command[0])
-    program = shutil.which(folder / name if "/" in name else name, path=variables.get("PATH"))
-    if not program:
-        raise Unusable(f"the program {name} was not found")
-    supervisor = Supervisor()
+    wrapper, folder = await asyncio.to_thread(_placed, view, folder)
+    program = _find(os.path.expanduser(command[0]), view, folder, variables.get("PATH"))
+    supervisor = Supervisor(wrapper)
     stack.push_async_callback(supervisor.close)
     their_input, our_input = os.pipe()
     our_output, their_output = os.pipe()
@@ -81,8 +85,28 @@ async def _start(
     input_, _ = await loop.connect_write_pipe(asyncio.Protocol, os.fdopen(our_input, "wb", 0))
     stack.push_async_callback(happens, process.exited, EXIT_SECONDS)
     stack.callback(input_.close)
-    await process.start(folder, [str(program), *command[1:]], variables)
+    await process.start(folder, [program, *command[1:]], variables)
     return process, output, input_
+
+
+def _placed(view: View, folder: Path) -> tuple[list[str], Path]:
+    """Returns the wrapper and the folder with which a server sees the files that commands see.
+
+    A queued goal's agent knows its worktree by the path of the user's checkout. Without the same
+    mounts, a tool that is given that path would change the user's own files.
+    """
+    return (Layout(view, None).command, view.as_seen(folder)) if view.moved else ([], folder)
+
+
+def _find(name: str, view: View, folder: Path, search_path: str | None) -> str:
+    if "/" not in name:
+        found = shutil.which(name, path=search_path)
+    else:
+        real = view.locate(folder / name, write=False) if view.moved else folder / name
+        found = str(folder / name) if shutil.which(real) else None
+    if not found:
+        raise Unusable(f"the program {name} was not found")
+    return found
 
 
 async def _read_messages(

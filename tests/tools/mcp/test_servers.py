@@ -13,6 +13,7 @@ from PIL import Image
 from goaltui.config import Settings
 from goaltui.tools.mcp import connection, server, servers
 from goaltui.util.secrets import redact
+from goaltui.workspace.commands.view import View
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.setup_files import SetupFiles
 from goaltui.workspace.tool import ToolError
@@ -26,7 +27,9 @@ class Session:
         self.warnings, self.asked = [], []
         found = servers.find_servers(Settings(mcp_servers=(table,)), SetupFiles(folder), folder)
         permissions = Permissions(folder, mode)
-        self.servers = servers.Servers(permissions, seconds, self.warnings.append)
+        self.servers = servers.Servers(
+            View(folder, None), permissions, seconds, self.warnings.append
+        )
         self.servers.start(found)
 
     async def consent(self, request):
