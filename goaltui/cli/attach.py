@@ -10,7 +10,6 @@ from goaltui.backlog.project import Project
 from goaltui.backlog.store import Store
 from goaltui.cli.detach import run_detachable, sockets_folder
 from goaltui.cli.detach_process import fork_at_launch
-from goaltui.protocol import Submit
 from goaltui.protocol.remote import RemoteCore
 from goaltui.session.host import Host
 from goaltui.session.launch import Launch
@@ -45,9 +44,8 @@ def find_socket(workspace: Path, wanted: str | None) -> Path | None:
 def attach(launch: Launch, socket: Path | None) -> int:
     """Opens the app on the session at `socket`, or else on the board."""
     if socket is None:
-        foreground, host = fork_at_launch(), Host(launch)
-        host.send(Submit("/queue"))
-        return run_detachable(host, launch, foreground)
+        foreground = fork_at_launch()
+        return run_detachable(Host(launch), launch, foreground, on_board=True)
     from goaltui.ui.launch import run_app
 
     core = RemoteCore(socket)

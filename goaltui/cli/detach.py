@@ -25,7 +25,9 @@ def sockets_folder(workspace: Path) -> Path:
     return paths.workspace_state(workspace) / "detached"
 
 
-def run_detachable(core: Core, launch: Launch, foreground: Foreground) -> int:
+def run_detachable(
+    core: Core, launch: Launch, foreground: Foreground, on_board: bool = False
+) -> int:
     """Runs the app on `core`. After a detach, the core goes on until its work is done."""
     from goaltui.ui.launch import run_app
 
@@ -35,7 +37,14 @@ def run_detachable(core: Core, launch: Launch, foreground: Foreground) -> int:
     loop, session = asyncio.new_event_loop(), DetachableSession(core)
     asyncio.set_event_loop(loop)
     try:
-        return run_app(session, launch.workspace, launch.settings, loop=loop, on_detach=go_on)
+        return run_app(
+            session,
+            launch.workspace,
+            launch.settings,
+            loop=loop,
+            on_detach=go_on,
+            on_board=on_board,
+        )
     finally:
         loop.run_until_complete(session.cancel())
 

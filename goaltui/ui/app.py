@@ -17,6 +17,7 @@ from textual.events import Event, Key, Paste
 from goaltui import protocol
 from goaltui.config import Settings
 from goaltui.ui import theme
+from goaltui.protocol.board import BoardOpened
 from goaltui.ui.banner import Banner
 from goaltui.ui.connection import CLOSING_SECONDS, Connection
 from goaltui.ui.panels.panel import Panel
@@ -60,6 +61,7 @@ class GoalApp(App[None]):
         banner: str = "",
         typed_ahead: bytes = b"",
         detaching: Detaching = NEVER_DETACHING,
+        on_board: bool = False,
     ) -> None:
         driver = partial(LoopDriver, typed_ahead=typed_ahead, on_signal=self.leave)
         # `ansi_color` saves a filter on each row, and makes NO_COLOR mean none rather than greys.
@@ -70,6 +72,7 @@ class GoalApp(App[None]):
         self.theme = settings.theme or theme.remembered()
         self.detached = False
         self._banner = banner
+        self._on_board = on_board
         self._connection = Connection(core)
         notifier = Notifier(self._write, workspace.name, bell=settings.bell)
         self._views = Views(self._connection, workspace, notifier, self._run_command)
@@ -98,6 +101,10 @@ class GoalApp(App[None]):
     def on_load(self) -> None:
         # From Python 3.12 Textual makes tasks eager, which would change how the core behaves.
         asyncio.get_running_loop().set_task_factory(None)
+
+    def on_mount(self) -> None:
+        if self._on_board:  # before the core starts, so that no key for the board becomes a message
+            self._views.show(BoardOpened())
 
     def on_ready(self) -> None:
         self.call_after_refresh(self._connection.start, self._emit, self._handle_exception)

@@ -24,6 +24,7 @@ def run_app(
     loop: asyncio.AbstractEventLoop | None = None,
     on_detach: Callable[[], None] | None = None,
     attached: bool = False,
+    on_board: bool = False,
 ) -> int:
     """Returns the exit code. A `UserError` from the core is raised after the screen closes.
 
@@ -38,7 +39,7 @@ def run_app(
             from goaltui.ui.app import Detaching, GoalApp
 
             detaching = Detaching(offered=on_detach is not None, on_signal=attached)
-            app = GoalApp(core, workspace, settings, banner, typed_ahead, detaching)
+            app = GoalApp(core, workspace, settings, banner, typed_ahead, detaching, on_board)
         app.run(loop=loop)
     if isinstance(app.failure, UserError):
         raise app.failure

@@ -284,3 +284,9 @@ async def test_both_screens_survive_any_size(open_board, keys):
 def test_the_app_starts_without_importing_the_board():
     code = "import sys, goaltui.ui.app; print([m for m in sys.modules if 'backlog' in m])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+async def test_an_app_that_opens_on_the_board_takes_no_key_for_a_message(open_app):
+    async with open_app(on_board=True) as user:
+        await user.pilot.press("j", "enter")
+        assert user.core.sent == [WatchBoard()]
