@@ -13,7 +13,7 @@ from goaltui.backlog.commits import commit_message
 from goaltui.backlog.git import GitFailed
 from goaltui.backlog.project import Project
 from goaltui.backlog.store import Store
-from goaltui.backlog.worktree import HERMES, Worktree
+from goaltui.backlog.worktree import HERMES, Worktree, new_files
 from goaltui.goal.state import Goal
 from goaltui.proof.dependencies import copy_paths, redirect_files
 from goaltui.util import paths
@@ -71,6 +71,18 @@ class Checkout:
             commit = self._worktree.commit(branch, message, work.base)
             installs = work.has_packages or self.changes_dependencies(work.base, commit)
             self._store.update_work(self._id, commit=commit, has_packages=installs)
+
+    def require_all_committed(self, goal: Goal) -> None:
+        """Refuses work in a submodule, which removing the worktree would destroy."""
+        files = [file.path for file in goal.review.files] if goal.review else []
+        is_open = self._store.work(self._id).checked_out and self._worktree.top.exists()
+        for name in self._worktree.changed_submodules() if is_open else ():
+            folder = self._worktree.top / name
+            if any((self.workspace / file).is_relative_to(folder) for file in files):
+                raise UserError(
+                    f"It changed files in the submodule {name}, which its branch cannot hold. "
+                    f"Commit them in {folder}, and then resume the goal."
+                )
 
     def changes_dependencies(self, *commits: str) -> bool:
         return any(map(dependencies.lists_dependencies, self._git.changed_paths(*commits)))
@@ -131,7 +143,7 @@ class Checkout:
         latest = None
         if work.checked_out:
             with suppress(GitFailed, OSError):  # the goal may be achieved, and closed, meanwhile
-                latest = self._worktree.write_tree()
+                latest = self._worktree.write_tree(work.base)
         return (
             self._git.run(*_DIFF, *_PREFIXES, work.base, latest or self.tip() or work.base) + "\n"
         )
@@ -139,7 +151,7 @@ class Checkout:
     def count_changed_files(self) -> int:
         base = self._store.work(self._id).base
         changed = self._worktree.git.changed_paths(base)
-        return len({*changed, *self._worktree.new_files()})
+        return len({*changed, *new_files(self._worktree.git)})
 
     def _create(self) -> None:
         self._store.update_work(self._id, checked_out=False)

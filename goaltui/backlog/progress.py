@@ -49,6 +49,7 @@ class Progress:
 
     def record_achieved(self, goal: Goal) -> None:
         self._checkout.commit(goal)
+        self._checkout.require_all_committed(goal)
         self._checkout.close()
         detail = "Marked done by you. Nothing was verified."
         if goal.review and not goal.marked_done:

@@ -1,7 +1,9 @@
 """Makes, commits and removes a git worktree, without touching the user's checkout."""
 
+import re
 import shutil
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,26 +61,26 @@ class Worktree:
         self.git.run("checkout", "--quiet", "--force", "--detach", onto)
         return self._conflicts_of("merge-recursive", base, "--", "HEAD", tip)
 
-    def new_files(self) -> list[str]:
-        """Returns the untracked files that are part of the work, which caches are not."""
-        found = self.git.paths("ls-files", "--others", "--exclude-standard")
-        markers = (path.rpartition("/") for path in found)
-        marked = tuple(f"{folder}/" for folder, _, name in markers if marker_among([name]))
-        return [path for path in found if _is_work(path) and not path.startswith(marked)]
+    def changed_submodules(self) -> list[str]:
+        """Returns the submodules that hold changes, which a commit here cannot record."""
+        entries = self.git.paths("status", "--porcelain=v2", "--ignore-submodules=none")
+        changed = (re.fullmatch(r"1 .. S.(?:M.|.U)(?: \S+){5} (.+)", entry) for entry in entries)
+        return [entry[1] for entry in changed if entry]
 
-    def write_tree(self) -> str:
+    def write_tree(self, base: str) -> str:
         """Stores the files as they are now, and returns the tree. The index is left alone."""
         with tempfile.TemporaryDirectory(prefix="goaltui-index-") as folder:
             index = shutil.copy2(self.git.own_file("index"), folder)
             git = self.git.using(GIT_INDEX_FILE=str(index), GIT_LITERAL_PATHSPECS="0")
+            found = _files_to_add(git, base)
             git.run("add", "--update", "--", ".", f":(exclude,glob)**/{HERMES}/**")
-            listed = "".join(f"{path.removesuffix('/')}\0" for path in self.new_files())
+            listed = "".join(f"{path}\0" for path in found)
             git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=listed)
             return git.run("write-tree")
 
     def commit(self, branch: str, message: str, base: str) -> str:
         """Commits all files to the branch, also if the agent has left it. Returns the commit."""
-        tree, head = self.write_tree(), self.git.run("rev-parse", "HEAD")
+        tree, head = self.write_tree(base), self.git.run("rev-parse", "HEAD")
         merging = self.git.commit_of("MERGE_HEAD")
         unchanged = not merging and tree == self.git.run("rev-parse", "HEAD^{tree}")
         last_message = self.git.run("log", "-1", "--no-show-signature", "--format=%B")
@@ -89,21 +91,58 @@ class Worktree:
         self.git.run("update-ref", f"refs/heads/{branch}", head)
         self.git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         self.git.run("reset", "--quiet")
+        self._save_submodule_commits(base)
         return head
 
+    def _save_submodule_commits(self, base: str) -> None:
+        """Copies new commits to the user's submodules, since the worktree's will be removed."""
+        changed = self.git.changed_paths(base, "HEAD")
+        for path, commit in _submodules(self._project.top, self.git):
+            if path in changed:
+                options = ("--quiet", "--no-tags", "--no-write-fetch-head", str(self.top / path))
+                Git(self._project.top / path).ask("fetch", *options, f"HEAD:refs/goaltui/{commit}")
+
     def _conflicts_of(self, *merge_command: str) -> list[str]:
+        conflicts = []
         try:
             self.git.with_author().run(*merge_command)
         except GitFailed:
             if not (conflicts := self.git.changed_paths("--diff-filter=U")):
                 raise
-            return conflicts
-        return []
+        _copy_submodules(self._project.top, self.git)
+        return conflicts
 
     def _administer(self, *arguments: str) -> None:
         # `git worktree` fails if it reads a worktree that another process has half made.
         with locks.holding(self._project.state / "worktrees.lock"):
             self._project.git.run("worktree", *arguments)
+
+
+def new_files(git: Git) -> list[str]:
+    """Returns the untracked files that are part of the work, which caches are not."""
+    found = git.paths("ls-files", "--others", "--exclude-standard")
+    markers = (path.rpartition("/") for path in found)
+    marked = tuple(f"{folder}/" for folder, _, name in markers if marker_among([name]))
+    return [path for path in found if _is_work(path) and not path.startswith(marked)]
+
+
+def _files_to_add(git: Git, base: str) -> list[str]:
+    """Returns the new files, with those in a repository that `git clone` or `git init` made.
+
+    Git would record only that repository's commit, which is lost with the worktree. It takes the
+    folder for an ordinary one once the index names a file there, so this adds one that is missing.
+    """
+    listed = git.ask("config", "--file=.gitmodules", "--null", "--get-regexp", r"\.path$") or ""
+    added = git.paths("diff", "--cached", "--name-only", "--no-renames", "--diff-filter=A", base)
+    staged = [path for path in added if (git.folder / path / ".git").exists()]
+    folders = [f"{path}/" for path in staged if f"\n{path}\0" not in listed]
+    while True:
+        for folder in folders:
+            entry = f"100644,{git.run('hash-object', '-w', '--stdin')},{folder}.goaltui-placeholder"
+            git.run("update-index", "--add", "--replace", "--cacheinfo", entry)
+        found = new_files(git)
+        if not (folders := [path for path in found if path.endswith("/")]):
+            return found
 
 
 def _is_work(path: str) -> bool:
@@ -113,15 +152,22 @@ def _is_work(path: str) -> bool:
     )
 
 
-def _copy_submodules(original: Path, git: Git) -> None:
-    """Checks out the submodules that the user has, from the user's copies and with no network."""
+def _submodules(original: Path, git: Git) -> Iterator[tuple[str, str]]:
+    """Yields the path and the wanted commit of each submodule that the user has checked out."""
     if not (git.folder / ".gitmodules").exists():
         return
     for entry in git.paths("ls-files", "--stage"):
         details, _, path = entry.partition("\t")
         mode, commit, _ = details.split()
         if mode == "160000" and (original / path / ".git").exists():
+            yield path, commit
+
+
+def _copy_submodules(original: Path, git: Git) -> None:
+    """Checks out the submodules, from the user's copies and with no network."""
+    for path, commit in _submodules(original, git):
+        if not (git.folder / path / ".git").exists():
             git.run("clone", "--quiet", "--shared", "--no-checkout", str(original / path), path)
-            submodule = Git(git.folder / path)
-            if submodule.ask("checkout", "--quiet", "--detach", commit) is not None:
-                _copy_submodules(original / path, submodule)
+        submodule = Git(git.folder / path)
+        if submodule.ask("checkout", "--quiet", "--detach", commit) is not None:
+            _copy_submodules(original / path, submodule)

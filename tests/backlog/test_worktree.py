@@ -59,7 +59,7 @@ def test_work_is_on_the_branch_even_if_the_agent_commits_and_switches(user):
     assert (user.file(goal, "a"), user.file(goal, "b")) == ("", "")
 
 
-def test_submodules_are_checked_out_with_no_network(user):
+def test_submodules_are_checked_out_with_no_network_and_work_in_them_is_not_lost(user):
     space = user.space
     space.git("clone", "-q", ".", str(space.root / "library"))
     space.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", "../library", "lib")
@@ -68,6 +68,19 @@ def test_submodules_are_checked_out_with_no_network(user):
     user.run()
     assert user.file(goal, "seen") == "one"
     assert space.git("diff", "--name-only", "main", user.goals()[0]["branch"]) == "seen"
+
+    goal = user.add("echo two > lib/shared.txt", "--check", "grep two lib/shared.txt")
+    outcome = user.queue("run")
+    assert outcome.code == 3 and "in the submodule lib" in outcome.stdout
+    [folder] = space.home.glob(".local/share/goaltui/worktrees/*/2/*/lib")
+    assert (folder / "shared.txt").read_text() == "two\n"
+    space.git("-C", str(folder), "commit", "-qam", "Two")
+    user.queue("resume", goal)
+    user.run()
+    assert space.git("diff", "--name-only", "main", user.goals()[1]["branch"]) == "lib"
+    assert user.queue("merge", goal).code == 0
+    space.git("submodule", "update", "-q", "--no-fetch")
+    assert space.read("lib/shared.txt") == "two\n"
 
 
 def test_a_goal_can_build_on_two_others(user):
@@ -123,3 +136,13 @@ def test_a_skill_that_is_not_committed_can_be_used(user, any_isolation, ignored)
     assert str(skill) in user.api.agent[0].text and "Tag it." in user.api.agent[1].latest
     assert user.space.git("diff", "--name-only", "main", user.goals()[0]["branch"]) == "a"
     assert user.queue("merge", goal).code == 0
+
+
+@pytest.mark.parametrize("then", ["true", "git add -A", "git add -A; git commit -qm Mine"])
+def test_the_files_of_a_repository_that_the_agent_made_are_committed(user, then):
+    user.commit(".gitignore", "*.log\n")
+    make = "git clone -q . app; git init -q app/inner; touch app/inner/a app/out.log"
+    user.add(f"{make}; {then}")
+    user.run()
+    changed = user.space.git("diff", "--name-only", "main", user.goals()[0]["branch"])
+    assert changed.split() == ["app/.gitignore", "app/inner/a", "app/shared.txt"]
