@@ -138,6 +138,7 @@ class Backlog:
     def resume(self, goal_id: str, comment: str = "") -> None:
         """Queues a paused goal again, or sends an achieved one back to the agent."""
         comment = comment.strip()
+        self._require_other_branch(goal_id)
         with self.store.transaction():
             row, work = self.store.row(goal_id), self.store.work(goal_id)
             if row.status == "achieved" and not comment and not work.merge_failure:
@@ -158,6 +159,7 @@ class Backlog:
 
     def drop(self, goal_id: str) -> str:
         """Discards the goal, its worktree and its branch. Returns how to get the work back."""
+        self._require_other_branch(goal_id)
         with self.store.transaction():
             if (row := self.store.row(goal_id)).status in ("merged", "dropped"):
                 raise UserError(f"Goal {goal_id} is {row.status} already.")
@@ -188,6 +190,7 @@ class Backlog:
         The flags that the goal ran with replace `settings`, apart from those named in `chosen`.
         """
         self._require_achieved(goal_id)
+        await to_the_end(self._require_other_branch, goal_id)
         flags = self.flags(goal_id, {})
         ran_with = config.load(flags)
         own = {name: getattr(ran_with, name) for name in flags if name not in chosen}
@@ -202,6 +205,11 @@ class Backlog:
     def _require_achieved(self, goal_id: str) -> None:
         if (status := self.store.row(goal_id).status) != "achieved":
             raise UserError(f"Goal {goal_id} is {status}. Only an achieved goal can be merged.")
+
+    def _require_other_branch(self, goal_id: str) -> None:
+        branch = self.store.row(goal_id).branch
+        if self.project.git.current_branch() == f"refs/heads/{branch}":
+            raise UserError(f"You have {branch} checked out. Switch back to your own branch first.")
 
     def _ask_to_stop(self, row: Row, reason: PauseReason) -> None:
         if row.status == "running":

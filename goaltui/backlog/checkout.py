@@ -96,9 +96,9 @@ class Checkout:
 
     def close(self) -> None:
         """Removes the worktree, but keeps its Hermes files and the packages that it installed."""
-        if not self._worktree.exists():
-            return
         work = self._store.work(self._id)
+        if not (work.checked_out or self._worktree.exists()):
+            return
         if work.has_packages and work.checked_out and self._worktree.top.exists():
             self._keep_packages()
         self._store.update_work(self._id, checked_out=False)

@@ -39,10 +39,9 @@ class Worktree:
         _copy_submodules(self._project.top, self.git)
 
     def remove(self) -> None:
-        if not self.exists():
-            return
+        """Removes the folder and git's record of it. Either may be missing."""
         remove_tree(self.top)
-        with suppress(GitFailed):  # a crash may have come before git knew of it
+        with suppress(GitFailed):
             self._administer("remove", "--force", "--force", str(self.top))
         remove_tree(self._home)
 

@@ -16,8 +16,8 @@ from textual.events import Event, Key, Paste
 
 from goaltui import protocol
 from goaltui.config import Settings
-from goaltui.ui import theme
 from goaltui.protocol.board import BoardOpened
+from goaltui.ui import theme
 from goaltui.ui.banner import Banner
 from goaltui.ui.connection import CLOSING_SECONDS, Connection
 from goaltui.ui.panels.panel import Panel

@@ -23,7 +23,7 @@ def detach(screen):
 
 
 def only_tmux_is_left(space):
-    return all("tmux" in process.name() for process in space.processes())
+    return set(space.processes()) <= set(space.processes("tmux: server"))
 
 
 def test_a_detached_goal_outlives_its_terminal_and_can_be_attached(user):

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -146,3 +147,23 @@ def test_the_files_of_a_repository_that_the_agent_made_are_committed(user, then)
     user.run()
     changed = user.space.git("diff", "--name-only", "main", user.goals()[0]["branch"])
     assert changed.split() == ["app/.gitignore", "app/inner/a", "app/shared.txt"]
+
+
+def test_a_goal_whose_worktree_was_deleted_can_go_on_or_be_dropped(user):
+    first, second = (user.add("true STUCK") for _ in range(2))
+    user.queue("run")
+    shutil.rmtree(user.space.home / ".local/share/goaltui/worktrees")
+    assert user.queue("drop", second).code == 0
+    user.queue("resume", first, "UNSTUCK «touch a»")
+    user.run()
+    assert user.file(first, "a") == "" and user.worktrees() == []
+
+
+def test_nothing_happens_to_a_goal_while_the_user_is_on_its_branch(user):
+    goal = user.add("touch a")
+    user.run()
+    user.space.git("switch", "-q", user.goals()[0]["branch"])
+    for action in (["merge", goal], ["drop", goal], ["resume", goal, "More"]):
+        refused = user.queue(*action)
+        assert refused.code == 2 and "Switch back" in refused.stderr
+    assert user.states() == [("achieved", None)]
