@@ -11,10 +11,12 @@ FRONT_MATTER_CHARACTERS = 16_000
 
 _FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _PLAIN_LINE = re.compile(r"^([\w-]+): +(\w[^#\n]*)$", re.MULTILINE)
-# People write `description: Use when: ...` and `argument-hint: [a] [b]`. Neither is valid YAML,
-# but other agents accept both, so these values are turned into block scalars before parsing.
+# People write `description: Use when: ...`, `argument-hint: [a] [b]` and `paths: **/*.ts`. None is
+# valid YAML, but other agents accept them, so such values become block scalars before parsing.
 _FREE_TEXT = re.compile(
-    r"""^(description:[ \t]+(?=[^\s"'|>\[{])|argument-hint:[ \t]+(?=[^\s"'|>]))""", re.MULTILINE
+    r"""^((?!name:|[\w-]+:[ \t]+(?:true|false)\b)[\w-]+:[ \t]+(?=[^\s"'|>\[{#])"""
+    r"|argument-hint:[ \t]+(?=[\[{])|paths:[ \t]+(?=\{)|( *)- +(?=\*|\{[\w,]+\}))",
+    re.MULTILINE,
 )
 
 
@@ -42,7 +44,7 @@ def _parse(source: str) -> dict[str, Any]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # neither builds Python objects
     source = printable(source).replace("\N{NO-BREAK SPACE}", " ")  # as in text copied from a page
     try:
-        fields = yaml.load(_FREE_TEXT.sub(r"\1>-\n ", source), loader) or {}
+        fields = yaml.load(_FREE_TEXT.sub(r"\1>-\n\2 ", source), loader) or {}
     except (yaml.YAMLError, RecursionError) as error:
         problem = getattr(error, "problem", None) or "it cannot be parsed"
         raise Unusable(f"its front matter is not valid YAML ({problem})") from None

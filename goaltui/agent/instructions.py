@@ -97,7 +97,10 @@ class Instructions:
         """Loads the files that apply to these paths and that were not loaded before."""
         self._loaded = Loaded()
         for given in paths:
-            path = resolved(self._files.workspace / given)
+            try:
+                path = resolved(self._files.workspace / given)
+            except UnicodeEncodeError:  # no file can have this name in the user's locale
+                continue
             self._add_folders_to(path)
             for rule in [rule for rule in self._progress.waiting_rules if rule.applies_to(path)]:
                 self._progress.waiting_rules.remove(rule)

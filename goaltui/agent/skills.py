@@ -126,7 +126,8 @@ def _read(file: Path, default_name: str, folder: Path | None) -> Skill:
     # A command is named by its file alone.
     name = (_field(fields, "name") if folder else "") or default_name
     name = "-".join(name.lower().split())
-    description = _field(fields, "description")
+    description = f"{_field(fields, 'description')} {_field(fields, 'when_to_use')}".strip()
+    description = one_line(description, DESCRIPTION_CHARACTERS)
     if not _NAME.fullmatch(name):
         raise Unusable("its name must be up to 64 letters, digits and hyphens")
     if folder and not description:

@@ -15,6 +15,7 @@ from goaltui.session.questions import Questions, yes_or_no
 from goaltui.tools.mcp.servers import Servers, find_servers
 from goaltui.util.codec import Json
 from goaltui.util.secrets import redact
+from goaltui.util.text import encodable
 from goaltui.workspace.commands.view import View
 from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.setup_files import SetupFiles, Skipped
@@ -26,6 +27,7 @@ FRESH_SECONDS = 1.0  # a first turn that starts this soon uses what was just loa
 COMMAND_WORDS = 50  # how many words of a command are tried as paths
 
 _WORD = re.compile(r"[\w./~@+-]{1,1000}")
+_QUOTED = re.compile(r"""["']([^"'\n\0]{1,1000})["']""")
 
 
 class ProjectSetup:
@@ -149,7 +151,8 @@ class ProjectSetup:
     def _paths_in(self, tool_input: Json) -> Iterator[str]:
         """Yields paths relative to the workspace. A word of a command counts only if it exists."""
         named = [tool_input.get("file_path"), tool_input.get("path")]
-        words = _WORD.findall(str(tool_input.get("command", ""))[:10_000])[:COMMAND_WORDS]
+        command = encodable(str(tool_input.get("command", ""))[:10_000])
+        words = _WORD.findall(command)[:COMMAND_WORDS] + _QUOTED.findall(command)[:COMMAND_WORDS]
         for path in named + [word for word in words if os.path.exists(self._workspace / word)]:
             if isinstance(path, str) and path.isprintable() and len(path) < 4096:
                 is_moved = Path(path).is_relative_to(self._view.place)  # as in a queued goal

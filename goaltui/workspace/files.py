@@ -56,12 +56,17 @@ def as_on_disk(path: Path) -> Path:
         return path
     found = Path()
     for part in path.parts:
-        if (not part.isascii() or "\\" in part) and not os.path.lexists(found / part):
+        if re.search(r"[^!-~]|\\", part) and not os.path.lexists(found / part):
             with suppress(OSError):
-                spellings = {composed(shown(name)): name for name in os.listdir(found)}
-                part = spellings.get(composed(part), part)
+                spellings = {_look(shown(name)): name for name in os.listdir(found)}
+                part = spellings.get(_look(part), part)
         found /= part
     return found
+
+
+def _look(name: str) -> str:
+    """macOS puts a narrow space in the name of every screenshot, which no one types."""
+    return composed(name).replace("\N{NARROW NO-BREAK SPACE}", " ")
 
 
 def folders_of(path: str) -> list[str]:

@@ -113,6 +113,13 @@ async def test_tools_that_come_late_wait_for_a_reload(space, serve, drive):
     assert offered == [False, False, True]
 
 
+async def test_a_quoted_path_in_a_command_loads_its_instructions(space, serve, drive):
+    space.write("my app/AGENTS.md", "Use tabs here.")
+    api = serve([call("bash", command='cd "my app" && ls'), DONE])
+    assert await drive(api).ending("/goal Look") == "achieved"
+    assert "Use tabs here." in api.agent[1].latest
+
+
 async def test_saving_checks_keeps_those_saved_before(serve, drive):
     session = drive(serve([DONE]))
     saves = ("/check true", "/check save", "/new", "/check echo", "/check save", "/new")
@@ -134,3 +141,9 @@ def test_without_a_set_up_none_of_its_libraries_is_imported(space, serve):
     imported = {line.rpartition("|")[2].strip() for line in outcome.stderr.splitlines()}
     assert "goaltui.agent.skills" in imported
     assert imported.isdisjoint({"mcp", "yaml", "bs4", "markdownify", "jsonschema"})
+
+
+def test_a_name_that_the_locale_lacks_does_not_stop_the_goal(space, serve):
+    space.env |= {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    api = serve([call("read", file_path="日本.txt"), DONE])
+    assert space.run(api.url, "Read it").result["status"] == "achieved"

@@ -139,6 +139,11 @@ async def test_accented_names_are_found_however_they_are_stored(tools, tmp_path,
     assert (tmp_path / on_disk).read_text() == "new" and len(os.listdir(tmp_path)) == 1
 
 
+async def test_a_screenshots_name_is_found_with_an_ordinary_space(tools, tmp_path):
+    lay_out(tmp_path, {"at 9.41\u202fAM.txt": "found"})
+    assert "found" in await tools.text("read", file_path="at 9.41 AM.txt")
+
+
 async def test_a_character_that_the_encoding_lacks_is_refused(tools, tmp_path):
     lay_out(tmp_path, {"f": b"caf\xe9 x"})
     assert "cp1252, which has no '日'" in await failed_edit(tools, "x", "日")

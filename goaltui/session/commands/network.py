@@ -7,7 +7,7 @@ from goaltui.session.session import Session
 
 async def allow(session: Session, argument: str) -> None:
     hosts = session.hosts
-    added = config.parse("allowed_hosts", argument, "A host") if argument else ()
+    added = config.parse("allowed_hosts", argument, "What follows /allow") if argument else ()
     for entry in added:
         hosts.allow(entry)
     lines = [", ".join(hosts.entries) or "None. /allow HOST adds one."]
