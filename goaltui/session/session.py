@@ -104,6 +104,7 @@ class Session:
         self.judge = Worker(model)
 
         self._screen = screen
+        self._folder_id = _inode(workspace)
         self._clock = GoalClock(lambda: self.dispatch(events.CheckBudgets()))
         self._activity = ""
         self._resumes_at: float | None = None
@@ -148,6 +149,8 @@ class Session:
         """Gives the event to the state machine, saves the goal, and runs the effects."""
         if seconds := self._clock.elapsed():
             self._apply_without_effects(events.Spent(Spend(seconds=seconds)))
+        if not self.job:
+            self._folder_id = _inode(self.workspace)  # between jobs, the user may replace it
         before = self.unfinished_goal
         self.machine_state, effects = machine.step(self.machine_state, event)
         if before and before.id != (self.unfinished_goal and self.unfinished_goal.id):
@@ -180,7 +183,7 @@ class Session:
 
     def blocking_problem(self) -> str | None:
         """Returns why no work can go on, if there is such a reason."""
-        if not self.workspace.is_dir():
+        if not self.workspace.is_dir() or _inode(self.workspace) != self._folder_id:
             return f"The workspace {self.workspace} was moved or deleted. Put it back, then resume."
         problem = self.state.saving_problem
         return problem and f"{problem} Make room, then resume."
@@ -282,3 +285,10 @@ class Session:
             saved = replace(saved, spent=goal.spent, total=goal.total)
         if goal != saved:
             self.write(entries.GoalStored(goal))
+
+
+def _inode(folder: Path) -> int | None:
+    try:
+        return folder.stat().st_ino
+    except OSError:
+        return None

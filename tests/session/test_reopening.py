@@ -59,3 +59,15 @@ async def test_a_workspace_that_was_moved_pauses_the_goal_and_is_not_made_anew(s
     assert await session.ending("/goal Write") == "agent_error"
     await session.close()
     assert "moved or deleted" in session.goal.detail and not space.path.exists()
+
+
+async def test_a_workspace_that_was_replaced_pauses_the_goal_once(space, serve, drive):
+    def respond(request):
+        if not (space.root / "moved").exists():
+            space.path.rename(space.root / "moved")
+            space.path.mkdir()
+        return verdict("done") if request.is_judge else say("Done.")
+
+    session = drive(serve(respond))
+    assert await session.ending("/goal Write") == "agent_error"
+    assert await session.ending("/goal resume") == "achieved"
