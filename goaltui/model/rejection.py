@@ -21,12 +21,12 @@ _OVERFLOW = re.compile(
     r"(prompt|input|request)( is)? too (long|large)|too many (input )?tokens"
     r"|(exceed|greater than|longer than).{0,40}(context|token limit|max\w*.{0,12} (length|tokens))"
     r"|max\w* (context|prompt) (length|size|window)|context.(length.|window.)?(exceed|overflow)"
-    r"|prompt exceeds|range of input length|reduce the length",
+    r"|prompt exceeds|range of input length|reduce the length|context the overflows",
     re.IGNORECASE,
 )
 _STATED_WINDOW = re.compile(
-    r"(?:> |(?:context|prompt) (?:length|size|window)(?: is| of(?: only)?|:)? \(?|token limit: )"
-    r"(\d{1,3}(?:,\d{3})+|\d{3,})"
+    r"(?:> |(?:context|prompt) (?:length|size|window)(?: is| of(?: only)?|:)? \(?|token limit: "
+    r"|tokens allowed \()(\d{1,3}(?:,\d{3})+|\d{3,})"
 )
 _STALE_THINKING = re.compile(
     r"different conversation|signature.*thinking|thinking.*cannot be modified"

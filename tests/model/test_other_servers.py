@@ -86,6 +86,8 @@ async def test_a_request_is_adapted_to_the_error(serve, connect, message, change
         ("The number of tokens to keep from the prompt is greater than the context length", None),
         ("Your request exceeded model token limit: 262144 (requested: 291351)", 262_144),
         ("invalid params, context window exceeds limit (2013)", None),
+        ("Trying to keep the first 9000 tokens when context the overflows.", None),
+        ("The input token count exceeds the maximum number of tokens allowed (32768).", 32_768),
         ("Prompt exceeds max length", None),
         ("Input is too long for requested model.", None),
         ("The input token count (1196265) exceeds the maximum number of tokens allowed", None),
