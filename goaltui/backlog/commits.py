@@ -11,6 +11,7 @@ from goaltui.protocol import GoalAchieved
 from goaltui.util.errors import UserError
 from goaltui.util.secrets import redact
 from goaltui.util.text import one_line, printable
+from goaltui.workspace.repository import find_repository
 
 WIDTH = 72
 
@@ -33,6 +34,14 @@ def commit_message(goal: Goal) -> str:
 
 def commit_files(workspace: Path, paths: Sequence[str], message: str) -> str:
     """Commits these paths alone, and returns the short hash. Other staged work stays staged."""
+    if (repository := find_repository(workspace)) is None:
+        raise UserError(f"{workspace} is not in a git repository. Run `git init` first.")
+    for folder in {(workspace / path).parent for path in paths}:
+        if (inner := find_repository(folder)) and repository.top in inner.top.parents:
+            raise UserError(
+                f"Nothing was committed: the goal changed files in {inner.top}, which is a git "
+                "repository of its own. Commit with git, or remove the .git there."
+            )
     git = Git(workspace).with_author()
     changed = {
         *git.paths("ls-files", "--modified", "--others", "--exclude-standard"),

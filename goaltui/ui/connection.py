@@ -7,7 +7,10 @@ from dataclasses import replace
 from goaltui import protocol
 
 CLOSING_SECONDS = 5.0
-ENDED = "This session's process has ended, so you cannot send it messages."
+ENDED = (
+    "This session's process has ended, so you cannot send it messages. "
+    "To continue a queued goal, use the board or `goaltui queue resume ID`."
+)
 
 
 class Connection:

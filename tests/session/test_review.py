@@ -43,6 +43,16 @@ async def test_commit_takes_the_goals_files_and_its_receipt(space, achieved):
     await achieved.see("nothing to commit")
 
 
+async def test_commit_refuses_files_that_the_repository_cannot_hold(space, achieved):
+    assert await achieved.ending("/goal Run «git init -q app; touch app/a b»") == "achieved"
+    achieved.send("/commit")
+    await achieved.see("repository of its own")
+    assert space.git("log", "--format=%s") == "Start"
+    (space.path / ".git").rename(space.root / "moved")
+    achieved.send("/commit")
+    await achieved.see("is not in a git repository")
+
+
 async def test_commit_names_what_changed_after_the_proof(space, achieved):
     space.write("a.txt", "edited later\n")
     achieved.send("/commit My own words")
