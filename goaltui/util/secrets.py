@@ -34,11 +34,11 @@ _IN_HOME = """
     .hermes/auth.json .aider/oauth-keys.env .local/share/opencode/auth.json
     .bash_history .zsh_history .zhistory .histfile .sh_history .local/share/fish/fish_history
     .local/share/atuin .python_history .node_repl_history .psql_history .mysql_history
-    Library/Keychains
+    Library/Keychains .local/state/goaltui
 """.split()  # noqa: SIM905
 _IN_CONFIG = """
     anthropic github-copilot cursor/auth.json gcloud gh glab-cli git/credentials op rclone
-    chromium google-chrome BraveSoftware microsoft-edge pypoetry/auth.toml
+    chromium google-chrome BraveSoftware microsoft-edge pypoetry/auth.toml goaltui
 """.split()  # noqa: SIM905
 # Variables that move such a file, each with the file's name if the variable names its folder.
 _MOVED_BY = {

@@ -156,5 +156,7 @@ def test_which_paths_hold_credentials(home, tmp_path, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
     hidden = [tmp_path / "keys/id", tmp_path / "codex/auth.json", paths.config_file()]
     hidden += [home / name for name in (".zsh_history", ".claude.json", ".AWS/credentials")]
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    hidden.append(home / ".config/goaltui/config.toml")  # a launch without the variable reads it
     visible = [home / name for name in (".sshrc", ".claude/skills/a", ".codex/AGENTS.md")]
     assert list(filter(is_credential, hidden + visible)) == hidden
