@@ -22,7 +22,7 @@ def notification(event: Event, goal: Goal | None) -> Json | None:
         case GoalAchieved(achieved):
             detail = achieved.review.verdict.reason if achieved.review else ""
             return {"type": "goal_achieved", **about, "detail": detail}
-        case GoalPaused(reason, detail):
+        case GoalPaused(reason, detail) if reason != "reload":  # that one only follows a reopening
             return {"type": "goal_paused", **about, "reason": reason, "detail": detail}
         case QuestionAsked(_, question):
             return {"type": "question", **about, "detail": f"{question.title}\n{question.body}"}

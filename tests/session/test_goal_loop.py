@@ -11,6 +11,7 @@ import pytest
 from goaltui import protocol
 from goaltui.protocol import Interrupt, Pause, Recall, Resume
 from goaltui.session.jobs import wait
+from goaltui.session.notify import notification
 from tests.support.strict_api import Reply, call, calls, http_error, say, verdict
 
 ENDLESS = say("Working. " * 5000, delay=0.05)
@@ -290,6 +291,10 @@ async def test_notify_command_gets_the_event_as_json_and_no_key(space, serve, dr
     event = json.loads((space.root / "event").read_text())
     assert (event["type"], event["goal"]) == ("goal_achieved", "Say $(it)")
     assert "made-up-key" not in (space.root / "env").read_text()
+
+
+def test_a_pause_for_reopening_notifies_nobody():
+    assert notification(protocol.GoalPaused("reload", "The session was reopened."), None) is None
 
 
 async def test_with_no_key_the_app_says_how_to_set_one(serve, drive, monkeypatch):
