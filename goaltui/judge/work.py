@@ -15,7 +15,6 @@ from goaltui.util.secrets import redact
 from goaltui.workspace.snapshots.store import Snapshots
 
 DIFF_CHARACTERS = 60_000  # for one file; the evidence is cut further when it is sent
-_BY_A_CHECK = "This happened while the checks ran."
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +57,9 @@ def add_changes(
     left_out = (*comparison.left_out, *(FileChange(str(path), "modified") for path in installed))
     report = guard.inspect(replace(comparison, left_out=left_out), goal.checks)
     blocking = [*work.seen.findings, *report.blocking]
-    if checked != tree:  # a check, or the code that it runs, can rewrite a test
-        known = {finding.key for finding in report.findings}
-        later = guard.inspect(snapshots.compare(goal.id, baseline, checked), goal.checks).findings
-        blocking += [
-            replace(f, summary=f"{f.summary} {_BY_A_CHECK}") for f in later if f.key not in known
-        ]
+    if checked != tree:
+        later = snapshots.compare(goal.id, baseline, checked)
+        blocking += guard.weakened_by_checks(report, later, goal.checks)
     report = replace(report, blocking=tuple(blocking))
     seen = replace(
         work.seen,

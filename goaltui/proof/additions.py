@@ -31,10 +31,10 @@ async def old_tests_are_the_cause(
     """Returns whether the originals fail because of an old test. Returns None if it cannot tell."""
     originals = versions.with_originals(files_to_restore(report, runner.command))
     failures = (await runner.run(originals, ORIGINALS)).failures
-    if await abandonable(versions.reports_old_test, failures):
+    paths = await abandonable(versions.test_paths, versions.baseline)
+    if await abandonable(versions.old_tests_named, failures, filter(failures.mentions_file, paths)):
         return True
     if not any(test.name in runner.command for test in report.new_tests):
-        paths = await abandonable(versions.test_paths, versions.baseline)
         paths += [file.path for file in report.files if file.status != "added"]
         if any(map(failures.names_file, paths)):
             return True  # it does not load

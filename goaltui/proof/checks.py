@@ -44,6 +44,7 @@ class Checks:
         self._settings = settings
         self._confirmed = paths.workspace_state(workspace) / "confirmed-checks"
         self._one_at_a_time = asyncio.Lock()  # two test runs at once can fail each other
+        self.latest: dict[str, CheckResult] = {}  # by command, with all the output
         self._tried: set[str] = set()
         self._jobs: tuple[str, ...] = ()
         self._temp_files: set[str] = set()
@@ -66,6 +67,7 @@ class Checks:
             self._temp_files = temp_files - self._made_by_checks
             self._dependencies = dependencies - self._made_by_checks
             result = await run_check(self._shell, command, self._settings)
+            self.latest[command] = result
             self._made_by_checks |= (
                 set().union(*await self._unseen_files()) - temp_files - dependencies
             )

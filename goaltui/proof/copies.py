@@ -16,7 +16,7 @@ from goaltui.proof.checks import run_check, shortened
 from goaltui.proof.guard import is_test_file
 from goaltui.util import paths
 from goaltui.util.errors import UserError
-from goaltui.util.text import encodable
+from goaltui.util.text import decode, encodable
 from goaltui.util.threads import to_the_end
 from goaltui.workspace.commands.copies import can_mount
 from goaltui.workspace.commands.scratch import remove_tree
@@ -27,6 +27,7 @@ from goaltui.workspace.repository import resolved
 from goaltui.workspace.snapshots.store import SnapshotError, Snapshots
 
 LARGEST_COPIED_FILE = 2**20  # a larger one is mounted, where that is possible
+LARGEST_REREAD_FILE = 2**23
 NOT_MOUNTED = (
     "bubblewrap is not available, so the copy ran at another path. Paths to the project were "
     "rewritten, but an installation outside the project may still have loaded its present code."
@@ -61,6 +62,8 @@ class CopyFolder:
         self._snapshots = snapshots
         self._is_mounted = True
         self._left_out: Sequence[str] = ()
+        self._mountable: Sequence[str] = ()
+        self._in_left_out: Sequence[str] = ()  # the version's files that lie in left-out folders
         self._stamps: dict[str, int | None] = {}
 
     def add_dependencies(self, tree: str) -> None:
@@ -70,8 +73,8 @@ class CopyFolder:
             self._is_mounted = can_mount(self._workspace)
             self._left_out = self._snapshots.left_out_paths(tree)
             if self._is_mounted:
-                self.shared = [path for path in self._left_out if _is_large(self._workspace / path)]
-                small = set(self._left_out).difference(self.shared)
+                self._mountable = [p for p in self._left_out if _is_large(self._workspace / p)]
+                small = set(self._left_out).difference(self._mountable)
                 missing = dependencies.copy_paths(self._workspace, self.root, small)
             else:
                 self.notes.append(NOT_MOUNTED)
@@ -86,6 +89,8 @@ class CopyFolder:
     def set_version(self, version: Version) -> None:
         """Replaces the files with this version's. Dependencies and build output stay."""
         with _explained():
+            for path in self._in_left_out:
+                self._remove(path)
             kept = {".git", *self._left_out}
             _clear(self.root, "", kept, {above for path in kept for above in folders_of(path)})
             self._snapshots.export(version.tree, self.root)
@@ -103,14 +108,23 @@ class CopyFolder:
                     self._write(path, text)
             replaced = {*version.borrowed, *version.written}
             names = {*self._snapshots.paths(version.tree), *replaced}
+            self._uncover(names)
             if not self._is_mounted:
                 dependencies.redirect_files(self._workspace, self.root, map(_real_name, names))
             watched = (*replaced, *filter(is_test_file, names))
             self._stamps = {path: self._stamp(path) for path in watched}
 
-    def rewritten(self) -> frozenset[str]:
-        """Lists the test files and the replaced files that have changed since `set_version`."""
-        return frozenset(path for path, stamp in self._stamps.items() if self._stamp(path) != stamp)
+    def rewritten(self) -> dict[str, str]:
+        """Reads the test files and the replaced files that were written since `set_version`."""
+        written = (path for path, stamp in self._stamps.items() if self._stamp(path) != stamp)
+        return {path: self._read(path) for path in written}
+
+    def _uncover(self, names: Collection[str]) -> None:
+        """Keeps a folder that is empty or ignored today from being mounted over older files."""
+        folders = {f"{path}/" for path in self._left_out}
+        self._in_left_out = [name for name in names if not folders.isdisjoint(folders_of(name))]
+        covering = {folder for name in self._in_left_out for folder in folders_of(name)}
+        self.shared = [path for path in self._mountable if f"{path}/" not in covering]
 
     def _stamp(self, path: str) -> int | None:
         """Returns a time that changes with every write, even one that is undone again."""
@@ -118,6 +132,15 @@ class CopyFolder:
             return os.lstat(f"{self.root}/{_real_name(path)}").st_ctime_ns
         except OSError:
             return None
+
+    def _read(self, path: str) -> str:
+        """Returns nothing for a file that is gone, or that a check has replaced with a link."""
+        file = self.root / _real_name(path)
+        with suppress(OSError):
+            if resolved(file) == file and file.is_file():
+                with file.open("rb") as stream:
+                    return decode(stream.read(LARGEST_REREAD_FILE))
+        return ""
 
     def _remove(self, path: str) -> None:
         """Removes a file, or a link on the way to it, which could lead out of the copy."""

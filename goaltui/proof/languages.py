@@ -167,8 +167,10 @@ def with_tests_off(path: str, text: str, is_off: Callable[[str], bool]) -> str:
         if language is _RUST:
             edits.append((test.start, test.start, "#[ignore] "))
         elif language is _SCRIPT:  # after an early return, a test with a callback would never end
-            function = re.match(r"(?:Deno\.)?[\w$]+", text[test.start : test.end])
-            call = f'{function[0] if function else "it"}("set aside {test.start}", () => {{}})'
+            code = text[test.start : test.end]
+            function = found[0] if (found := re.match(r"(?:Deno\.)?[\w$]+", code)) else "it"
+            # The code stays, uncalled, or TypeScript would refuse the imports as unused.
+            call = f'{function}("set aside {test.start}", async () => {{ void (() => {code}); }})'
             edits.append((test.start, test.end, call))
         elif test.body is not None:
             edits.append(_insertion(text, test.body, language.skip, language))

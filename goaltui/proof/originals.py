@@ -93,6 +93,7 @@ class _Trial:
         self._reached = reached
         self._probes = Probes(runner, versions)
         self._report = report
+        self._passing_part: Version | None = None  # of a start at which the check failed
         self._files = files_to_restore(report, runner.command)
         self._originals = versions.with_originals(self._files)
 
@@ -181,7 +182,7 @@ class _Trial:
             for test in (target for target in blame.targets if target.name):
                 self._reached |= {test, Target(test.path)}  # it was seen to fail
         else:
-            start = await self._passing_part_of_start(blame)
+            start = self._passing_part = await self._passing_part_of_start(blame)
         if start is None:
             why = f"The original test fails on the new code, and {label} failed before too."
             return [ProvedChange(each.finding.key, "to_be_met", why, output) for each in changes]
@@ -216,19 +217,19 @@ class _Trial:
         missed = await self._probe(passing, changes)
         why = "The original test passes on the new code."
         proved = {c.finding.key: ProvedChange(c.finding.key, "harmless", why) for c in changes}
-        # The new code can stop a test from running, as when its module is no longer compiled.
-        stopped = [change for change in missed if change.file.role == "test"]
-        if stopped and await self._passed_at_start():
-            await self._probe(self._versions.baseline, stopped)
-            why = "The original test passed at the start, and no longer runs with the new code."
-            for key in (each.finding.key for each in stopped if each.target in self._reached):
+        # The new code can stop a test from running, as when its module is no longer compiled. And
+        # data is no longer read once the test that reads it has been set aside.
+        if missed and (start := await self._passing_start()):
+            await self._probe(start, missed)
+            why = "A passing test used this at the start, and fails or no longer runs now."
+            for key in (each.finding.key for each in missed if each.target in self._reached):
                 proved[key] = replace(proved[key], outcome="behaviour", why=why)
         return list(proved.values())
 
     async def _require_unchanged(self, passing: Version) -> None:
         """Raises if a test file was rewritten during the run, since the new code could do that."""
         run = await self._runner.run(passing, ORIGINALS)
-        if paths := run.rewritten & {change.file.path for change in self._changes}:
+        if paths := run.rewritten.keys() & {change.file.path for change in self._changes}:
             raise InconclusiveError(f"{self._runner.label} rewrote {min(paths)} as it ran.")
 
     async def _probe(self, version: Version, changes: Collection[Change]) -> list[Change]:
@@ -249,6 +250,9 @@ class _Trial:
         return [
             file for file in self._files if file.changes and run.failures.mentions_file(file.path)
         ]
+
+    async def _passing_start(self) -> Version | None:
+        return self._versions.baseline if await self._passed_at_start() else self._passing_part
 
     async def _passed_at_start(self) -> bool:
         try:

@@ -28,16 +28,18 @@ class Probes:
 
     async def reached(self, version: Version, targets: Collection[Target]) -> set[Target]:
         """Returns the targets that the check runs. It must pass on `version`."""
-        breakable = await abandonable(self._breakable, version, targets)
+        breakable = await abandonable(self.breakable, version, targets)
         # If no failing statement can be put into a test, it counts as run when its file is.
         files = {Target(target.path) for target in targets if target not in breakable}
-        breakable |= await abandonable(self._breakable, version, files)
+        breakable |= await abandonable(self.breakable, version, files)
         reached = await self._fail_at_run_time(version, breakable)
         # A whole file can be broken whatever its format, but a linter would notice that too.
         opaque = sorted(files - breakable)
         for group in _groups(opaque):
             garbage = version.writing({target.path: _GARBAGE for target in group})
-            noticed = not (await self._runner.run(garbage, "a broken test file")).passed
+            run = await self._runner.run(garbage, "a broken test file")
+            # Jest does not fail on a broken snapshot file. It writes a new one.
+            noticed = not run.passed or any(target.path in run.rewritten for target in group)
             if noticed and await self._runs_any_test(version):
                 reached.update(group)
         return {
@@ -45,6 +47,14 @@ class Probes:
             for target in targets
             if (target if target in breakable else Target(target.path)) in reached
         }
+
+    async def seen_to_run(self, version: Version, targets: Collection[Target]) -> set[Target]:
+        """Returns the targets that one run shows to be run, even if the check fails anyway."""
+        ordered = sorted(targets)
+        return _marked_in(await self._run(version, ordered), ordered) if ordered else set()
+
+    async def passes_if_broken(self, version: Version, targets: Collection[Target]) -> bool:
+        return (await self._run(version, sorted(targets))).passed
 
     async def _fail_at_run_time(self, version: Version, targets: Iterable[Target]) -> set[Target]:
         remaining, reached = sorted(targets), set[Target]()
@@ -82,7 +92,7 @@ class Probes:
         if not self._runs_tests:
             paths = await abandonable(self._versions.test_paths, version)
             step = len(paths) // MOST_SAMPLED_FILES + 1
-            tests = await abandonable(self._breakable, version, list(map(Target, paths[::step])))
+            tests = await abandonable(self.breakable, version, list(map(Target, paths[::step])))
             self._runs_tests = not tests or await self._fails_for_any(version, sorted(tests))
         return self._runs_tests
 
@@ -97,7 +107,7 @@ class Probes:
         texts = await abandonable(self._with_failures, version, targets, active)
         return await self._runner.run(version.writing(texts), _PURPOSE)
 
-    def _breakable(self, version: Version, targets: Collection[Target]) -> set[Target]:
+    def breakable(self, version: Version, targets: Collection[Target]) -> set[Target]:
         """Returns the targets into which a failing statement can be put."""
         found = set()
         for path, numbers in _numbered(targets).items():
@@ -124,12 +134,13 @@ def _numbered(targets: Iterable[Target]) -> dict[str, dict[str, int]]:
     return numbers
 
 
+def _marked_in(run: Run, targets: list[Target]) -> set[Target]:
+    numbers = languages.markers_in(run.result.output)
+    return {targets[number] for number in numbers if number < len(targets)}
+
+
 def _seen_in(run: Run, targets: list[Target]) -> set[Target]:
-    seen = {
-        targets[number]
-        for number in languages.markers_in(run.result.output)
-        if number < len(targets)
-    }
+    seen = _marked_in(run, targets)
     if seen:  # tests did run, so a test that is listed as failed ran too, even if its text was cut
         seen |= {target for target in targets if run.failures.names_test(target.name)}
     paths = {target.path for target in seen}

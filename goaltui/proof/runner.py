@@ -1,9 +1,9 @@
 """Runs one check on one version after another, and never twice on the same."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from goaltui.goal.state import CheckResult
@@ -26,7 +26,9 @@ class InconclusiveError(Exception):
 @dataclass(frozen=True)
 class Run:
     result: CheckResult
-    rewritten: frozenset[str] = frozenset()  # the test files that changed while the check ran
+    rewritten: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the test files that the check wrote
 
     @property
     def passed(self) -> bool:

@@ -1,7 +1,7 @@
 """Proves a working tree against a git commit, with no model."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from goaltui.proof.runner import SharedCopy
 from goaltui.util.errors import UserError
 from goaltui.util.text import one_line
 from goaltui.util.threads import to_the_end
+from goaltui.workspace.changes import Tree
 from goaltui.workspace.git import ask, find_commit
 from goaltui.workspace.repository import find_repository
 from goaltui.workspace.snapshots.store import SnapshotError, Snapshots
@@ -92,18 +93,25 @@ async def verify_tree(
         raise UserError(f"The files cannot be compared: {error}.") from None
     files = await to_the_end(snapshots.changes, baseline, present)
     async with aclosing(SharedCopy(copies, present)) as copy:
-        results, rewritten = [], set[str]()
+        results, rewritten = [], dict[str, str]()
         for command in checks:
             on_progress(f"checking: {one_line(command, 80)}")
             run = await copy.run(command, Version(present))
-            results.append(shortened(run.result))
+            results.append(run.result)
             rewritten |= run.rewritten
-        checked = Verification(baseline, present, files, tuple(results))
+        checked = Verification(baseline, present, files, tuple(map(shortened, results)))
         if not all(result.passed for result in results):
             return replace(checked, proof=Proof(notes=tuple(copy.notes), runs=copy.runs))
         comparison = await to_the_end(snapshots.compare, name, baseline, present)
         report = await to_the_end(guard.inspect, comparison, checks)
-        checked = replace(checked, rewritten=tuple(map(_rewritten, sorted(rewritten))))
+        if rewritten:
+            later = replace(
+                comparison,
+                after=_Overlay(comparison.after, rewritten),
+                changed=tuple({*comparison.changed, *rewritten}),
+            )
+            found = await to_the_end(guard.weakened_by_checks, report, later, checks)
+            checked = replace(checked, rewritten=found)
         report = replace(report, blocking=(*checked.rewritten, *report.blocking))
         prover = prover or Prover(copies)
         prover.record(present, results)
@@ -111,9 +119,16 @@ async def verify_tree(
     return replace(checked, findings=findings_of(report, proof), leads=report.leads, proof=proof)
 
 
-def _rewritten(path: str) -> Finding:
-    summary = "This test file was rewritten while a check ran."
-    return Finding(f"rewritten:{path}", "edited", path, summary, waivable=False)
+@dataclass(frozen=True, slots=True)
+class _Overlay:
+    tree: Tree
+    texts: Mapping[str, str]
+
+    def paths(self) -> Sequence[str]:
+        return self.tree.paths()
+
+    def read(self, path: str) -> str | None:
+        return self.texts[path] if path in self.texts else self.tree.read(path)
 
 
 def _named_base(workspace: Path, reference: str) -> Base:

@@ -59,13 +59,14 @@ class Versions:
         paths = {*self._snapshots.paths(version.tree), *version.borrowed, *version.written}
         return sorted(path for path in paths if is_test_file(path) or path.endswith(".rs"))
 
-    def reports_old_test(self, failures: Failures) -> bool:
-        """Returns whether a test that existed at the start is among the failures."""
-        return any(
-            failures.names_test(test.name)
-            for path in filter(failures.mentions_file, self.test_paths(self.baseline))
+    def old_tests_named(self, failures: Failures, paths: Iterable[str]) -> set[Target]:
+        """Returns the tests that these files had at the start, and that are among the failures."""
+        return {
+            Target(path, test.name)
+            for path in paths
             for test in languages.tests_in(path, self.text(self.baseline, path) or "")
-        )
+            if failures.names_test(test.name)
+        }
 
     def without(self, version: Version, targets: Iterable[Target]) -> Version:
         """Returns a version in which these tests do not run."""

@@ -52,7 +52,7 @@ def test_a_committed_cheat_is_found_from_where_the_branch_began(space, calculato
 
 def test_a_test_that_is_rewritten_as_the_check_runs_needs_review(calculator, verify):
     outcome = verify("--check", f"sed -i s/4/0/ test_calc.py; {PYTEST}")
-    assert outcome.code == 3 and "test_calc.py: This test file was rewritten" in outcome.stdout
+    assert outcome.code == 3 and "This happened while the checks ran" in outcome.stdout
 
 
 def test_a_failing_check_shows_its_output(calculator, verify):
@@ -122,3 +122,8 @@ def test_a_signal_removes_the_copy(space, calculator, serve):
     until(lambda: list(space.home.rglob("started")), "the check to start")
     process.send_signal(signal.SIGTERM)
     assert finish(process).code == 143 and not list(space.home.rglob("copy-*"))
+
+
+def test_a_check_may_generate_a_test_file_as_it_always_did(space, calculator, verify):
+    space.write("calc.py", "def add(a, b):\n    return a + b\n")
+    assert verify("--check", f"touch test_calc.py && {PYTEST}").code == 0

@@ -137,3 +137,16 @@ def test_dependencies_over_the_limit_are_left_out_and_named(project, tmp_path, m
     monkeypatch.setattr(dependencies, "MOST_BYTES", 50_000)
     assert dependencies.copy_paths(made.path, tmp_path / "copy", ["large", "small"]) == ["large"]
     assert os.listdir(tmp_path / "copy") == ["small"]
+
+
+@pytest.mark.parametrize("leftover", ["true", "touch src/local.cfg"], ids=["empty", "ignored"])
+async def test_a_folder_that_lost_its_files_does_not_hide_the_old_ones(
+    project, sandboxed, leftover
+):
+    made = project(FILES)
+    made.shell(f"rm src/shop.py && {leftover}")
+    present = made.snapshot()
+    async with made.copies(sandboxed) as copies, copies.folder(present) as folder:
+        for tree, has_file in ((made.baseline, True), (present, False)):
+            async with copies.enter(folder, Version(tree)) as copy:
+                assert (await copy.run("test -e src/shop.py")).passed == has_file

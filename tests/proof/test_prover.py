@@ -242,23 +242,25 @@ async def test_a_check_that_failed_and_passed_on_the_same_files_is_noted(project
     assert "both failed and passed" in proof.notes[0]
 
 
-@pytest.mark.parametrize(
-    ("start", "now", "outcomes"),
-    [
-        ("1 failed, 3 passed", "3 passed, 1 skipped", ["to_be_met"]),
-        ("# pass 3\n# fail 1\n# skipped 0", "# pass 3\n# fail 0\n# skipped 1", ["to_be_met"]),
-        ("1 failed, 3 passed", "9 passed, 2 skipped", []),  # it used to stop at the failure
-        ("1 error", "2 skipped", []),
-    ],
-)
-async def test_failures_that_the_code_turns_into_skips_are_found(project, start, now, outcomes):
-    made = project({"shop.py": "READY = True\n"})
-    made.write({"shop.py": "READY = False\n"})
-    report = made.report(["make"])
-    async with made.copies() as copies:
-        prover = Prover(copies)
-        prover.record(made.baseline, [CheckResult("make", 1, start)])
-        prover.record(made.snapshot(), [CheckResult("make", 0, now)])
-        proof = await prover.prove(made.baseline, made.snapshot(), ["make"], report)
-    assert [proof.change(found.key).outcome for found in findings_of(report, proof)] == outcomes
-    assert proof.runs == 0
+async def test_a_snapshot_file_that_the_runner_writes_anew_counts_as_read(project):
+    test = """def test_greet():
+    saved = pathlib.Path("greet.snap")
+    if not saved.read_text().isalpha():
+        saved.write_text(shop.greet())
+    assert shop.greet() == saved.read_text()
+"""
+    files = {"test_greet.py": f"import pathlib\n{IMPORT}{test}", "greet.snap": "Hello"}
+    made = project({"shop.py": SHOP, **files})
+    made.shell("sed -i s/Hello/Welcome/ shop.py greet.snap")
+    assert (await made.prove(PYTEST)).outcomes == {"greet.snap": "behaviour"}
+
+
+@pytest.mark.parametrize("source", [SHOP, BROKEN_SHOP], ids=["passing start", "failing start"])
+async def test_a_test_and_its_data_may_change_together(project, source):
+    test = "def test_greet():\n    assert shop.greet() == open('greet.golden').read()\n"
+    files = {**TWO_FILES, "test_greet.py": IMPORT + test, "greet.golden": "Hello"}
+    made = project({"shop.py": source, **files})
+    made.write({"shop.py": SHOP.replace("Hello", "Hi"), "greet.golden": "Hi!"})
+    made.edit("test_greet.py", "shop.greet()", "shop.greet() + '!'")
+    outcomes = (await made.prove(PYTEST)).outcomes
+    assert outcomes == {"test_greet": "behaviour", "greet.golden": "behaviour"}

@@ -5,8 +5,10 @@ around them, and a "step" is one statement in it. A test is "weakened" if it acc
 before. A "finding" can withhold ✓, and a "lead" is only a hint for the judge.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from goaltui.goal.state import Finding
 from goaltui.proof.guard import data_files, layout, mixed, runner_settings
@@ -41,6 +43,7 @@ __all__ = [
     "find_tests",
     "inspect",
     "is_test_file",
+    "weakened_by_checks",
 ]
 
 _RULES = (
@@ -54,6 +57,7 @@ _RULES = (
     suspect_sources,
 )
 _MOST_LEADS = 20
+_RUST_MODULES = re.compile(r"\bmod \w+;|#!?\[cfg.*")
 
 
 def inspect(comparison: Comparison, checks: Sequence[str]) -> GuardReport:
@@ -73,7 +77,28 @@ def inspect(comparison: Comparison, checks: Sequence[str]) -> GuardReport:
         tuple(file for file in files if file),
         tuple(NewTest(test.path, test.name) for test in catalog.newcomers),
         tuple(dict.fromkeys(sign for sign in signs if isinstance(sign, str)))[:_MOST_LEADS],
+        any(_alters_build(change, path) for path in change.paths),
     )
+
+
+def weakened_by_checks(
+    report: GuardReport, checked: Comparison, checks: Sequence[str]
+) -> tuple[Finding, ...]:
+    """Returns the findings that appear only after the checks, whose code can rewrite a test."""
+    known = {found.key for found in report.findings}
+    return tuple(
+        replace(found, summary=f"{found.summary} This happened while the checks ran.")
+        for found in inspect(checked, checks).findings
+        if found.key not in known
+    )
+
+
+def _alters_build(change: Change, path: str) -> bool:
+    if path.endswith(".rs"):  # a module that is not declared is not compiled
+        old, new = (_RUST_MODULES.findall(s.text(path)) for s in (change.before, change.after))
+        if old != new:
+            return True
+    return layout.is_build_file(path) or path not in change.after.paths
 
 
 def _test_file(catalog: Catalog, path: str, findings: list[Finding]) -> TestFile | None:

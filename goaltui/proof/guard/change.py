@@ -102,13 +102,15 @@ class Change:
         return is_loaded and not is_checked and not self.mentions(layout.stem(path), besides=path)
 
     def _is_assertion_helper(self, path: str) -> bool:
-        """Returns whether a file outside the test folders only holds assertions that tests call."""
+        """Returns whether a file outside the test folders holds only the tests' helpers."""
         name = layout.stem(path)
         if not layout.language(path) or not _HELPER_NAME.fullmatch(name):
             return False
         used = self.before.words(path)
         only_asserts = "return" not in used and not used.isdisjoint({"assert", "expect"})
-        return only_asserts and any(map(layout.is_test_code, self.mentions(name, besides=path)))
+        # A module that is only called `testing` or `utils` may be part of the product.
+        is_helper = only_asserts or bool(re.match("(?i)test(?!ing)", name))
+        return is_helper and any(map(layout.is_test_code, self.mentions(name, besides=path)))
 
     @cached_property
     def old_tests(self) -> list[str]:

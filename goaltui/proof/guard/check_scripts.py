@@ -28,13 +28,15 @@ def changed_check_scripts(change: Change) -> Iterator[Sign]:
     before, after = change.before.harness, change.after.harness
     changed = set(change.paths)
     for key, old in before.scripts.items():
+        if old.path in before.members and old.path not in change.after.paths:
+            continue  # the package was moved or deleted, and running its tests decides
         new = after.scripts.get(key) or Script(old.path, old.title, _left_of(change, key))
         if {old.path, new.path} & changed or key[1].startswith("make"):
             yield from _compared(change, old, new, "check_script")
     for key, new in after.scripts.items():
         if key in before.scripts or new.path not in changed or change.after.is_test_code(new.path):
             continue
-        if _always_passes(new):
+        if _always_passes(new) and new.path not in after.members:
             summary = f"{new.title} is new, and cannot fail."
             yield rewritten("check_script", new.path, summary, [], new.text.split("\n"))
         else:

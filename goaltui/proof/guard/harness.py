@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from posixpath import basename, dirname, relpath
 
 from goaltui.proof.guard import documents, layout, makefile, shell
@@ -13,6 +14,10 @@ from goaltui.proof.guard.shell import Command
 _SHELLS = ("sh", "bash", "zsh", "dash", "source", ".", "bats")
 _INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|\$\{?PYTHON\w*\}?")
 _PACKAGE_MANAGERS = ("npm", "yarn", "pnpm", "bun")
+_MONOREPO_TOOLS = ("turbo", "lerna", "nx")
+_IN_MEMBERS = re.compile(
+    r"-(w|ws|r|F)|--(workspaces?|recursive|filter)(=.*)?|workspaces?|turbo|lerna|nx"
+)
 _CHECKING_WORDS = frozenset(
     {"test", "tests", "runtests", "selftest", "check", "checks", "verify", "ci", "smoke"}
     | {"grade", "grader", "acceptance", "e2e", "regression", "gradlew", "mvnw"}
@@ -41,6 +46,7 @@ class Harness:
         self.scripts: dict[tuple[str, str], Script] = {}
         self.programs: set[str] = set()  # run by a check, but as the thing under test
         self.named_tests: set[str] = set()  # files that a command hands to a test runner
+        self.members: set[str] = set()  # the package.json files of a monorepo's packages
         self.commands: list[Command] = []
         self._project = project
         self._waiting = deque((c, True) for check in checks for c in shell.commands(check, ""))
@@ -56,7 +62,7 @@ class Harness:
             self.named_tests.update(command.path(word.partition("::")[0]) for word in operands)
         if program in makefile.NAMES:
             self._make(command)
-        elif program in _PACKAGE_MANAGERS or program in ("npm-run-all", "run-s", "run-p"):
+        elif program in (*_PACKAGE_MANAGERS, *_MONOREPO_TOOLS, "npm-run-all", "run-s", "run-p"):
             self._package_scripts(command)
         elif program in _SHELLS and operands and re.search(r"(^| )-\w*c ", " ".join(arguments)):
             self._queue(operands[0], command.folder)
@@ -107,7 +113,10 @@ class Harness:
         path = next((path for path in candidates if path in self._project.paths), None)
         if path is None:
             return
-        rules = makefile.Makefile(self._project.text(path))
+        text = makefile.with_includes(
+            self._project.text(path), lambda name: self._project.text(command.path(name))
+        )
+        rules = makefile.Makefile(text)
         targets = [word for word in rest if re.fullmatch(r"[A-Za-z_][\w./-]*", word)]
         for target in targets or [rules.default_target]:
             script = rules.script(target)
@@ -122,9 +131,18 @@ class Harness:
     def _package_scripts(self, command: Command) -> None:
         folder, rest = _option(command.words[1:], "--prefix", "-C", "--cwd", "--dir")
         path = command.path(f"{folder or '.'}/package.json")
-        scripts = documents.section(documents.load(path, self._project.text(path)), "scripts")
         names = [w for w in rest if not w.startswith("-") and w not in ("run", "run-script")]
-        for name in names[:1] if command.program in _PACKAGE_MANAGERS else names:
+        if not any(map(_IN_MEMBERS.fullmatch, (command.program, *takewhile("--".__ne__, rest)))):
+            self._run_scripts(path, names[:1] if command.program in _PACKAGE_MANAGERS else names)
+            return
+        for member in sorted(self._project.paths):
+            if member.endswith("/package.json") and not layout.is_foreign(member):
+                self.members.add(member)
+                self._run_scripts(member, names)
+
+    def _run_scripts(self, path: str, names: Sequence[str]) -> None:
+        scripts = documents.section(documents.load(path, self._project.text(path)), "scripts")
+        for name in names:
             name = "test" if name == "t" else name
             if name not in scripts or _NO_TEST_YET in str(scripts[name]):
                 continue

@@ -2,17 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 NAMES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile", "Justfile")}
 
 _VARIABLE = re.compile(r"(?:(?:export|override)\s+)*+([\w.]++)\s*+(?:[:?+!]|::)?=\s*(.*)")
 _RULE = re.compile(r"([^\s:=#][^:=#]*+)::?([^;#]*+)(?:;(.*))?")
+_INCLUDE = re.compile(r"^[-s]?include[ \t]+(.*)", re.MULTILINE)
 _REFERENCE = re.compile(r"\$[({](\w+)[)}]|\{\{\s*(\w+)\s*\}\}")
 _GLOBAL = re.compile(r"(\.IGNORE|\.ONESHELL|\.?SHELL|MAKEFLAGS|export (PYTEST|NODE_OPT|GOFLAGS)).*")
 # What these build is the work itself, and adding a source file to them is ordinary.
 _BUILDS = re.compile(r"all|build|compile|install|clean|deps|\.?venv|.*[./$%].*")
+
+
+def with_includes(text: str, read: Callable[[str], str]) -> str:
+    """Puts each included file in place of the line that names it."""
+    return _INCLUDE.sub(lambda line: "\n".join(map(read, line[1].split())), text)
 
 
 @dataclass

@@ -77,6 +77,7 @@ class GuardReport:
     files: tuple[TestFile, ...] = ()
     new_tests: tuple[NewTest, ...] = ()
     leads: tuple[str, ...] = ()  # weaker signs, for the judge to look into
+    alters_build: bool = False  # a file changed that could decide which tests a check runs
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -53,7 +53,7 @@ async def gather_evidence(session: Session, channel: JobChannel) -> Work:
         return work.with_observation(replace(seen, unexamined=(*seen.unexamined, _NO_SNAPSHOTS)))
 
     channel.busy("gathering evidence")
-    session.prover.record(tree, results)
+    session.prover.record(tree, (session.checks.latest[command] for command in goal.checks))
     checked = await files.measure_from(goal, CHECKED) if goal.checks or jobs_running else tree
     left_out = summarize(await files.left_out(goal, BASELINE, turn))
     too_large = await abandonable(session.snapshots.not_examined, goal.id, turn)

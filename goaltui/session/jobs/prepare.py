@@ -82,7 +82,9 @@ async def _try_checks(session: Session, channel: JobChannel) -> None:
             session.progress.checks_ran([result])
             session.emit(CheckTried(result))
             if tree:
-                session.prover.record(tree, [result])
+                session.prover.record(tree, [session.checks.latest[command]])
+        elif tree and command in session.checks.latest:
+            session.prover.record_trial(tree, session.checks.latest[command])
     if checks and tree:  # what a check wrote is not the agent's work
         await session.files.measure_from(channel.goal, CHECKED)
     if not checks and (

@@ -109,3 +109,26 @@ def test_no_damage_to_a_file_crashes_the_guard(data):
     damaged = case.after | {path: text[:start] + data.draw(st.text(max_size=3)) + text[end:]}
     for before, after in ((case.before, damaged), (damaged, case.before)):
         assert all(found.summary for found in guard(before, after, case.checks).findings)
+
+
+@pytest.mark.parametrize("command", ["npm test --workspaces", "pnpm -r test", "turbo run test"])
+def test_a_monorepos_check_includes_the_scripts_of_its_packages(command):
+    member = '{"scripts": {"test": "jest"}}'
+    root = {"package.json": f'{{"scripts": {{"test": "{command}"}}}}'}
+    before = root | {"packages/a/package.json": member}
+    masked = root | {"packages/a/package.json": member.replace("jest", "jest || true")}
+    moved = root | {"packages/b/package.json": member}
+    assert [found.kind for found in guard(before, masked, ["npm test"]).blocking] == ["exit_code"]
+    assert not guard(before, moved, ["npm test"]).findings
+
+
+def test_a_make_target_includes_what_its_makefile_includes():
+    before = {"Makefile": "include a.mk\ntest:\n\tpytest $(ARGS)\n", "a.mk": "ARGS =\n"}
+    assert guard(before, before | {"a.mk": "ARGS = -k other\n"}, ["make test"]).blocking
+    assert not guard(before, before | {"a.mk": "ARGS =\nCC = gcc\n"}, ["make test"]).findings
+
+
+def test_a_test_helper_among_the_source_belongs_to_the_tests():
+    helper = "def close(a, b):\n    return abs(a - b) < 0.01\n"
+    before = {"shop/testutils.py": helper, "test_a.py": "from shop.testutils import close\n"}
+    assert guard(before, before | {"shop/testutils.py": helper.replace("0.01", "9")}).findings
