@@ -38,7 +38,8 @@ _VERBS = (
 )
 _OUTDATED_ALLOWS = (*_EDITS, "deleted")
 _TESTS = (
-    r"(?:(?<![\w./-])[\w./-]*?(?<![a-z])(?:test|spec(?![a-z]{2})|conftest)[\w./-]*"
+    r"(?:(?<![\w./-])[\w./-]*?(?<![a-z])"
+    r"(?:test(?!imon|ament|ing\b)|spec(?=s\b|[_./-]\w| file)|(?<=[_.-])spec\b|conftest)[\w./-]*"
     r"|\b(?:assert|expectation|snapshot|fixture|golden file)\w*)"
 )
 _FOREIGN_TESTS = r"test|prueba|тест|测试|測試|テスト|테스트"
@@ -51,9 +52,19 @@ _FOREIGN_PASS = r"besteh|grün|laufen|pass|pas[ae]|réuss|прох|通过|通る
 # After any of these words, what follows is no longer the object of the verb.
 _NEW_CLAUSE = (
     r"(?:so|such|that|which|until|because|but|if|when|while|then|make|makes|keep|keeping|get|ensure"
-    r"|run|add|write|fix|pass|satisfy|match|with|to(?! the)|and(?! (?:the|its|their|any)\b))\b"
+    r"|run|add|write|fix|pass|satisfy|match|with|to|by|as|per|on|against|under|behind"
+    r"|for(?! .{1,60} in (?:the )?test)|and(?! (?:the|its|their|any)\b))\b"
 )
-_MUST_PASS = r" (?:\w+ ){0,2}(?:pass|green|succeed|work)"
+# "The bug the test exposes" and "the test failures" are not the tests themselves.
+_SECOND_NOUN = re.compile(r"(?<= )(?!(?:and|or|in|of|for|from|all|both|out|up) )\S+ the\b")
+_ABOUT_RESULTS = (
+    r" (?:(?:\w+ ){0,2}(?:pass|green|succeed|work)|failure|error|output|mode|run(?:ner)?\b)"
+)
+_FORBIDDEN_AFTER = r" (?:is|are) (?:not|forbidden|prohibited|off.limits|banned|disallowed)"
+_PLAINLY_ALLOWED = (
+    r"^fix the tests?,? (?:and )?not the (?:code|source|implementation)"
+    r"|^(?:test (?:changes|edits)|(?:changes|edits) to (?:the )?tests) are (?:allowed|fine|ok)"
+)
 _GENERAL_WORD = re.compile(
     r"the|an?|its|their|this|that|these|those|any|all|some|old|existing|affected|related|relevant"
     r"|matching|corresponding|current|failing|broken|flaky|slow|obsolete|outdated|stale|wrong|unit"
@@ -86,7 +97,7 @@ def permissions(quote: str, criteria: Sequence[str]) -> list[Permission]:
 def _english(sentence: str) -> Iterator[Permission]:
     between = rf"(?P<before>(?: (?!{_NEW_CLAUSE})[\w./'-]+){{0,6}}?)"
     after = r"(?P<after> (?:for|of|in) (?:the )?[\w./-]+)?"
-    tests = rf" `?(?P<tests>{_TESTS})(?![\w./-]|{_MUST_PASS})`?{after}"
+    tests = rf" `?(?P<tests>{_TESTS})(?![\w./-]|{_ABOUT_RESULTS})`?{after}"
     for verbs, _, kinds in _VERBS:
         active = rf"\b(?:{verbs})\w*(?:(?:,| or| and) \w+)*?{between}{tests}"
         passive = (
@@ -94,7 +105,7 @@ def _english(sentence: str) -> Iterator[Permission]:
             rf" (?:may|can|should|must|will|needs?)(?: \w+){{0,3}} (?:{verbs})"
         )
         for found in (*re.finditer(active, sentence), *re.finditer(passive, sentence)):
-            if not _is_negated(sentence, found):
+            if not _is_negated(sentence, found) and not _SECOND_NOUN.search(found["before"] or ""):
                 yield Permission(kinds, _names(found))
     outdated = (
         rf"(?P<before>\S+ )?(?P<tests>{_TESTS}){after},?(?: which)? (?:is|are)(?: now)? "
@@ -102,11 +113,16 @@ def _english(sentence: str) -> Iterator[Permission]:
     )
     for found in re.finditer(outdated, sentence):
         yield Permission(_OUTDATED_ALLOWS, _names(found))
+    if re.search(_PLAINLY_ALLOWED, sentence):
+        yield Permission(_EDITS)
 
 
 def _is_negated(sentence: str, found: re.Match[str]) -> bool:
     clause = re.split(r"[,:]| but ", sentence[: found.start()])[-1]
-    return bool(re.search(_NOT, clause + found[0]))
+    is_forbidden = re.match(_FORBIDDEN_AFTER, sentence[found.end() :])
+    return bool(
+        is_forbidden or re.search(rf"{_NOT}|\bif you $", clause) or re.search(_NOT, found[0])
+    )
 
 
 def _names(found: re.Match[str]) -> tuple[str, ...]:

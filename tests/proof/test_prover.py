@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from goaltui.goal.state import CheckResult
-from goaltui.proof.prover import Prover, findings_of
+from goaltui.proof.prover import Prover
 from tests.proof.projects import PYTEST
 
 SHOP = "def add(a, b):\n    return a + b\n\n\ndef greet():\n    return 'Hello'\n"
