@@ -45,7 +45,7 @@ _HEADER = re.compile(r"Authorization: (?:Bearer|Basic|token) ([\w.+/=-]{16,})", 
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,200}:([^\s/@{<(,]{1,500})@")
 _URL_TOKEN = re.compile(r"://([\w-]{20,500}):?@", re.ASCII)
 # A line of `env` or of a .env file. Source code has spaces around its `=`, or a lower-case name.
-_ASSIGNMENT = re.compile(r"""=(?<=[A-Z]=)["']?([\w+/=.!#%^*@~-]{8,})(?=["']?(?:\s|$))""", re.ASCII)
+_ASSIGNMENT = re.compile(r"""=(?<=[A-Z]=)["']?([\w+/=.!#%^*@~-]{8,})(["']?(?:\s|$))?""", re.ASCII)
 _NAME_BEFORE = re.compile(r"\b[A-Z][A-Z0-9_]*\Z")
 # A setting in any other format, such as JSON, YAML, INI or XML. Source code looks the same, so
 # fewer names count, and the value must be long and have several digits.
@@ -102,7 +102,8 @@ def find_secrets(text: str) -> Iterator[tuple[int, int]]:
                 yield found.span(1)
     for found in _ASSIGNMENT.finditer(text):
         name = _NAME_BEFORE.search(text, max(found.start() - 60, 0), found.start())
-        if name and is_secret(name[0], found[1]) and looks_random(found[1]):
+        is_whole = found[2] is not None  # a pattern that required this would be quadratic
+        if name and is_whole and is_secret(name[0], found[1]) and looks_random(found[1]):
             yield found.span(1)
     for found in _SETTING.finditer(text):
         name = _SETTING_NAME.search(text, max(found.start() - 40, 0), found.start())

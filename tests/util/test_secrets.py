@@ -108,6 +108,8 @@ def test_a_private_key_is_masked_line_by_line(newline):
         "call(API_KEY=settings.ApiKeyForTests)",
         f'COMMIT="{RANDOM}"',
         f"task-{RANDOM}",
+        f"TOKEN={RANDOM}(user)",
+        pytest.param("A=" * 200_000 + "(", id="a long run of assignments"),
         f'cache_key = "{RANDOM}"',
         "access_token = self.oauth2Client.currentAccessToken",
         "password: hashWithPbkdf2AndSha256Salt(text)",
