@@ -25,6 +25,8 @@ _READ_ONLY = _any_of("read-only file ?system", "resource busy", r"\b(?:EROFS|EBU
 _PROTECTED = _any_of(
     r"\.git/(?:\S*/)?(?:hooks|config|worktrees)", r"\.git['’]", r"\.pantheon", "config file"
 )
+_MISSING = _any_of("no such file", "ENOENT")
+_TEMP_PATH = re.compile(r"(?<![\w./])(?:/var)?/tmp/[\w./@+-]+")
 _NO_NETWORK = _any_of(
     *("network is unreachable", "(?:not|n't|to) resolve (?:host|address)", "name resolution"),
     *("name or service not known", "temporary failure resolving", "no such host"),
@@ -113,7 +115,14 @@ def _file_cause(sandbox: Sandbox, output: str) -> str:
             "only the workspace and private temp and cache folders are writable. "
             "The user can add folders with the sandbox_writable setting."
         )
+    missing = "\n".join(filter(_MISSING.search, output.splitlines()))
     workspace = sandbox.workspace
+    for path in _TEMP_PATH.findall(missing):
+        if os.path.exists(path) and os.path.commonpath([path, workspace]) in ("/", "/tmp"):
+            return (
+                f"{path} is hidden, because commands have a private /tmp. The user can move it, "
+                "or add its folder to the sandbox_writable setting."
+            )
     is_root = os.geteuid() == 0
     if "Permission denied" in output and is_root and workspace.exists() and workspace.stat().st_uid:
         return (

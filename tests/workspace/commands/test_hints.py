@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -51,3 +52,16 @@ def test_the_network_is_blamed_only_for_what_it_did():
     listed = Sandbox(Path("/project"), hosts=AllowedHosts(["example.com"]))
     assert "HTTPS_PROXY" in explain(listed, "git fetch", output, failed=True)
     assert not explain(Sandbox(Path("/project"), True), "git fetch", output, failed=True)
+
+
+def test_a_file_in_the_users_own_tmp_is_said_to_be_hidden():
+    with tempfile.NamedTemporaryFile(dir="/tmp") as file:
+        hints = [
+            explain(Sandbox(workspace), "make", f"{name}: No such file or directory", failed=True)
+            for workspace, name in [
+                (Path("/project"), file.name),
+                (Path("/project"), f"{file.name}-gone"),
+                (Path(file.name), file.name),
+            ]
+        ]
+    assert f"{file.name} is hidden" in hints[0] and hints[1:] == ["", ""]
