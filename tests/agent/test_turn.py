@@ -5,7 +5,6 @@ import itertools
 import pytest
 
 from goaltui import protocol
-from goaltui.agent import prompts
 from goaltui.protocol import Resume
 from tests.support.strict_api import Reply, call, calls, http_error, say, verdict
 
@@ -85,10 +84,6 @@ async def test_the_plan_is_stored_with_ids_and_bad_plans_are_refused(serve, driv
     assert ([task.id for task in session.goal.plan], session.goal.notes) == (["T-01"], ("UTC",))
 
 
-def wants_summary(request):
-    return prompts.SUMMARY_REQUEST in request.latest
-
-
 class TestCompaction:
     STATE = ("Print the numbers", "Skip none", "$ true", "Count high", "Only half is there.")
 
@@ -102,14 +97,14 @@ class TestCompaction:
         def respond(request):
             if request.is_judge:
                 return next(judge, verdict("done", met=[True, True]))
-            return summarise(request) if wants_summary(request) else next(agent, say("Printed."))
+            return summarise(request) if request.asks_for_summary else next(agent, say("Printed."))
 
         return serve(respond, **options)
 
     async def pursue(self, drive, api, **settings):
         session = drive(api, subgoals=("Skip none",), checks=("true",), **settings)
         assert await session.ending("/goal Print the numbers") == "achieved"
-        working = [request for request in api.agent if not wants_summary(request)]
+        working = [request for request in api.agent if not request.asks_for_summary]
         assert all(words in request.text for request in working[2:] for words in self.STATE)
         assert len(working) < len(api.agent)
         return session, working
