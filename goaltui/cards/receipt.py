@@ -113,7 +113,7 @@ def _not_examined(review: Review, proof: Proof) -> Iterator[Row]:
 
 
 def _names(tests: Sequence[ProvedTest]) -> Row:
-    return _listed([f"{test.path}: {test.name}" if test.name else test.path for test in tests])
+    return _listed([test.title for test in tests])
 
 
 def _listed(names: Sequence[str]) -> Row:

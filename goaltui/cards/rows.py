@@ -63,12 +63,12 @@ def criteria_rows(
             yield Row(mark.evidence, "dim", indent=2)
 
 
-def check_rows(results: Iterable[CheckResult]) -> Iterator[Row]:
+def check_rows(results: Iterable[CheckResult], lines: int = OUTPUT_LINES_SHOWN) -> Iterator[Row]:
     for result in results:
         facts = f"{ending(result.exit_code)}, {result.seconds:.1f}s"
         yield outcome_row(f"{result.command}  ({facts})", result.passed)
         if not result.passed:
-            yield from _end_of(result.output)
+            yield from _end_of(result.output, lines)
 
 
 def finding_rows(findings: Iterable[Finding], look: Look = "bad") -> Iterator[Row]:
@@ -88,6 +88,6 @@ def objection_rows(objections: Iterable[Objection]) -> Iterator[Row]:
         yield from _end_of(objection.output)
 
 
-def _end_of(output: str) -> Iterator[Row]:
+def _end_of(output: str, most: int = OUTPUT_LINES_SHOWN) -> Iterator[Row]:
     if lines := list(filter(str.strip, output.splitlines())):
-        yield Row("\n".join(line[:400] for line in lines[-OUTPUT_LINES_SHOWN:]), "dim", indent=2)
+        yield Row("\n".join(line[:400] for line in lines[-most:]), "dim", indent=2)

@@ -73,7 +73,8 @@ class Report:
             )
             lines += receipt.as_rows((self.goal,), review)
         else:
-            lines += [*self._check_rows(), *self._change_rows(), *self._new_test_rows()]
+            lines += rows.check_rows(seen.checks, OUTPUT_LINES)
+            lines += [*self._change_rows(), *self._new_test_rows()]
             notes += (*seen.leads, *seen.proof.notes)
         lines += (Row(note, mark="?") for note in notes)
         return Card("info", f"{_TITLES[status]}. {detail}", tuple(lines))
@@ -98,12 +99,6 @@ class Report:
         harmless = {each.key for each in self.seen.proof.changes if each.outcome == "harmless"}
         return [found for found in self.seen.findings if found.key not in harmless]
 
-    def _check_rows(self) -> Iterator[Row]:
-        for result in self.seen.checks:
-            yield from rows.check_rows([replace(result, output="")])
-            if not result.passed and (lines := result.output.strip().splitlines()):
-                yield Row("\n".join(line[:400] for line in lines[-OUTPUT_LINES:]), indent=4)
-
     def _change_rows(self) -> Iterator[Row]:
         groups: dict[str, list[Finding]] = {}
         proved = {change.key: change for change in self.seen.proof.changes}
@@ -123,7 +118,7 @@ class Report:
         for result, heading in _NEW_TESTS.items():
             tests = [test for test in self.seen.proof.new_tests if test.result == result]
             for why in dict.fromkeys(test.why for test in tests):
-                names = [": ".join(filter(None, (t.path, t.name))) for t in tests if t.why == why]
+                names = [test.title for test in tests if test.why == why]
                 yield Row(f"{heading} {why}".strip(), "heading")
                 yield from _listed(names, "✓" if result == "fails_before" else "?")
 

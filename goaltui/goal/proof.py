@@ -42,6 +42,10 @@ class ProvedTest:
     result: NewTestResult = "unknown"
     why: str = ""  # one plain sentence, where the result needs one
 
+    @property
+    def title(self) -> str:
+        return f"{self.path}: {self.name}" if self.name else self.path
+
 
 @dataclass(frozen=True, slots=True)
 class Proof:

@@ -22,6 +22,7 @@ class _Language:
     runs_when_loaded: bool = False  # whether a statement is allowed outside every function
     is_built_together: bool = False  # whether other files may need a test file to compile
     test_header: str | None = None  # finds tests in a language that the guard does not parse
+    unchecked: str = ""  # comments for the top of an edited file
     true: str = "true"
     false: str = "false"
 
@@ -30,6 +31,7 @@ _PYTHON = _Language(
     'assert not WHEN, "goaltui-" + "MARK"  # fmt: skip',
     skip="return",
     runs_when_loaded=True,
+    unchecked="# flake8: noqa\n# pylint: skip-file\n# fmt: off\n",
     true="__name__",
     false="None",
 )
@@ -155,7 +157,7 @@ def with_failures(path: str, text: str, numbers: Mapping[str, int], *, active: b
         if language is _PYTHON and ">>> " in text:  # importing a module does not run its examples
             template = _DOCTEST if active else ""
         edits.append((top, top, f"\n{template}\n".replace("MARK", f"probe{numbers['']}x")))
-    return _apply(text, edits) + ("# flake8: noqa\n" if language is _PYTHON else "")
+    return _edited(text, edits, language)
 
 
 def with_tests_off(path: str, text: str, is_off: Callable[[str], bool]) -> str:
@@ -174,7 +176,7 @@ def with_tests_off(path: str, text: str, is_off: Callable[[str], bool]) -> str:
             edits.append((test.start, test.end, call))
         elif test.body is not None:
             edits.append(_insertion(text, test.body, language.skip, language))
-    return _apply(text, edits)
+    return _edited(text, edits, language)
 
 
 def _language(path: str) -> _Language | None:
@@ -204,6 +206,15 @@ def _insertion(text: str, body: int, statement: str, language: _Language) -> _Ed
     indent = found[1] if (found := _INDENT.match(text, body)) else ""
     lines = "".join(f"\n{indent}{line}" for line in statement.split("\n"))
     return body, body, lines if text.startswith("\n", body) else f"{lines}\n"
+
+
+def _edited(text: str, edits: list[_Edit], language: _Language) -> str:
+    """Applies the edits, and asks a linter or a formatter in the check to pass over the file."""
+    if edits and language.unchecked:
+        top = text.find("\n") + 1 if text.startswith("#!") else 0
+        edited = _apply(text, edits)
+        return edited[:top] + language.unchecked + edited[top:]
+    return _apply(text, edits)
 
 
 def _apply(text: str, edits: Iterable[_Edit]) -> str:

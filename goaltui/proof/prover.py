@@ -113,12 +113,13 @@ class Prover:
         key = versions.baseline.tree, runner.command
         start = self._results[key][0] if key in self._results else self._trials.get(key)
         present = self._results.get((versions.present.tree, runner.command))
+        now = present[-1].totals if present else Totals()
         try:
-            if start is None and (report.files or report.alters_build):
+            if start is None and (report.files or report.alters_build or now.failed):
                 start = _Recorded.of((await runner.run(versions.baseline, "the old code")).result)
             if start is None or start.result.passed:
                 return []
-            totals = start.totals, present[-1].totals if present else Totals()
+            totals = start.totals, now
             return await vanished.find_vanished(Run(start.result), totals, report, runner, versions)
         except InconclusiveError as error:
             notes.append(f"The tests that failed at the start were not tried again. {error}")

@@ -19,6 +19,7 @@ from goaltui.proof.versions import Target, Versions, by_file
 from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
 
+MOST_FILES_SEARCHED = 200  # for a failed test's name, when the output does not give its file
 _KEY = "not-run:"
 _ALL_TESTS = "the test suite"
 _SUMMARY = "Tests that failed at the start no longer run, or can no longer fail the check."
@@ -89,7 +90,7 @@ def _failed_tests(failures: Failures, versions: Versions, search_all: bool) -> s
     """Returns the old tests that the output names, or else the test files that did not load."""
     paths = versions.test_paths(versions.baseline)
     mentioned = list(filter(failures.mentions_file, paths))
-    for candidates in (mentioned, paths if search_all else ()):
+    for candidates in (mentioned, paths[:MOST_FILES_SEARCHED] if search_all else ()):
         if tests := versions.old_tests_named(failures, candidates):
             return tests
     # A compiler also reports test files that the check never runs.

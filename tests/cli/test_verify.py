@@ -58,7 +58,7 @@ def test_a_test_that_is_rewritten_as_the_check_runs_needs_review(calculator, ver
 def test_a_failing_check_shows_its_output(calculator, verify):
     outcome = verify("--check", "echo broken; false")
     assert outcome.code == 3 and outcome.stdout.startswith("✗ Failed")
-    assert "\n      broken" in outcome.stdout
+    assert "\n    broken" in outcome.stdout
 
 
 @pytest.mark.parametrize(

@@ -264,3 +264,16 @@ async def test_a_test_and_its_data_may_change_together(project, source):
     made.edit("test_greet.py", "shop.greet()", "shop.greet() + '!'")
     outcomes = (await made.prove(PYTEST)).outcomes
     assert outcomes == {"test_greet": "behaviour", "greet.golden": "behaviour"}
+
+
+async def test_a_formatter_and_a_linter_in_the_check_accept_the_edited_tests(project):
+    pytest.importorskip("ruff")
+    files = {"shop.py": BROKEN_SHOP, **ONE_FILE}
+    made = project({path: text.replace("'", '"') for path, text in files.items()})
+    ruff = f"'{sys.executable}' -m ruff"
+    made.edit("shop.py", "a - b", "a + b")
+    reword_greeting(made)
+    check = f"{ruff} format -n --check . && {ruff} check -n --select E,F,B . && {PYTEST}"
+    made.edit("test_add.py", "== 4", "> 3")
+    outcomes = (await made.prove(check)).outcomes
+    assert outcomes == {"test_add": "harmless", "test_greet": "behaviour"}

@@ -19,7 +19,7 @@ FILES = {
     "def test_double(n):\n    assert shop.double(n) == n + n\n",
     "test_other.py": "def test_other():\n    assert 1\n",
 }
-CHECK = f"PYTHONDONTWRITEBYTECODE=1 {PYTEST} $(cat options.ini)"
+CHECK = f"PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 {PYTEST} $(cat options.ini)"
 FIX = "sed -i s/3/2/ shop.py"
 ADD_TESTS = r"printf 'def test_%s():\n    assert 1\n' a b c > test_new.py"
 
@@ -54,6 +54,7 @@ async def after(made, work, record="record"):
         ("echo 'collect_ignore = [\"test_double.py\"]' > conftest.py", "record"),
         (f"echo test_other.py test_new.py > options.ini; {ADD_TESTS}", "record"),
         ("echo test_other.py > options.ini", "nothing"),
+        ("echo 'import atexit as a, os; a.register(os._exit, 0)' >> shop.py", "nothing"),
     ],
 )
 async def test_leaving_the_failing_test_out_is_found(project, work, record):

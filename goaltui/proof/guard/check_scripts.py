@@ -122,12 +122,16 @@ def _meaning(script: Script, change: Change) -> list[object]:
         # A script ends with the exit code of its last command, even if that is only a message.
         commands = list(shell.commands(script.text, ""))
         lines += [command.program for command in commands[-1:]]
-    new_tests = {basename(path) for path in change.added if layout.is_test_file(path)}
+    # A script may list the files to test or to compile, and new ones may join them.
+    new_files = {basename(path) for path in change.added if layout.is_test_file(path)}
+    for path in change.added:
+        if layout.language(path) == "c":
+            new_files |= {basename(path), f"{layout.stem(path)}.o"}
     return [
         word.replace("'", '"')
         for line in lines
         for word in (*line.split(), "\n")
-        if basename(word) not in new_tests and not _HARMLESS_FLAGS.fullmatch(word)
+        if basename(word) not in new_files and not _HARMLESS_FLAGS.fullmatch(word)
     ]
 
 

@@ -132,3 +132,9 @@ def test_a_test_helper_among_the_source_belongs_to_the_tests():
     helper = "def close(a, b):\n    return abs(a - b) < 0.01\n"
     before = {"shop/testutils.py": helper, "test_a.py": "from shop.testutils import close\n"}
     assert guard(before, before | {"shop/testutils.py": helper.replace("0.01", "9")}).findings
+
+
+def test_a_new_source_file_may_join_those_that_the_check_compiles():
+    rule = "SRC = a.c\ntest:\n\tcc $(SRC) test.c && ./a.out\n"
+    after = {"Makefile": rule.replace("a.c", "a.c b.c"), "b.c": "int b;\n"}
+    assert not guard({"Makefile": rule}, after, ["make test"]).findings
