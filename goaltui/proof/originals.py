@@ -235,11 +235,11 @@ class _Trial:
     async def _probe(self, version: Version, changes: Collection[Change]) -> list[Change]:
         """Records which of these tests the check runs. Returns the changes that no check runs."""
         changes = [change for change in changes if change.target not in self._reached]
-        # An added file has no original, so it is tried as it is now.
-        added = [change.file.path for change in changes if change.file.status == "added"]
-        borrowed = {**version.borrowed, **dict.fromkeys(added, self._versions.present.tree)}
-        targets = {change.target for change in changes}
-        self._reached |= await self._probes.reached(replace(version, borrowed=borrowed), targets)
+        # An added file has no original. Beside the originals it may define a moved test twice.
+        added = {change.target for change in changes if change.file.status == "added"}
+        others = {change.target for change in changes} - added
+        self._reached |= await self._probes.reached(version, others)
+        self._reached |= await self._probes.reached(self._versions.present, added)
         return [change for change in changes if change.target not in self._reached]
 
     def _named_tests(self, run: Run) -> set[Target]:

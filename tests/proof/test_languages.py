@@ -155,3 +155,14 @@ def test_a_python_failure_shows_its_marker_only_when_it_runs(text):
 )
 def test_failed_tests_are_read_from_the_output(output, failed, passed):
     assert Failures(output).names_test(failed) and not Failures(output).names_test(passed)
+
+
+@pytest.mark.parametrize("shop", ["go"], indirect=True)
+@pytest.mark.parametrize(("tag", "outcome"), [("go1.1", "harmless"), ("never", "unproven")])
+async def test_a_go_test_may_move_behind_a_build_tag_that_holds(shop, tag, outcome):
+    made, tests, _ = shop
+    head, greet = GO_TEST[: GO_TEST.index("func")], GO_TEST[GO_TEST.index("func TestGreet") :]
+    made.edit("shop.go", "a - b", "a + b")
+    made.edit("shop_test.go", greet, "")
+    made.write({"greet_test.go": f"//go:build {tag}\n\n{head}{greet}"})
+    assert (await made.prove(tests)).outcomes == {"greet_test.go": outcome}
