@@ -3,10 +3,6 @@
 import codecs
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from charset_normalizer import CharsetMatch
 
 SNIFFED_BYTES = 8_000  # as far as git looks for a NUL
 _MARKED = (
@@ -16,30 +12,12 @@ _MARKED = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-_LATIN = r"(?<![^\0-\x7f])[^\0-\x7f]{1,2}(?![^\0-\x7f])"  # accents stand among plain letters
-_WORD = r"(?<![^\W\d_])(?:[{0}]?[{1}]+|[{0}]+)(?![^\W\d_])|[«»—…№]"
-# The encodings that are guessed, and what everyday text looks like in each: a pattern for its
-# words, or for the bytes of the characters that its standard lists as frequent. Where several fit
-# equally well, the earlier one is chosen.
-_EVERYDAY: dict[str, str | bytes] = {
-    "cp1252": _LATIN,
-    "cp1251": _WORD.format("Ѐ-ЯҐ", "а-џґ"),
-    "cp949": rb"[\xa1\xa3\xb0-\xc8][\xa1-\xfe]",
-    "gb18030": rb"[\xa1\xa3\xb0-\xd7][\xa1-\xfe]",
-    "euc_jp": rb"[\xa1\xa3-\xa5\xb0-\xcf][\xa1-\xfe]",
-    "cp932": rb"[\x81-\x83\x88-\x98].",
-    "big5": rb"[\xa1\xa4-\xc6].",
-    "cp1250": _LATIN,
-    "cp1253": _WORD.format("Ά-Ϋ", "ά-ώ"),
-}
-_LEGACY = tuple(_EVERYDAY)
 _DECLARATION = re.compile(rb"""(?:coding|charset)\s*[:=]\s*["']?([-\w]+)""")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _WIDE_CHARACTER = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _NON_ASCII_PAIR = re.compile(rb"[\x80-\xff]{2}")
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a]")
 _SAMPLE_BYTES = 2**20
-_READ_WHOLE_BYTES = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,35 +89,17 @@ def _declared(data: bytes) -> Encoding | None:
 
 
 def _guess(data: bytes) -> Encoding:
-    from charset_normalizer import from_bytes  # slow to import, and rarely needed
+    import chardet  # slow to import, and rarely needed
 
-    sample = data
-    if len(data) > _READ_WHOLE_BYTES:  # the library's own samples of source code are all ASCII
-        sample = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    as_utf8 = sample[:_SAMPLE_BYTES].decode(errors="surrogateescape")
+    # Source code is nearly all ASCII, which says nothing about the encoding.
+    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())[:_SAMPLE_BYTES]
+    as_utf8 = sample.decode(errors="surrogateescape")
     if len(_WIDE_CHARACTER.findall(as_utf8)) >= len(_STRAY_BYTE.findall(as_utf8)):
         return Encoding()  # UTF-8 with a few damaged bytes
-    # A lone sign among ASCII, as in "5°C" or "£5", would be taken for Chinese or Russian.
-    choices = _LEGACY if _NON_ASCII_PAIR.search(sample) else _LEGACY[:1]
-    # The library finds no fault in a few rare characters, so the likeliest choices are found first.
-    shares = {codec: _everyday_share(sample[:SNIFFED_BYTES], codec) for codec in choices}
-    choices = tuple(codec for codec in choices if shares[codec] >= max(shares.values()) - 0.1)
-    matches = from_bytes(sample, cp_isolation=list(choices))
-    by_preference = sorted(matches, key=lambda match: _LEGACY.index(_most_usual(match)))
-    best = _most_usual(min(by_preference)) if matches else choices[0]
-    return Encoding(best if fits(data, best) else "latin-1", is_guess=True)
-
-
-def _everyday_share(sample: bytes, codec: str) -> float:
-    """Returns the share of the characters, ASCII aside, that are usual in the encoding."""
-    text, pattern = sample.decode(codec, "replace"), _EVERYDAY[codec]
-    wide = _WIDE_CHARACTER.findall(text)
-    if isinstance(pattern, str):
-        usual = sum(map(len, re.findall(pattern, text)))
-    else:
-        usual = sum(bool(re.match(pattern, each.encode(codec, "replace"))) for each in wide)
-    return usual / max(len(wide), 1)
-
-
-def _most_usual(match: "CharsetMatch") -> str:
-    return min(match.could_be_from_charset, key=_LEGACY.index)
+    found = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    # A few lone accents or signs, as in "café" or "£5", are too little for the library to go on.
+    is_western = found["confidence"] < 0.1 and not _NON_ASCII_PAIR.search(sample)
+    codec = "cp1252" if is_western else codecs.lookup(found["encoding"] or "latin-1").name
+    return Encoding(codec if fits(data, codec) else "latin-1", is_guess=True)

@@ -40,6 +40,10 @@ ENCODINGS = [
     ("gbk", b"", "# 测试文件"),
     ("euc_kr", b"", "# 합계"),
     ("big5", b"", "# 計算總額"),
+    ("koi8-r", b"", "/* Считает сумму заказа */"),
+    ("cp1250", b"", "/* Oblicza łączną sumę zamówienia */"),
+    ("cp1254", b"", "/* Sipariş toplamını hesaplar */"),
+    ("cp1252", b"", "- Fix the café bug"),
     ("koi8-r", b"", "# coding: koi8-r привет"),
 ]
 
@@ -122,13 +126,13 @@ async def test_one_legacy_line_in_a_long_file_is_read_rightly(tools, tmp_path):
 
 
 async def test_a_wrong_guess_can_be_corrected_and_edits_follow(tools, tmp_path):
-    lay_out(tmp_path, {"f": "// Считает сумму заказа\n".encode("koi8-r")})
+    lay_out(tmp_path, {"f": "// Считает сумму заказа\n".encode("cp866")})
     assert "right `encoding`" in await tools.text("read", file_path="f")
     for codec in ("utf-8", "no such codec", "hex"):
         assert "not valid in" in await tools.error("read", file_path="f", encoding=codec)
-    assert "сумму" in await tools.text("read", file_path="f", encoding="koi8-r")
+    assert "сумму" in await tools.text("read", file_path="f", encoding="cp866")
     await edit(tools, "сумму", "цену")
-    assert (tmp_path / "f").read_bytes() == "// Считает цену заказа\n".encode("koi8-r")
+    assert (tmp_path / "f").read_bytes() == "// Считает цену заказа\n".encode("cp866")
 
 
 @pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
