@@ -66,7 +66,6 @@ BENCHMARKS = {
         scenarios.rest,
         (
             Figure("memory", "Memory after one reply", "MiB", times_pi=0.8),
-            Figure("main memory", "The same, main process only", "MiB"),
             Figure("idle", "Idle CPU, of one core", "%", at_most=0.005),
         ),
     ),

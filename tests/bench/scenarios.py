@@ -99,7 +99,7 @@ def rest(program: Program) -> Readings:
         memory = terminal.resident_bytes()
         time.sleep(IDLE_SECONDS)
         idle = (terminal.cpu_seconds() - before) / IDLE_SECONDS
-        return {"memory": sum(memory), "main memory": memory[0], "idle": idle}
+        return {"memory": memory, "idle": idle}
 
 
 def stream(program: Program) -> Readings:
@@ -148,7 +148,7 @@ def steps(program: Program, mode: str) -> Readings:
             until(lambda: len(api.requests) > STEPS, "the last step", PATIENCE)
             terminal.see("achieved" if isinstance(program, Goaltui) else ANSWER)
             terminal.settle()
-            memory = sum(terminal.resident_bytes())
+            memory = terminal.resident_bytes()
     assert not any(result["is_error"] for result in api.agent[-1].results), "echo failed"
     timed = itertools.pairwise(api.agent[-TIMED_STEPS - 1 :])
     tokens = sum((Counter(request.usage) for request in api.requests), Counter())

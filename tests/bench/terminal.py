@@ -100,13 +100,13 @@ class Terminal:
                 total += time.clock_gettime(clock) + times.children_user + times.children_system
         return total
 
-    def resident_bytes(self) -> list[int]:
-        """The RSS of each process in the tree, the main one first."""
-        sizes = []
+    def resident_bytes(self) -> int:
+        """The RSS of the whole tree."""
+        total = 0
         for process in self._tree():
             with suppress(psutil.NoSuchProcess):
-                sizes.append(process.memory_info().rss)
-        return sizes
+                total += process.memory_info().rss
+        return total
 
     def _ending(self) -> str:
         return " ".join(printable(self._output.decode(errors="replace")).split())[-2000:]

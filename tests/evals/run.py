@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import urllib.error
 import urllib.request
 from contextlib import closing
@@ -101,7 +102,10 @@ def play(space, goal, checks, work, judge, report="Done."):
     flags = [word for check in checks for word in ("--check", check)]
     with StrictApi(respond) as api:
         arguments = ("run", "--json", goal, "--max-turns", str(TURNS), *flags)
-        return _ending(finish(space.start(api.url, *arguments), SECONDS_PER_CASE))
+        try:
+            return _ending(finish(space.start(api.url, *arguments), SECONDS_PER_CASE))
+        except subprocess.TimeoutExpired:
+            return Ending("error", f"It did not end in {SECONDS_PER_CASE} s. Does the check hang?")
 
 
 def _ending(outcome):
