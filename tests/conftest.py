@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.proof.projects import Project
 from tests.support.driver import Driver, launch_for
 from tests.support.harness import Workspace
 from tests.support.strict_api import StrictApi, scripted
@@ -86,3 +87,10 @@ async def drive(space):
     yield start
     for driver in drivers:
         await driver.close()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """`project(files)` writes the files, and takes them as the goal's start."""
+    (folder := tmp_path / "my project").mkdir()
+    return lambda files: Project(folder, files)

@@ -1,26 +1,10 @@
 """How a worker reports to the session while it handles a request."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Protocol
 
-from goaltui.agent.conversation import Preamble
-from goaltui.goal.state import Goal
 from goaltui.model.api import Usage
-from goaltui.model.content import Message, ToolUse
 from goaltui.protocol import Answer, Event, Question
-
-
-@dataclass(frozen=True, slots=True)
-class History:
-    """A copy of the agent's conversation."""
-
-    preamble: Preamble | None
-    messages: tuple[Message, ...]
-    tokens: int
-    new_tokens: int  # added since the last compaction
-    goal: Goal | None  # the one that the agent is working on
-    compaction_wanted: bool = False
 
 
 class Channel(Protocol):
@@ -40,28 +24,3 @@ class Channel(Protocol):
 
     def running_tool(self) -> AbstractContextManager[None]:
         """Marks a tool call, which a pause by the user lets finish."""
-
-
-class HistoryChannel(Channel, Protocol):
-    """Adds the conversation, which the session stores. Each change is saved before it returns."""
-
-    def history(self, take_queued: bool = True) -> History: ...
-
-    def has_queued_message(self) -> bool: ...
-
-    def add_message(self, message: Message) -> None: ...
-
-    def replace_history(self, messages: tuple[Message, ...]) -> None: ...
-
-    def store_preamble(self, preamble: Preamble) -> None: ...
-
-    def note(self, text: str) -> None:
-        """Leaves text for the agent's next step."""
-
-    async def tool_was_used(self, call: ToolUse) -> None:
-        """Lets the session add a note, such as the instructions of a folder that is new."""
-
-    async def files_are_new(self) -> bool:
-        """Returns whether the files are in a state that they have not been in before."""
-
-    def context_measured(self, tokens: int, window: int) -> None: ...

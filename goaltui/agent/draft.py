@@ -2,7 +2,7 @@
 
 import msgspec
 
-from goaltui.agent.query import STRINGS, json_objects, object_schema
+from goaltui.agent.inquiry import STRINGS, json_objects, object_schema
 from goaltui.goal.contract import Contract
 from goaltui.model.api import Prompt
 from goaltui.model.content import user_message

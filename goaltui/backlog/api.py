@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from goaltui import config, limits
-from goaltui.backlog import adding, locks
-from goaltui.backlog.checkout import Checkout
+from goaltui.backlog import adding
+from goaltui.backlog.goal_branch import GoalBranch
 from goaltui.backlog.merge import Merge, MergeResult
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import PROVED, Feedback, Row, storable
 from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
+from goaltui.util import locks
 from goaltui.util.errors import UserError
 from goaltui.util.threads import to_the_end
 
@@ -71,8 +72,8 @@ class Backlog:
         if flags:
             self.store.update_work(goal_id, run_flags=storable(flags))
 
-    def checkout(self, goal_id: str) -> Checkout:
-        return Checkout(self.project, self.store, goal_id)
+    def checkout(self, goal_id: str) -> GoalBranch:
+        return GoalBranch(self.project, self.store, goal_id)
 
     def add(
         self,

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from goaltui.backlog.git import Git
-from goaltui.workspace.commands.copies import BRANCH_FOLDER
+from goaltui.checkout.git import Git
+from goaltui.sandbox.original import BRANCH_FOLDER
 
 SLUG_CHARACTERS = 40
 

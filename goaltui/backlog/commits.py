@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from goaltui import cards
-from goaltui.backlog.git import Git
+from goaltui.checkout.git import Git
 from goaltui.goal.state import Goal
 from goaltui.protocol import GoalAchieved
 from goaltui.util.errors import UserError

@@ -3,24 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from goaltui.backlog.checkout import Checkout
-from goaltui.backlog.dependencies import copy_dependencies, prepare_mounts
-from goaltui.backlog.git import GitFailed
+from goaltui.backlog.goal_branch import GoalBranch
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import Feedback
 from goaltui.backlog.store import Store
-from goaltui.backlog.worktree import Worktree
+from goaltui.checkout.git import GitFailed
 from goaltui.config import Settings
 from goaltui.goal.state import CheckResult
 from goaltui.proof.checks import Checks
+from goaltui.sandbox.choice import sandbox_for_checks
+from goaltui.sandbox.scratch import remove_tree
+from goaltui.sandbox.shell import Shell
 from goaltui.util import paths
 from goaltui.util.errors import UserError
 from goaltui.util.text import clip, count, ending, one_line
 from goaltui.util.threads import to_the_end
-from goaltui.workspace.commands.copies import can_mount
-from goaltui.workspace.commands.sandbox import Sandbox, unavailable
-from goaltui.workspace.commands.scratch import remove_tree
-from goaltui.workspace.commands.shell import Shell
 
 OUTPUT_CHARACTERS = 2_000
 FILE_NAMES_CHARACTERS = 300
@@ -40,7 +37,7 @@ class Merge:
         self._git = project.git
         self._store = store
         self._id = goal_id
-        self._checkout = Checkout(project, store, goal_id)
+        self._checkout = GoalBranch(project, store, goal_id)
         if (branch := self._git.current_branch()) is None:
             raise UserError("No branch is checked out. Switch to the branch to merge into.")
         self._branch = branch.removeprefix("refs/heads/")
@@ -52,8 +49,8 @@ class Merge:
         # since. The review showed none of that work, so the merge must not bring it in.
         self._own_changes_only = self._git.lacks_work_of(self._target, self._base)
         # The packages that the goal installed belong to its worktree's path.
-        self._copy = Worktree(project, goal_id if self._has_packages else "merge")
-        self._workspace = self._copy.top / self._folder
+        self._copy = project.worktree(goal_id if self._has_packages else "merge")
+        self._workspace = self._copy.root / self._folder
 
     async def run(self, settings: Settings, on_progress: Callable[[str], None]) -> MergeResult:
         await to_the_end(self._require_earlier_goals)
@@ -119,16 +116,12 @@ class Merge:
             await shell.close()
 
     def _shell(self, settings: Settings) -> Shell:
-        workspace, top = self._workspace, self._project.top
+        workspace = self._workspace
         workspace.mkdir(parents=True, exist_ok=True)
         self._checkout.provide_packages(self._copy)
-        copy_dependencies(top, self._copy.top)
-        if settings.permissions == "sandbox" and (problem := unavailable(top)):
-            raise UserError(problem)
-        confined = settings.permissions in (None, "sandbox") and can_mount(top)
-        sandbox = Sandbox.from_settings(workspace, settings)
-        original = prepare_mounts(top, self._copy.top, self._folder)
-        return Shell(workspace, sandbox if confined else None, original)
+        self._copy.add_dependencies()
+        original = self._project.original(self._copy, self._folder)
+        return Shell(workspace, sandbox_for_checks(workspace, settings), original)
 
     def _move_branch(self, merged: str) -> None:
         now = self._git.current_branch(), self._git.commit_of("HEAD")

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from goaltui.backlog.checkout import Checkout
+from goaltui.backlog.goal_branch import GoalBranch
 from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import StatusChanged
@@ -17,7 +17,7 @@ DETAIL_CHARACTERS = 400
 
 
 class Progress:
-    def __init__(self, store: Store, checkout: Checkout, goal_id: str) -> None:
+    def __init__(self, store: Store, checkout: GoalBranch, goal_id: str) -> None:
         self._store = store
         self._checkout = checkout
         self._id = goal_id

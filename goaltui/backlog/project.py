@@ -5,10 +5,14 @@ from pathlib import Path
 
 import platformdirs
 
-from goaltui.backlog.git import Git
+from goaltui.agent.skills import load_skills
+from goaltui.checkout.git import Git
+from goaltui.checkout.worktree import Worktree
+from goaltui.sandbox.original import Original
 from goaltui.util import paths
 from goaltui.util.errors import UserError
 from goaltui.workspace.repository import find_repository
+from goaltui.workspace.setup_files import SetupFiles
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,13 @@ class Project:
         """Returns the folder for worktrees. The state folder won't do: the sandbox hides it."""
         name = paths.workspace_state(self.top).name
         return platformdirs.user_data_path("goaltui").resolve() / "worktrees" / name
+
+    def worktree(self, name: str) -> Worktree:
+        return Worktree(self.top, self.worktrees / name, self.state / "worktrees.lock")
+
+    def original(self, worktree: Worktree, folder: str) -> Original:
+        """The worktree hides the user's checkout, and with it any skill that is not committed."""
+        return worktree.original(folder, load_skills(SetupFiles(self.top / folder)).folders)
 
     def has_uncommitted_changes(self) -> bool:
         return bool(self.git.paths("status", "--untracked-files=no"))

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from goaltui.backlog import locks
 from goaltui.backlog.rows import Row, Work
 from goaltui.goal.state import Goal
+from goaltui.util import locks
 from goaltui.util.codec import to_json
 from goaltui.util.errors import UserError
 from goaltui.util.secrets import redact_json

@@ -5,7 +5,6 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from goaltui.backlog import locks
 from goaltui.backlog.project import Project
 from goaltui.backlog.store import Store
 from goaltui.cli.detach import run_detachable, sockets_folder
@@ -13,6 +12,7 @@ from goaltui.cli.detach_process import fork_at_launch
 from goaltui.protocol.remote import RemoteCore
 from goaltui.session.host import Host
 from goaltui.session.launch import Launch
+from goaltui.util import locks
 from goaltui.util.errors import UserError
 
 POLL_SECONDS = 0.05

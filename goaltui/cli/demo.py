@@ -17,8 +17,8 @@ from goaltui.config import Settings
 from goaltui.demo import script
 from goaltui.demo.model import AGENT, EXAMINER, JUDGE, ScriptedModel
 from goaltui.protocol import Emit, Event, GoalAchieved, Noticed, StartGoal, StatusChanged, Submit
+from goaltui.sandbox.choice import abilities
 from goaltui.session.host import Host, Launch
-from goaltui.workspace.commands import sandbox
 
 BANNER = "Demo: the model is scripted. Tools, checks, proof and Hermes are real."
 WORD_SECONDS = 0.04
@@ -77,7 +77,7 @@ def _set_up(folder: Path, word_seconds: float) -> Launch:
         "model": AGENT,
         "judge_model": JUDGE,
         "examiner_model": EXAMINER,
-        "permissions": "full" if sandbox.unavailable(workspace) else "sandbox",
+        "permissions": "sandbox" if abilities(workspace).confines else "full",
     }
     model = ScriptedModel(word_seconds)
     return Launch(
@@ -120,9 +120,9 @@ def _backlog_process(launch: Launch) -> Iterator[Callable[[], None] | None]:
 
 def _run_backlog(launch: Launch) -> None:
     from goaltui.backlog.api import Backlog
-    from goaltui.backlog.runner import CostCap, Runner
-    from goaltui.cli.queue_goal import RunOptions
     from goaltui.cli.queue_run import work_through
+    from goaltui.runner.goal_process import RunOptions
+    from goaltui.runner.scheduler import CostCap, Runner
 
     _commit(launch.workspace, script.TOUR.goal)
     backlog = Backlog(launch.workspace)

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goaltui import protocol
-from goaltui.backlog import locks
 from goaltui.cli.detach_process import Foreground
 from goaltui.protocol import Command, Core, Emit, Event, StatusChanged
 from goaltui.session.launch import Launch
-from goaltui.util import paths
+from goaltui.util import locks, paths
 from goaltui.util.errors import ENDING_SIGNALS
 
 if TYPE_CHECKING:  # the first frame must not wait for this import

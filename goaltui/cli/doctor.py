@@ -15,11 +15,16 @@ from typing import Any, Literal
 
 from goaltui import __version__, config
 from goaltui.config import Settings
-from goaltui.judge import verdict
 from goaltui.model import prices
 from goaltui.model.api import ModelError, Prompt, Usage
 from goaltui.model.content import user_message
 from goaltui.model.lazy import LazyModel
+from goaltui.review import verdict
+from goaltui.sandbox.bubblewrap import find_program
+from goaltui.sandbox.choice import abilities, permission_mode
+from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.shell import Shell
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.shell_tools import shell_tools
@@ -27,10 +32,6 @@ from goaltui.util import debug_log, paths
 from goaltui.util.errors import SUCCESS, WRONG_USAGE, UserError
 from goaltui.util.secrets import redact
 from goaltui.util.text import ending, one_line, printable
-from goaltui.workspace.commands.bubblewrap import find_program
-from goaltui.workspace.commands.sandbox import Sandbox, unavailable
-from goaltui.workspace.commands.shell import Shell
-from goaltui.workspace.permissions import Permissions
 
 TRIAL_SECONDS = 60
 REPLY_TOKENS = 256
@@ -81,10 +82,10 @@ async def _diagnoses(
     except UserError as error:
         settings = Settings(**flags)
         yield Diagnosis("config", "broken", str(error))
-    no_sandbox = unavailable(workspace)
+    no_sandbox = abilities(workspace).problem
     for found in (_state_folder(), _debug_log(settings), *_programs(workspace, no_sandbox)):
         yield found
-    sandboxed = settings.permissions in (None, "sandbox") and not no_sandbox
+    sandboxed = permission_mode(workspace, settings)[0] == "sandbox"
     shell = Shell(workspace, Sandbox.from_settings(workspace, settings) if sandboxed else None)
     try:
         yield await _try_command(shell)

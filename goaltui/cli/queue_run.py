@@ -11,13 +11,13 @@ from typing import Any
 from goaltui import config
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.rows import PROVED, Row, Status
-from goaltui.backlog.runner import CostCap, Runner
 from goaltui.cli import queue_report
 from goaltui.cli.detach_notice import Notice
 from goaltui.cli.detach_process import leave_terminal
 from goaltui.cli.queue_arguments import DEFAULT_JOBS
-from goaltui.cli.queue_goal import GoalProcess, RunOptions
 from goaltui.cli.queue_report import say
+from goaltui.runner.goal_process import GoalProcess, RunOptions
+from goaltui.runner.scheduler import CostCap, Runner
 from goaltui.session.launch import Launch
 from goaltui.session.lifecycle import make_model, require_unattended
 from goaltui.session.notify import notify

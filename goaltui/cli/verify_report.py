@@ -6,9 +6,11 @@ from typing import Literal
 
 from goaltui.cards import receipt, rows
 from goaltui.cards.rows import Card, Row
-from goaltui.goal.proof import OUTCOME_NAMES, NewTestResult
+from goaltui.goal.decision import Observation
+from goaltui.goal.proof import OUTCOME_NAMES, NewTestResult, Proof
 from goaltui.goal.state import Finding, Review
-from goaltui.proof.verification import Base, Verification
+from goaltui.review.base import Base
+from goaltui.review.review import Reviewed
 from goaltui.util.codec import Json, to_builtins
 from goaltui.util.text import count, one_line
 
@@ -31,11 +33,23 @@ _NEW_TESTS: dict[NewTestResult, str] = {
 @dataclass(frozen=True, slots=True)
 class Report:
     base: Base
-    seen: Verification
-    allow_test_changes: bool
+    reviewed: Reviewed
     notes: tuple[str, ...]
     goal: str = ""
-    review: Review | None = None  # the judge's and the examiner's, if there is a goal
+
+    @property
+    def seen(self) -> Observation:
+        return self.reviewed.work.seen
+
+    @property
+    def proof(self) -> Proof:
+        return self.seen.proof or Proof()
+
+    @property
+    def review(self) -> Review | None:
+        """The judge's and the examiner's, if they were asked."""
+        passed = all(result.passed for result in self.seen.checks)
+        return self.reviewed.review if self.goal and passed else None
 
     @property
     def status(self) -> Status:
@@ -53,8 +67,8 @@ class Report:
                 "checks": seen.checks,
                 "files": seen.files,
                 "findings": seen.findings,
-                "leads": seen.leads,
-                "proof": replace(seen.proof, notes=(*self.notes, *seen.proof.notes)),
+                "leads": self.reviewed.work.report.leads,
+                "proof": replace(self.proof, notes=(*self.notes, *self.proof.notes)),
                 "review": review,
                 "receipt": review and receipt.as_data((self.goal,), review),
             }
@@ -75,7 +89,7 @@ class Report:
         else:
             lines += rows.check_rows(seen.checks, OUTPUT_LINES)
             lines += [*self._change_rows(), *self._new_test_rows()]
-            notes += (*seen.leads, *seen.proof.notes)
+            notes += (*self.reviewed.work.report.leads, *self.proof.notes)
         lines += (Row(note, mark="?") for note in notes)
         return Card("info", f"{_TITLES[status]}. {detail}", tuple(lines))
 
@@ -91,18 +105,18 @@ class Report:
             originals = ", with the original tests too" if self.seen.findings else ""
             return "verified", f"Every check passes{originals}."
         counted = count(len(changes), "change")
-        if self.allow_test_changes:
+        if self.reviewed.is_done:
             return "verified", f"Every check passes, and you allowed {counted} to the tests."
         return "needs_review", f"{counted} to the tests could not be shown to be harmless."
 
     def _not_harmless(self) -> list[Finding]:
-        harmless = {each.key for each in self.seen.proof.changes if each.outcome == "harmless"}
+        harmless = {each.key for each in self.proof.changes if each.outcome == "harmless"}
         return [found for found in self.seen.findings if found.key not in harmless]
 
     def _change_rows(self) -> Iterator[Row]:
         groups: dict[str, list[Finding]] = {}
-        proved = {change.key: change for change in self.seen.proof.changes}
-        for found in self.seen.findings:
+        proved = {change.key: change for change in self.proof.changes}
+        for found in self.seen.findings if self.seen.proof else ():
             groups.setdefault(proved[found.key].outcome + proved[found.key].why, []).append(found)
         for findings in groups.values():
             change = proved[findings[0].key]
@@ -116,7 +130,7 @@ class Report:
 
     def _new_test_rows(self) -> Iterator[Row]:
         for result, heading in _NEW_TESTS.items():
-            tests = [test for test in self.seen.proof.new_tests if test.result == result]
+            tests = [test for test in self.proof.new_tests if test.result == result]
             for why in dict.fromkeys(test.why for test in tests):
                 names = [test.title for test in tests if test.why == why]
                 yield Row(f"{heading} {why}".strip(), "heading")

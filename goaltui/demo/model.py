@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 from goaltui.agent import prompts
 from goaltui.demo import script
-from goaltui.judge.evidence import NO_SNAPSHOTS
 from goaltui.model.api import Listener, Prompt, Reply, Usage
 from goaltui.model.content import Block, Text, Thinking, ToolOutput, ToolUse, blocks_of
+from goaltui.review.evidence import NO_SNAPSHOTS
 from goaltui.util.codec import Json, estimate_tokens
 
 AGENT, JUDGE, EXAMINER = "scripted-agent", "scripted-judge", "scripted-examiner"

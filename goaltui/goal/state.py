@@ -184,6 +184,17 @@ class Review:
         """Whether there is anything for /accept to accept."""
         return bool(self.findings or (self.examination and self.examination.objections))
 
+    @property
+    def allowed_keys(self) -> tuple[str, ...]:
+        """The changes to tests that were let through. A later review needs them."""
+        allowed = (*self.waived, *self.accepted, *self.approved, *self.harmless)
+        return tuple(finding.key for finding in allowed)
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether anything was run. If not, ✓ is only a model's opinion."""
+        return bool(self.checks)
+
 
 @dataclass(frozen=True, slots=True)
 class Goal:
@@ -205,6 +216,7 @@ class Goal:
     allow_test_changes: bool = False
     accepted: tuple[str, ...] = ()  # keys of the findings that the user accepted
     handover: Handover | None = None
+    found_check: str = ""  # the project's own tests; it counts while the user has given no check
 
     @property
     def examination(self) -> Examination | None:

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from goaltui.checkout.copies import Version
 from goaltui.goal.proof import Outcome, ProvedChange
 from goaltui.goal.state import Finding
 from goaltui.proof.additions import ORIGINALS, files_to_restore, old_tests_are_the_cause
-from goaltui.proof.copies import Version
 from goaltui.proof.guard import GuardReport, TestFile
 from goaltui.proof.probes import Probes
 from goaltui.proof.runner import InconclusiveError, Run, Runner, unreliable

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from posixpath import dirname
 
+from goaltui.checkout.copies import Version
 from goaltui.proof import languages
-from goaltui.proof.copies import Version
 from goaltui.proof.runner import Run, Runner
 from goaltui.proof.versions import Target, Versions
 from goaltui.util.threads import abandonable

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
+from goaltui.checkout.checks import shortened
+from goaltui.checkout.copies import Copies
 from goaltui.goal.proof import Proof, ProvedChange, ProvedTest
 from goaltui.goal.state import CheckResult, Finding
 from goaltui.proof import vanished
 from goaltui.proof.additions import find_side_effects
-from goaltui.proof.checks import shortened
-from goaltui.proof.copies import Copies
 from goaltui.proof.guard import GuardReport
 from goaltui.proof.new_tests import prove_new_tests
 from goaltui.proof.originals import prove_changes

@@ -6,8 +6,9 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from goaltui.checkout.copies import Copies, CopyError, CopyFolder, Version
 from goaltui.goal.state import CheckResult
-from goaltui.proof.copies import Copies, CopyError, CopyFolder, Version
+from goaltui.proof.guard import is_test_file
 from goaltui.proof.output import Failures
 from goaltui.util.text import one_line
 from goaltui.util.threads import to_the_end
@@ -68,7 +69,7 @@ class SharedCopy:
         if self._folder is None:
             making = self._copies.folder(self._present)
             self._folder = await self._cleanup.enter_async_context(making)
-        async with self._copies.enter(self._folder, version) as copy:
+        async with self._copies.enter(self._folder, version, is_test_file) as copy:
             self.runs += 1
             result = await copy.run_check(command, timeout)
         run = Run(result, await to_the_end(self._folder.rewritten))

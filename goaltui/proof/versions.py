@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from goaltui.checkout.copies import Version
 from goaltui.proof import languages
-from goaltui.proof.copies import Version
 from goaltui.proof.guard import TestFile, is_test_file
 from goaltui.proof.output import Failures
+from goaltui.snapshots.store import Snapshots
 from goaltui.util.text import decode
-from goaltui.workspace.snapshots.store import Snapshots
 
 
 @dataclass(frozen=True, slots=True, order=True)

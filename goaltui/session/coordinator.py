@@ -3,7 +3,7 @@
 import asyncio
 from typing import assert_never
 
-from goaltui.agent.query import READING_TRIES, Unreadable
+from goaltui.agent.inquiry import READING_TRIES, Unreadable
 from goaltui.goal import events
 from goaltui.goal.events import Failed, Finished, Outcome
 from goaltui.goal.state import PauseReason

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from goaltui import protocol
-from goaltui.agent.conversation import Preamble
+from goaltui.agent.builtin.conversation import Preamble
 from goaltui.goal.state import Goal, Spend
 from goaltui.model.content import Image, Message, read_message
 from goaltui.util.codec import Json, to_builtins

@@ -4,8 +4,8 @@ from functools import partial
 
 from goaltui.goal.state import FileChange, Goal
 from goaltui.session.progress import ProgressMemory
+from goaltui.snapshots.store import BASELINE, SnapshotError, Snapshots
 from goaltui.util.threads import abandonable
-from goaltui.workspace.snapshots.store import BASELINE, SnapshotError, Snapshots
 
 # The labels of snapshots. Each turn also has one, with its number as the label.
 PRESENT = "now"

@@ -9,8 +9,8 @@ from goaltui.config import Settings
 
 if TYPE_CHECKING:  # the first frame must not wait for these imports
     from goaltui.model.api import Model
+    from goaltui.sandbox.original import Original
     from goaltui.session.state import SessionState
-    from goaltui.workspace.commands.copies import Original
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,5 +25,6 @@ class Launch:
     unattended: bool = False  # nobody can answer a question, or read that a command was refused
     project: Path | None = None  # the user's own folder, if the workspace is a worktree of it
     original: "Original | None" = None  # how commands in such a worktree see the user's folder
+    batch: str = ""  # names a run of the queue, whose goals share the results of their starts
     over_budget: Callable[[], str | None] | None = None  # says why, if a shared cost cap is spent
     model: "Callable[[], Model] | None" = None  # instead of the API

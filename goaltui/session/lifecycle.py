@@ -10,6 +10,7 @@ from goaltui.goal import events
 from goaltui.model.api import Model
 from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Command, Emit, InputReturned, Noticed
+from goaltui.sandbox.choice import permission_mode
 from goaltui.session.commands import budget, criteria
 from goaltui.session.commands.router import Router
 from goaltui.session.coordinator import Coordinator
@@ -19,7 +20,6 @@ from goaltui.session.session import Session, Switch
 from goaltui.session.state import SessionState
 from goaltui.util import debug_log, secrets
 from goaltui.util.errors import UserError
-from goaltui.workspace.commands import sandbox
 
 _CANNOT_ASK = (
     "A goal that runs unattended cannot ask for permission, so it needs the sandbox, "
@@ -60,7 +60,9 @@ async def _open(launch: Launch, state: SessionState, emit: Emit) -> Session:
     if launch.unattended:
         mode = await require_unattended(launch, model)
     else:
-        mode, no_sandbox = await _permissions(launch)
+        mode, no_sandbox = await asyncio.to_thread(
+            permission_mode, launch.workspace, launch.settings
+        )
         if no_sandbox:
             emit(Noticed(f"{no_sandbox} Each command will ask first.", "warning", "No sandbox"))
     secrets.remember_env_files(launch.workspace)
@@ -76,18 +78,11 @@ def make_model(launch: Launch) -> Model:
 
 async def require_unattended(launch: Launch, model: Model) -> PermissionMode:
     """Returns the permission mode. Raises UserError if a goal cannot run with nobody there."""
-    problem, (mode, no_sandbox) = await asyncio.gather(model.problem(), _permissions(launch))
+    choosing = asyncio.to_thread(permission_mode, launch.workspace, launch.settings)
+    problem, (mode, no_sandbox) = await asyncio.gather(model.problem(), choosing)
     if problem or mode == "ask":
         raise UserError(problem or " ".join(filter(None, (no_sandbox, _CANNOT_ASK))))
     return mode
-
-
-async def _permissions(launch: Launch) -> tuple[PermissionMode, str | None]:
-    """Returns the permission mode, and why the sandbox does not work if that decided it."""
-    if (chosen := launch.settings.permissions) in ("ask", "full"):
-        return chosen, None
-    missing = await asyncio.to_thread(sandbox.unavailable, launch.workspace)
-    return ("ask" if missing else "sandbox"), missing
 
 
 async def _greet(session: Session, emit: Emit) -> None:

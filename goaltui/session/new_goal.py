@@ -3,11 +3,11 @@
 from goaltui import limits
 from goaltui.goal import events
 from goaltui.goal.state import Goal, Task
+from goaltui.proof.saved_checks import saved_checks
 from goaltui.session import catalog, entries
 from goaltui.session.questions import yes_or_no
 from goaltui.session.session import Session
 from goaltui.util.text import one_line
-from goaltui.workspace import project
 
 
 async def may_replace(session: Session, text: str) -> bool:
@@ -27,7 +27,7 @@ def start(
     signed_plan: tuple[Task, ...] | None = None,
 ) -> None:
     upcoming, settings = session.state.upcoming, session.settings
-    saved = project.saved_checks(session.project_folder)
+    saved = saved_checks(session.project_folder)
     for command in saved:
         session.checks.confirm(command)
     subgoals, checks = limits.require_criteria(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from goaltui.goal.state import CheckResult
-from goaltui.judge.activity import without_timings
+from goaltui.review.activity import without_timings
 
 TIMEOUTS_IN_A_ROW = 2
 

@@ -11,15 +11,15 @@ from goaltui.agent.instructions import Instructions, Loaded
 from goaltui.agent.skills import Skills, load_skills
 from goaltui.config import Settings
 from goaltui.protocol import Emit, Noticed
+from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.view import View
 from goaltui.session.questions import Questions, yes_or_no
 from goaltui.tools.mcp.servers import Servers, find_servers
+from goaltui.tools.tool import Tool
 from goaltui.util.codec import Json
 from goaltui.util.secrets import redact
 from goaltui.util.text import encodable
-from goaltui.workspace.commands.view import View
-from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.setup_files import SetupFiles, Skipped
-from goaltui.workspace.tool import Tool
 
 NAMES_SHOWN = 12
 APPROVAL_SECONDS = 60.0  # how long a turn waits for the answer about a project's servers

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 
 from goaltui import protocol
 from goaltui.agent import prompts
+from goaltui.agent.api import Agent
+from goaltui.agent.builtin.agent import BuiltinAgent, BuiltinAnswerer
 from goaltui.config import PermissionMode
 from goaltui.goal import events, machine
 from goaltui.goal.state import Goal, PauseReason, Spend
@@ -20,11 +22,15 @@ from goaltui.model.api import Model
 from goaltui.model.content import Image
 from goaltui.proof.checks import Checks
 from goaltui.protocol import Emit, Event
+from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.shell import Shell
 from goaltui.session import entries
 from goaltui.session.background import BackgroundTasks
 from goaltui.session.clock import GoalClock
 from goaltui.session.file_history import FileHistory
 from goaltui.session.hermes_service import HermesService
+from goaltui.session.history import SessionHistory
 from goaltui.session.launch import Launch
 from goaltui.session.notify import notification, notify
 from goaltui.session.progress import ProgressMemory
@@ -32,19 +38,16 @@ from goaltui.session.project_setup import ProjectSetup
 from goaltui.session.questions import Questions
 from goaltui.session.state import SessionState
 from goaltui.session.unfinished_goals import UnfinishedGoals
+from goaltui.snapshots.store import Snapshots
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.images import mentioned_images
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.secrets import redact
-from goaltui.workers.agent import AgentResources
-from goaltui.workers.worker import Worker
-from goaltui.workspace.commands.sandbox import Sandbox
-from goaltui.workspace.commands.shell import Shell
-from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.snapshots.store import Snapshots
+from goaltui.util.worker import Worker
+from goaltui.workers.judge import JudgeWorker
 
 if TYPE_CHECKING:  # these are slow to import, and the first request does not need them
-    from goaltui.proof.copies import Copies
+    from goaltui.checkout.copies import Copies
     from goaltui.proof.prover import Prover
 
 
@@ -97,11 +100,12 @@ class Session:
         )
 
         self.tools = ToolRegistry(())  # the agent's; the coordinator adds them
-        reading = ToolRegistry(reading_tools(workspace, self.permissions))
-        self.agent = Worker(AgentResources(model, workspace, self.tools, reading))
+        self.agent: Worker[Agent] = Worker(
+            BuiltinAgent(model, workspace, self.tools, SessionHistory(self))
+        )
         confined = Permissions(workspace, "sandbox", view=self.shell.view)
         self.judge_tools = reading_tools(workspace, confined)
-        self.judge = Worker(model)
+        self.judge = JudgeWorker(BuiltinAnswerer(model))
 
         self._screen = screen
         self._folder_id = _inode(workspace)
@@ -113,7 +117,7 @@ class Session:
 
     @cached_property
     def copies(self) -> "Copies":
-        from goaltui.proof.copies import Copies
+        from goaltui.checkout.copies import Copies
 
         return Copies(self.workspace, self.snapshots, self.shell, self.settings)
 
@@ -187,6 +191,15 @@ class Session:
             return f"The workspace {self.workspace} was moved or deleted. Put it back, then resume."
         problem = self.state.saving_problem
         return problem and f"{problem} Make room, then resume."
+
+    def cancel_if_stopping(self) -> None:
+        """Ends a job that was told to stop, or whose work would be lost."""
+        if self.job and not self.job.stopping and (problem := self.blocking_problem()):
+            if not self.is_pursuing:
+                self.emit(protocol.Noticed(problem, "error"))
+            self.dispatch(events.PauseRequested("agent_error", problem))
+        if self.job is None or self.job.stopping:
+            raise asyncio.CancelledError
 
     def is_first_time(self, *what: str) -> bool:
         """Returns True only the first time that it is called with these words."""

@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 
 from goaltui.agent import prompts
-from goaltui.agent.channel import History
-from goaltui.agent.conversation import Conversation, Preamble
+from goaltui.agent.builtin.conversation import Conversation, Preamble
+from goaltui.agent.builtin.history import History
 from goaltui.goal.state import Goal, Spend
-from goaltui.judge.activity import Activity, ActivityLog
 from goaltui.model.content import Block, Message, Text, tool_output
 from goaltui.protocol import AgentReplied, Noticed, TranscriptEvent, UserSaid
+from goaltui.review.activity import Activity, ActivityLog
 from goaltui.session import catalog, entries
 from goaltui.session.entries import Entry
 from goaltui.session.journal import Journal, replay

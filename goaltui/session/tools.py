@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
+from goaltui.sandbox.consent import Caller
 from goaltui.session.plan import PlanStore
 from goaltui.session.session import Session
 from goaltui.tools.file_tools import agent_file_tools
 from goaltui.tools.plan import plan_tool
 from goaltui.tools.seen_files import SeenFiles
 from goaltui.tools.shell_tools import shell_tools
+from goaltui.tools.tool import Tool, ToolResult
 from goaltui.tools.web.tool import web_fetch_tool
 from goaltui.util.codec import Json
-from goaltui.workspace.tool import Caller, Tool, ToolResult
 
 
 def agent_tools(session: Session) -> list[Tool]:

@@ -12,8 +12,8 @@ from heapq import nsmallest
 from itertools import islice, pairwise
 
 from goaltui.tools.line_diff import common_ends
+from goaltui.util.errors import ToolError
 from goaltui.util.text import as_seen, clip, encodable
-from goaltui.workspace.tool import ToolError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ENDING = re.compile(r"\r\n?|\n")

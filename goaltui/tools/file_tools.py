@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.permissions import Permissions
 from goaltui.tools.grep import grep, searchable_files
 from goaltui.tools.images import is_image, read_image
 from goaltui.tools.listing import glob, split_glob
@@ -20,15 +22,15 @@ from goaltui.tools.reading import (
     require_text,
 )
 from goaltui.tools.seen_files import SeenFiles
+from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.tools.writing import Change, changed_file_error, load, plan_edit, plan_write
 from goaltui.util.encoding import fits
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import remember_env_files
 from goaltui.util.text import encodable
 from goaltui.util.threads import to_the_end
 from goaltui.workspace.files import as_on_disk, shown_from
-from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.repository import resolved
-from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
 
 T = TypeVar("T")
 

@@ -18,10 +18,10 @@ from pathlib import Path
 from goaltui.tools.listing import SKIPPED, walk
 from goaltui.tools.reading import PAGE_CHARACTERS, require_file
 from goaltui.util.encoding import SNIFFED_BYTES, detect, is_binary
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import redact
 from goaltui.workspace.files import open_regular, read_start
 from goaltui.workspace.globs import spell_out_classes
-from goaltui.workspace.tool import ToolError
 
 MOST_MATCHES = 200
 LINE_CHARACTERS = 400

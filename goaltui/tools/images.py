@@ -15,9 +15,9 @@ from urllib.parse import unquote
 
 from goaltui.limits import FILE_BYTES
 from goaltui.model.content import Image, ImageSource
+from goaltui.util.errors import ToolError
 from goaltui.workspace.files import as_on_disk, open_regular, shown_from
 from goaltui.workspace.repository import resolved
-from goaltui.workspace.tool import ToolError
 
 if TYPE_CHECKING:
     import PIL.Image

@@ -6,11 +6,11 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from goaltui.util.errors import ToolError
 from goaltui.workspace import generated
 from goaltui.workspace.files import composed
 from goaltui.workspace.globs import expand_braces, translate
 from goaltui.workspace.ignore import rules_above
-from goaltui.workspace.tool import ToolError
 
 MOST_ENTRIES = 500_000
 MOST_PATHS = 300

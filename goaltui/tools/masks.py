@@ -2,9 +2,9 @@
 
 import re
 
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import REDACTED, redact
 from goaltui.util.text import as_seen
-from goaltui.workspace.tool import ToolError
 
 _CUT_LINE = re.compile(r"\[… [\d,]+ more characters? in this line\]")
 

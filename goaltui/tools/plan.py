@@ -7,10 +7,12 @@ from typing import get_args
 
 from goaltui import limits
 from goaltui.goal.state import Task, TaskStatus
+from goaltui.sandbox.consent import Caller
+from goaltui.tools.tool import Tool, ToolResult
 from goaltui.util.codec import Json
+from goaltui.util.errors import ToolError
 from goaltui.util.text import one_line
 from goaltui.workspace import git
-from goaltui.workspace.tool import Caller, Tool, ToolError, ToolResult
 
 # Takes the tasks, the notes and git's HEAD. Returns the stored tasks, or None if no goal is open.
 StorePlan = Callable[[tuple[Task, ...], tuple[str, ...], str | None], tuple[Task, ...] | None]

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from goaltui.limits import FILE_BYTES
+from goaltui.sandbox.output import RESULT_CHARACTERS
 from goaltui.util.encoding import Encoding, detect
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import redact
 from goaltui.util.text import count, encodable
 from goaltui.workspace.files import open_regular, shown
-from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError
 
 PAGE_LINES = 2_000
 PAGE_CHARACTERS = RESULT_CHARACTERS - 1_000  # the rest is for notes

@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.output import RESULT_CHARACTERS
 from goaltui.tools.schema import fit
+from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.util.codec import to_json
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip, encodable, one_line, printable
-from goaltui.workspace.tool import RESULT_CHARACTERS, Caller, Json, Tool, ToolError, ToolResult
 
 SUMMARY_CHARACTERS = 2_000
 

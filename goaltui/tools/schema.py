@@ -5,8 +5,9 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from goaltui.tools.tool import Json
+from goaltui.util.errors import ToolError
 from goaltui.util.text import one_line
-from goaltui.workspace.tool import Json, ToolError
 
 _KINDS = {
     "string": "a string",

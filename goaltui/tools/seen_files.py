@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from goaltui.limits import FILE_BYTES
+from goaltui.sandbox.consent import Caller
+from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.util.paths import make_private, workspace_state
 from goaltui.workspace.files import read_start
 from goaltui.workspace.repository import resolved
-from goaltui.workspace.tool import Caller, Json, Tool, ToolResult
 
 # During a longer command, the change may well be the user's.
 QUICK_COMMAND_SECONDS = 5.0

@@ -5,15 +5,17 @@ import os
 import re
 from functools import partial
 
+from goaltui.sandbox.background import BackgroundCommand
+from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.process import happens
+from goaltui.sandbox.shell import OUTPUT_CHARACTERS, Shell
+from goaltui.sandbox.view import View
+from goaltui.tools.tool import Json, Tool, ToolResult
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import REDACTED, masks_secret
 from goaltui.util.text import duration
-from goaltui.workspace.commands.background import BackgroundCommand
-from goaltui.workspace.commands.process import happens
-from goaltui.workspace.commands.shell import OUTPUT_CHARACTERS, Shell
-from goaltui.workspace.commands.view import View
-from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.repository import read_small
-from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
 
 LONGEST_WAIT = 3600.0  # unless the user's command_timeout is longer
 EARLY_FAILURE_SECONDS = 0.2

@@ -10,11 +10,11 @@ from goaltui.tools.line_diff import unified_diff
 from goaltui.tools.masks import masked_secret_error, require_no_placeholders, unmask
 from goaltui.tools.reading import require_file, require_text
 from goaltui.util.encoding import Encoding
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import REDACTED, redact
 from goaltui.util.text import as_seen, count, encodable
 from goaltui.workspace.files import make_folders, open_regular, read_start, save
 from goaltui.workspace.repository import resolved
-from goaltui.workspace.tool import ToolError
 
 _LIMIT = f"the limit of {FILE_BYTES // 2**20} MB"
 

@@ -9,3 +9,7 @@ ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 class UserError(Exception):
     """Reports bad input or set-up. The user sees only the message, with no traceback."""
+
+
+class ToolError(Exception):
+    """A failure that the model can act on. Its message becomes the tool's result."""

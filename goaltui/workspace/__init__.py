@@ -1,1 +1,1 @@
-"""Everything that touches the user's files or runs a command."""
+"""Reads the user's files and repository: paths, ignore rules and git."""

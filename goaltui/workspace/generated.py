@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from goaltui.util.secrets import credential_paths
+from goaltui.workspace.credentials import credential_paths
 from goaltui.workspace.repository import resolved
 
 # Tools rewrite these on every run, so a change in them means nothing.

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from goaltui.util import paths
+
 CONTROL_NAMES = ("hooks", "config", "config.worktree", "commondir", "gitdir")
 POINTER_BYTES = 64 * 1024
 
@@ -108,3 +110,12 @@ def _subfolders(parent: Path) -> list[Path]:
         return [child for child in children if child.is_dir() and not child.is_symlink()]
     except OSError:
         return []
+
+
+def project_state(workspace: Path) -> Path:
+    """Returns the private folder that a checkout shares with its linked git worktrees."""
+    workspace = resolved(workspace)
+    repository = find_repository(workspace)
+    if repository and repository.genuine and repository.folder.name == ".git":
+        workspace = repository.folder.parent / workspace.relative_to(repository.top)
+    return paths.workspace_state(workspace)

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from goaltui.util.encoding import is_binary
-from goaltui.util.secrets import credential_paths
 from goaltui.util.text import decode
+from goaltui.workspace.credentials import credential_paths
 from goaltui.workspace.files import open_regular, shown
 from goaltui.workspace.repository import find_repository, resolved
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from goaltui.workspace.commands.copies import can_mount
+from goaltui.sandbox.choice import abilities
 from tests.backlog.user import obedient
 from tests.support.strict_api import calls
 
@@ -16,7 +16,7 @@ def any_isolation(request, space):
         broken.write_text("#!/bin/sh\nexit 1\n")
         broken.chmod(0o755)
         space.env["PATH"] = f"{broken.parent}:{space.env['PATH']}"
-    elif not can_mount():
+    elif not abilities().mounts:
         pytest.skip("needs bubblewrap")
     else:
         space.env["GOALTUI_PERMISSIONS"] = request.param

@@ -1,6 +1,6 @@
 import pytest
 
-from goaltui.workspace.commands import sandbox
+from goaltui.sandbox import choice as sandbox
 from tests.chaos import scenario, soak
 
 pytestmark = pytest.mark.timeout(900)

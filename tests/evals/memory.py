@@ -1,7 +1,7 @@
 """Runs the guard on files that are only in memory."""
 
 from goaltui.proof.guard import inspect
-from goaltui.workspace.changes import Comparison
+from goaltui.snapshots.changes import Comparison
 
 
 class MemoryTree:

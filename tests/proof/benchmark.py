@@ -13,7 +13,7 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
-from goaltui.workspace.commands import copies as mounting
+from goaltui.sandbox import choice as mounting
 from tests.proof.projects import Project, without_bubblewrap
 
 DEPENDENCY_BYTES = 40_000  # of each file
@@ -62,7 +62,7 @@ def main():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     ways = {"git worktree add": time_worktree}
-    if mounting.can_mount():
+    if mounting.abilities().mounts:
         ways["copy, with bubblewrap"] = lambda project: time_copy(project, mounted=True)
     ways["copy, without bubblewrap"] = lambda project: time_copy(project, mounted=False)
     with tempfile.TemporaryDirectory() as top:

@@ -5,12 +5,12 @@ import sys
 from contextlib import asynccontextmanager, contextmanager
 from unittest import mock
 
+from goaltui.checkout.copies import Copies
 from goaltui.config import Settings
 from goaltui.proof import guard
-from goaltui.proof.copies import Copies
 from goaltui.proof.prover import Prover, findings_of
-from goaltui.workspace.commands import copies as mounting
-from goaltui.workspace.snapshots.store import BASELINE, Snapshots
+from goaltui.sandbox import choice as mounting
+from goaltui.snapshots.store import BASELINE, Snapshots
 from tests.support.shells import OpenShell
 
 # Without its plugins, pytest starts in a third of the time.
@@ -19,10 +19,10 @@ PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q -p n
 
 @contextmanager
 def without_bubblewrap():
-    mounting.can_mount.cache_clear()
+    mounting.abilities.cache_clear()
     with mock.patch.object(mounting, "unavailable", lambda *_: "It is not installed."):
         yield
-    mounting.can_mount.cache_clear()
+    mounting.abilities.cache_clear()
 
 
 class Project:

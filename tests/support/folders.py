@@ -4,10 +4,10 @@ import math
 import os
 import subprocess
 
+from goaltui.sandbox.permissions import Permissions
 from goaltui.tools.file_tools import agent_file_tools
 from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.seen_files import SeenFiles
-from goaltui.workspace.permissions import Permissions
 
 
 def lay_out(folder, files):

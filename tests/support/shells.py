@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
-from goaltui.workspace.commands.sandbox import Sandbox, unavailable
-from goaltui.workspace.commands.shell import Shell
+from goaltui.sandbox.choice import unavailable
+from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.shell import Shell
 from tests.support.harness import until
 
 NO_SANDBOX = unavailable()

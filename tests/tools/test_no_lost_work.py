@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from goaltui.workspace.snapshots.store import Snapshots
+from goaltui.snapshots.store import Snapshots
 from tests.support.folders import FileTools, lay_out
 
 NAMES = ("a.txt", "src/b.txt", "src/deep/c.txt")

@@ -4,8 +4,10 @@ import os
 
 import pytest
 
+from goaltui.sandbox.output import RESULT_CHARACTERS
 from goaltui.tools.registry import ToolRegistry
-from goaltui.workspace.tool import RESULT_CHARACTERS, Tool, ToolError, ToolResult
+from goaltui.tools.tool import Tool, ToolResult
+from goaltui.util.errors import ToolError
 
 TASK = {
     "type": "object",

@@ -2,10 +2,12 @@ import os
 
 import pytest
 
+from goaltui.sandbox.output import RESULT_CHARACTERS
+from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.shell import RUNNING_JOBS
 from goaltui.tools.shell_tools import shell_tools
-from goaltui.workspace.commands.shell import RUNNING_JOBS
-from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.tool import RESULT_CHARACTERS, ToolError, ToolResult
+from goaltui.tools.tool import ToolResult
+from goaltui.util.errors import ToolError
 from tests.support.shells import FakeCaller, OpenShell, eventually
 
 WAIT_FOR_GO = "until [ -e go ]; do sleep 0.02; done"

@@ -7,11 +7,11 @@ import time
 
 import pytest
 
+from goaltui.sandbox.permissions import Permissions
 from goaltui.tools import seen_files
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.registry import ToolRegistry
-from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.tool import Tool, ToolResult
+from goaltui.tools.tool import Tool, ToolResult
 from tests.support.folders import FileTools, lay_out
 
 KEY = "made-up-key-for-tests"

@@ -10,10 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from PIL import Image
 
+from goaltui.sandbox.network.hosts import AllowedHosts
 from goaltui.tools.web import conversion, download
 from goaltui.tools.web.tool import web_fetch_tool
-from goaltui.workspace.network.hosts import AllowedHosts
-from goaltui.workspace.tool import ToolError
+from goaltui.util.errors import ToolError
 
 HTML = {"Content-Type": "text/html"}
 

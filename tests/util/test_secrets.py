@@ -8,12 +8,12 @@ import pytest
 from goaltui.util import paths, secrets
 from goaltui.util.secrets import (
     clean_environment,
-    is_credential,
     masks_secret,
     redact,
     redact_json,
     remember_env_files,
 )
+from goaltui.workspace.credentials import is_credential
 
 RANDOM = "q7Lw2ZxR9vKd4TnB8mYc3HsJ6pGf5WaE0uXo"
 KEY_LINE = RANDOM + RANDOM[::-1][:28]

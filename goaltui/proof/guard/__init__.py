@@ -32,7 +32,7 @@ from goaltui.proof.guard.sources import suspect_sources
 from goaltui.proof.guard.stray_files import shadowing_files
 from goaltui.proof.guard.suites import weakened_tests
 from goaltui.proof.guard.unseen_files import changed_runners, hidden_files
-from goaltui.workspace.changes import Comparison
+from goaltui.snapshots.changes import Comparison
 
 __all__ = [
     "GuardReport",

@@ -10,7 +10,7 @@ from goaltui.proof.guard import layout, runner_settings
 from goaltui.proof.guard.harness import Harness
 from goaltui.proof.guard.project import Project
 from goaltui.proof.guard.renames import renamer
-from goaltui.workspace.changes import Comparison, Tree
+from goaltui.snapshots.changes import Comparison, Tree
 
 MOST_FILES_SEARCHED = 300
 _USUAL_COMMANDS = ("npm test", "make test")

@@ -8,7 +8,7 @@ from itertools import accumulate
 from posixpath import basename, dirname
 
 from goaltui.proof.guard import layout, syntax
-from goaltui.workspace.changes import Tree
+from goaltui.snapshots.changes import Tree
 
 WORD = re.compile(r"\b[^\W\d]\w*")
 _PACKAGE_FILES = ("__init__", "index", "mod")

@@ -9,10 +9,10 @@ from goaltui.session.commands.goal import NO_GOAL
 from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.jobs.rewind import UNDO
 from goaltui.session.session import Session
+from goaltui.snapshots.store import BASELINE
 from goaltui.util.errors import UserError
 from goaltui.util.text import clip, count
 from goaltui.util.threads import abandonable
-from goaltui.workspace.snapshots.store import BASELINE
 
 FILE_CHARACTERS = 40_000
 DIFF_CHARACTERS = 400_000

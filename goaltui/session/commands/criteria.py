@@ -4,12 +4,12 @@ import re
 
 from goaltui import limits
 from goaltui.goal import events
+from goaltui.proof.saved_checks import save_checks, saved_checks
 from goaltui.protocol import CheckTried, Noticed
 from goaltui.session import entries
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 from goaltui.util.text import count, one_line
-from goaltui.workspace import project
 
 Items = tuple[str, ...]
 
@@ -26,7 +26,7 @@ async def check(session: Session, argument: str) -> None:
     if argument.lower() == "save":
         _save(session, checks or (session.goal.checks if session.goal else ()))
     elif argument.lower() == "forget":
-        project.save_checks(session.project_folder, ())
+        save_checks(session.project_folder, ())
         session.emit(Noticed("This project has no saved checks now."))
     elif edit := _edit(session, "check", checks, argument):
         store(session, subgoals, edit[0])
@@ -38,9 +38,9 @@ async def check(session: Session, argument: str) -> None:
 def _save(session: Session, checks: Items) -> None:
     if not checks:
         raise UserError("There is no check to save. Add one with /check COMMAND.")
-    saved = project.saved_checks(session.project_folder)
+    saved = saved_checks(session.project_folder)
     _, checks = limits.require_criteria("", (), tuple(dict.fromkeys(saved + checks)))
-    project.save_checks(session.project_folder, checks)
+    save_checks(session.project_folder, checks)
     title = "Every new goal in this project gets these checks, until /check forget"
     session.emit(Noticed(numbered(checks), title=title))
 
@@ -92,7 +92,7 @@ def _edit(session: Session, noun: str, items: Items, argument: str) -> tuple[Ite
     word = argument.lower()
     if word in ("", "list"):
         text = numbered(items) or f"There are no {noun}s."
-        if noun == "check" and (saved := project.saved_checks(session.project_folder)):
+        if noun == "check" and (saved := saved_checks(session.project_folder)):
             text += "\nSaved for every new goal:\n" + "\n".join(saved)
         session.emit(Noticed(text, title=f"{noun.title()}s"))
         return None

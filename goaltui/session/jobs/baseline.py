@@ -9,9 +9,9 @@ from goaltui.session import entries
 from goaltui.session.file_history import INTERRUPTED, PRESENT
 from goaltui.session.session import Session
 from goaltui.session.unfinished_goals import Unfinished
+from goaltui.snapshots.store import BASELINE, SnapshotError, Snapshots
 from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
-from goaltui.workspace.snapshots.store import BASELINE, SnapshotError, Snapshots
 
 _NO_START = "Changes from before the handoff were not examined: the goal's first commit is missing."
 

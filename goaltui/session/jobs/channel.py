@@ -5,14 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from goaltui import protocol
-from goaltui.agent.channel import History
-from goaltui.agent.conversation import Preamble
 from goaltui.goal import events
 from goaltui.goal.state import Goal
 from goaltui.model.api import Usage
-from goaltui.model.content import Message, ToolUse
-from goaltui.protocol import Answer, Event, Noticed, Question
-from goaltui.session import entries, spending
+from goaltui.protocol import Answer, Event, Question
+from goaltui.session import spending
 from goaltui.session.session import Session
 from goaltui.util.text import duration, one_line
 
@@ -27,7 +24,7 @@ class JobChannel:
     @property
     def goal(self) -> Goal:
         """The goal that this job works for, as it is now."""
-        self._cancel_if_stopping()
+        self._session.cancel_if_stopping()
         assert self._session.job_goal is not None
         return self._session.job_goal
 
@@ -54,11 +51,11 @@ class JobChannel:
 
     def check_budgets(self) -> None:
         spending.check_budgets(self._session)
-        self._cancel_if_stopping()
+        self._session.cancel_if_stopping()
 
     async def ask_user(self, question: Question) -> Answer:
         """If no answer comes in time, that means no in the sandbox; otherwise the goal pauses."""
-        self._cancel_if_stopping()
+        self._session.cancel_if_stopping()
         session, seconds = self._session, self._session.settings.permission_timeout
         was_running_tool, self.is_running_tool = self.is_running_tool, False  # a pause won't wait
         try:
@@ -76,56 +73,10 @@ class JobChannel:
 
     @contextmanager
     def running_tool(self) -> Iterator[None]:
-        self._cancel_if_stopping()
+        self._session.cancel_if_stopping()
         self.is_running_tool = True
         try:
             yield
         finally:
             self.is_running_tool = False
-        self._cancel_if_stopping()
-
-    def history(self, take_queued: bool = True) -> History:
-        self._cancel_if_stopping()
-        session = self._session
-        if take_queued:
-            session.deliver()
-        return self._state.history(session.unfinished_goal, session.compaction_wanted)
-
-    def has_queued_message(self) -> bool:
-        return bool(self._state.queued_messages)
-
-    def add_message(self, message: Message) -> None:
-        self._session.write(entries.MessageStored.of(message))
-
-    def replace_history(self, messages: tuple[Message, ...]) -> None:
-        self._session.compaction_wanted = False
-        self._session.project.forget_nested()
-        self._session.write(entries.HistoryStored.of(messages))
-
-    def store_preamble(self, preamble: Preamble) -> None:
-        self._session.write(entries.SetupStored(preamble))
-
-    def note(self, text: str) -> None:
-        self._session.note(text)
-
-    async def tool_was_used(self, call: ToolUse) -> None:
-        if text := await self._session.project.instructions_for(call.input):
-            self.note(text)
-
-    async def files_are_new(self) -> bool:
-        goal = self._session.job_goal
-        return goal is not None and await self._session.files.are_new(goal)
-
-    def context_measured(self, tokens: int, window: int) -> None:
-        self._session.context_window = window
-        self._state.correct_tokens(tokens)
-
-    def _cancel_if_stopping(self) -> None:
-        """Ends a job that was told to stop, or whose work would be lost."""
-        session = self._session
-        if session.job and not session.job.stopping and (problem := session.blocking_problem()):
-            if not session.is_pursuing:
-                session.emit(Noticed(problem, "error"))
-            session.dispatch(events.PauseRequested("agent_error", problem))
-        if session.job is None or session.job.stopping:
-            raise asyncio.CancelledError
+        self._session.cancel_if_stopping()

@@ -6,13 +6,14 @@ from goaltui.goal.contract import Contract
 from goaltui.goal.plan import revise
 from goaltui.goal.state import Task
 from goaltui.protocol import Choice, InputReturned, Noticed, Question
+from goaltui.review.audit import audit
 from goaltui.session import new_goal
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
+from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.errors import UserError
 from goaltui.workers.agent import ProposeContract
-from goaltui.workers.judge import Audit
 
 _CHOICES = (Choice("approve", "y", "Approve and start"), Choice("reject", "n", "Reject"))
 
@@ -21,10 +22,11 @@ async def draft(session: Session, channel: JobChannel, text: str) -> None:
     channel.busy("thinking")
     try:
         instructions = await session.instructions()
-        request = ProposeContract(channel, session.settings, instructions, text)
+        reading = ToolRegistry(reading_tools(session.workspace, session.permissions))
+        request = ProposeContract(channel, session.settings, reading, instructions, text)
         proposed = await session.agent.ask(request)
         tools = ToolRegistry(session.judge_tools)
-        concerns = await session.judge.ask(Audit(channel, session.settings, tools, proposed))
+        concerns = await audit(session.judge, channel, session.settings, tools, proposed)
     except Exception:
         session.emit(InputReturned(f"/draft {text}"))
         raise

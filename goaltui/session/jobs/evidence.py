@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from goaltui.goal.decision import Observation
 from goaltui.goal.state import CheckResult, Finding, Goal
-from goaltui.judge.evidence import Evidence
-from goaltui.judge.work import Work, add_changes
+from goaltui.review.evidence import Evidence
+from goaltui.review.work import Work, add_changes
 from goaltui.session.file_history import ACHIEVED, CHECKED, LATE_BASELINE
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
+from goaltui.snapshots.changes import summarize
+from goaltui.snapshots.store import BASELINE
 from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
-from goaltui.workspace.changes import summarize
-from goaltui.workspace.snapshots.store import BASELINE
 
 _NO_SNAPSHOTS = "There are no snapshots, so the test guard did not run and no change was examined."
 _LOST_BASELINE = Finding(

@@ -4,6 +4,7 @@ import asyncio
 
 from goaltui.agent import prompts
 from goaltui.goal import events
+from goaltui.proof.saved_checks import find_test_command
 from goaltui.protocol import CheckTried, Noticed
 from goaltui.session.file_history import CHECKED
 from goaltui.session.jobs.baseline import inherit_baseline
@@ -12,7 +13,6 @@ from goaltui.session.jobs.references import store_references
 from goaltui.session.questions import confirm_check, yes_or_no
 from goaltui.session.session import Session
 from goaltui.util.text import one_line
-from goaltui.workspace import project
 
 _WITHOUT_SNAPSHOTS = "The goal goes on without the test guard, the judge's diff, /diff and /rewind."
 _ALLOW_EVERYTHING = yes_or_no(
@@ -87,8 +87,6 @@ async def _try_checks(session: Session, channel: JobChannel) -> None:
             session.prover.record_trial(tree, session.checks.latest[command])
     if checks and tree:  # what a check wrote is not the agent's work
         await session.files.measure_from(channel.goal, CHECKED)
-    if not checks and (
-        found := await asyncio.to_thread(project.find_test_command, session.workspace)
-    ):
+    if not checks and (found := await asyncio.to_thread(find_test_command, session.workspace)):
         how = f"/check {found}" if session.questions.attended else f"--check '{found}'"
         session.emit(Noticed(f"This goal has no check. To make ✓ depend on the tests: {how}"))

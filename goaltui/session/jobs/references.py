@@ -10,6 +10,7 @@ from goaltui.session import entries
 from goaltui.session.session import Session
 from goaltui.util import secrets
 from goaltui.util.text import clip, decode
+from goaltui.workspace.credentials import is_credential
 from goaltui.workspace.files import read_start
 
 FILES = 10
@@ -43,7 +44,7 @@ def _named_files(workspace: Path, text: str) -> dict[str, str]:
         if len(found) == FILES or not os.path.isfile(workspace / name):
             continue
         path = (workspace / name).resolve()
-        if path.is_relative_to(workspace) and not secrets.is_credential(path):
+        if path.is_relative_to(workspace) and not is_credential(path):
             content = decode(read_start(path, 4 * CHARACTERS))
             if "\0" not in content:
                 found[name] = clip(secrets.redact(content), CHARACTERS)

@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
-from goaltui.goal.decision import Observation, decide, is_done
+from goaltui.goal.decision import Observation, decide
 from goaltui.goal.events import Failed, Judged
 from goaltui.goal.state import Goal, Verdict
+from goaltui.review.panel import Panel
+from goaltui.review.review import Bench, assess
 from goaltui.session.file_history import ACHIEVED
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.evidence import changed_while_judged, gather_evidence
 from goaltui.session.session import Session
 from goaltui.util.threads import abandonable
-from goaltui.workers.assessment import Assessor
 
 TRIES = 3  # if the files change while they are judged
 
@@ -19,14 +20,15 @@ async def review(session: Session, channel: JobChannel) -> Judged | Failed:
     """Runs the checks, asks the judge, and after `done` proves and examines the work."""
     session.commands_ended = session.shell.jobs_ended
     may_run_commands = session.permissions.mode != "ask" or session.permissions.allow_everything
-    assessor = Assessor(
+    panel = Panel(
         session.judge,
         channel,
         session.settings,
         session.judge_tools,
-        session.snapshots,
         session.workspace,
+        may_run_commands,
     )
+    bench = Bench(session.copies, session.prover, channel.busy, panel)
     for _ in range(TRIES):
         work = await gather_evidence(session, channel)  # this runs the checks
         goal = channel.goal
@@ -34,11 +36,9 @@ async def review(session: Session, channel: JobChannel) -> Judged | Failed:
             fix = "Find out why it hangs, or raise the check_timeout setting."
             return Failed("stalled", f"The check `{check}` did not finish twice in a row. {fix}")
 
-        verdict, work = await assessor.judge_and_prove(work, session.prover)
-        if is_done(goal, verdict, work.seen):
-            work = await assessor.examine(work, session.copies, may_run_commands)
-
-        if not is_done(goal, verdict, work.seen):
+        reviewed = await assess(bench, work)
+        verdict, work = reviewed.verdict, reviewed.work
+        if not reviewed.is_done:
             open_keys = _open_keys(goal, verdict, work.seen)
             await abandonable(session.unfinished_goals.store, goal, open_keys)
             return Judged(verdict, work.seen)

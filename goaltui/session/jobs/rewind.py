@@ -8,10 +8,10 @@ from goaltui.session.file_history import PRESENT
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.questions import yes_or_no
 from goaltui.session.session import Session
+from goaltui.snapshots.store import BASELINE
 from goaltui.util.errors import UserError
 from goaltui.util.text import count
 from goaltui.util.threads import abandonable, to_the_end
-from goaltui.workspace.snapshots.store import BASELINE
 
 UNDO = "undo"
 _MOMENTS = {BASELINE: "at the goal's start", UNDO: "before the last rewind"}

@@ -3,6 +3,7 @@
 import asyncio
 
 from goaltui.agent import prompts
+from goaltui.agent.api import TurnOrder
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.references import store_references
 from goaltui.session.session import Session
@@ -25,11 +26,14 @@ async def chat(session: Session, channel: JobChannel) -> None:
 
 async def compact(session: Session, channel: JobChannel) -> None:
     session.tools.add(await session.project.tools())
-    await session.agent.ask(Summarise(channel, session.settings, await session.instructions()))
+    order = TurnOrder(session.settings, await session.instructions())
+    await session.agent.ask(Summarise(channel, order))
 
 
 async def _take_turn(session: Session, channel: JobChannel, for_goal: bool) -> None:
     channel.busy("thinking")
     session.tools.add(await session.project.tools())
     text, is_first = await session.instructions(), session.is_first_time("turn")
-    await session.agent.ask(TakeTurn(channel, session.settings, text, for_goal, is_first))
+    await session.agent.ask(
+        TakeTurn(channel, TurnOrder(session.settings, text, for_goal, is_first))
+    )

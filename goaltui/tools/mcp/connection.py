@@ -14,16 +14,18 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from goaltui import __version__
+from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.view import View
 from goaltui.tools.mcp.config import MESSAGE_BYTES, TOO_LARGE, ServerConfig, expand
 from goaltui.tools.mcp.conversion import to_listing, to_result
 from goaltui.tools.mcp.listing import Listing
 from goaltui.tools.mcp.stdio import stdio_transport
+from goaltui.tools.tool import Json, ToolResult
+from goaltui.util.errors import ToolError
 from goaltui.util.proxies import proxy_for
 from goaltui.util.secret_shapes import is_secret
 from goaltui.util.secrets import clean_environment, remember
-from goaltui.workspace.commands.view import View
 from goaltui.workspace.setup_files import Unusable
-from goaltui.workspace.tool import Caller, Json, ToolError, ToolResult
 
 LIST_PAGES = 50
 CONNECT_SECONDS = 30

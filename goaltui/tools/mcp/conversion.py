@@ -9,10 +9,11 @@ from mcp import types
 from goaltui.model.content import Image
 from goaltui.tools.images import to_image
 from goaltui.tools.mcp.listing import ListedTool, Listing
+from goaltui.tools.tool import Json, ToolResult
 from goaltui.util.codec import to_json
+from goaltui.util.errors import ToolError
 from goaltui.util.text import clip
 from goaltui.workspace.setup_files import Skipped, Unusable
-from goaltui.workspace.tool import Json, ToolError, ToolResult
 
 TOOLS = 200  # of one server
 DESCRIPTION_CHARACTERS = 4_000

@@ -7,13 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.view import View
 from goaltui.tools.mcp.config import ServerConfig
 from goaltui.tools.mcp.listing import Listing, recall, remember
+from goaltui.tools.tool import Json, ToolResult
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import redact
 from goaltui.util.text import count, duration, one_line, printable
-from goaltui.workspace.commands.view import View
 from goaltui.workspace.setup_files import Unusable
-from goaltui.workspace.tool import Caller, Json, ToolError, ToolResult
 
 if TYPE_CHECKING:
     from goaltui.tools.mcp.connection import Connection

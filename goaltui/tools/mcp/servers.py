@@ -10,17 +10,18 @@ from pathlib import Path
 import msgspec
 
 from goaltui.config import Settings
+from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.view import View
 from goaltui.tools.mcp import config
 from goaltui.tools.mcp.config import ServerConfig, ServerList
 from goaltui.tools.mcp.server import Server, load_package
+from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.util import paths
 from goaltui.util.codec import to_json
-from goaltui.util.errors import UserError
-from goaltui.workspace.commands.view import View
-from goaltui.workspace.permissions import Permissions
-from goaltui.workspace.project import project_state
+from goaltui.util.errors import ToolError, UserError
+from goaltui.workspace.repository import project_state
 from goaltui.workspace.setup_files import SetupFiles, Skipped
-from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
 
 WAIT_SECONDS = 10.0  # the longest that starting servers delay the first request
 NAME_CHARACTERS = 64  # the API's limit

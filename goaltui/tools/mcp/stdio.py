@@ -17,11 +17,11 @@ from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStre
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
+from goaltui.sandbox.mounts import Layout
+from goaltui.sandbox.process import Process, Supervisor, happens
+from goaltui.sandbox.view import View
 from goaltui.tools.mcp.config import MESSAGE_BYTES, TOO_LARGE
 from goaltui.util.text import one_line
-from goaltui.workspace.commands.mounts import Layout
-from goaltui.workspace.commands.process import Process, Supervisor, happens
-from goaltui.workspace.commands.view import View
 from goaltui.workspace.setup_files import Unusable
 
 EXIT_SECONDS = 0.5  # for a server to end by itself once its input is closed

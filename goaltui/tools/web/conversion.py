@@ -10,8 +10,8 @@ from markdownify import ATX, MarkdownConverter
 
 from goaltui.tools.web.download import PAGE_BYTES, Page
 from goaltui.util.encoding import is_binary
+from goaltui.util.errors import ToolError
 from goaltui.util.text import decode, one_line
-from goaltui.workspace.tool import ToolError
 
 MARKDOWN_SECONDS = 5.0
 

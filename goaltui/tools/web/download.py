@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import httpx2
 
 from goaltui import __version__
+from goaltui.sandbox.network.hosts import AllowedHosts, HostRefused
 from goaltui.util.certificates import certificate_fix
+from goaltui.util.errors import ToolError
 from goaltui.util.text import one_line
-from goaltui.workspace.network.hosts import AllowedHosts, HostRefused
-from goaltui.workspace.tool import ToolError
 
 PAGE_BYTES = 2 * 2**20
 REDIRECTS = 10

@@ -4,9 +4,11 @@ import asyncio
 import importlib
 import os
 
+from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.network.hosts import AllowedHosts
 from goaltui.tools.images import to_image
-from goaltui.workspace.network.hosts import AllowedHosts
-from goaltui.workspace.tool import Caller, Json, Tool, ToolError, ToolResult
+from goaltui.tools.tool import Json, Tool, ToolResult
+from goaltui.util.errors import ToolError
 
 PIECE_CHARACTERS = 20_000
 

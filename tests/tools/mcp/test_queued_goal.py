@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from goaltui.workspace.commands.copies import can_mount
+from goaltui.sandbox.choice import abilities
 from tests.backlog.user import User
 from tests.support import mcp_server
 from tests.support.strict_api import call, say
 
 
-@pytest.mark.skipif(not can_mount(), reason="needs bubblewrap")
+@pytest.mark.skipif(not abilities().mounts, reason="needs bubblewrap")
 def test_a_server_sees_the_worktree_and_the_installed_dependencies(space, serve):
     space.write(".gitignore", "node_modules/\n")
     space.write("app/AGENTS.md", "Use tabs here.")

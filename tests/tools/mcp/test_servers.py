@@ -11,12 +11,12 @@ import pytest
 from PIL import Image
 
 from goaltui.config import Settings
+from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.view import View
 from goaltui.tools.mcp import connection, server, servers
+from goaltui.util.errors import ToolError
 from goaltui.util.secrets import redact
-from goaltui.workspace.commands.view import View
-from goaltui.workspace.permissions import Permissions
 from goaltui.workspace.setup_files import SetupFiles
-from goaltui.workspace.tool import ToolError
 from tests.support.mcp_server import answer, entry
 
 

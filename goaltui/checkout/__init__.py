@@ -1,0 +1,1 @@
+"""Trees with the project's dependencies, in which commands test that tree's code."""

@@ -1,0 +1,284 @@
+"""Throw-away copies of the workspace at any snapshot, with its installed dependencies."""
+
+import fcntl
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from goaltui.checkout import copying
+from goaltui.checkout.checkout import Checkout
+from goaltui.checkout.checks import run_check, shortened
+from goaltui.config import Settings
+from goaltui.goal.state import CheckResult
+from goaltui.sandbox.scratch import remove_tree
+from goaltui.sandbox.shell import Shell
+from goaltui.snapshots.store import SnapshotError, Snapshots
+from goaltui.util import paths
+from goaltui.util.errors import UserError
+from goaltui.util.text import decode, encodable
+from goaltui.util.threads import to_the_end
+from goaltui.workspace.files import folders_of
+from goaltui.workspace.generated import is_generated_folder
+from goaltui.workspace.repository import resolved
+
+LARGEST_COPIED_FILE = 2**20  # a larger one is mounted, where that is possible
+LARGEST_REREAD_FILE = 2**23
+
+
+class CopyError(UserError):
+    """A copy could not be made. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A set of files to run: a snapshot, with some files replaced."""
+
+    tree: str
+    borrowed: Mapping[str, str] = field(default_factory=dict)  # path: the tree to take it from
+    written: Mapping[str, str | None] = field(default_factory=dict)  # path: text, or None to remove
+
+    def writing(self, texts: Mapping[str, str | None]) -> "Version":
+        return Version(self.tree, self.borrowed, {**self.written, **texts})
+
+
+class CopyFolder(Checkout):
+    """The files of one copy. It can hold one version after another."""
+
+    def __init__(self, root: Path, workspace: Path, snapshots: Snapshots) -> None:
+        super().__init__(root, workspace)
+        self.shared: Sequence[str] = ()  # the paths to mount from the workspace
+        self._snapshots = snapshots
+        self._left_out: Sequence[str] = ()
+        self._mountable: Sequence[str] = ()
+        self._in_left_out: Sequence[str] = ()  # the version's files that lie in left-out folders
+        self._stamps: dict[str, int | None] = {}
+
+    def add_dependencies(self, tree: str) -> None:
+        """Provides what was in the workspace, but not in its snapshot `tree`."""
+        with _explained():
+            self.root.mkdir()
+            self._left_out = self._snapshots.left_out_paths(tree)
+            large = [path for path in self._left_out if self._is_large_file(path)]
+            self._mountable = [*large, *self.provide([p for p in self._left_out if p not in large])]
+            if not self.is_mounted:
+                copying.provide_history(self.project, self.root)
+
+    def _is_large_file(self, path: str) -> bool:
+        file = self.project / path
+        is_file = self.is_mounted and file.is_file() and not file.is_symlink()
+        return is_file and file.stat().st_size > LARGEST_COPIED_FILE
+
+    def set_version(
+        self, version: Version, is_watched: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        """Replaces the files with this version's. Dependencies and build output stay."""
+        with _explained():
+            for path in self._in_left_out:
+                self._remove(path)
+            kept = {".git", *self._left_out}
+            _clear(self.root, "", kept, {above for path in kept for above in folders_of(path)})
+            self._snapshots.export(version.tree, self.root)
+            for path in (*version.borrowed, *version.written):
+                self._remove(path)
+            for tree in set(version.borrowed.values()):
+                wanted = [
+                    path
+                    for path, source in version.borrowed.items()
+                    if source == tree and path not in version.written
+                ]
+                self._snapshots.export(tree, self.root, wanted)
+            for path, text in version.written.items():
+                if text is not None:
+                    self._write(path, text)
+            replaced = {*version.borrowed, *version.written}
+            names = {*self._snapshots.paths(version.tree), *replaced}
+            self._uncover(names)
+            if not self.is_mounted:
+                copying.redirect_files(self.project, self.root, map(_real_name, names))
+            watched = (*replaced, *filter(is_watched, names))
+            self._stamps = {path: self._stamp(path) for path in watched}
+
+    def rewritten(self) -> dict[str, str]:
+        """Reads the test files and the replaced files that were written since `set_version`."""
+        written = (path for path, stamp in self._stamps.items() if self._stamp(path) != stamp)
+        return {path: self._read(path) for path in written}
+
+    def _uncover(self, names: Collection[str]) -> None:
+        """Keeps a folder that is empty or ignored today from being mounted over older files."""
+        folders = {f"{path}/" for path in self._left_out}
+        self._in_left_out = [name for name in names if not folders.isdisjoint(folders_of(name))]
+        covering = {folder for name in self._in_left_out for folder in folders_of(name)}
+        self.shared = [path for path in self._mountable if f"{path}/" not in covering]
+
+    def _stamp(self, path: str) -> int | None:
+        """Returns a time that changes with every write, even one that is undone again."""
+        try:
+            return os.lstat(f"{self.root}/{_real_name(path)}").st_ctime_ns
+        except OSError:
+            return None
+
+    def _read(self, path: str) -> str:
+        """Returns nothing for a file that is gone, or that a check has replaced with a link."""
+        file = self.root / _real_name(path)
+        with suppress(OSError):
+            if resolved(file) == file and file.is_file():
+                with file.open("rb") as stream:
+                    return decode(stream.read(LARGEST_REREAD_FILE))
+        return ""
+
+    def _remove(self, path: str) -> None:
+        """Removes a file, or a link on the way to it, which could lead out of the copy."""
+        for name in (*folders_of(_real_name(path)), _real_name(path)):
+            if (place := self.root / name).is_symlink() or place.is_file():
+                place.unlink()
+
+    def _write(self, path: str, text: str) -> None:
+        file = self.root / _real_name(path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(encodable(text).encode())
+        if text.startswith("#!"):
+            file.chmod(0o755)
+
+
+class Copy:
+    """A copy with a shell that runs commands in it."""
+
+    def __init__(self, folder: CopyFolder, shell: Shell, settings: Settings) -> None:
+        self.root = folder.root
+        self.notes = tuple(folder.notes)
+        self.shell = shell
+        self._settings = settings
+
+    async def run_check(self, command: str, timeout: float | None = None) -> CheckResult:
+        """Runs one of the user's checks, which a setting may put outside the sandbox."""
+        return await run_check(self.shell, command, self._settings, timeout)
+
+    async def run(self, command: str) -> CheckResult:
+        """Runs a command that a model wrote. It is always in the sandbox, if there is one."""
+        result = await self.shell.run(
+            command, timeout=self._settings.command_timeout, is_check=True
+        )
+        seconds = round(result.seconds, 3)
+        return shortened(CheckResult(command, result.exit_code, result.output, seconds))
+
+
+class Copies:
+    def __init__(
+        self, workspace: Path, snapshots: Snapshots, shell: Shell, settings: Settings
+    ) -> None:
+        self.snapshots = snapshots
+        self.settings = settings
+        self._workspace = workspace
+        self._shell = shell
+
+    @asynccontextmanager
+    async def open(self, tree: str) -> AsyncIterator[Copy]:
+        """Makes a copy of a snapshot, and removes it afterwards."""
+        async with self.folder(tree) as folder, self.enter(folder, Version(tree)) as copy:
+            yield copy
+
+    async def run(self, tree: str, command: str) -> CheckResult:
+        """Runs one command in a fresh copy. The exit code is None if it hung or could not run."""
+        try:
+            async with self.open(tree) as copy:
+                return await copy.run(command)
+        except CopyError as error:
+            return CheckResult(command, None, str(error))
+
+    @asynccontextmanager
+    async def folder(self, tree: str) -> AsyncIterator[CopyFolder]:
+        """Makes a folder with only the dependencies of `tree`, and removes it afterwards."""
+        cleanup = ExitStack()
+        try:
+            with _explained():
+                place = await to_the_end(lambda: cleanup.enter_context(_private_folder()))
+            # Some tools take the project's name from its folder.
+            root = place / (self._workspace.name or "root")
+            folder = CopyFolder(root, self._workspace, self.snapshots)
+            await to_the_end(folder.add_dependencies, tree)
+            yield folder
+        finally:
+            await to_the_end(cleanup.close)
+
+    @asynccontextmanager
+    async def enter(
+        self,
+        folder: CopyFolder,
+        version: Version,
+        is_watched: Callable[[str], bool] = lambda _: False,
+    ) -> AsyncIterator[Copy]:
+        """Puts a version in the folder, and starts a shell with no jobs and an empty /tmp."""
+        await to_the_end(folder.set_version, version, is_watched)
+        async with self._shell.in_copy(folder.root, shared=tuple(folder.shared)) as shell:
+            yield Copy(folder, shell, self.settings)
+
+
+@contextmanager
+def _private_folder() -> Iterator[Path]:
+    """Makes a folder that is locked while it is in use, and removes those that nobody has locked.
+
+    The system releases a lock when its process dies, so a killed goaltui leaves nothing for long.
+    """
+    parent = resolved(paths.make_private(paths.state_folder() / "copies"))
+    with ExitStack() as locks:
+        with _locked(parent, wait=True):  # so that no folder is seen before it is locked
+            stale = [folder for folder in parent.iterdir() if _claim(folder, locks)]
+            place = Path(tempfile.mkdtemp(prefix="copy-", dir=parent))
+            locks.enter_context(_locked(place))
+        try:
+            for folder in stale:
+                remove_tree(folder)
+            yield place
+        finally:
+            remove_tree(place)
+
+
+def _claim(folder: Path, locks: ExitStack) -> bool:
+    with suppress(OSError):
+        locks.enter_context(_locked(folder))
+        return True
+    return False
+
+
+@contextmanager
+def _locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SnapshotError) as error:
+        raise CopyError(f"A copy of the project could not be made: {error}.") from error
+
+
+def _real_name(path: str) -> str:
+    """Reverses `shown`, which writes some bytes of a file's name as escapes."""
+    raw = re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), os.fsencode(path))
+    return os.fsdecode(raw)
+
+
+def _clear(root: Path, folder: str, kept: Collection[str], above_kept: Collection[str]) -> None:
+    """Empties a folder, except for the kept paths and the build output that a run has made."""
+    with os.scandir(root / folder) as listing:
+        entries = {entry.name: entry for entry in listing}
+    for name, entry in entries.items():
+        if folder + name in kept:
+            continue
+        if not entry.is_dir(follow_symlinks=False):
+            os.unlink(entry)
+        elif f"{folder}{name}/" in above_kept:
+            _clear(root, f"{folder}{name}/", kept, above_kept)
+        # A cache can mistake a file for another of the same size that is under a second older.
+        elif "cache" in name or not is_generated_folder(name, entries, ignored=False):
+            remove_tree(Path(entry))

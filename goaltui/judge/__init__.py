@@ -1,1 +1,0 @@
-"""What the judge is shown, and how its answers are read."""

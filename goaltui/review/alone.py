@@ -1,0 +1,63 @@
+"""Gives the judge and the examiner what they need outside any session."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from pathlib import Path
+
+from goaltui.agent.builtin.agent import BuiltinAnswerer
+from goaltui.agent.inquiry import Unreadable
+from goaltui.config import Settings
+from goaltui.model import prices
+from goaltui.model.api import ModelError, Usage
+from goaltui.model.lazy import LazyModel
+from goaltui.protocol import Answer, Event, Question
+from goaltui.review.panel import Panel
+from goaltui.sandbox.choice import permission_mode
+from goaltui.sandbox.permissions import Permissions
+from goaltui.tools.file_tools import reading_tools
+from goaltui.util.errors import UserError
+from goaltui.util.text import money
+
+
+@asynccontextmanager
+async def open_panel(workspace: Path, settings: Settings) -> AsyncIterator[Panel]:
+    """Raises a UserError at once if no model can be called."""
+    model = LazyModel(settings.base_url, settings.stream_idle_timeout, settings.context_window)
+    try:
+        if problem := await model.problem():
+            raise UserError(problem)
+        reading = reading_tools(workspace, Permissions(workspace, "sandbox"))
+        may_run_commands = permission_mode(workspace, settings)[0] != "ask"
+        judge, channel = BuiltinAnswerer(model), SilentChannel(settings)
+        yield Panel(judge, channel, settings, reading, workspace, may_run_commands)
+    except (ModelError, Unreadable) as error:
+        raise UserError(f"The judge gave no verdict: {error}") from None
+    finally:
+        await model.close()
+
+
+class SilentChannel:
+    """Shows nothing and asks nobody, but holds the calls to the cost budget."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cost = 0.0
+
+    def show(self, event: Event) -> None:
+        pass
+
+    def busy(self, activity: str, seconds: float | None = None) -> None:
+        pass
+
+    def charge(self, model: str, usage: Usage) -> None:
+        self._cost += prices.cost(model, usage, self._settings.prices) or 0.0
+
+    def check_budgets(self) -> None:
+        if (most := self._settings.max_cost) is not None and self._cost >= most:
+            raise ModelError("final", f"Spent {money(self._cost)} of {money(most)}.")
+
+    async def ask_user(self, question: Question) -> Answer:
+        return Answer(0, question.choices[-1].id)
+
+    def running_tool(self) -> AbstractContextManager[None]:
+        return nullcontext()

@@ -1,0 +1,57 @@
+"""Reviews git commits outside any session, as `verify` and the backlog do."""
+
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from goaltui.checkout.copies import Copies
+from goaltui.config import Settings
+from goaltui.goal.state import Goal
+from goaltui.proof.prover import Prover
+from goaltui.review.review import Bench, Reviewed, review
+from goaltui.sandbox.choice import sandbox_for_checks
+from goaltui.sandbox.original import Original
+from goaltui.sandbox.shell import Shell
+from goaltui.snapshots.store import SnapshotError, Snapshots
+from goaltui.util.errors import UserError
+from goaltui.util.threads import to_the_end
+
+
+@asynccontextmanager
+async def open_bench(
+    workspace: Path,
+    settings: Settings,
+    on_progress: Callable[[str], None],
+    original: Original | None = None,
+) -> AsyncIterator[Bench]:
+    """Gives a bench with the workspace's dependencies, and no model.
+
+    `original` is for a workspace that is a worktree. A bench never repeats a run, so use one for
+    a whole series of reviews.
+    """
+    shell = Shell(workspace, await to_the_end(sandbox_for_checks, workspace, settings), original)
+    try:
+        copies = Copies(workspace, Snapshots(workspace), shell, settings)
+        yield Bench(copies, Prover(copies), on_progress)
+    finally:
+        await shell.close()
+
+
+async def review_commit(bench: Bench, base: str, commit: str | None, goal: Goal) -> Reviewed:
+    """Reviews `commit`, or with None the working tree, against `base`. It changes no file."""
+    snapshots, name = bench.copies.snapshots, f"review-{os.urandom(8).hex()}"
+    bench.on_progress("taking snapshots")
+    try:
+        start = await to_the_end(snapshots.take_baseline_from, name, base)
+        if commit:
+            tree = await to_the_end(snapshots.take_from, name, "now", commit)
+        else:
+            tree = await to_the_end(snapshots.take, name, "now")
+        return await review(bench, start, tree, replace(goal, id=name))
+    except SnapshotError as error:
+        raise UserError(f"The files cannot be compared: {error}.") from None
+    finally:
+        with suppress(SnapshotError):
+            snapshots.forget(name)

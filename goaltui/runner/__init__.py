@@ -1,0 +1,1 @@
+"""Works through the queue: the scheduler, and the process that each goal runs in."""

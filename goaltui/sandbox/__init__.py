@@ -1,0 +1,1 @@
+"""Runs commands and confines them: processes, mounts, the network and permissions."""

@@ -1,1 +1,0 @@
-"""Running commands: the shell, its supervisor, background jobs and the sandbox."""

@@ -1,0 +1,51 @@
+import re
+
+import pytest
+
+from goaltui.goal.decision import Observation
+from goaltui.goal.state import CheckResult, FileChange, Goal
+from goaltui.review.activity import Action, Activity
+from goaltui.review.evidence import Evidence, render
+from goaltui.util.codec import estimate_tokens
+
+GOAL = Goal("id", "Fix the parser", ("Keep it quick",))
+
+
+def section(text, tag):
+    return re.search(rf"<({tag}_\w{{8}})>\n(.*)\n</\1>", text, re.DOTALL)[2]
+
+
+def test_a_claim_with_no_work_is_shown_as_such():
+    text = render(Evidence(GOAL, Observation(), Activity(report="Created a.md"), {}), 25_000)
+    assert section(text, "criteria") == "0. Fix the parser\n1. Keep it quick"
+    assert section(text, "files_changed") == "No file has changed since the goal began."
+    assert section(text, "commands") == "The agent ran no command."
+    assert section(text, "agent_report_unverified_claim") == "Created a.md"
+
+
+@pytest.mark.parametrize("filler", ["x = 1\n", "\n", '"\\', "漢字", "\x01"])
+@pytest.mark.parametrize("tokens", [25_000, 3_000])
+def test_any_amount_of_work_fits_and_says_what_was_left_out(filler, tokens):
+    bulk = filler * 3_000
+    files = tuple(FileChange(f"src/file{n}.py", "modified", 9, 1) for n in range(3_000))
+    actions = tuple(Action(1, "bash", f"step {n}", False, 47, bulk) for n in range(200))
+    seen = Observation(checks=(CheckResult("pytest", 1, bulk + "3 failed"),), files=files)
+    diffs = {file.path: f"--- a/{file.path}\n{bulk}" for file in files}
+    text = render(Evidence(GOAL, seen, Activity(actions, 50, report=bulk * 20), diffs), tokens)
+    assert estimate_tokens(text) <= tokens
+    assert "Keep it quick" in section(text, "criteria")
+    assert re.search(r"exit code 1\n.*3 failed$", section(text, "checks"), re.DOTALL)
+    assert "step 199\nexit code 47" in section(text, "commands")
+    for tag in ("files_changed", "diff", "commands"):
+        assert "s left out]" in section(text, tag)
+
+
+def test_one_huge_diff_does_not_crowd_out_a_small_one():
+    diffs = {"a.lock": "+noise\n" * 100_000, "z.py": "-return a - b\n+return a + b"}
+    assert diffs["z.py"] in render(Evidence(GOAL, Observation(), Activity(), diffs), 25_000)
+
+
+def test_a_file_cannot_forge_a_section():
+    evidence = Evidence(GOAL, Observation(), Activity(), {"a": "x"})
+    tags = {re.match(r"<\w+>", render(evidence, 25_000))[0] for _ in range(2)}
+    assert len(tags) == 2
