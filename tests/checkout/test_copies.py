@@ -114,7 +114,7 @@ async def test_a_replaced_file_is_not_written_through_a_link(project, tmp_path):
 async def test_a_copy_that_a_killed_process_left_is_removed_and_one_in_use_is_not(project):
     made = project(FILES)
     script = (
-        "import os; from goaltui.proof.copies import _private_folder\n"
+        "import os; from goaltui.checkout.copies import _private_folder\n"
         "with _private_folder() as place: (place / 'file').touch(); os.kill(os.getpid(), 9)"
     )
     subprocess.run([sys.executable, "-c", script], env=os.environ)
