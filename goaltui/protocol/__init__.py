@@ -13,6 +13,16 @@ from goaltui.hermes.view import HermesView
 from goaltui.protocol.board import BoardCommand, BoardEvent
 
 Actor = Literal["agent", "judge", "examiner", "user"]
+ToolKind = Literal["command", "edit", "read", "plan", "other"]
+_KINDS: dict[str, ToolKind] = {
+    "bash": "command",
+    "write": "edit",
+    "edit": "edit",
+    "read": "read",
+    "grep": "read",
+    "glob": "read",
+    "plan": "plan",
+}
 
 # Commands
 
@@ -115,6 +125,10 @@ class ToolStarted:
     name: str
     summary: str  # the command, the path or the pattern
     by: Actor = "agent"
+    kind: ToolKind | None = None  # if it is not given, that of the built-in tool of this name
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", self.kind or _KINDS.get(self.name, "other"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +138,7 @@ class ToolFinished:
     output: str
     seconds: float = 0.0
     exit_code: int | None = None
-    diff: str = ""  # unified, for `write` and `edit`
+    diff: str = ""  # unified, for an edit
 
 
 @dataclass(frozen=True, slots=True)

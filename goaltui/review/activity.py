@@ -9,8 +9,6 @@ from goaltui.util.text import clip
 
 ACTIONS_KEPT = 200
 OUTPUT_CHARACTERS = 6_000
-_EDITS = ("write", "edit")
-_NOT_EVIDENCE = ("read", "grep", "glob")
 _VARYING = re.compile(
     r"(?<![\d.])[\d.]+ ?(?:[mµn]?s|sec(?:ond)?s?)\b|\d\d?:\d\d:\d\d[.\d]*|0x[0-9a-f]+|/tmp/\S+"
     r"|(?:seed|duration_ms)\W{1,3}[\d.]+",
@@ -26,6 +24,7 @@ class Action:
     ok: bool
     exit_code: int | None
     output: str  # for an edit, its diff
+    kind: protocol.ToolKind | None = "command"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +34,7 @@ class Activity:
     user_messages: tuple[str, ...] = ()
     report: str = ""  # what the agent said in the latest turn
     ran_something_new: bool = False  # in the latest turn
-    edited: bool = False  # likewise, with `write` or `edit`
+    edited: bool = False  # likewise, with a tool for editing
     only_failed: bool = False  # in the latest turn there were tool calls, and all of them failed
 
 
@@ -50,7 +49,7 @@ class ActivityLog:
         self._count = 0
         self._seen: set[int] = set()
         self._user_messages: deque[str] = deque(maxlen=10)
-        self._running: protocol.ToolStarted | None = None
+        self._running: dict[str, protocol.ToolStarted] = {}  # an agent may run several at once
         self.begin_turn(0)
 
     def begin_turn(self, turn: int) -> None:
@@ -61,10 +60,10 @@ class ActivityLog:
 
     def note(self, event: protocol.TranscriptEvent) -> None:
         match event:
-            case protocol.ToolStarted(by="agent") if event.name != "plan":
-                self._running = event
-            case protocol.ToolFinished() if self._running and self._running.id == event.id:
-                self._finished(self._running, event)
+            case protocol.ToolStarted(by="agent") if event.kind != "plan":
+                self._running[event.id] = event
+            case protocol.ToolFinished() if event.id in self._running:
+                self._finished(self._running.pop(event.id), event)
             case protocol.AgentReplied(text) if text:
                 self._said.append(text)
             case protocol.UserSaid(text):
@@ -84,14 +83,16 @@ class ActivityLog:
     def _finished(self, call: protocol.ToolStarted, result: protocol.ToolFinished) -> None:
         self._outcomes.add(result.ok)
         output = clip(result.diff or result.output, OUTPUT_CHARACTERS)
-        if call.name in _EDITS:
+        if call.kind == "edit":
             self._edited |= bool(result.diff)
         elif (mark := hash((call.name, call.summary, without_timings(output)))) not in self._seen:
             self._seen.add(mark)
             self._ran_something_new = True
-        if call.name not in _NOT_EVIDENCE:
+        if call.kind != "read":
             summary = clip(call.summary, OUTPUT_CHARACTERS)
             self._count += 1
             self._actions.append(
-                Action(self._turn, call.name, summary, result.ok, result.exit_code, output)
+                Action(
+                    self._turn, call.name, summary, result.ok, result.exit_code, output, call.kind
+                )
             )

@@ -1,10 +1,13 @@
-"""Gives the judge and the examiner what they need outside any session."""
+"""Gives the judge, the examiner and the planner what they need outside any session."""
 
 from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
+from typing import Literal
 
+from goaltui.agent.api import Answerer
 from goaltui.agent.builtin.agent import BuiltinAnswerer
+from goaltui.agent.channel import Channel
 from goaltui.agent.inquiry import Unreadable
 from goaltui.config import Settings
 from goaltui.model import prices
@@ -20,20 +23,31 @@ from goaltui.util.text import money
 
 
 @asynccontextmanager
-async def open_panel(workspace: Path, settings: Settings) -> AsyncIterator[Panel]:
-    """Raises a UserError at once if no model can be called."""
+async def open_answerer(
+    workspace: Path, settings: Settings, role: Literal["agent", "judge"]
+) -> AsyncIterator[tuple[Answerer, Channel]]:
+    """Gives whoever fills the role, and a channel that keeps to `max_cost`.
+
+    Raises a UserError at once if nobody can be asked.
+    """
     model = LazyModel(settings.base_url, settings.stream_idle_timeout, settings.context_window)
     try:
         if problem := await model.problem():
             raise UserError(problem)
-        reading = reading_tools(workspace, Permissions(workspace, "sandbox"))
-        may_run_commands = permission_mode(workspace, settings)[0] != "ask"
-        judge, channel = BuiltinAnswerer(model), SilentChannel(settings)
-        yield Panel(judge, channel, settings, reading, workspace, may_run_commands)
-    except (ModelError, Unreadable) as error:
-        raise UserError(f"The judge gave no verdict: {error}") from None
+        yield BuiltinAnswerer(model), SilentChannel(settings)
     finally:
         await model.close()
+
+
+@asynccontextmanager
+async def open_panel(workspace: Path, settings: Settings) -> AsyncIterator[Panel]:
+    reading = reading_tools(workspace, Permissions(workspace, "sandbox"))
+    may_run_commands = permission_mode(workspace, settings)[0] != "ask"
+    try:
+        async with open_answerer(workspace, settings, "judge") as (judge, channel):
+            yield Panel(judge, channel, settings, reading, workspace, may_run_commands)
+    except (ModelError, Unreadable) as error:
+        raise UserError(f"The judge gave no verdict: {error}") from None
 
 
 class SilentChannel:
