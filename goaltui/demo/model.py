@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from goaltui.agent import prompts
 from goaltui.demo import script
-from goaltui.model.api import Listener, Prompt, Reply, Usage
+from goaltui.model.api import Charge, Listener, Prompt, Reply, Usage
 from goaltui.model.content import Block, Text, Thinking, ToolOutput, ToolUse, blocks_of
 from goaltui.review.evidence import NO_SNAPSHOTS
 from goaltui.util.codec import Json, estimate_tokens
@@ -32,7 +32,7 @@ class ScriptedModel:
     async def window(self, model: str) -> int:
         return WINDOW
 
-    async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
+    async def keep_cache_warm(self, charge: Charge, may_spend: Callable[[], bool]) -> None:
         pass
 
     async def close(self) -> None:

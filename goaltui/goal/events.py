@@ -101,7 +101,7 @@ class PauseRequested:
 
 @dataclass(frozen=True, slots=True)
 class Resumed:
-    pass
+    refill: bool = True  # only the user's own resume does
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +109,7 @@ class SentBack:
     """The user wants more, so even an achieved goal resumes, with these subgoals."""
 
     subgoals: tuple[str, ...]
+    refill: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -116,8 +116,8 @@ class _Transition:
             case events.Outdated(detail):
                 if self.state.goal and self.goal.status == "achieved":
                     self._pause("outdated", detail)
-            case events.SentBack(subgoals):
-                self._send_back(subgoals)
+            case events.SentBack(subgoals, refill):
+                self._send_back(subgoals, refill)
             case _ if self.state.unfinished:
                 self._apply_to_goal(event)
 
@@ -142,8 +142,8 @@ class _Transition:
             case events.Planned(plan, notes):
                 self.goal = replace(self.goal, plan=plan, notes=notes)
                 self._announce("planned")
-            case events.Resumed():
-                self._resume()
+            case events.Resumed(refill):
+                self._resume(refill)
             case events.Accepted():
                 self._accept()
             case events.MarkedDone():
@@ -279,12 +279,12 @@ class _Transition:
         if may_be_finished:
             self.state = replace(self.state, stage="review")
 
-    def _send_back(self, subgoals: tuple[str, ...]) -> None:
+    def _send_back(self, subgoals: tuple[str, ...], refill: bool) -> None:
         if self.state.goal is None:
             return
         if self.goal.status == "achieved":
             self.goal = replace(self.goal, status="paused", marked_done=False)
-        self._resume()
+        self._resume(refill)
         self._change_criteria(events.CriteriaChanged(self.goal.text, subgoals, self.goal.checks))
 
     def _rewound(self) -> None:
@@ -308,12 +308,15 @@ class _Transition:
         else:
             self._stop(gently=reason == "user")
 
-    def _resume(self) -> None:
+    def _resume(self, refill: bool = True) -> None:
         if self.goal.status != "paused":
             return
         if self.state.job and self.state.job.kind == "chat":
             self._stop(gently=True)
-        self._begin(replace(self.goal, status="active", reason=None, detail="", spent=Spend()))
+        spent = Spend() if refill else self.goal.spent
+        if self.goal.reason != "turn_budget":  # a last turn that was cut short may be finished
+            spent = replace(spent, turns=min(spent.turns, self.goal.budget.turns - 1))
+        self._begin(replace(self.goal, status="active", reason=None, detail="", spent=spent))
         self._announce("resumed")
 
     def _begin(self, goal: Goal | None) -> None:

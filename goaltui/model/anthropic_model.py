@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
-from goaltui.model.api import Listener, ModelError, Prompt, Reply, Usage
+from goaltui.model.api import Charge, Listener, ModelError, Prompt, Reply, Usage
 from goaltui.model.cache import ConversationCache
 from goaltui.model.catalog import Catalog, ways_to_send_less
 from goaltui.model.connection import Connection, Rejected, Unreachable
@@ -57,8 +57,10 @@ class AnthropicModel:
         notices = self._catalog.new_notices(prompt, traits)
         return replace(_with_corrected_stop_reason(outcome, traits.window), notices=notices)
 
-    async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
+    async def keep_cache_warm(self, charge: Charge, may_spend: Callable[[], bool]) -> None:
         async def refresh(body: Json) -> Usage | None:
+            if not may_spend():
+                return None
             try:
                 usage = await self._connection.refresh_cache(body)
             except ModelError as error:

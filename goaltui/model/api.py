@@ -39,10 +39,14 @@ class Usage:
     cache_read: int = 0
     cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, and costs more
     local: bool = False  # a local server answered, so Claude's prices do not apply
+    dollars: float | None = None  # the cost, where another agent reports it
 
     @property
     def prompt(self) -> int:
         return self.input + self.cache_write + self.cache_read
+
+
+Charge = Callable[[str, Usage], None]  # it gets the model's name
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +103,7 @@ class Model(Protocol):
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
         """Makes one attempt to get a reply. Raises ModelError."""
 
-    async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
+    async def keep_cache_warm(self, charge: Charge, may_spend: Callable[[], bool]) -> None:
         """Refreshes the cached conversation before it expires, until it is cancelled."""
 
     async def close(self) -> None: ...

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from goaltui.model.api import Listener, ModelError, Prompt, Reply, Usage
+from goaltui.model.api import Charge, Listener, ModelError, Prompt, Reply
 from goaltui.model.on_demand import import_on_call, import_on_demand
 from goaltui.model.traits import Traits
 from goaltui.util import threads
@@ -46,9 +46,9 @@ class LazyModel:
     async def traits(self, model: str) -> Traits:
         return await (await self._model()).traits(model)
 
-    async def keep_cache_warm(self, charge: Callable[[str, Usage], None]) -> None:
+    async def keep_cache_warm(self, charge: Charge, may_spend: Callable[[], bool]) -> None:
         with suppress(ModelError):  # the next request reports it
-            await (await self._model()).keep_cache_warm(charge)
+            await (await self._model()).keep_cache_warm(charge, may_spend)
 
     async def close(self) -> None:
         if self._loaded:

@@ -59,6 +59,8 @@ def list_price(model: str, usage: Usage) -> Price | None:
 
 def cost(model: str, usage: Usage, overrides: Overrides) -> float | None:
     """Returns the cost in US dollars, or None if the model has no price."""
+    if usage.dollars is not None:
+        return usage.dollars
     price = _price(**overrides[model]) if model in overrides else list_price(model, usage)
     if price is None:
         return None
@@ -75,9 +77,9 @@ def cost(model: str, usage: Usage, overrides: Overrides) -> float | None:
 def warning(model: str, usage: Usage, overrides: Overrides) -> str | None:
     """Returns what the user should be told if the model's real price is not known."""
     price = list_price(model, usage)
-    if model in overrides or (price and claude_in(model) in PRICES):
+    if usage.dollars is not None or model in overrides or (price and claude_in(model) in PRICES):
         return None
-    cause = "runs on a local server" if usage.local else "has no known price"
+    cause = "runs on a local server" if usage.local and claude_in(model) else "has no known price"
     effect = "does not count it"
     if price:
         rates = f"${price.input:g} for a million input tokens and ${price.output:g} for output"

@@ -53,7 +53,7 @@ class Pause:
 
 @dataclass(frozen=True, slots=True)
 class Resume:
-    pass
+    refill: bool = True  # the budgets; False unless the user asked for this goal to go on
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +79,7 @@ class SendBack:
 
     comment: str
     base: str = ""  # a commit that was merged in, whose files become the goal's start
+    refill: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,8 @@ from goaltui.agent.builtin.agent import BuiltinAnswerer
 from goaltui.agent.channel import Channel
 from goaltui.agent.inquiry import Unreadable
 from goaltui.config import Settings
-from goaltui.model import prices
 from goaltui.model.api import ModelError, Usage
+from goaltui.model.gate import Gate
 from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Answer, Event, Question
 from goaltui.review.panel import Panel
@@ -19,14 +19,13 @@ from goaltui.sandbox.choice import permission_mode
 from goaltui.sandbox.permissions import Permissions
 from goaltui.tools.file_tools import reading_tools
 from goaltui.util.errors import UserError
-from goaltui.util.text import money
 
 
 @asynccontextmanager
 async def open_answerer(
-    workspace: Path, settings: Settings, role: Literal["agent", "judge"]
+    workspace: Path, settings: Settings, role: Literal["agent", "judge"], gate: Gate | None = None
 ) -> AsyncIterator[tuple[Answerer, Channel]]:
-    """Gives whoever fills the role, and a channel that keeps to `max_cost`.
+    """Gives whoever fills the role, and a channel through the gate, by default one for `max_cost`.
 
     Raises a UserError at once if nobody can be asked.
     """
@@ -34,17 +33,19 @@ async def open_answerer(
     try:
         if problem := await model.problem():
             raise UserError(problem)
-        yield BuiltinAnswerer(model), SilentChannel(settings)
+        yield BuiltinAnswerer(model), SilentChannel(gate or Gate(settings))
     finally:
         await model.close()
 
 
 @asynccontextmanager
-async def open_panel(workspace: Path, settings: Settings) -> AsyncIterator[Panel]:
+async def open_panel(
+    workspace: Path, settings: Settings, gate: Gate | None = None
+) -> AsyncIterator[Panel]:
     reading = reading_tools(workspace, Permissions(workspace, "sandbox"))
     may_run_commands = permission_mode(workspace, settings)[0] != "ask"
     try:
-        async with open_answerer(workspace, settings, "judge") as (judge, channel):
+        async with open_answerer(workspace, settings, "judge", gate) as (judge, channel):
             yield Panel(judge, channel, settings, reading, workspace, may_run_commands)
     except (ModelError, Unreadable) as error:
         raise UserError(f"The judge gave no verdict: {error}") from None
@@ -53,9 +54,8 @@ async def open_panel(workspace: Path, settings: Settings) -> AsyncIterator[Panel
 class SilentChannel:
     """Shows nothing and asks nobody, but holds the calls to the cost budget."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._cost = 0.0
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
 
     def show(self, event: Event) -> None:
         pass
@@ -64,11 +64,11 @@ class SilentChannel:
         pass
 
     def charge(self, model: str, usage: Usage) -> None:
-        self._cost += prices.cost(model, usage, self._settings.prices) or 0.0
+        self._gate.charge(model, usage)
 
     def check_budgets(self) -> None:
-        if (most := self._settings.max_cost) is not None and self._cost >= most:
-            raise ModelError("final", f"Spent {money(self._cost)} of {money(most)}.")
+        if refusal := self._gate.refusal():
+            raise ModelError("final", refusal)
 
     async def ask_user(self, question: Question) -> Answer:
         return Answer(0, question.choices[-1].id)

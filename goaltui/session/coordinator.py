@@ -20,7 +20,6 @@ from goaltui.session.jobs.rewind import rewind
 from goaltui.session.jobs.turn import chat, compact, work
 from goaltui.session.jobs.wait import wait
 from goaltui.session.session import Session
-from goaltui.session.spending import keep_cache_warm
 from goaltui.session.tools import agent_tools
 from goaltui.util.tasks import cancel_until_done
 from goaltui.util.text import one_line
@@ -110,13 +109,16 @@ class Coordinator:
                 assert_never(effect)
 
     def _start(self, start: events.Start) -> None:
+        self._session.spending.begin_message()
+        if start.kind == "prepare":
+            self._session.spending.announce_prices()
         channel = JobChannel(self._session)
         task = asyncio.create_task(run_job(start.kind, self._session, channel))
         task.add_done_callback(lambda _: self._ended(start, task, channel))
         self._running = task, channel
         if self._cache_warmer is None and (self._session.is_pursuing or start.kind == "chat"):
             self._cache_warmer = self._session.background.start_service(
-                keep_cache_warm(self._session)
+                self._session.spending.keep_cache_warm()
             )
 
     def _stop(self, gently: bool) -> None:

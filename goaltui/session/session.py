@@ -36,6 +36,7 @@ from goaltui.session.notify import notification, notify
 from goaltui.session.progress import ProgressMemory
 from goaltui.session.project_setup import ProjectSetup
 from goaltui.session.questions import Questions
+from goaltui.session.spending import Spending
 from goaltui.session.state import SessionState
 from goaltui.session.unfinished_goals import UnfinishedGoals
 from goaltui.snapshots.store import Snapshots
@@ -73,7 +74,7 @@ class Session:
         self.model = model
         self.machine_state = machine.MachineState(state.goal)
         self.on_effect: Callable[[events.Effect], None] = lambda _: None  # the coordinator sets it
-        self.over_budget = launch.over_budget
+        self.spending = Spending(self, launch.over_budget)
         self.switch: Switch | None = None
         self.context_window = 0  # 0 until it is known
         self.compaction_wanted = False
@@ -231,6 +232,8 @@ class Session:
         """Moves the waiting notes and messages into the conversation, with the turn's prompt."""
         if news := self.shell.job_news():
             self.note(news)
+        if self.state.queued_messages:
+            self.spending.begin_message()
         if prompt or self.state.queue:
             self.write(entries.Delivered(redact(prompt)))
             self._apply_without_effects(events.MessagesTaken())

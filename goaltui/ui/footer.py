@@ -123,6 +123,8 @@ class Footer(RowsWidget):
             elapsed = duration(total.seconds + self._since_status(now))
             bill = f"Total {count(total.turns, 'turn')}, {money(total.known_cost)}, {elapsed}"
             yield Item(bill, "dim", 8)
+        if goal and money(status.session_cost) != money(goal.total.known_cost):
+            yield Item(f"Session {money(status.session_cost)}", "dim", 9)  # chat and other goals
         hints = _hints(status, self._esc_interrupts)
         yield from (Item(hint, "dim", priority) for hint, priority in hints)
         if status.context_window:

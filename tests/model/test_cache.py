@@ -19,7 +19,10 @@ class Talk:
         self.api, self.model, self.clock = api, model, clock
         self.prompt = replace(PROMPT, messages=(user_message("word " * 16_000),), keep_cached=True)
         self.listener = FakeListener()
-        self.warming = asyncio.create_task(model.keep_cache_warm(self.listener.used))
+        self.may_spend = True
+        self.warming = asyncio.create_task(
+            model.keep_cache_warm(self.listener.used, lambda: self.may_spend)
+        )
 
     async def step(self, after=0, output="ok"):
         await self.clock.advance(after)
@@ -67,6 +70,11 @@ async def test_one_slow_gap_is_bridged_by_refreshes_that_are_charged(talk):
     assert is_hit(await talk.step(after=1800))
     assert len(talk.listener.usage) - 2 == len(talk.api.refreshes) == 7
     assert not (await talk.step()).cache_write_1h
+
+
+async def test_a_spent_cap_allows_no_refresh(talk):
+    talk.may_spend = False
+    assert not is_hit(await talk.step(after=600)) and not talk.api.refreshes
 
 
 async def test_repeated_gaps_switch_to_long_entries_while_those_are_cheaper(talk):

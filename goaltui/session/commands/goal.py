@@ -50,21 +50,21 @@ def pause(session: Session) -> None:
     session.dispatch(events.PauseRequested("user"))
 
 
-async def resume(session: Session) -> None:
+async def resume(session: Session, refill: bool = True) -> None:
     if session.goal is None:
         await handoff.resume(session)
     elif require_unfinished_goal(session).status == "active":
         raise UserError("The goal is running already.")
     else:
-        session.dispatch(events.Resumed())
+        session.dispatch(events.Resumed(refill))
 
 
-def send_back(session: Session, comment: str) -> None:
+def send_back(session: Session, comment: str, refill: bool = True) -> None:
     if not (current := session.goal):
         raise UserError(NO_GOAL)
     subgoals, _ = limits.require_criteria(current.text, (*current.subgoals, comment), ())
     session.emit(Noticed(comment, title="Sent back, with this as a further subgoal"))
-    session.dispatch(events.SentBack(subgoals))
+    session.dispatch(events.SentBack(subgoals, refill))
 
 
 async def draft(session: Session, argument: str) -> None:

@@ -39,18 +39,18 @@ class Router:
                 session.interrupt()
             case protocol.Pause():
                 goal.pause(session)
-            case protocol.Resume():
-                await goal.resume(session)
+            case protocol.Resume(refill):
+                await goal.resume(session, refill)
             case protocol.Recall():
                 conversation.recall(session)
             case protocol.Answer():
                 session.questions.answer(command)
             case protocol.SetAttended(attended):
                 session.questions.set_attended(attended)
-            case protocol.SendBack(comment, base):
+            case protocol.SendBack(comment, base, refill):
                 if base and session.goal:
                     await session.files.start_from_commit(session.goal, base)
-                goal.send_back(session, comment)
+                goal.send_back(session, comment, refill)
             case board.WatchBoard() | board.QueueGoal() | board.ReviewGoal() | board.ActOnGoal():
                 await self._board.handle(command)
             case _:

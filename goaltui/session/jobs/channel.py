@@ -9,7 +9,6 @@ from goaltui.goal import events
 from goaltui.goal.state import Goal
 from goaltui.model.api import Usage
 from goaltui.protocol import Answer, Event, Question
-from goaltui.session import spending
 from goaltui.session.session import Session
 from goaltui.util.text import duration, one_line
 
@@ -47,10 +46,10 @@ class JobChannel:
         self._session.set_activity(activity, seconds)
 
     def charge(self, model: str, usage: Usage) -> None:
-        spending.charge(self._session, model, usage)
+        self._session.spending.charge(model, usage)
 
     def check_budgets(self) -> None:
-        spending.check_budgets(self._session)
+        self._session.spending.check()
         self._session.cancel_if_stopping()
 
     async def ask_user(self, question: Question) -> Answer:
