@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from goaltui import config, limits
-from goaltui.backlog import adding
+from goaltui.backlog import adding, transitions
+from goaltui.backlog.commits import commit_message
 from goaltui.backlog.goal_branch import GoalBranch
 from goaltui.backlog.merge import Merge, MergeResult
 from goaltui.backlog.project import Project
-from goaltui.backlog.rows import PROVED, Feedback, Row, storable
+from goaltui.backlog.rows import PROVED, Feedback, Row, Work, storable
 from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.util import locks
@@ -100,12 +101,36 @@ class Backlog:
         common = adding.template(self.project, self._workspace, subgoals, checks, flags)
         return adding.insert(self.project, self.store, adding.from_list(common, markdown), after)
 
-    def start(self) -> None:
-        """Starts a runner in the background, unless one is working on the queue already."""
+    def edit(self, goal_id: str, work: Work, after: tuple[str, ...]) -> None:
+        """Gives a queued or paused goal the text, criteria and settings of `work`."""
+        with self.store.transaction():
+            if (status := self.store.row(goal_id).status) not in ("queued", "paused"):
+                raise UserError(f"Goal {goal_id} is {status}. Only a waiting goal can be changed.")
+            self.store.update_work(
+                goal_id,
+                text=work.text,
+                subgoals=work.subgoals,
+                checks=work.checks,
+                flags=work.flags,
+                edited=True,
+            )
+            self.store.apply(goal_id, transitions.edit, work.text, after)
+
+    def commit_message(self, goal_id: str) -> str:
+        """Returns the message that the goal will land with."""
+        work = self.store.work(goal_id)
+        return work.message or commit_message(self.goal(goal_id) or Goal(goal_id, work.text))
+
+    def set_commit_message(self, goal_id: str, message: str) -> None:
+        """An empty message brings goaltui's own back."""
+        self.store.update_work(goal_id, message=message.strip())
+
+    def start(self, ids: Sequence[str] = ()) -> None:
+        """Starts a runner in the background, for these goals or for all, unless one takes all."""
         with locks.if_free(self.store.runners_file) as no_runner:
             if not no_runner:
                 return
-        command = [sys.executable, *_START_RUNNER]
+        command = [sys.executable, *_START_RUNNER, *ids]
         result = subprocess.run(
             command, cwd=self.project.top, input=b"", capture_output=True, start_new_session=True
         )
@@ -174,10 +199,30 @@ class Backlog:
             if commit := self.checkout(goal_id).discard():
                 branch = self.store.row(goal_id).branch
                 detail = f"To get its work back: git branch {branch} {commit}"
-            self.store.update_row(
-                goal_id, status="dropped", reason=None, detail=detail, merge_failed=False
-            )
+            self.store.apply(goal_id, transitions.drop, detail)
         return f"Dropped goal {goal_id}. {detail}"
+
+    def notice_merged(self) -> list[str]:
+        """Marks the achieved goals whose work has reached their branches. Returns their ids."""
+        git, found = self.project.git, []
+        for row in self.store.rows():
+            work = self.store.work(row.id)
+            if row.status == "achieved" and git.contains(work.origin, work.commit):
+                self.store.apply(row.id, transitions.merge, "Merged elsewhere.")
+                found.append(row.id)
+        return found
+
+    async def land(
+        self,
+        ids: Sequence[str] | None,
+        settings: config.Settings,
+        on_progress: Callable[[str], None] = lambda _: None,
+        chosen: Collection[str] = (),
+        terminal: bool = False,
+    ) -> dict[str, MergeResult]:
+        """Lands these goals, or with None every achieved one. Returns each goal's result."""
+        wanted = ids or [row.id for row in self.store.rows() if row.status == "achieved"]
+        return {each: await self.merge(each, settings, on_progress, chosen) for each in wanted}
 
     async def merge(
         self,
@@ -214,24 +259,17 @@ class Backlog:
 
     def _ask_to_stop(self, row: Row, reason: PauseReason) -> None:
         if row.status == "running":
-            self.store.update_row(row.id, stopping=reason)
+            self.store.apply(row.id, transitions.ask_to_stop, reason)
         else:
-            self.store.update_row(row.id, status="paused", reason=reason, detail="")
+            self.store.apply(row.id, transitions.pause, reason)
 
     def _queue_again(self, row: Row, feedback: Feedback) -> None:
         after = row.after
         if not self.store.work(row.id).base:  # it will now start without a dropped goal's work
             after = tuple(other for other in after if self.store.row(other).status != "dropped")
         self.store.update_work(row.id, feedback=feedback, merge_failure=None)
-        self.store.update_row(
-            row.id,
-            status="queued",
-            reason=None,
-            detail="",
-            merge_failed=False,
-            after=after,
-            capped=False,
-        )
+        self.store.apply(row.id, transitions.edit, row.text, after)
+        self.store.apply(row.id, transitions.queue)
 
     def _wait_until_stopped(self, goal_id: str) -> None:
         deadline = time.monotonic() + STOP_SECONDS

@@ -8,7 +8,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.backlog import branches
+from goaltui.backlog import branches, transitions
 from goaltui.backlog.commits import commit_message
 from goaltui.backlog.project import Project
 from goaltui.backlog.store import Store
@@ -206,7 +206,7 @@ class GoalBranch:
             base = self._worktree.git.run("rev-parse", "HEAD")
         branch = branches.name_for(self._id, work.text, branches.existing(self._git))
         with self._store.transaction():
-            self._store.update_row(self._id, branch=branch)
+            self._store.apply(self._id, transitions.name_branch, branch)
             self._store.update_work(self._id, base=base)
 
     def _commit_with(self, goal_id: str, origin: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from goaltui.backlog import transitions
 from goaltui.backlog.goal_branch import GoalBranch
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import Feedback
@@ -143,7 +144,7 @@ class Merge:
             if self._own_changes_only:  # later goals must start from the commit that was merged
                 self._store.update_work(self._id, base=self._target, commit=merged)
             detail = f"Merged into {self._branch}."
-            self._store.update_row(self._id, status="merged", detail=detail, merge_failed=False)
+            self._store.apply(self._id, transitions.merge, detail)
         self._checkout.clear()
 
     def _failed_by_conflict(self, files: list[str]) -> MergeResult:
@@ -174,7 +175,7 @@ class Merge:
         feedback = Feedback(requirement=task, output=output, commit=self._target)
         with self._store.transaction():
             self._store.update_work(self._id, merge_failure=feedback)
-            self._store.update_row(self._id, detail=cause, merge_failed=True)
+            self._store.apply(self._id, transitions.fail_to_merge, cause)
         lines = (f"Goal {self._id} was not merged, and nothing changed. {cause}", output)
         return MergeResult(False, "\n".join(filter(None, lines)))
 

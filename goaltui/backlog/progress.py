@@ -5,15 +5,16 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from goaltui.backlog import transitions
 from goaltui.backlog.goal_branch import GoalBranch
 from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import StatusChanged
 from goaltui.util.errors import UserError
-from goaltui.util.text import one_line
+from goaltui.util.text import clip
 
 COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment
-DETAIL_CHARACTERS = 400
+REPORT_CHARACTERS = 3_000
 
 
 class Progress:
@@ -30,6 +31,10 @@ class Progress:
         self._status = status
         if _spent(status) != _spent(self._saved):
             self._save()  # at once, since the other goals check the total before each request
+
+    def note_reply(self, text: str) -> None:
+        with self._store.transaction(durable=False):
+            self._store.apply(self._id, transitions.report, clip(text.strip(), REPORT_CHARACTERS))
 
     def note_tool_call(self) -> None:
         self._files_may_differ = True
@@ -53,14 +58,12 @@ class Progress:
         self._checkout.close()
         detail = "Marked done by you. Nothing was verified."
         if goal.review and not goal.marked_done:
-            detail = one_line(goal.review.verdict.reason, DETAIL_CHARACTERS)
-        self._store.update_row(self._id, status="achieved", reason=None, detail=detail)
+            detail = goal.review.verdict.reason
+        proved = bool(goal.review and goal.review.is_proved and not goal.marked_done)
+        self._store.apply(self._id, transitions.achieve, detail, proved)
 
     def record_pause(self, reason: PauseReason, detail: str = "", capped: bool = False) -> None:
-        detail = one_line(detail, DETAIL_CHARACTERS)
-        self._store.update_row(
-            self._id, status="paused", reason=reason, detail=detail, capped=capped
-        )
+        self._store.apply(self._id, transitions.pause, reason, detail, capped)
 
     def _save(self) -> None:
         status, goal = self._status, self._status.goal
@@ -69,20 +72,16 @@ class Progress:
         self._saved = status
         activity = "waiting for you" if goal.status == "paused" else status.activity
         with self._store.transaction(durable=False):
-            row = self._store.row(self._id)
             self._store.save_goal(self._id, goal)
-            self._store.update_row(
-                self._id,
-                detail=one_line(activity, DETAIL_CHARACTERS) or row.detail,
-                turns=goal.total.turns,
-                spent=max(row.spent, _spent(status)),
-                unpriced=goal.total.unpriced,
-            )
+            self._store.apply(self._id, transitions.show_activity, activity)
+            turns, unpriced = goal.total.turns, goal.total.unpriced
+            self._store.apply(self._id, transitions.spend, turns, _spent(status), unpriced)
 
     def _count_files(self) -> None:
         with suppress(UserError):  # the number is only for show
             files = self._checkout.count_changed_files()
-            self._store.update_row(self._id, durable=False, files=files)
+            with self._store.transaction(durable=False):
+                self._store.apply(self._id, transitions.count_files, files)
 
 
 def _spent(status: StatusChanged) -> float:

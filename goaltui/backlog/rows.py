@@ -31,6 +31,10 @@ class Row:
     capped: bool = False  # the total cost of a run paused it, or kept it from starting
     merge_failed: bool = False
     stopping: PauseReason | None = None  # asks the goal's process to pause
+    proved: bool = False  # its ✓ rests on checks that ran, and not only on a model's opinion
+    report: str = ""  # the agent's last reply: what it did, or what it asks
+    pull_request: str = ""  # its address
+    kept: str = ""  # the folder with the files that it made and that no commit holds
 
     @property
     def cost(self) -> float | None:
@@ -72,6 +76,10 @@ class Work:
     kept_packages: tuple[str, ...] = ()  # the installed folders that were saved from its worktree
     feedback: Feedback = field(default_factory=Feedback)
     merge_failure: Feedback | None = None  # what to tell the agent if the user sends it back
+    issue: str = ""  # the address of the issue that it came from
+    message: str = ""  # its commit message, if the user has edited that
+    pushed: str = ""  # the commit that was last pushed for its pull request
+    edited: bool = False  # its session has not yet been given the present text and criteria
 
 
 def storable(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
 
@@ -18,6 +18,7 @@ from goaltui.util.errors import UserError
 from goaltui.util.secrets import redact_json
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 FORMAT = 1
 BUSY_SECONDS = 60
@@ -82,9 +83,17 @@ class Store:
     def insert(self, row: Row, work: Work) -> None:
         self._execute("INSERT INTO goals VALUES (?, ?, ?, NULL)", row.id, _text(row), _text(work))
 
-    def update_row(self, goal_id: str, *, durable: bool = True, **changes: Any) -> None:
-        with self.transaction(durable=durable):
-            self._write(goal_id, "row", replace(self._read(goal_id, "row", Row), **changes))
+    def apply(
+        self,
+        goal_id: str,
+        transition: Callable[Concatenate[Row, P], Row],
+        *details: P.args,
+        **named: P.kwargs,
+    ) -> None:
+        """Changes the goal's row by one of the functions in `transitions`."""
+        with self.transaction():
+            row = self._read(goal_id, "row", Row)
+            self._write(goal_id, "row", transition(row, *details, **named))
 
     def update_work(self, goal_id: str, **changes: Any) -> None:
         with self.transaction():

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from goaltui import config, protocol
+from goaltui.backlog import transitions
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.progress import Progress
 from goaltui.backlog.rows import Feedback
@@ -128,7 +129,7 @@ class GoalProcess:
                 journal = catalog.find(workspace, session)
         state = SessionState.reopen(journal) if journal else SessionState.new(workspace)
         self._session, self._goal = state.id, state.goal
-        self._store.update_row(self._id, session=state.id)
+        self._store.apply(self._id, transitions.open_session, state.id)
         is_new = state.goal is None
         return Launch(
             workspace,
@@ -172,6 +173,8 @@ class GoalProcess:
                 self._has_left = session != self._session
             case _ if self._has_left:
                 pass
+            case protocol.AgentReplied(text) if text.strip():
+                self._progress.note_reply(text)
             case protocol.ToolFinished():
                 self._progress.note_tool_call()
             case StatusChanged(goal):

@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+from goaltui.backlog import transitions
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.rows import PROVED, Row
 from goaltui.backlog.store import Store
@@ -74,9 +75,7 @@ class Runner:
         with self._store.transaction():
             for row in self.rows():
                 if row.interrupted or (row.status == "queued" and row.capped):
-                    self._store.update_row(
-                        row.id, status="queued", reason=None, detail="", capped=False
-                    )
+                    self._store.apply(row.id, transitions.queue)
 
     def stop(self) -> None:
         """Makes `run` interrupt its goals and return. A signal handler may call it."""
@@ -109,7 +108,7 @@ class Runner:
                 return True
             for row in self.rows() if self._cap.reached() else ():
                 if row.status == "queued":  # or else the app would start it, with no cap
-                    self._store.update_row(row.id, capped=True)
+                    self._store.apply(row.id, transitions.hold_at_cap)
             self._leave()
             return False
 
@@ -122,9 +121,7 @@ class Runner:
             for row in self._ready():
                 if (lock := locks.try_lock(self._store.lock_file(row.id))) is not None:
                     self._store.socket_file(row.id).unlink(missing_ok=True)  # left by kill -9
-                    self._store.update_row(
-                        row.id, status="running", detail="getting ready", stopping=None
-                    )
+                    self._store.apply(row.id, transitions.start)
                     return row.id, lock
         return None
 
@@ -141,12 +138,12 @@ class Runner:
         abandoned = self._store.abandoned() - own
         for row in map(self._store.row, abandoned):
             if row.stopping:
-                self._store.update_row(row.id, status="paused", reason=row.stopping, detail="")
+                self._store.apply(row.id, transitions.pause, row.stopping)
             elif self._crashes[row.id] >= CRASHES:
                 detail = f"Its process died {CRASHES} times. The machine may be out of memory."
-                self._store.update_row(row.id, status="paused", reason="agent_error", detail=detail)
+                self._store.apply(row.id, transitions.pause, "agent_error", detail)
             else:
-                self._store.update_row(row.id, status="queued", detail="")
+                self._store.apply(row.id, transitions.queue)
         return bool(abandoned)
 
     def _fork(self, pursue: Pursue, goal_id: str, lock: int) -> None:
