@@ -13,10 +13,27 @@ def revise(
 ) -> tuple[Task, ...]:
     """Returns `new` with ids and commits filled in. `earlier_head` is HEAD at the last revision."""
     known = {task.id: task for task in old}
+    new = _completed(known, new)
     return tuple(
         _with_commit(replace(task, id=task_id), known.get(task_id), head, earlier_head)
         for task, task_id in zip(new, _ids(old, new), strict=True)
     )
+
+
+def _completed(known: dict[str, Task], new: Sequence[Task]) -> Sequence[Task]:
+    """Fills in each task that was given by its id alone. Such a call keeps the tasks it omits."""
+    if all(task.description for task in new):
+        return new
+    tasks, added = dict(known), []
+    for task in new:
+        if was := known.get(_canonical(task.id)):
+            note = task.note or (was.note if task.status == was.status else "")
+            tasks[was.id] = Task(was.id, task.description or was.description, task.status, note)
+        elif task.description:
+            added.append(task)
+        else:
+            raise ValueError(f"There is no task {task.id!r}, and a new one needs a description.")
+    return [*tasks.values(), *added]
 
 
 def _ids(old: Sequence[Task], new: Sequence[Task]) -> Iterator[str]:

@@ -72,12 +72,16 @@ class Shell:
         on_output: Callable[[str], None] | None = None,
         unsandboxed: bool = False,
         is_check: bool = False,
+        prelude: str = "",
     ) -> CommandResult:
-        """Returns when the shell exits. What lingers becomes a job or, after a check, is ended."""
+        """Returns when the shell exits. What lingers becomes a job or, after a check, is ended.
+
+        The shell runs `prelude` first. It is shown nowhere.
+        """
         began = time.monotonic()
         launcher = self._choose(command, unsandboxed)
         try:
-            process = await launcher.launch(command, on_output)
+            process = await launcher.launch(prelude + command, on_output)
         except LaunchError as error:
             debug_log.write("command not started", command=command, reason=error)
             return CommandResult(None, _not_started(str(error)), time.monotonic() - began)
@@ -92,7 +96,7 @@ class Shell:
         finally:
             process.detach()
         exit_code = process.exit_code if in_time else None
-        output = process.take_output().text(OUTPUT_CHARACTERS)
+        output = process.take_output().text(OUTPUT_CHARACTERS).replace(prelude, "")
         notes = []
         if not in_time:
             notes.append(_timed_out(timeout, is_check))

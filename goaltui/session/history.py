@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from goaltui.agent.builtin.conversation import Preamble
 from goaltui.agent.builtin.history import History
 from goaltui.model.content import Message, ToolUse
-from goaltui.session import entries
+from goaltui.session import entries, situation
 
 if TYPE_CHECKING:
     from goaltui.session.session import Session
@@ -42,6 +42,8 @@ class SessionHistory:
 
     async def tool_was_used(self, call: ToolUse) -> None:
         if text := await self._session.project.instructions_for(call.input):
+            self.note(text)
+        if text := situation.money_warning(self._session):
             self.note(text)
 
     async def files_are_new(self) -> bool:

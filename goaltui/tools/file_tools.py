@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from goaltui.sandbox.consent import Caller
 from goaltui.sandbox.permissions import Permissions
-from goaltui.tools.grep import grep, searchable_files
+from goaltui.tools.grep import Query, grep, searchable_files
 from goaltui.tools.images import is_image, read_image
-from goaltui.tools.listing import glob, split_glob
+from goaltui.tools.listing import file_filter, glob, split_glob
 from goaltui.tools.reading import (
     LINE_CHARACTERS,
     PAGE_LINES,
@@ -69,6 +69,9 @@ def _reading_tools(files: "_Files") -> list[Tool]:
             "(?i) to ignore case. Skips binary, ignored and generated files.",
             required={"pattern": {"type": "string"}},
             path={"type": "string", "description": "A file or folder; by default the workspace."},
+            glob={"type": "string", "description": "Only such files: *.{js,ts}, or !tests/**."},
+            context={"type": "integer", "minimum": 0, "description": "Lines around each match."},
+            files_only={"type": "boolean", "description": "List only the files that match."},
         ),
         _tool(
             "glob",
@@ -132,10 +135,17 @@ class _Files:
         return await _stoppable(partial(self._read, path, name, wanted, arguments.get("encoding")))
 
     async def grep(self, arguments: Json, caller: Caller) -> ToolResult:
-        pattern = _pattern(arguments)
+        files_only = arguments.get("files_only", False)
+        context = 0 if files_only else min(arguments.get("context", 0), PAGE_LINES)
+        query = Query(_pattern(arguments), context, files_only)
         root = await self._permitted(arguments.get("path", ""), caller, write=False)
-        files = await _stoppable(partial(searchable_files, root, self._name(root), self._workspace))
-        return ToolResult(await grep(pattern, files, self._name))
+        name, matches = self._name(root), file_filter(arguments.get("glob", ""))
+
+        def wanted(path: str) -> bool:
+            return matches(f"{name}/{path}".lstrip("/"))
+
+        files = await _stoppable(partial(searchable_files, root, name, self._workspace, wanted))
+        return ToolResult(await grep(query, files, self._name))
 
     async def glob(self, arguments: Json, caller: Caller) -> ToolResult:
         folder, pattern = split_glob(_pattern(arguments))

@@ -13,6 +13,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from goaltui.tools.listing import SKIPPED, walk
@@ -37,7 +38,21 @@ class _PatternRefusedError(Exception):
     pass
 
 
-def searchable_files(root: Path, name: str, workspace: Path, stop: threading.Event) -> list[str]:
+@dataclass(frozen=True, slots=True)
+class Query:
+    pattern: str
+    context: int = 0  # lines before and after each match
+    files_only: bool = False
+
+    @property
+    def most_in_a_file(self) -> int:
+        return 1 if self.files_only else MOST_MATCHES + 1
+
+
+def searchable_files(
+    root: Path, name: str, workspace: Path, wanted: Callable[[str], object], stop: threading.Event
+) -> list[str]:
+    """`wanted` chooses among a folder's files, by their paths from that folder."""
     if not root.is_dir():
         require_file(root, name)
         with open_regular(root) as file:
@@ -45,7 +60,7 @@ def searchable_files(root: Path, name: str, workspace: Path, stop: threading.Eve
                 raise ToolError(f"{name} is a binary file. Search it with a command.")
         return [str(root)]
     files = []
-    for _, entry in walk(root, workspace, stop):
+    for entry in (entry for path, entry in walk(root, workspace, stop) if wanted(path)):
         with suppress(OSError):
             # Searching a small binary file costs less than opening every file to find out.
             if entry.is_file(follow_symlinks=False) and not (
@@ -56,14 +71,15 @@ def searchable_files(root: Path, name: str, workspace: Path, stop: threading.Eve
     return files
 
 
-async def grep(pattern: str, files: list[str], name_of: Callable[[Path], str]) -> str:
+async def grep(query: Query, files: list[str], name_of: Callable[[Path], str]) -> str:
+    pattern = query.pattern
     if "\0" in pattern or len(pattern) > PATTERN_CHARACTERS:
         raise ToolError(f"A pattern has at most {PATTERN_CHARACTERS:,} characters, and no NUL.")
     if "\n" in pattern:
         raise ToolError("Lines are searched one at a time. Search for one line of the text.")
     refusal = ""
-    for command in filter(None, (_ripgrep(pattern), _fallback(pattern))):
-        search = _Search(pattern, name_of)
+    for command in filter(None, (_ripgrep(query), _fallback(query))):
+        search = _Search(query, name_of)
         try:
             async with asyncio.timeout(SEARCH_SECONDS):
                 await search.run(command, files)
@@ -82,27 +98,28 @@ async def grep(pattern: str, files: list[str], name_of: Callable[[Path], str]) -
     )
 
 
-def _ripgrep(pattern: str) -> list[str] | None:
+def _ripgrep(query: Query) -> list[str] | None:
     if not (program := shutil.which("rg")):
         return None
     return [
         program,
         *("--no-config", "--no-messages", "--threads=1", "--text", "--crlf"),
         *("--null", "--with-filename", "--line-number", "--no-heading", "--max-columns-preview"),
-        *(f"--max-count={MOST_MATCHES + 1}", f"--max-columns={_PRINTED_BYTES}"),
-        *("--regexp", pattern, "--"),
+        *(f"--max-count={query.most_in_a_file}", f"--max-columns={_PRINTED_BYTES}"),
+        *(f"--context={query.context}", "--no-context-separator", "--regexp", query.pattern, "--"),
     ]
 
 
-def _fallback(pattern: str, codec: str = "") -> list[str]:
+def _fallback(query: Query, codec: str = "") -> list[str]:
     script = str(Path(__file__).with_name("grep_fallback.py"))
-    numbers = map(str, (os.getpid(), MOST_MATCHES + 1, _PRINTED_BYTES))
-    return [sys.executable, "-I", "-S", script, *numbers, codec, spell_out_classes(pattern)]
+    numbers = map(str, (os.getpid(), query.most_in_a_file, query.context, _PRINTED_BYTES))
+    return [sys.executable, "-I", "-S", script, *numbers, codec, spell_out_classes(query.pattern)]
 
 
 class _Search:
-    def __init__(self, pattern: str, name_of: Callable[[Path], str]) -> None:
-        self._pattern = pattern
+    def __init__(self, query: Query, name_of: Callable[[Path], str]) -> None:
+        self._query = query
+        self._matches = 0
         self._name_of = name_of
         self._room = PAGE_CHARACTERS
         self._is_full = False
@@ -111,7 +128,7 @@ class _Search:
     async def run(self, command: list[str], files: list[str]) -> None:
         for batch in _batches(files):
             # An ASCII pattern finds a legacy file anyway, and that file is then searched again.
-            is_ascii = self._pattern.isascii()
+            is_ascii = self._query.pattern.isascii()
             by_codec = {"": batch} if is_ascii else await asyncio.to_thread(_by_codec, batch)
             for codec, group in by_codec.items():
                 if codec:
@@ -166,18 +183,21 @@ class _Search:
     async def _search_again(self, files: list[str], codec: str) -> bool:
         """Searches with the script. Returns False if only ripgrep understands the pattern."""
         try:
-            await self._search(_fallback(self._pattern, codec), files, is_final=True)
+            await self._search(_fallback(self._query, codec), files, is_final=True)
         except _PatternRefusedError:
             return False
         return True
 
     def _add(self, path: str, match: bytes) -> None:
-        number, _, line = match.decode(errors="replace").rstrip("\r\n").partition(":")
+        number, mark, line = re.split("([:-])", match.decode(errors="replace"), maxsplit=1)
+        line = line.rstrip("\r\n")
         if len(line) > LINE_CHARACTERS:
             line = f"{redact(line)[:LINE_CHARACTERS]}[… the line goes on]"
-        row = f"{self._name_of(Path(path))}:{number}:{line}"
+        row = self._name_of(Path(path))
+        row += "" if self._query.files_only else f"{mark}{number}{mark}{line}"
+        self._matches += mark == ":"
         self._room -= len(row) + 1
-        self._is_full = len(self.rows) == MOST_MATCHES or self._room < 0
+        self._is_full = self._matches > MOST_MATCHES or self._room < 0
         if not self._is_full:
             self.rows.append(row)
 

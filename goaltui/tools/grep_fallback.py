@@ -1,4 +1,4 @@
-"""Searches as ripgrep does: `grep_fallback.py PARENT MOST WIDTH CODEC PATTERN FILE...`.
+"""Searches as ripgrep does: `grep_fallback.py PARENT MOST CONTEXT WIDTH CODEC PATTERN FILE...`.
 
 It is a process of its own because a Python expression can run for hours and blocks the
 interpreter meanwhile. It imports only the standard library, so that it starts quickly.
@@ -11,14 +11,16 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
 
 _LONGEST_LINE = 2**26
 
 
-def main(parent: str, most: str, width: str, codec: str, pattern: str, *paths: str) -> int:
+def main(
+    parent: str, most: str, context: str, width: str, codec: str, pattern: str, *paths: str
+) -> int:
     _end_with(int(parent))
     warnings.simplefilter("error")  # a pattern that Python may misread is refused
     try:
@@ -28,13 +30,31 @@ def main(parent: str, most: str, width: str, codec: str, pattern: str, *paths: s
         return 2
     for path in paths:
         with suppress(OSError, UnicodeError):
-            lines = enumerate(_lines(path, codec), 1)
-            found = ((number, line) for number, line in lines if search(line))
-            for number, line in islice(found, int(most)):
-                row = f"\0{number}:{line[: int(width)]}\n"
+            for number, mark, line in _found(_lines(path, codec), search, int(most), int(context)):
+                row = f"\0{number}{mark}{line[: int(width)]}\n"
                 sys.stdout.buffer.write(os.fsencode(path) + row.encode())
             sys.stdout.buffer.flush()
     return 0
+
+
+def _found(
+    lines: Iterator[str], search: Callable[[str], object], most: int, context: int
+) -> Iterator[tuple[int, str, str]]:
+    """Yields each match with the mark ":", and the lines around it with "-"."""
+    before: deque[tuple[int, str, str]] = deque(maxlen=context)
+    shown_until = 0
+    for number, line in enumerate(lines, 1):
+        if search(line):
+            yield from before
+            yield number, ":", line
+            before.clear()
+            shown_until = number + context
+            if not (most := most - 1):
+                return
+        elif number <= shown_until:
+            yield number, "-", line
+        elif context:
+            before.append((number, "-", line))
 
 
 def _lines(path: str, codec: str) -> Iterator[str]:

@@ -67,19 +67,33 @@ def split_glob(pattern: str) -> tuple[str, str]:
     return pattern[:cut], f"{rest}**" if pattern.endswith("/") else rest
 
 
-def glob(
-    root: Path, pattern: str, workspace: Path, name_of: Callable[[Path], str], stop: threading.Event
-) -> str:
-    if not root.is_dir():
-        raise ToolError(f"{name_of(root)} is not a folder. Start from one that is.")
+def matcher(pattern: str) -> Callable[[str], bool]:
     try:
         choices = expand_braces(composed(pattern))
     except ValueError as error:
         raise ToolError(f"The pattern is too broad: {error}.") from None
     # Brackets are common in the names of web routes, so they also match as plain text.
     choices += [choice.replace("[", r"\[") for choice in choices if "[" in choice]
-    matches = re.compile("|".join(map(translate, choices))).fullmatch
-    found = sorted(path for path, _ in walk(root, workspace, stop) if matches(composed(path)))
+    expression = re.compile("|".join(map(translate, choices)))
+    return lambda path: bool(expression.fullmatch(composed(path)))
+
+
+def file_filter(pattern: str) -> Callable[[str], bool]:
+    """Returns a test for paths. The pattern matches at any depth, and a leading ! negates it."""
+    if not pattern:
+        return bool
+    ending = pattern.removeprefix("!").removeprefix("./").rstrip("/")
+    matches = matcher(f"**/{ending}{{,/**}}")
+    return lambda path: matches(path) != pattern.startswith("!")
+
+
+def glob(
+    root: Path, pattern: str, workspace: Path, name_of: Callable[[Path], str], stop: threading.Event
+) -> str:
+    if not root.is_dir():
+        raise ToolError(f"{name_of(root)} is not a folder. Start from one that is.")
+    matches = matcher(pattern)
+    found = sorted(path for path, _ in walk(root, workspace, stop) if matches(path))
     if not found:
         return f"No files match. {SKIPPED}"
     rows = [name_of(root / path) for path in found[:MOST_PATHS]]

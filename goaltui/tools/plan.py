@@ -18,8 +18,9 @@ from goaltui.workspace import git
 StorePlan = Callable[[tuple[Task, ...], tuple[str, ...], str | None], tuple[Task, ...] | None]
 
 _DESCRIPTION = (
-    "Set the task list for the goal. Send the whole list each time, and call again whenever a "
-    "task starts or ends. Use ESCALATED, with a note, for a task that needs the user."
+    "Set the task list for the goal. When a task starts or ends, send only its id and "
+    "status; the others stay. A list in which every task has a description replaces the old one. "
+    "Use ESCALATED, with a note, for a task that needs the user."
 )
 _TASK = {
     "type": "object",
@@ -29,7 +30,7 @@ _TASK = {
         "status": {"type": "string", "enum": list(get_args(TaskStatus))},
         "note": {"type": "string", "description": "A deviation from the plan, or the blocker."},
     },
-    "required": ["description", "status"],
+    "required": ["status"],
 }
 _SCHEMA = {
     "type": "object",
@@ -49,8 +50,6 @@ _MARKS = {"TODO": "[ ]", "IN_PROGRESS": "[>]", "DONE": "[x]", "ESCALATED": "[!]"
 def plan_tool(workspace: Path, store: StorePlan) -> Tool:
     async def run(given: Json, _: Caller) -> ToolResult:
         tasks = tuple(map(_task, given["tasks"]))
-        if len(tasks) > limits.PLAN_TASKS:
-            raise ToolError(f"A plan may have {limits.PLAN_TASKS} tasks at most. Group them.")
         notes = tuple(filter(None, map(_bounded, given.get("notes", ()))))
         head = await asyncio.to_thread(git.head, workspace)
         stored = store(tasks, notes, head)
@@ -64,8 +63,9 @@ def plan_tool(workspace: Path, store: StorePlan) -> Tool:
 
 
 def _task(given: Json) -> Task:
-    if not (description := _bounded(given["description"])):
-        raise ToolError("Every task needs a description.")
+    description = _bounded(given.get("description", ""))
+    if not (description or given.get("id")):
+        raise ToolError("Every task needs a description, or the id of an earlier one.")
     return Task(given.get("id", ""), description, given["status"], _bounded(given.get("note", "")))
 
 

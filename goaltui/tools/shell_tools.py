@@ -8,6 +8,7 @@ from functools import partial
 from goaltui.sandbox.background import BackgroundCommand
 from goaltui.sandbox.consent import Caller
 from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.pipelines import prelude_for
 from goaltui.sandbox.process import happens
 from goaltui.sandbox.shell import OUTPUT_CHARACTERS, Shell
 from goaltui.sandbox.view import View
@@ -95,6 +96,7 @@ async def _bash(
         command,
         timeout=min(timeout or default_timeout, max(default_timeout, LONGEST_WAIT)),
         on_output=caller.stream,
+        prelude=prelude_for(command),
         unsandboxed=unsandboxed,
     )
     text = result.output.rstrip("\n") if result.output.strip() else "(no output)"

@@ -48,6 +48,28 @@ def head_commit(workspace: Path) -> str | None:
     return text if _COMMIT_ID.fullmatch(text) else find_commit(workspace, "HEAD")
 
 
+def branch(workspace: Path) -> str | None:
+    """Returns the user's branch: empty if HEAD is detached, and None outside a repository."""
+    if (repository := find_repository(workspace)) is None:
+        return None
+    text = read_small(_own_folder(repository) / "HEAD")
+    if text.startswith("ref: refs/heads/.invalid"):  # the references are in a table
+        text = f"ref: {ask(workspace, 'symbolic-ref', '-q', 'HEAD')}"
+    return text.partition("ref: refs/heads/")[2].strip()
+
+
+def uncommitted(workspace: Path) -> list[str] | None:
+    """Returns the lines of `git status --short`, or None if it fails. No filter is run."""
+    keys = ask(workspace, "config", "-z", "--name-only", "--get-regexp", r"^filter\.").split("\0")
+    if any("=" in key for key in keys):  # `-c` cannot name it
+        return None
+    settings = [word for key in keys[:-1] for word in ("-c", f"{key}=")]
+    options = ("--short", "--branch", "--no-ahead-behind", "--ignore-submodules=all")
+    plain = ("-c", "core.quotePath=false", "-c", "color.status=false")
+    lines = ask(workspace, *settings, *plain, "status", *options, "--", ".").split("\n")
+    return [line for line in lines[1:-1] if ".pantheon/" not in line] if lines[0] else None
+
+
 def find_commit(workspace: Path, name: str) -> str | None:
     """Returns the id of the commit that a branch, a tag or any other name refers to."""
     answer = ask(workspace, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")

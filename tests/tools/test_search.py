@@ -214,3 +214,23 @@ def test_ignore_rules_agree_with_git(outer, inner):
         listed = git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
     rules = Rules([RuleFile(outer.encode()), RuleFile(inner.encode(), b"b/")])
     assert {path for path in PATHS if not rules.ignores(path)} == set(PATHS) & set(listed)
+
+
+@pytest.mark.parametrize(
+    ("given", "rows"),
+    [
+        (
+            {"glob": "n.*", "context": 1},
+            "n.md-2-b n.md:3:hit n.md:4:hit n.md-5-1:e n.md-7-g n.md:8:hit",
+        ),
+        ({"files_only": True, "context": 2}, "n.md old.txt src/deep/m.ts"),
+        ({"glob": "*.{js,ts}"}, "src/deep/m.ts:1:hit"),
+        ({"glob": "src/**/*.ts", "path": "src"}, "src/deep/m.ts:1:hit"),
+        ({"glob": "!src", "files_only": True}, "n.md old.txt"),
+        ({"path": "old.txt", "context": 9}, "old.txt-1-a old.txt:2:hit"),
+    ],
+)
+async def test_grep_shows_context_filters_files_and_lists_them(tools, workspace, given, rows):
+    files = {"n.md": "a\nb\nhit\nhit\n1:e\nf\ng\nhit\n", "old.txt": "a\rhit\r"}
+    lay_out(workspace, files | {"src/deep/m.ts": "hit\n"})
+    assert (await tools.run("grep", pattern="hit", **given)).text.split() == rows.split()

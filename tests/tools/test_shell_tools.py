@@ -107,3 +107,25 @@ async def test_running_jobs_are_limited(use, shell):
         await shell.start_job("sleep 300")
     with pytest.raises(ToolError, match="Stop one first"):
         await use("bash", command="true", background=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "stages"),
+    [
+        ("sh -c 'exit 3' | tail", "3 | 0"),
+        ("cd . && true | false | cat; echo over", "0 | 1 | 0"),
+        ("(set -u; IFS=,; false | cat)", "1 | 0"),
+        ("yes | head -1", None),
+        ("true | false", None),
+        ("n=$(false | wc -l)", None),
+    ],
+)
+async def test_a_failure_that_a_pipeline_hides_is_reported(use, command, stages):
+    text = (await use("bash", command=command)).text
+    assert f"exited with {stages}.]" in text if stages else "pipeline" not in text
+
+
+async def test_watching_pipelines_changes_nothing_for_the_command(use):
+    result = await use("bash", command="echo a b; echo $_; false | cat; echo ${PIPESTATUS[0]} $?")
+    assert result.text.startswith("a b\nb\n") and result.text.endswith("\n1 0") and result.ok
+    assert "line 1: `echo ( |'" in (await use("bash", command="echo ( |")).text

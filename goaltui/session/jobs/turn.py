@@ -4,6 +4,7 @@ import asyncio
 
 from goaltui.agent import prompts
 from goaltui.agent.api import TurnOrder
+from goaltui.session import situation
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.references import store_references
 from goaltui.session.session import Session
@@ -14,12 +15,14 @@ async def work(session: Session, channel: JobChannel) -> None:
     """Gives the agent the goal and the last verdict, and lets it take a turn."""
     await store_references(session, channel.goal)  # the goal may have been reworded
     await asyncio.to_thread(session.unfinished_goals.store, channel.goal, None)
+    session.note(await situation.describe(session))
     session.deliver(prompts.turn(channel.goal))
     await _take_turn(session, channel, for_goal=True)
 
 
 async def chat(session: Session, channel: JobChannel) -> None:
     """Answers a message while no goal is running. The judge does not see this turn."""
+    session.note(await situation.describe(session))
     session.deliver(prompts.GOAL_PAUSED if session.unfinished_goal else "")
     await _take_turn(session, channel, for_goal=False)
 
