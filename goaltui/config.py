@@ -17,7 +17,8 @@ from goaltui.util.errors import UserError
 from goaltui.util.text import decode, one_line
 
 PermissionMode = Literal["ask", "sandbox", "full"]
-LIST_SETTINGS = ("allowed_hosts", "mcp_servers")  # their flags add to the list in config.toml
+# Their flags add to the list in config.toml.
+LIST_SETTINGS = ("allowed_hosts", "tests_may_change", "mcp_servers")
 PRICE_KEYS = ("input", "output", "cache_write", "cache_read")
 
 
@@ -42,7 +43,9 @@ class Settings:
     permissions: PermissionMode | None = None  # None: the sandbox where it works, else ask
     allow_network: bool = False
     allowed_hosts: tuple[str, ...] = ()
+    auto_check: bool = True
     allow_test_changes: bool = False
+    tests_may_change: tuple[str, ...] = ()
     strict_tests: bool = False
     sandbox_writable: tuple[Path, ...] = ()
     unsandboxed_checks: bool = False
@@ -202,6 +205,13 @@ def _folders(value: object) -> tuple[Path, ...]:
     raise ValueError("a list of absolute paths")
 
 
+def _globs(value: object) -> tuple[str, ...]:
+    try:
+        return tuple(map(_text, value if isinstance(value, list) else [value]))
+    except ValueError:
+        raise ValueError("a path or a pattern such as tests/api/*.py") from None
+
+
 _HOST = re.compile(r"((\*\.)?[\w-]+(\.[\w-]+)*|\[[0-9a-f:.]+\])(:(?P<port>[0-9]{1,5}))?")
 
 
@@ -277,7 +287,9 @@ PARSERS: dict[str, Callable[[object], object]] = {
     "permissions": _one_of("ask", "sandbox", "full"),
     "allow_network": _boolean,
     "allowed_hosts": _hosts,
+    "auto_check": _boolean,
     "allow_test_changes": _boolean,
+    "tests_may_change": _globs,
     "strict_tests": _boolean,
     "sandbox_writable": _folders,
     "unsandboxed_checks": _boolean,

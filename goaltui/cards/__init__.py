@@ -2,6 +2,7 @@
 
 from goaltui import protocol
 from goaltui.cards import receipt
+from goaltui.cards.markdown import as_markdown
 from goaltui.cards.rows import (
     Card,
     Look,
@@ -16,7 +17,17 @@ from goaltui.cards.rows import (
 )
 from goaltui.goal.state import CheckResult, PauseReason, Review
 
-__all__ = ["PAUSES", "Card", "Look", "Row", "Tone", "as_text", "card_for", "file_rows"]
+__all__ = [
+    "PAUSES",
+    "Card",
+    "Look",
+    "Row",
+    "Tone",
+    "as_markdown",
+    "as_text",
+    "card_for",
+    "file_rows",
+]
 
 # For each reason: its name in a few words, and what the user can do next.
 PAUSES: dict[PauseReason, tuple[str, str]] = {

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from goaltui.checkout import copying
@@ -54,8 +55,8 @@ class CopyFolder(Checkout):
         self._snapshots = snapshots
         self._left_out: Sequence[str] = ()
         self._mountable: Sequence[str] = ()
-        self._in_left_out: Sequence[str] = ()  # the version's files that lie in left-out folders
-        self._stamps: dict[str, int | None] = {}
+        self._held: dict[str, tuple[object, int | None]] = {}  # each file's content and stamp
+        self._contents = lru_cache(2)(snapshots.contents)
 
     def add_dependencies(self, tree: str) -> None:
         """Provides what was in the workspace, but not in its snapshot `tree`."""
@@ -72,46 +73,63 @@ class CopyFolder(Checkout):
         is_file = self.is_mounted and file.is_file() and not file.is_symlink()
         return is_file and file.stat().st_size > LARGEST_COPIED_FILE
 
-    def set_version(
-        self, version: Version, is_watched: Callable[[str], bool] = lambda _: False
-    ) -> None:
-        """Replaces the files with this version's. Dependencies and build output stay."""
+    def set_version(self, version: Version) -> None:
+        """Replaces the files that differ from this version's. Dependencies and builds stay."""
         with _explained():
-            for path in self._in_left_out:
-                self._remove(path)
-            kept = {".git", *self._left_out}
-            _clear(self.root, "", kept, {above for path in kept for above in folders_of(path)})
-            self._snapshots.export(version.tree, self.root)
-            for path in (*version.borrowed, *version.written):
-                self._remove(path)
-            for tree in set(version.borrowed.values()):
-                wanted = [
-                    path
-                    for path, source in version.borrowed.items()
-                    if source == tree and path not in version.written
+            contents = {tree: self._contents(tree) for tree in {*version.borrowed.values()}}
+            wanted = {
+                path: (version.tree, blob) for path, blob in self._contents(version.tree).items()
+            }
+            for path, tree in version.borrowed.items():
+                wanted.pop(path, None)
+                wanted |= {path: (tree, contents[tree][path])} if path in contents[tree] else {}
+            for path in version.written:
+                wanted.pop(path, None)
+            right = {path for path, (_, blob) in wanted.items() if self._holds(path, blob)}
+            self._clear_all_but(right, {*wanted, *version.written} - right)
+            for tree in {tree for path, (tree, _) in wanted.items() if path not in right}:
+                paths = [
+                    p for p, (source, _) in wanted.items() if source == tree and p not in right
                 ]
-                self._snapshots.export(tree, self.root, wanted)
-            for path, text in version.written.items():
-                if text is not None:
-                    self._write(path, text)
-            replaced = {*version.borrowed, *version.written}
-            names = {*self._snapshots.paths(version.tree), *replaced}
-            self._uncover(names)
+                self._snapshots.export(tree, self.root, paths)
+            texts = {path: text for path, text in version.written.items() if text is not None}
+            for path, text in texts.items():
+                self._write(path, text)
+            held: dict[str, object] = {path: blob for path, (_, blob) in wanted.items()} | texts
+            self._uncover(held)
             if not self.is_mounted:
-                copying.redirect_files(self.project, self.root, map(_real_name, names))
-            watched = (*replaced, *filter(is_watched, names))
-            self._stamps = {path: self._stamp(path) for path in watched}
+                copying.redirect_files(
+                    self.project, self.root, map(_real_name, held.keys() - right)
+                )
+            self._held = {
+                path: self._held[path] if path in right else (content, self._stamp(path))
+                for path, content in held.items()
+            }
 
-    def rewritten(self) -> dict[str, str]:
-        """Reads the test files and the replaced files that were written since `set_version`."""
-        written = (path for path, stamp in self._stamps.items() if self._stamp(path) != stamp)
-        return {path: self._read(path) for path in written}
+    def rewritten(self, is_watched: Callable[[str], bool]) -> dict[str, str]:
+        """Reads the watched files that were written since `set_version`."""
+        watched = filter(is_watched, self._held)
+        return {p: self._read(p) for p in watched if self._stamp(p) != self._held[p][1]}
+
+    def _holds(self, path: str, content: object) -> bool:
+        return path in self._held and self._held[path] == (content, self._stamp(path))
+
+    def _clear_all_but(self, right: Collection[str], replaced: Collection[str]) -> None:
+        for path in self._held.keys() - right:
+            self._remove(path)
+        kept = {".git", *self._left_out, *map(_real_name, right)}
+        above_kept = {above for path in kept for above in folders_of(path)}
+        # Python can mistake a file for another of the same size that is under a second older.
+        changed = {*replaced, *self._held}.difference(right)
+        stale = {path[: path.rfind("/") + 1] for path in map(_real_name, changed)}
+        kept |= {f"{folder}__pycache__" for folder in {"", *above_kept} - stale}
+        _clear(self.root, "", kept, above_kept)
 
     def _uncover(self, names: Collection[str]) -> None:
         """Keeps a folder that is empty or ignored today from being mounted over older files."""
         folders = {f"{path}/" for path in self._left_out}
-        self._in_left_out = [name for name in names if not folders.isdisjoint(folders_of(name))]
-        covering = {folder for name in self._in_left_out for folder in folders_of(name)}
+        in_left_out = [name for name in names if not folders.isdisjoint(folders_of(name))]
+        covering = {folder for name in in_left_out for folder in folders_of(name)}
         self.shared = [path for path in self._mountable if f"{path}/" not in covering]
 
     def _stamp(self, path: str) -> int | None:
@@ -137,6 +155,7 @@ class CopyFolder(Checkout):
                 place.unlink()
 
     def _write(self, path: str, text: str) -> None:
+        self._remove(path)
         file = self.root / _real_name(path)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(encodable(text).encode())
@@ -205,14 +224,9 @@ class Copies:
             await to_the_end(cleanup.close)
 
     @asynccontextmanager
-    async def enter(
-        self,
-        folder: CopyFolder,
-        version: Version,
-        is_watched: Callable[[str], bool] = lambda _: False,
-    ) -> AsyncIterator[Copy]:
+    async def enter(self, folder: CopyFolder, version: Version) -> AsyncIterator[Copy]:
         """Puts a version in the folder, and starts a shell with no jobs and an empty /tmp."""
-        await to_the_end(folder.set_version, version, is_watched)
+        await to_the_end(folder.set_version, version)
         async with self._shell.in_copy(folder.root, shared=tuple(folder.shared)) as shell:
             yield Copy(folder, shell, self.settings)
 
@@ -279,6 +293,5 @@ def _clear(root: Path, folder: str, kept: Collection[str], above_kept: Collectio
             os.unlink(entry)
         elif f"{folder}{name}/" in above_kept:
             _clear(root, f"{folder}{name}/", kept, above_kept)
-        # A cache can mistake a file for another of the same size that is under a second older.
         elif "cache" in name or not is_generated_folder(name, entries, ignored=False):
             remove_tree(Path(entry))

@@ -18,12 +18,19 @@ SETTING_FLAGS = {
     "permissions": ("ask|sandbox|full", "how commands may run"),
     "allow_network": (None, "let sandboxed commands use the network"),
     "allowed_hosts": ("HOST", "a host that the sandbox may reach, or registries (repeatable)"),
+    "auto_check": (None, "do not use the project's own tests when no check is given"),
     "allow_test_changes": (None, "accept every change to the tests beforehand"),
+    "tests_may_change": ("GLOB", "allow any change to the test files that match (repeatable)"),
     "strict_tests": (None, "let no model approve a change to a test"),
     "mcp_servers": ("FILE", "a JSON file that lists MCP servers (repeatable)"),
     "debug": (None, "write a log of requests, retries and commands"),
 }
-_REPEATING_FLAGS = {"allowed_hosts": "--allow-host", "mcp_servers": "--mcp-config"}
+_REPEATING_FLAGS = {
+    "allowed_hosts": "--allow-host",
+    "tests_may_change": "--tests-may-change",
+    "mcp_servers": "--mcp-config",
+}
+_OFF_SWITCHES = {"auto_check": "--no-auto-check"}
 _EXIT_CODES = (
     "exit codes: 0 achieved or success, 1 internal error, 2 wrong usage or set-up, 3 paused, "
     "4 Hermes blocked, 130 and 143 after SIGINT and SIGTERM"
@@ -31,7 +38,7 @@ _EXIT_CODES = (
 
 
 def flag(setting: str) -> str:
-    return _REPEATING_FLAGS.get(setting, "--" + setting.replace("_", "-"))
+    return (_REPEATING_FLAGS | _OFF_SWITCHES).get(setting, "--" + setting.replace("_", "-"))
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
@@ -134,4 +141,5 @@ def _add_setting(to: argparse.ArgumentParser, name: str) -> None:
         action = "append" if name in _REPEATING_FLAGS else "store"
         to.add_argument(flag(name), dest=name, action=action, metavar=placeholder, help=summary)
     else:
-        to.add_argument(flag(name), action="store_true", help=summary)
+        action = "store_false" if name in _OFF_SWITCHES else "store_true"
+        to.add_argument(flag(name), dest=name, action=action, help=summary)

@@ -69,10 +69,16 @@ class SharedCopy:
         if self._folder is None:
             making = self._copies.folder(self._present)
             self._folder = await self._cleanup.enter_async_context(making)
-        async with self._copies.enter(self._folder, version, is_test_file) as copy:
+        async with self._copies.enter(self._folder, version) as copy:
             self.runs += 1
             result = await copy.run_check(command, timeout)
-        run = Run(result, await to_the_end(self._folder.rewritten))
+        run = Run(
+            result,
+            await to_the_end(
+                self._folder.rewritten,
+                lambda path: is_test_file(path) or path in {*version.borrowed, *version.written},
+            ),
+        )
         self.remember(version, run)
         return run
 

@@ -131,8 +131,10 @@ class ObjectStore:
         rows = (row.split("\t", 2) for row in output.split("\0")[:-1])
         return {path: (int(added), int(removed)) for added, removed, path in rows if added != "-"}
 
-    def patch(self, before: str, after: str) -> AbstractContextManager[IO[bytes]]:
-        return git.output_of(self._folder, "--git-dir=.", *_diff(before, after, "--patch"))
+    def patch(self, before: str, after: str, *options: str) -> AbstractContextManager[IO[bytes]]:
+        languages = f"core.attributesFile={Path(__file__).with_name('languages.gitattributes')}"
+        diff = _diff(before, after, "--patch", *options)
+        return git.output_of(self._folder, "--git-dir=.", "-c", languages, *diff)
 
     def reader(self) -> "BlobReader":
         return BlobReader(partial(git.start, self._folder, "--git-dir=."))

@@ -105,6 +105,11 @@ class Snapshots:
         data = comparing.StoredTree(self._store, self._store.reader(), tree).read_bytes(path)
         return None if data == PLACEHOLDER else data
 
+    def contents(self, tree: str) -> dict[str, object]:
+        """Returns a value for each file that is equal wherever its content and mode are."""
+        with as_snapshot_error():
+            return {shown(path): blob for path, blob in self._store.files(tree).items()}
+
     def export(self, tree: str, folder: Path, paths: Collection[str] | None = None) -> None:
         """Writes the tree's files, or only those of `paths` that it holds, into the folder."""
         wanted = None if paths is None else set(paths)
@@ -123,11 +128,14 @@ class Snapshots:
         with as_snapshot_error():
             return comparing.stored_changes(self._store, before, after)
 
-    def diffs(self, before: str, after: str, limit: int) -> dict[str, str]:
+    def diffs(
+        self, before: str, after: str, limit: int, *, whole_functions: bool = False
+    ) -> dict[str, str]:
         """Returns each changed path's unified diff, cut to about `limit` characters."""
         with as_snapshot_error():
             paths = comparing.changed_paths(self._store, before, after)
-            with self._store.patch(before, after) as patch:
+            options = ["--function-context"] if whole_functions else []
+            with self._store.patch(before, after, *options) as patch:
                 pieces = list(split_patch(patch, limit))
         return dict(zip(paths, pieces, strict=True))
 

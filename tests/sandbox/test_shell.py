@@ -186,8 +186,8 @@ def is_dead(process):
 def test_nothing_outlives_its_owner(space, sandboxed, number):
     owner = f"""
 import asyncio, pathlib
-from goaltui.workspace.commands.sandbox import Sandbox
-from goaltui.workspace.commands.shell import Shell
+from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.shell import Shell
 async def main(path):
     shell = Shell(path, Sandbox(path) if {sandboxed} else None)
     await shell.run({DETACH!r}, timeout=60)

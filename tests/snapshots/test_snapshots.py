@@ -457,7 +457,7 @@ def test_old_goals_are_pruned(work, snapshots):
 def test_threads_and_processes_share_the_store_and_survive_a_kill(work, snapshots):
     lay_out(work, {f"file {n}": str(n) for n in range(200)})
     script = (
-        "import pathlib; from goaltui.workspace.snapshots.store import Snapshots\n"
+        "import pathlib; from goaltui.snapshots.store import Snapshots\n"
         "while True: print(Snapshots(pathlib.Path.cwd()).take('goal', 'other'), flush=True)"
     )
     with subprocess.Popen(
