@@ -1,0 +1,37 @@
+"""Runs a check with the shims in place, and returns each test's result beside the check's own."""
+
+import asyncio
+import shutil
+from collections.abc import Collection
+
+from goaltui.goal.state import CheckResult
+from goaltui.proof.results.reading import read_report
+from goaltui.proof.results.report import Report, TestId
+from goaltui.proof.results.switches import prepare
+from goaltui.sandbox.shell import Shell
+
+
+async def run_tests(
+    shell: Shell,
+    command: str,
+    *,
+    timeout: float,
+    unsandboxed: bool = False,
+    only: Collection[TestId] | None = None,
+) -> tuple[CheckResult, Report | None]:
+    """Runs the command to its last test, even if it says to stop at the first failure.
+
+    With `only`, runners that can do so leave other tests out, so the exit code says little. An id
+    with no name stands for its whole file or folder.
+    """
+    workspace = shell.view.workspace
+    folder, seen = shell.exchange_folder(unsandboxed)
+    try:
+        wrapped = await asyncio.to_thread(prepare, folder, seen, workspace, command, only)
+        ran = await shell.run(wrapped, timeout=timeout, unsandboxed=unsandboxed, is_check=True)
+        result = CheckResult(command, ran.exit_code, ran.output, round(ran.seconds, 3))
+        if ran.exit_code is None:
+            return result, None
+        return result, await asyncio.to_thread(read_report, folder, workspace)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
