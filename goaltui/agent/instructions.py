@@ -12,6 +12,7 @@ from goaltui.util.secrets import redact
 from goaltui.util.text import clip
 from goaltui.workspace import globs
 from goaltui.workspace.repository import resolved
+from goaltui.workspace.rules import rules_for
 from goaltui.workspace.setup_files import (
     SetupFiles,
     Skipped,
@@ -100,6 +101,8 @@ class Instructions:
             try:
                 path = resolved(self._files.workspace / given)
             except UnicodeEncodeError:  # no file can have this name in the user's locale
+                continue
+            if rules_for(self._files.workspace).denies_path(path / "AGENTS.md"):
                 continue
             self._add_folders_to(path)
             for rule in [rule for rule in self._progress.waiting_rules if rule.applies_to(path)]:
@@ -191,6 +194,8 @@ class Instructions:
                 # Words such as @alice and @types/node are not meant as imports.
                 if _FILE_NAME.fullmatch(written) and not os.path.isdir(target):
                     self._skip(target, f"{self._files.name(file)} imports it, but it is missing")
+            elif any(map(rules_for(self._files.workspace).denies_path, (target, resolved(target)))):
+                self._skip(target, "a deny rule forbids reading it")
             elif depth > IMPORT_DEPTH:
                 self._skip(target, f"imports may be {IMPORT_DEPTH} levels deep")
             else:

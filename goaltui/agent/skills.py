@@ -11,6 +11,7 @@ import msgspec
 from goaltui.agent.front_matter import split_front_matter
 from goaltui.util.secrets import redact
 from goaltui.util.text import one_line, printable
+from goaltui.workspace.rules import rules_for
 from goaltui.workspace.setup_files import (
     SetupFiles,
     Skipped,
@@ -44,13 +45,14 @@ class Skill(msgspec.Struct, frozen=True):
     body: str
     for_agent: bool
     for_user: bool
+    first_word: int  # the number in `$N` that stands for the first argument
 
     def message(self, arguments: str) -> str:
         """Returns what the agent is sent when the user types `/NAME arguments`."""
         body = self.body
         if self.folder:
             body = body.replace("${CLAUDE_SKILL_DIR}", str(self.folder))
-        filled = _fill_in(body, arguments)
+        filled = _fill_in(body, arguments, self.first_word)
         parts = [f"The user ran /{self.name}, which stands for this request:", filled]
         if arguments and "$ARGUMENTS" not in body:
             parts.append(f"The user's arguments: {arguments}")
@@ -84,7 +86,7 @@ class Skills(msgspec.Struct):
 
 
 def load_skills(files: SetupFiles) -> Skills:
-    """Loads all skills and commands. If two have one name, the one nearest the workspace wins."""
+    """Loads all skills and commands. If two have one name, the first that is found wins."""
     skills = Skills()
     for folder, from_project in _places(files):
         holds_skills = folder.name == "skills"
@@ -101,27 +103,34 @@ def load_skills(files: SetupFiles) -> Skills:
                     home = real.parent
                     if file.is_symlink():
                         home = files.real_path(file.parent, from_project=from_project)
-                    skills.add(_read(real, file.parent.name, home), files)
+                    skills.add(_read(real, file.parent.name, home, files), files)
                 else:
                     name = ":".join(file.relative_to(folder).with_suffix("").parts)
-                    skills.add(_read(real, name, None), files)
+                    first_word = int(folder.name == "prompts")  # Codex counts from 1
+                    skills.add(_read(real, name, None, files, first_word), files)
             except Unusable as error:
                 skills.skipped.append(Skipped(files.name(file), str(error)))
     return skills
 
 
 def _places(files: SetupFiles) -> Iterator[tuple[Path, bool]]:
-    """Yields each folder to search, and whether it belongs to the project."""
-    for folder in filter(files.is_projects, reversed(files.folders_to(files.workspace))):
-        for name in (".agents/skills", ".claude/skills", ".codex/skills", ".claude/commands"):
-            yield folder / name, True
-    for folder in (Path.home() / ".agents", claude_home(), codex_home()):
-        yield folder / "skills", False
+    """Yields each folder to search, and whether it belongs to the project.
+
+    As in Claude Code, the user's own come before the project's, and skills before commands.
+    """
+    projects = list(filter(files.is_projects, reversed(files.folders_to(files.workspace))))
+    for home in (Path.home() / ".agents", claude_home(), codex_home()):
+        yield home / "skills", False
+    for folder in projects:
+        yield from ((folder / name / "skills", True) for name in (".agents", ".claude", ".codex"))
     yield claude_home() / "commands", False
+    yield from ((folder / ".claude/commands", True) for folder in projects)
     yield codex_home() / "prompts", False
 
 
-def _read(file: Path, default_name: str, folder: Path | None) -> Skill:
+def _read(
+    file: Path, default_name: str, folder: Path | None, files: SetupFiles, first_word: int = 0
+) -> Skill:
     fields, body = split_front_matter(read_text(file))
     # A command is named by its file alone.
     name = (_field(fields, "name") if folder else "") or default_name
@@ -136,6 +145,9 @@ def _read(file: Path, default_name: str, folder: Path | None) -> Skill:
         raise Unusable("it is empty")
     if len(body) > BODY_CHARACTERS:
         raise Unusable(f"it is over the limit of {BODY_CHARACTERS:,} characters")
+    rules = rules_for(files.workspace)
+    is_denied = rules.denies_tool("Skill") or rules.denies_use("Skill", name)
+    is_manual = _field(fields, "disable-model-invocation").lower() == "true"
     return Skill(
         name,
         description or one_line(printable(body.partition("\n")[0].lstrip("# ")), 100),
@@ -143,8 +155,9 @@ def _read(file: Path, default_name: str, folder: Path | None) -> Skill:
         file,
         folder,
         body,
-        for_agent=bool(folder) and _field(fields, "disable-model-invocation").lower() != "true",
+        for_agent=bool(folder) and not (is_manual or is_denied),
         for_user=_field(fields, "user-invocable").lower() != "false",
+        first_word=first_word,
     )
 
 
@@ -155,18 +168,17 @@ def _field(fields: dict[str, Any], key: str) -> str:
     return one_line(printable(value), DESCRIPTION_CHARACTERS)
 
 
-def _fill_in(body: str, arguments: str) -> str:
-    """Replaces `$ARGUMENTS` with all the arguments, and `$1` or `$ARGUMENTS[0]` with the first."""
+def _fill_in(body: str, arguments: str, first: int) -> str:
+    """Replaces `$ARGUMENTS` with all the arguments, and `$0` or `$ARGUMENTS[0]` with the first."""
     try:
         words = shlex.split(arguments)
     except ValueError:  # an apostrophe
         words = arguments.split()
-    first = 0 if re.search(r"\$0(?![.,]?\d)", body) else 1  # both ways of counting are in use
 
     def value(placeholder: re.Match[str]) -> str:
         if placeholder.lastindex is None:
             return arguments
         index = int(placeholder[1]) if placeholder[1] else int(placeholder[2]) - first
-        return words[index] if index < len(words) else placeholder[0]
+        return words[index] if 0 <= index < len(words) else placeholder[0]
 
     return _PLACEHOLDER.sub(value, body)

@@ -52,6 +52,11 @@ class ToolOutput(_Known, frozen=True, tag="tool_result"):
     content: str | tuple[Text | Image, ...]
     is_error: bool = False
 
+    def __post_init__(self) -> None:
+        # The API refuses an error that holds an image. The text states the failure anyway.
+        if self.is_error and any(isinstance(part, Image) for part in self.parts):
+            msgspec.structs.force_setattr(self, "is_error", False)
+
     @property
     def parts(self) -> tuple[Text | Image, ...]:
         return (Text(self.content),) if isinstance(self.content, str) else self.content

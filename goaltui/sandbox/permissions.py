@@ -17,6 +17,7 @@ from goaltui.util.errors import ToolError
 from goaltui.util.secrets import redact
 from goaltui.workspace.credentials import is_credential
 from goaltui.workspace.repository import is_within, resolved
+from goaltui.workspace.rules import Rules, rules_for
 
 Action = Literal["run", "read", "write", "tool"]
 Approval = tuple[str, str]  # an action, and the command, path or tool name
@@ -38,9 +39,19 @@ class Permissions:
         self._workspace = workspace
         self._view = view
         self._writable = writable if mode == "sandbox" else ()
-        self._rules = (view and view.sandbox) or Sandbox(workspace, writable=self._writable)
+        self._sandbox = (view and view.sandbox) or Sandbox(workspace, writable=self._writable)
         self._file = paths.workspace_state(workspace) / "approvals.jsonl"
         self._for_session: set[Approval] = set()
+
+    @property
+    def rules(self) -> Rules:
+        """The user's deny rules. They hold in every mode."""
+        return rules_for(self._view.owner if self._view else self._workspace)
+
+    def ruled_path(self, real: Path) -> Path:
+        """Returns the path by which the rules know one in this workspace, which may be a copy."""
+        workspace = resolved(self._workspace)
+        return real.relative_to(workspace) if real.is_relative_to(workspace) else self.as_seen(real)
 
     def locate(self, path: Path, *, write: bool = False) -> Path:
         """Returns the real, resolved path of what commands see at the absolute `path`."""
@@ -55,6 +66,8 @@ class Permissions:
     async def require_command(
         self, command: str, caller: Caller, *, unsandboxed: bool = False
     ) -> None:
+        if (rules := self.rules).is_restrictive:
+            obey(await asyncio.to_thread(rules.denies_command, command))
         if self._unrestricted or (self.mode == "sandbox" and not unsandboxed):
             return
         # Only the very same text is covered, so nothing can be chained to an allowed command.
@@ -86,6 +99,8 @@ class Permissions:
 
     async def require_path(self, path: Path, caller: Caller, *, write: bool) -> None:
         """Raises ToolError unless the path, as `locate` returned it, may be used."""
+        obey(self.rules.denies_tool("Edit" if write else "Read"))
+        obey(self.rules.denies_path(self.ruled_path(path), write=write))
         workspace = resolved(self._workspace)
         if write and is_hermes_file(workspace, path):
             raise ToolError(
@@ -95,7 +110,7 @@ class Permissions:
         if self._unrestricted or (self._view and self._view.is_private(path)):
             return
         verb: Action = "write" if write else "read"
-        guarded = await asyncio.to_thread(_why_guarded, self._rules, path, write)
+        guarded = await asyncio.to_thread(_why_guarded, self._sandbox, path, write)
         if guarded and self.mode == "sandbox":
             raise ToolError(
                 f"Permission denied: {path} {guarded}, so the sandbox does not let you {verb} it. "
@@ -158,6 +173,12 @@ class Permissions:
         with open(os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "a") as file:
             # The line feed comes first, so that a torn line cannot spoil this one.
             file.write("\n" + json.dumps(approval))
+
+
+def obey(denial: str) -> None:
+    """Takes the answer of one of the rules' `denies_` methods."""
+    if denial:
+        raise ToolError(f"Permission denied. {denial} Do not try to get round that.")
 
 
 def _why_guarded(sandbox: Sandbox, path: Path, write: bool) -> str:

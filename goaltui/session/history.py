@@ -6,6 +6,7 @@ from goaltui.agent.builtin.conversation import Preamble
 from goaltui.agent.builtin.history import History
 from goaltui.model.content import Message, ToolUse
 from goaltui.session import entries, situation
+from goaltui.util.codec import Json
 
 if TYPE_CHECKING:
     from goaltui.session.session import Session
@@ -45,6 +46,14 @@ class SessionHistory:
             self.note(text)
         if text := situation.money_warning(self._session):
             self.note(text)
+
+    async def new_tools(self) -> tuple[Json, ...] | None:
+        session = self._session
+        if not await session.project.servers.refresh():
+            return None
+        session.tools.remove("mcp__")
+        session.tools.add(await session.project.tools())
+        return tuple(session.tools.definitions())
 
     async def files_are_new(self) -> bool:
         goal = self._session.job_goal

@@ -14,18 +14,24 @@ from goaltui.protocol import Emit, Noticed
 from goaltui.sandbox.permissions import Permissions
 from goaltui.sandbox.view import View
 from goaltui.session.questions import Questions, yes_or_no
+from goaltui.tools.mcp import scripts
 from goaltui.tools.mcp.servers import Servers, find_servers
 from goaltui.tools.tool import Tool
 from goaltui.util.codec import Json
 from goaltui.util.secrets import redact
-from goaltui.util.text import encodable
+from goaltui.util.text import clip, encodable
 from goaltui.workspace.setup_files import SetupFiles, Skipped
 
 NAMES_SHOWN = 12
 APPROVAL_SECONDS = 60.0  # how long a turn waits for the answer about a project's servers
 FRESH_SECONDS = 1.0  # a first turn that starts this soon uses what was just loaded
 COMMAND_WORDS = 50  # how many words of a command are tried as paths
+RULES_CHARACTERS = 4_000
 
+_DENIED = (
+    "The user's settings deny what follows, and you must not get round them. To a command, a "
+    "denied file or folder may look empty: leave it so. "
+)
 _WORD = re.compile(r"[\w./~@+-]{1,1000}")
 _QUOTED = re.compile(r"""["']([^"'\n\0]{1,1000})["']""")
 
@@ -56,6 +62,7 @@ class ProjectSetup:
         self._reported: set[Skipped] = set()
         self._fresh_until = 0.0
         self._approval: asyncio.Task[None] | None = None
+        permissions.rules.reset(project)  # only the user opens a session
 
     async def open(self) -> None:
         """Loads everything, starts the approved servers, and lists what was found."""
@@ -69,9 +76,12 @@ class ProjectSetup:
             "Skills": [skill.name for skill in skills if skill.folder],
             "Commands": [f"/{skill.name}" for skill in skills if not skill.folder],
             "MCP servers": [server.name for server in found.approved],
+            "Deny rules": (rules := self._permissions.rules).in_force,
         }
         if lines := [f"{label}: {_listed(names)}" for label, names in rows.items() if names]:
             self._show(Noticed("\n".join(lines), title="Your set-up"))
+        if lines := [*filter(None, [rules.problem]), *rules.not_applied()]:
+            self._show(Noticed(redact("\n".join(lines)), "warning", "Not applied"))
         self._report([*self._general.skipped, *self.skills.skipped, *found.skipped])
         self.ask_for_approval()
 
@@ -96,7 +106,9 @@ class ProjectSetup:
             await self.reload()
         self._fresh_until = 0.0
         self._report([*self._general.skipped, *self.skills.skipped])
-        return "\n\n".join(filter(None, (self._general.prompt, self.skills.prompt)))
+        denied = clip(", ".join(self._permissions.rules.in_force), RULES_CHARACTERS)
+        parts = (self._general.prompt, self.skills.prompt, self.servers.instructions)
+        return "\n\n".join(filter(None, (*parts, denied and _DENIED + redact(denied))))
 
     async def instructions_for(self, tool_input: Json | None) -> str:
         """Returns the instructions for the paths in a tool call that the agent has not had yet."""
@@ -133,10 +145,10 @@ class ProjectSetup:
             return
         question = yes_or_no(
             f"Start the MCP servers in {listed.source}?",
-            "\n".join(f"{each.name}: {each.entry.describe()}" for each in listed.servers),
+            "\n".join(await asyncio.to_thread(list, map(scripts.describe, listed.servers))),
             "Start them",
             "Not now",
-            "They run outside the sandbox. You are asked again if the file changes.",
+            "They run outside the sandbox. You are asked again if the file or a script changes.",
         )
         try:
             if (await self._questions.ask(question)).choice == "yes":
@@ -145,7 +157,7 @@ class ProjectSetup:
             if self.servers.unapproved:
                 self._warn(
                     f"The MCP servers in {listed.source} were not started, because you have not "
-                    "approved this version of the file. Use /mcp approve in the app."
+                    "approved this version of them. Use /mcp approve in the app."
                 )
 
     def _paths_in(self, tool_input: Json) -> Iterator[str]:

@@ -190,6 +190,8 @@ class Session:
         """Returns why no work can go on, if there is such a reason."""
         if not self.workspace.is_dir() or _inode(self.workspace) != self._folder_id:
             return f"The workspace {self.workspace} was moved or deleted. Put it back, then resume."
+        if problem := self.permissions.rules.problem:
+            return problem
         problem = self.state.saving_problem
         return problem and f"{problem} Make room, then resume."
 

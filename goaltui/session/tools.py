@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from goaltui.sandbox.consent import Caller
+from goaltui.sandbox.permissions import obey
 from goaltui.session.plan import PlanStore
 from goaltui.session.session import Session
 from goaltui.tools.file_tools import agent_file_tools
@@ -22,9 +23,17 @@ def agent_tools(session: Session) -> list[Tool]:
         _noting_commits(session, seen.watching(bash)),
         job,
         *agent_file_tools(workspace, permissions, seen),
-        web_fetch_tool(session.hosts),
+        _obeying(session, web_fetch_tool(session.hosts), "WebFetch"),
         plan_tool(workspace, PlanStore(session).store),
     ]
+
+
+def _obeying(session: Session, tool: Tool, name_in_rules: str) -> Tool:
+    async def run(given: Json, caller: Caller) -> ToolResult:
+        obey(session.permissions.rules.denies_tool(name_in_rules))
+        return await tool.run(given, caller)
+
+    return replace(tool, run=run)
 
 
 def _noting_commits(session: Session, bash: Tool) -> Tool:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from goaltui.sandbox.consent import Caller
-from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.permissions import Permissions, obey
 from goaltui.tools.grep import Query, grep, searchable_files
 from goaltui.tools.images import is_image, read_image
-from goaltui.tools.listing import file_filter, glob, split_glob
+from goaltui.tools.listing import file_filter, glob, matcher, split_glob
 from goaltui.tools.reading import (
     LINE_CHARACTERS,
     PAGE_LINES,
@@ -135,26 +135,27 @@ class _Files:
         return await _stoppable(partial(self._read, path, name, wanted, arguments.get("encoding")))
 
     async def grep(self, arguments: Json, caller: Caller) -> ToolResult:
+        obey(self._permissions.rules.denies_tool("Grep"))
         files_only = arguments.get("files_only", False)
         context = 0 if files_only else min(arguments.get("context", 0), PAGE_LINES)
         query = Query(_pattern(arguments), context, files_only)
         root = await self._permitted(arguments.get("path", ""), caller, write=False)
         name, matches = self._name(root), file_filter(arguments.get("glob", ""))
-
-        def wanted(path: str) -> bool:
-            return matches(f"{name}/{path}".lstrip("/"))
-
+        wanted = self._allowed_in(root, lambda path: matches(f"{name}/{path}".lstrip("/")))
         files = await _stoppable(partial(searchable_files, root, name, self._workspace, wanted))
         return ToolResult(await grep(query, files, self._name))
 
     async def glob(self, arguments: Json, caller: Caller) -> ToolResult:
+        obey(self._permissions.rules.denies_tool("Glob"))
         folder, pattern = split_glob(_pattern(arguments))
         start = os.path.join(arguments.get("path", ""), folder)
         root = await self._permitted(start, caller, write=False)
-        listing = await _stoppable(partial(glob, root, pattern, self._workspace, self._name))
+        wanted = self._allowed_in(root, matcher(pattern))
+        listing = await _stoppable(partial(glob, root, wanted, self._workspace, self._name))
         return ToolResult(listing)
 
     async def write(self, arguments: Json, caller: Caller) -> ToolResult:
+        obey(self._permissions.rules.denies_tool("Write"))
         path, name = await self._file(arguments, caller, write=True)
 
         def plan() -> Change:
@@ -180,8 +181,8 @@ class _Files:
         if path.name.startswith(".env"):
             remember_env_files(path.parent)
         if is_image(data):
-            image, description = read_image(path, name)
-            return ToolResult(description, images=(image,))
+            images, description = read_image(path, name)
+            return ToolResult(description, images=images)
         encoding = require_text(data, name, codec or self._codecs.get(path))
         if codec and encoding.is_guess and not fits(data, codec):
             raise ToolError(f"{name} is not valid in {codec!r}. It may be in {encoding.codec}.")
@@ -219,8 +220,14 @@ class _Files:
 
     async def _permitted(self, given: str, caller: Caller, *, write: bool) -> Path:
         path = await asyncio.to_thread(self._locate, given, write)
+        # A rule may name a link, and not its target.
+        obey(self._permissions.rules.denies_path(os.path.expanduser(given), write=write))
         await self._permissions.require_path(path, caller, write=write)
         return path
+
+    def _allowed_in(self, root: Path, matches: Callable[[str], bool]) -> Callable[[str], bool]:
+        rules, start = self._permissions.rules, self._permissions.ruled_path(root)
+        return lambda path: matches(path) and not rules.denies_path(f"{start}/{path}")
 
     def _locate(self, given: str, write: bool) -> Path:
         """Returns the real path of what a command would find at `given`."""

@@ -18,6 +18,7 @@ from goaltui.model.content import Image, ImageSource
 from goaltui.util.errors import ToolError
 from goaltui.workspace.files import as_on_disk, open_regular, shown_from
 from goaltui.workspace.repository import resolved
+from goaltui.workspace.rules import rules_for
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -29,6 +30,8 @@ _MOST_LOOKED_UP = 200  # a pasted log can name thousands
 SENT_EDGE = 1_568
 SENT_PIXELS = 1_150_000
 SENT_BYTES = 2**20
+MOST_SLICES = 12
+OVERLAP = 40  # rows that two slices share, so that each line of text is whole in one
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _SIGNATURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
@@ -51,15 +54,15 @@ def is_image(data: bytes) -> bool:
     return _SIGNATURE.match(data) is not None
 
 
-def read_image(path: Path, name: str) -> tuple[Image, str]:
-    """Returns the file as an image, and a sentence that describes it."""
+def read_image(path: Path, name: str) -> tuple[tuple[Image, ...], str]:
+    """Returns the file as one image or as slices, and a sentence that describes it."""
     with open_regular(path) as file:
         _require_size(os.fstat(file.fileno()).st_size, name)
         return _convert(file.read(), name)
 
 
-def to_image(data: bytes, name: str) -> Image:
-    """Returns the data as an image. Raises ToolError if it is damaged or too large."""
+def to_images(data: bytes, name: str) -> tuple[Image, ...]:
+    """Returns one image, or a tall one's slices. Raises ToolError if it is damaged or huge."""
     _require_size(len(data), name)
     return _convert(data, name)[0]
 
@@ -69,14 +72,18 @@ def mentioned_images(text: str, workspace: Path) -> tuple[tuple[Image, ...], tup
 
     Also returns a sentence for each image that could not be loaded.
     """
-    images, problems = [], []
+    images: list[Image] = []
+    problems = []
     mentions = islice(dict.fromkeys(_mentions(text)), _MOST_LOOKED_UP)
     found = ((_path(given, workspace), has_at) for given, has_at in mentions)
-    paths = list(dict.fromkeys(path for path, has_at in found if has_at or os.path.isfile(path)))
-    for path in paths[:MOST_MENTIONS]:
+    paths = {resolved(path): path for path, has_at in found if has_at or os.path.isfile(path)}
+    rules = rules_for(workspace)
+    for path, given in islice(paths.items(), MOST_MENTIONS):
         name = shown_from(workspace, path)
         try:
-            images.append(read_image(path, name)[0])
+            if denial := rules.denies_path(given) or rules.denies_path(path):
+                raise ToolError(f"{name} was not attached. {denial}")
+            images += read_image(path, name)[0]
         except ToolError as error:
             problems.append(str(error))
         except OSError as error:
@@ -103,7 +110,7 @@ def _mentions(text: str) -> Iterator[tuple[str, bool]]:
 def _path(given: str, workspace: Path) -> Path:
     if given.startswith("file://"):
         given = "/" + unquote(given.removeprefix("file://").partition("/")[2]).replace("\0", "")
-    return resolved(as_on_disk(workspace / os.path.expanduser(given)))
+    return as_on_disk(workspace / os.path.expanduser(given))
 
 
 def _require_size(size: int, name: str) -> None:
@@ -111,7 +118,7 @@ def _require_size(size: int, name: str) -> None:
         raise ToolError(f"{name} is over the limit of {FILE_BYTES // 2**20} MB for an image.")
 
 
-def _convert(data: bytes, name: str) -> tuple[Image, str]:
+def _convert(data: bytes, name: str) -> tuple[tuple[Image, ...], str]:
     import PIL.Image  # slow to import, and most sessions never need it
 
     too_large = ToolError(f"{name} is over the limit of {MOST_PIXELS:,} pixels for an image.")
@@ -124,7 +131,7 @@ def _convert(data: bytes, name: str) -> tuple[Image, str]:
             is_animated = getattr(picture, "is_animated", False) and picture.format != "MPO"
             is_photo = picture.format in ("JPEG", "MPO")
             sent = _scaled(picture)
-            media_type, encoded = _encoded(sent, is_photo=is_photo)
+            encoded = [_encoded(piece, is_photo=is_photo) for piece in _slices(sent)]
     except PIL.Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError, SyntaxError, EOFError):
@@ -132,9 +139,12 @@ def _convert(data: bytes, name: str) -> tuple[Image, str]:
     description = f"{name} is an image of {width} × {height} pixels."
     if sent.width * sent.height != width * height:
         description += f" It is shown at {sent.width} × {sent.height}."
+    if len(encoded) > 1:
+        description += f" It comes in {len(encoded)} slices, from the top down."
     if is_animated:
         description += " It is animated, and only its first frame is shown."
-    return Image(ImageSource(media_type, base64.b64encode(encoded).decode())), description
+    sources = (ImageSource(kind, base64.b64encode(piece).decode()) for kind, piece in encoded)
+    return tuple(map(Image, sources)), description
 
 
 def _without_damaged_chunks(data: bytes) -> bytes:
@@ -151,11 +161,16 @@ def _without_damaged_chunks(data: bytes) -> bytes:
 
 
 def _scaled(picture: "PIL.Image.Image") -> "PIL.Image.Image":
-    """Returns the picture upright, in plain colours, and within the API's limits."""
-    from PIL import ImageOps
+    """Returns the picture upright, in plain colours, and within the API's limits once sliced."""
+    from PIL import ExifTags, ImageOps
 
     width, height = picture.size
     scale = min(1, SENT_EDGE / max(width, height), math.sqrt(SENT_PIXELS / (width * height)))
+    is_turned = picture.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+    if height > 2 * width and scale < 0.6 and not is_turned:  # its text could not be read
+        slices = MOST_SLICES * 0.9  # the rest is for the overlaps
+        by_area = math.sqrt(slices * SENT_PIXELS / (width * height))
+        scale = min(1, SENT_EDGE / width, slices * SENT_EDGE / height, by_area)
     size = max(1, int(width * scale)), max(1, int(height * scale))
     picture.draft(None, size)  # lets a JPEG be decoded at a fraction of its size
     if picture.mode.startswith("I;16"):
@@ -163,6 +178,13 @@ def _scaled(picture: "PIL.Image.Image") -> "PIL.Image.Image":
     mode = "RGBA" if picture.has_transparency_data else "RGB"
     plain = picture if picture.mode == mode else picture.convert(mode)
     return ImageOps.exif_transpose(plain.resize(size, reducing_gap=3))
+
+
+def _slices(picture: "PIL.Image.Image") -> Iterator["PIL.Image.Image"]:
+    width, height = picture.size
+    most = min(SENT_EDGE, SENT_PIXELS // width)
+    for top in range(0, max(height - OVERLAP, 1), most - OVERLAP):
+        yield picture.crop((0, top, width, min(top + most, height)))
 
 
 def _encoded(picture: "PIL.Image.Image", *, is_photo: bool) -> tuple[str, bytes]:

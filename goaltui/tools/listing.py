@@ -88,11 +88,14 @@ def file_filter(pattern: str) -> Callable[[str], bool]:
 
 
 def glob(
-    root: Path, pattern: str, workspace: Path, name_of: Callable[[Path], str], stop: threading.Event
+    root: Path,
+    matches: Callable[[str], bool],
+    workspace: Path,
+    name_of: Callable[[Path], str],
+    stop: threading.Event,
 ) -> str:
     if not root.is_dir():
         raise ToolError(f"{name_of(root)} is not a folder. Start from one that is.")
-    matches = matcher(pattern)
     found = sorted(path for path, _ in walk(root, workspace, stop) if matches(path))
     if not found:
         return f"No files match. {SKIPPED}"

@@ -23,6 +23,9 @@ class ToolRegistry:
         """Adds tools, or replaces those with the same names. It may be called at any time."""
         self._tools |= {tool.name: tool for tool in tools}
 
+    def remove(self, prefix: str) -> None:
+        self._tools = {name: t for name, t in self._tools.items() if not name.startswith(prefix)}
+
     def definitions(self) -> list[Json]:
         return [
             {

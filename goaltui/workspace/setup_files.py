@@ -1,10 +1,13 @@
 """Reads the files that set an agent up: instructions, skills, commands and MCP servers."""
 
+import json
 import os
+import re
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -16,6 +19,10 @@ from goaltui.workspace.repository import find_repository, resolved
 
 FILE_BYTES = 2**20
 FOLDER_ENTRIES = 2_000
+_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+_STRING_OR_EXTRA = re.compile(
+    rf'("(?:[^"\\]++|\\.)*+"?)|{_COMMENT}|,(?=(?:\s|(?>{_COMMENT}))*+[]}}])'
+)
 
 
 class Unusable(Exception):
@@ -114,3 +121,12 @@ def read_text(real_path: Path, limit: int = FILE_BYTES) -> str:
     if is_binary(data):
         raise Unusable("it is not a text file")
     return decode(data)
+
+
+def parse_json(text: str) -> Any:
+    """Reads JSON as editors write settings, with comments and trailing commas."""
+    plain = _STRING_OR_EXTRA.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
+    try:
+        return json.loads(plain)
+    except (ValueError, RecursionError) as error:
+        raise Unusable(f"it is not valid JSON ({error})") from None

@@ -22,7 +22,7 @@ def test_skills_and_commands_come_from_the_usual_folders(home, tmp_path):
     files = {".claude/skills/near/SKILL.md": skill("near"), ".claude/commands/db/up.md": "# Up\nx"}
     files[".claude/skills/near/examples/SKILL.md"] = skill("only-an-example")
     skills = load(tmp_path / "app", files)
-    assert list(skills.by_name) == ["near", "db:up", "top", "h0", "h1", "h2", "mine", "old"]
+    assert list(skills.by_name) == ["h0", "h1", "h2", "near", "top", "mine", "db:up", "old"]
     assert skills.by_name["db:up"].description == "Up" and not skills.skipped
 
 
@@ -36,12 +36,13 @@ def test_the_agent_is_sent_no_body_and_no_command(tmp_path):
     assert lines[1:] == [f"- a: About a ({tmp_path}/.claude/skills/a/SKILL.md)"]
 
 
-def test_the_nearest_of_two_names_wins_and_a_copy_is_not_reported(home, tmp_path):
-    lay_out(home, {".claude/skills/a/SKILL.md": skill("a", "far")})
-    near = skill("a", "near")
-    skills = load(tmp_path, {".agents/skills/a/SKILL.md": near, ".claude/skills/a/SKILL.md": near})
-    assert skills.by_name["a"].body == "near"
-    assert [skipped.name for skipped in skills.skipped] == ["~/.claude/skills/a/SKILL.md"]
+def test_the_users_own_skill_wins_and_a_copy_is_not_reported(home, tmp_path):
+    lay_out(
+        home, {f".{agent}/skills/a/SKILL.md": skill("a", "own") for agent in ("claude", "codex")}
+    )
+    skills = load(tmp_path, {".claude/skills/a/SKILL.md": skill("a", "the project's")})
+    assert skills.by_name["a"].body == "own"
+    assert [skipped.name for skipped in skills.skipped] == [".claude/skills/a/SKILL.md"]
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -109,8 +110,8 @@ def test_a_loop_of_links_ends(tmp_path):
     ("body", "arguments", "expected"),
     [
         ("Fix $ARGUMENTS now", r"it's $1 \1", r"Fix it's $1 \1 now"),
-        ("Move $1 to $2 for $1.50", '"a b" c', "Move a b to c for $1.50"),
-        ("Move $0 to $1", "a b", "Move a to b"),
+        ("Move $0 to $1 for $1.50", '"a b" c', "Move a b to c for $1.50"),
+        ("Move to $1", "a b", "Move to b"),
         ("Move $ARGUMENTS[1], not $3", "a b", "Move b, not $3"),
         ("Release", "1.2", "Release\n\nThe user's arguments: 1.2"),
         ("Status: !`git status`", "", "has not been run yet"),
@@ -119,3 +120,8 @@ def test_a_loop_of_links_ends(tmp_path):
 def test_arguments_are_filled_in(tmp_path, body, arguments, expected):
     command = load(tmp_path, {".claude/commands/x.md": body}).by_name["x"]
     assert expected in command.message(arguments)
+
+
+def test_a_prompt_for_codex_counts_its_arguments_from_one(home, tmp_path):
+    lay_out(home, {".codex/prompts/x.md": "Move $1 to $2"})
+    assert "Move a to b" in load(tmp_path).by_name["x"].message("a b")

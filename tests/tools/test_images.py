@@ -56,33 +56,33 @@ async def test_read_shows_an_image_whatever_its_name(tmp_path, kind, mode):
 
 @pytest.mark.parametrize(
     ("size", "sent"),
-    [((4000, 1000), (1568, 392)), ((2000, 2000), (1072, 1072)), ((1, 9000), (1, 1568))],
+    [((4000, 1000), (1568, 392)), ((2000, 2000), (1072, 1072)), ((9000, 1), (1568, 1))],
 )
 def test_a_large_image_is_scaled(size, sent):
-    assert opened(images.to_image(saved(red(size)), "a")).size == sent
+    assert opened(images.to_images(saved(red(size)), "a")[0]).size == sent
 
 
 def test_a_noisy_image_becomes_a_smaller_jpeg():
     noise = PIL.Image.frombytes("RGBA", (800, 800), random.Random(1).randbytes(800 * 800 * 4))
-    image = images.to_image(saved(noise), "a")
+    image = images.to_images(saved(noise), "a")[0]
     assert opened(image).format == "JPEG" and len(image.source.data) < images.SENT_BYTES
 
 
 def test_a_photo_is_turned_upright_and_loses_its_metadata():
     exif = PIL.Image.Exif()
     exif.update({0x0112: 6, 0x010F: "Camera maker"})
-    sent = opened(images.to_image(saved(red(), "JPEG", exif=exif), "a"))
+    sent = opened(images.to_images(saved(red(), "JPEG", exif=exif), "a")[0])
     assert sent.size == (4, 8) and not sent.getexif()
 
 
 def test_a_damaged_optional_chunk_is_ignored():
     data = saved(red(), icc_profile=b"profile").replace(b"ICC Profile", b"ICC Damaged")
-    assert b"Damaged" in data and opened(images.to_image(data, "a")).size == (8, 4)
+    assert b"Damaged" in data and opened(images.to_images(data, "a")[0]).size == (8, 4)
 
 
 def test_sixteen_bit_grey_keeps_its_shade():
     grey = PIL.Image.new("I;16", (2, 2), 0x8000)
-    assert opened(images.to_image(saved(grey), "a")).getpixel((0, 0)) == (128, 128, 128)
+    assert opened(images.to_images(saved(grey), "a")[0]).getpixel((0, 0)) == (128, 128, 128)
 
 
 async def test_an_animation_shows_its_first_frame(tmp_path):

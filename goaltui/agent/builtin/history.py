@@ -6,6 +6,7 @@ from typing import Protocol
 from goaltui.agent.builtin.conversation import Preamble
 from goaltui.goal.state import Goal
 from goaltui.model.content import Message, ToolUse
+from goaltui.util.codec import Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,9 @@ class HistoryStore(Protocol):
 
     async def tool_was_used(self, call: ToolUse) -> None:
         """Lets the session add a note, such as the instructions of a folder that is new."""
+
+    async def new_tools(self) -> tuple[Json, ...] | None:
+        """Returns all the definitions, if an MCP server has changed its tools."""
 
     async def files_are_new(self) -> bool:
         """Returns whether the files are in a state that they have not been in before."""

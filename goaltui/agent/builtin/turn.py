@@ -1,5 +1,7 @@
 """One turn of the agent, in the conversation that the session stores."""
 
+from dataclasses import replace
+
 from goaltui.agent import prompts
 from goaltui.agent.builtin import compaction
 from goaltui.agent.builtin.conversation import Preamble
@@ -51,6 +53,7 @@ class Turn:
         await self._compact(history, await self._token_limit(), overflowed=False)
 
     async def next_reply(self, tools_allowed: bool) -> tuple[Reply, list[ToolUse]]:
+        await self._take_new_tools()
         reply, history = await self._reply_that_fits()
         content, calls = storable(reply, history.messages)
         if content:
@@ -83,6 +86,16 @@ class Turn:
             self._store.note(prompts.CUT_OFF if self._cut_replies else prompts.GO_ON)
             return False
         return not called_tools and not self._store.has_queued_message()
+
+    async def _take_new_tools(self) -> None:
+        """This loses the cache, but a server changes its tools because they are now needed."""
+        if (tools := await self._store.new_tools()) is None:
+            return
+        self._preamble = replace(self._preamble, tools=tools)
+        history = self._store.history(take_queued=False)
+        if history.preamble and history.preamble.tools != tools:
+            self._store.replace_history(without_thinking(history.messages))
+            self._store.store_preamble(replace(history.preamble, tools=tools))
 
     async def _reply_that_fits(self) -> tuple[Reply, History]:
         """Calls the model. If the API refuses the history, repairs it and calls again."""

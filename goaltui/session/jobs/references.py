@@ -12,6 +12,7 @@ from goaltui.util import secrets
 from goaltui.util.text import clip, decode
 from goaltui.workspace.credentials import is_credential
 from goaltui.workspace.files import read_start
+from goaltui.workspace.rules import rules_for
 
 FILES = 10
 CHARACTERS = 20_000  # for one file, and for the conversation
@@ -44,7 +45,8 @@ def _named_files(workspace: Path, text: str) -> dict[str, str]:
         if len(found) == FILES or not os.path.isfile(workspace / name):
             continue
         path = (workspace / name).resolve()
-        if path.is_relative_to(workspace) and not is_credential(path):
+        is_denied = any(map(rules_for(workspace).denies_path, (name, path)))
+        if path.is_relative_to(workspace) and not is_credential(path) and not is_denied:
             content = decode(read_start(path, 4 * CHARACTERS))
             if "\0" not in content:
                 found[name] = clip(secrets.redact(content), CHARACTERS)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 import httpx2
@@ -11,6 +11,7 @@ from mcp import Client, types
 from mcp.client._transport import Transport
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from goaltui import __version__
@@ -41,10 +42,16 @@ class ConnectionLost(Exception):
 
 
 class Connection:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, changed: asyncio.Event) -> None:
         self._client = client
+        self._changed = changed
+
+    @property
+    def has_new_tools(self) -> bool:
+        return self._changed.is_set()
 
     async def list_tools(self) -> Listing:
+        self._changed.clear()
         if not self._client.server_capabilities.tools:
             return Listing()
         tools, cursor = [], None
@@ -53,7 +60,7 @@ class Connection:
             tools += page.tools
             if not (cursor := page.next_cursor):
                 break
-        return await asyncio.to_thread(to_listing, tools)
+        return await asyncio.to_thread(to_listing, tools, self._client.instructions or "")
 
     async def is_responsive(self) -> bool:
         try:
@@ -83,32 +90,59 @@ async def connect(
     config: ServerConfig, view: View, on_noise: Callable[[str], None]
 ) -> AsyncIterator[Connection]:
     """Starts or reaches the server. Whenever it fails, raises `Unusable` with the cause."""
-    try:
-        async with AsyncExitStack() as stack:
-            client = Client(
-                await _transport(config, view, on_noise, stack),
-                client_info=types.Implementation(name="goaltui", version=__version__),
-                validate_tool_results=False,
-                cache=None,
-            )
-            yield Connection(await stack.enter_async_context(client))
-    except Exception as error:  # the package passes on errors of many kinds, in nested groups
-        raise Unusable(_explain(error)) from None
+    changed = asyncio.Event()
+
+    async def on_message(message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            changed.set()
+
+    # Some older programs exit or hang at the newest protocol's first request, `server/discover`.
+    for mode in ("legacy", "auto") if config.entry.command else ("auto",):
+        is_connected = False
+        try:
+            async with AsyncExitStack() as stack:
+                client = Client(
+                    await _transport(config, view, on_noise, stack),
+                    client_info=types.Implementation(name="goaltui", version=__version__),
+                    validate_tool_results=False,
+                    cache=None,
+                    message_handler=on_message,
+                    mode=mode,
+                )
+                await stack.enter_async_context(client)
+                is_connected = True
+                stack.callback(asyncio.create_task(_listen(client, changed)).cancel)
+                yield Connection(client, changed)
+                return
+        except Exception as error:  # the package passes on errors of many kinds, in nested groups
+            if is_connected or mode == "auto" or not isinstance(_cause(error), MCPError):
+                raise Unusable(_explain(_cause(error))) from None
+
+
+async def _listen(client: Client, changed: asyncio.Event) -> None:
+    """In the newest protocol, a server tells of changes only if it is asked to."""
+    if (tools := client.server_capabilities.tools) and tools.list_changed:
+        with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
+            async with client.listen(tools_list_changed=True) as events:
+                async for _ in events:
+                    changed.set()
 
 
 async def _transport(
     config: ServerConfig, view: View, on_noise: Callable[[str], None], stack: AsyncExitStack
 ) -> Transport:
     entry = config.entry
+    project = view.as_seen(config.folder)
     if entry.command:
-        command = [expand(word) for word in (entry.command, *entry.args)]
-        variables = clean_environment() | _expand_all(entry.env)
-        folder = config.folder / Path(expand(entry.cwd)).expanduser()
+        command = [expand(word, project) for word in (entry.command, *entry.args)]
+        variables = clean_environment() | {"CLAUDE_PROJECT_DIR": str(project)}
+        variables |= _expand_all(entry.env, project)
+        folder = config.folder / Path(expand(entry.cwd, project)).expanduser()
         return stdio_transport(command, view, folder, variables, on_noise)
-    url = expand(entry.url)
+    url = expand(entry.url, project)
     proxy = proxy_for(url)
     http = httpx2.AsyncClient(
-        headers=_expand_all(entry.all_headers()),
+        headers=_expand_all(entry.all_headers(), project),
         timeout=httpx2.Timeout(CONNECT_SECONDS, read=None),
         transport=httpx2.AsyncHTTPTransport(proxy=proxy.url if proxy else None),
         event_hooks={"response": [_check_response]},
@@ -122,9 +156,9 @@ async def _transport(
     return streamable_http_client(url, http_client=http, max_sse_event_size=MESSAGE_BYTES)
 
 
-def _expand_all(settings: Mapping[str, object]) -> dict[str, str]:
+def _expand_all(settings: Mapping[str, object], project: Path) -> dict[str, str]:
     """Expands variables or headers. The secrets among them are masked from now on."""
-    expanded = {name: expand(value) for name, value in settings.items()}
+    expanded = {name: expand(value, project) for name, value in settings.items()}
     for name, value in expanded.items():
         token = value.rpartition(" ")[2]  # without a word such as Bearer
         if name.lower() == "authorization" or is_secret(name.replace("-", "_"), token):
@@ -159,9 +193,13 @@ class _LimitedStream(httpx2.AsyncByteStream):
         await self._stream.aclose()
 
 
+def _cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = (error.subgroup(Unusable) or error).exceptions[0]
+    return error
+
+
 def _explain(error: BaseException) -> str:
-    if isinstance(error, BaseExceptionGroup):
-        return _explain((error.subgroup(Unusable) or error).exceptions[0])
     if isinstance(error, httpx2.RequestError):
         return f"it cannot be reached ({error or type(error).__name__})"
     if isinstance(error, MCPError):

@@ -20,6 +20,7 @@ class ListedTool(msgspec.Struct, frozen=True):
 class Listing(msgspec.Struct, frozen=True):
     tools: tuple[ListedTool, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    instructions: str = ""
 
 
 def recall(file: Path) -> Listing | None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 START_SECONDS = 120.0  # enough for npx or uvx to download a server
 STOP_SECONDS = 2.0
+REFRESH_SECONDS = 10.0
 
 
 async def load_package() -> None:
@@ -31,9 +32,16 @@ async def load_package() -> None:
 
 class Server:
     def __init__(
-        self, config: ServerConfig, view: View, state: Path, warn: Callable[[str], None]
+        self,
+        config: ServerConfig,
+        view: View,
+        state: Path,
+        warn: Callable[[str], None],
+        require_approval: Callable[[], None],
     ) -> None:
+        """`require_approval` runs before every start, and raises `Unusable` to stop it."""
         self.config = config
+        self._require_approval = require_approval
         self._view = view
         self._listing_file = state / f"{config.fingerprint}.tools.json"
         self.listing: Listing | None = recall(self._listing_file)
@@ -57,6 +65,15 @@ class Server:
 
     async def wait_until_started(self) -> None:
         await self._settled.wait()
+
+    async def refresh(self) -> bool:
+        """Lists the tools again if the server said that they changed. Returns whether they did."""
+        before = self.listing
+        if self._connection and self._connection.has_new_tools:
+            with suppress(Exception):  # whatever is wrong, the next call reports it
+                async with asyncio.timeout(REFRESH_SECONDS):
+                    self.listing = await self._connection.list_tools()
+        return self.listing != before
 
     async def restart(self) -> None:
         await self.stop()
@@ -98,6 +115,7 @@ class Server:
     async def _run(self) -> None:
         try:
             await load_package()
+            await asyncio.to_thread(self._require_approval)
             await self._serve()
         except Unusable as error:
             self._failure = _presentable(str(error))

@@ -11,17 +11,19 @@ import msgspec
 
 from goaltui.config import Settings
 from goaltui.sandbox.consent import Caller
-from goaltui.sandbox.permissions import Permissions
+from goaltui.sandbox.permissions import Permissions, obey
 from goaltui.sandbox.view import View
-from goaltui.tools.mcp import config
+from goaltui.tools.mcp import config, scripts
 from goaltui.tools.mcp.config import ServerConfig, ServerList
 from goaltui.tools.mcp.server import Server, load_package
 from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.util import paths
 from goaltui.util.codec import to_json
 from goaltui.util.errors import ToolError, UserError
+from goaltui.util.secrets import redact
 from goaltui.workspace.repository import project_state
-from goaltui.workspace.setup_files import SetupFiles, Skipped
+from goaltui.workspace.rules import rules_for
+from goaltui.workspace.setup_files import SetupFiles, Skipped, Unusable
 
 WAIT_SECONDS = 10.0  # the longest that starting servers delay the first request
 NAME_CHARACTERS = 64  # the API's limit
@@ -34,6 +36,8 @@ class Found(msgspec.Struct):
     approved: list[ServerConfig] = []
     unapproved: ServerList | None = None
     skipped: list[Skipped] = []
+    off: list[str] = []  # by the user, in another file than the one that lists them
+    watched: set[str] = set()  # these start only if their scripts are as approved
 
 
 def find_servers(settings: Settings, files: SetupFiles, workspace: Path) -> Found:
@@ -41,15 +45,37 @@ def find_servers(settings: Settings, files: SetupFiles, workspace: Path) -> Foun
     found = Found(project_state(files.workspace) / "mcp")
     lists = [config.read_users(source, files, workspace) for source in settings.mcp_servers]
     file = config.find_project_file(files)
+    projects = ServerList("")
     if file and file not in settings.mcp_servers:
         projects = config.read_projects(file, files, workspace)
-        if projects.servers and not (found.state / f"{projects.fingerprint}.approved").exists():
-            found.unapproved = projects
-            found.skipped += projects.skipped
+    servers: dict[str, ServerConfig] = {}
+    for each in (projects, *lists):
+        servers |= {server.name: server for server in each.servers}
+        servers = {name: server for name, server in servers.items() if name not in each.off}
+        found.skipped += each.skipped
+    try:
+        off = config.off_in_claude(files) if servers else set()
+    except Unusable as error:
+        off = set()
+        found.skipped.append(Skipped("the servers turned off in .claude.json", str(error)))
+    rules = rules_for(workspace)
+    is_new = not (found.state / f"{projects.fingerprint}.approved").exists()
+    waiting = []
+    for name, server in servers.items():
+        if name in off | rules.servers_off or rules.denies_tool(*_names_in_rules(name, "*")):
+            found.off.append(name)
+        elif server in projects.servers and is_new:
+            waiting.append(server)
         else:
-            lists.insert(0, projects)
-    found.approved += {server.name: server for each in lists for server in each.servers}.values()
-    found.skipped += [skipped for each in lists for skipped in each.skipped]
+            # With no sandbox, the agent gains nothing by changing a server that the user chose.
+            if server in projects.servers or settings.permissions != "full":
+                found.watched.add(name)
+            is_changed = name in found.watched and not scripts.are_approved(server, found.state)
+            (waiting if is_changed else found.approved).append(server)
+    if waiting:
+        sources = " and ".join(dict.fromkeys(server.source for server in waiting))
+        has_projects = any(server in projects.servers for server in waiting)
+        found.unapproved = ServerList(sources, projects.fingerprint * has_projects, waiting)
     return found
 
 
@@ -59,7 +85,7 @@ class Servers:
     ) -> None:
         """One call of a tool may take `seconds`."""
         self.unapproved: ServerList | None = None
-        self._state = Path()
+        self._found = Found(Path())
         self._view = view
         self._permissions = permissions
         self._seconds = seconds
@@ -68,15 +94,19 @@ class Servers:
         self._waited_for: set[Server] = set()
 
     def start(self, found: Found) -> None:
-        self.unapproved, self._state = found.unapproved, found.state
+        self.unapproved, self._found = found.unapproved, found
         self._start(found.approved)
 
     def approve(self) -> None:
-        """Starts the project's servers, now and for as long as its file stays the same."""
-        if projects := self.unapproved:
+        """Starts the waiting servers, now and for as long as their files stay the same."""
+        if waiting := self.unapproved:
             self.unapproved = None
-            self._start(projects.servers)
-            self._mark(f"{projects.fingerprint}.approved", True)
+            if waiting.fingerprint:
+                self._mark(f"{waiting.fingerprint}.approved", True)
+            for each in waiting.servers:
+                scripts.approve(each, self._state)
+                self._found.watched.add(each.name)
+            self._start(waiting.servers)
 
     def allow(self, name: str, allowed: bool) -> None:
         """Lets a server's tools run without a prompt, for as long as its entry stays the same."""
@@ -92,7 +122,20 @@ class Servers:
             lines.append(f"{name} ({server.config.source}{allowed}): {server.status}")
         for each in self.unapproved.servers if self.unapproved else ():
             lines.append(f"{each.name} ({each.source}): not approved")
-        return lines
+        return lines + [f"{name}: turned off in Claude Code's settings" for name in self._found.off]
+
+    @property
+    def instructions(self) -> str:
+        """What the servers say about using their tools."""
+        return "\n\n".join(
+            f"From the MCP server {name}, about its tools:\n\n{redact(server.listing.instructions)}"
+            for name, server in sorted(self._servers.items())
+            if server.listing and server.listing.instructions
+        )
+
+    async def refresh(self) -> bool:
+        """Returns whether a server has changed its tools since the last call."""
+        return any([await server.refresh() for server in list(self._servers.values())])
 
     async def tools(self) -> list[Tool]:
         """Returns the tools in a fixed order, after a short wait for servers that are starting.
@@ -104,6 +147,8 @@ class Servers:
         tools: dict[str, Tool] = {}
         for _, server in sorted(self._servers.items()):
             for listed in server.listing.tools if server.listing else ():
+                if not server.config.entry.offers(listed.name) or self._denial(server, listed.name):
+                    continue
                 name = _tool_name(server.config.name, listed.name, tools)
                 run = partial(self._call, server, listed.name, name)
                 tools[name] = Tool(
@@ -117,7 +162,22 @@ class Servers:
     def _start(self, configs: list[ServerConfig]) -> None:
         for each in configs:
             if each.name not in self._servers:
-                self._servers[each.name] = Server(each, self._view, self._state, self._warn)
+                check = partial(self._require_approval, each)
+                self._servers[each.name] = Server(each, self._view, self._state, self._warn, check)
+
+    @property
+    def _state(self) -> Path:
+        return self._found.state
+
+    def _require_approval(self, server: ServerConfig) -> None:
+        if server.name in self._found.watched and not scripts.are_approved(server, self._state):
+            self.unapproved = self.unapproved or ServerList(server.source)
+            if server not in self.unapproved.servers:
+                self.unapproved.servers.append(server)
+            raise Unusable("its script has changed. The user can approve it with /mcp approve")
+
+    def _denial(self, server: Server, tool: str) -> str:
+        return self._permissions.rules.denies_tool(*_names_in_rules(server.config.name, tool))
 
     async def _wait_for_new_servers(self) -> None:
         new = [server for server in self._servers.values() if server not in self._waited_for]
@@ -139,6 +199,7 @@ class Servers:
     async def _call(
         self, server: Server, tool: str, name: str, arguments: Json, caller: Caller
     ) -> ToolResult:
+        obey(self._denial(server, tool))
         if not self._is_allowed(server):
             try:
                 await self._permissions.require_tool(name, to_json(arguments).decode(), caller)
@@ -166,6 +227,11 @@ class Servers:
                 (self._state / name).unlink(missing_ok=True)
         except OSError as error:
             self._warn(f"Your choice cannot be saved in {self._state}: {error.strerror}.")
+
+
+def _names_in_rules(server: str, tool: str) -> list[str]:
+    names = (f"mcp__{server}", f"mcp__{server}__{tool}")
+    return [*names, *(re.sub(r"[^A-Za-z0-9_*-]", "_", name) for name in names)]
 
 
 def _tool_name(server: str, tool: str, taken: dict[str, Tool]) -> str:

@@ -42,7 +42,7 @@ def test_claudes_servers_for_this_project_are_read_too(tmp_path):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ('{"mcpServers": {,}}', "line 1"),
+        ('{"mcpServers": {1}}', "line 1"),
         ("[" * 100_000, "not valid JSON"),
         ('{"mcpServers": []}', "shape"),
         (json.dumps({"mcpServers": dict.fromkeys(range(51))}), "over 50"),
