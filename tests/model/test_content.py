@@ -12,7 +12,7 @@ BLOCKS = [
     {"type": "redacted_thinking", "data": "xyz"},
     {"type": "tool_use", "id": "a", "name": "bash", "input": {"z": 1, "a": [2]}},
     {"type": "tool_result", "tool_use_id": "a", "content": "ok", "is_error": False},
-    {"type": "tool_result", "tool_use_id": "a", "content": [IMAGE], "is_error": True},
+    {"type": "tool_result", "tool_use_id": "a", "content": [IMAGE], "is_error": False},
     IMAGE,
     {"type": "text", "text": "Cited", "citations": []},
     {"b": 1, "type": "novelty", "a": {"c": None}},
@@ -35,3 +35,9 @@ def test_an_image_is_not_counted_by_its_bytes():
     image = content.Image(content.ImageSource("image/png", "A" * 3_000_000))
     message = content.Message("user", (content.tool_output("a", "A picture", True, (image,)),))
     assert content.IMAGE_TOKENS <= content.tokens_in([message]) < content.IMAGE_TOKENS + 100
+
+
+def test_an_error_with_an_image_is_not_marked_as_one_since_the_api_refuses_that():
+    image = content.Image(content.ImageSource("image/png", "AAAA"))
+    assert not content.tool_output("a", "Error: no", False, (image,)).is_error
+    assert content.tool_output("a", "Error: no", False).is_error
