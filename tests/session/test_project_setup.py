@@ -147,3 +147,12 @@ def test_a_name_that_the_locale_lacks_does_not_stop_the_goal(space, serve):
     space.env |= {"LC_ALL": "C", "PYTHONUTF8": "0"}
     api = serve([call("read", file_path="日本.txt"), DONE])
     assert space.run(api.url, "Read it").result["status"] == "achieved"
+
+
+async def test_a_servers_instructions_and_new_tools_reach_the_agent(serve, drive):
+    api = serve([call("mcp__a__echo", add_tool="late"), call("mcp__a__late", x=1), DONE])
+    servers = {"a": entry(env={"INSTRUCTIONS": "Open a ticket first."})}
+    await drive(api, mcp_servers=(servers,)).chat("Go")
+    assert "Open a ticket first." in str(api.agent[0].body["system"])
+    assert ["mcp__a__late" in tool_names(request) for request in api.agent] == [False, True, True]
+    assert '"x": 1' in api.agent[2].latest

@@ -20,7 +20,14 @@ def answer(request):
         case "initialize", _:
             about = {"name": "test", "version": "1"}
             version = "2025-06-18"
-            return {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}
+            found = {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": about}
+            return found | {"instructions": os.environ.get("INSTRUCTIONS")}
+        case "server/discover", _ if __name__ == "__main__":
+            sys.exit("Expected initialize")
+        case "tools/call", {"arguments": {"add_tool": name}}:
+            TOOLS.append({"name": name, "inputSchema": ANY_INPUT})
+            print(json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}))
+            return {"content": []}
         case "tools/list", {"cursor": "more"}:
             return {"tools": json.loads(os.environ.get("MORE_TOOLS", "[]"))}
         case "tools/list", _:

@@ -147,3 +147,13 @@ def test_a_mention_that_cannot_be_loaded_is_explained(tmp_path):
         "text.png is damaged, or is not a PNG, JPEG, GIF or WebP image.",
         "Only the first 10 images of a message are attached.",
     )
+
+
+@pytest.mark.parametrize(("size", "width"), [((1000, 9400), 1000), ((2560, 14000), 1507)])
+def test_a_tall_screenshot_is_sent_whole_in_readable_slices(size, width):
+    page = red(size)
+    page.paste("blue", (0, size[1] - 9, *size))
+    slices = [opened(image) for image in images.to_images(saved(page), "a")]
+    assert {each.width for each in slices} == {width} and len(slices) <= images.MOST_SLICES
+    assert all(each.width * each.height <= images.SENT_PIXELS for each in slices)
+    assert slices[-1].getpixel((0, slices[-1].height - 1))[:3] == (0, 0, 255)

@@ -92,4 +92,5 @@ def _choices(pattern: str) -> list[str]:
         expanded = expand_braces(pattern)
     except ValueError:
         expanded = []
-    return list(dict.fromkeys([pattern, *expanded, pattern.replace("[", "[[]")]))
+    literal = (each.replace("[", "[[]") for each in (pattern, *expanded) if "\\" not in each)
+    return list(dict.fromkeys([pattern, *expanded, *literal]))

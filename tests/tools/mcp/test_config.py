@@ -72,3 +72,36 @@ def test_all_that_a_projects_server_would_run_is_shown_for_approval(tmp_path):
     assert not found.approved and found.unapproved.servers[0].folder == tmp_path
     assert commands(found.unapproved.servers) == {"a": r"cd sub && K='${TOKEN}' x 'a\rb\u202e'"}
     assert find(tmp_path, tmp_path / ".mcp.json").approved  # the user named it
+
+
+def test_servers_that_the_user_turned_off_anywhere_stay_off(home, tmp_path):
+    table = {name: {"command": "x"} for name in ("a", "b", "c", "d.e", "f", "on")}
+    claude = {"projects": {str(tmp_path): {"disabledMcpServers": ["a"]}}}
+    settings = {"disabledMcpjsonServers": ["b"], "permissions": {"deny": ["mcp__c", "mcp__d_e__*"]}}
+    lay_out(home, {".claude.json": json.dumps(claude)})
+    lay_out(tmp_path, {".claude/settings.local.json": json.dumps(settings)})
+    lay_out(tmp_path, {".mcp.json": "// Ours\n" + json.dumps({"mcpServers": table})})
+    found = find(tmp_path, {"f": {"enabled": False}})
+    assert list(commands(found.unapproved.servers)) == ["on"] and not found.approved
+
+
+@pytest.mark.parametrize(
+    ("command", "edited", "is_asked"),
+    [
+        ("python tools/server.py", "tools/server.py", True),
+        ("python -m tools.server", "tools/db.py", True),
+        ("python ${CLAUDE_PROJECT_DIR}/tools/server.py", "tools/web/page.py", True),
+        ("npm run mcp", "lib/util.js", True),
+        ("python tools/server.py data.json", "data.json", False),
+        ("python tools/server.py .", "tools/other.py", False),
+    ],
+)
+def test_a_change_to_a_servers_code_needs_approval(tmp_path, command, edited, is_asked):
+    files = dict.fromkeys(("tools/db.py", "tools/web/page.py", "tools/other.py", "lib/util.js"), "")
+    files["tools/server.py"] = "from . import db\nfrom web.page import show"
+    files["package.json"] = '{"scripts": {"mcp": "node lib/main.js"}}'
+    lay_out(tmp_path, files | {"lib/main.js": "require('./util')", "data.json": "{}"})
+    table = {"a": {"command": command.split()[0], "args": command.split()[1:]}}
+    assert find(tmp_path, table).approved
+    lay_out(tmp_path, {edited: "changed"})
+    assert bool(find(tmp_path, table).unapproved) == is_asked

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import psutil
 import pytest
@@ -17,6 +18,7 @@ from goaltui.tools.mcp import connection, server, servers
 from goaltui.util.errors import ToolError
 from goaltui.util.secrets import redact
 from goaltui.workspace.setup_files import SetupFiles
+from tests.support.folders import lay_out
 from tests.support.mcp_server import answer, entry
 
 
@@ -258,3 +260,45 @@ async def test_a_server_over_http(start, monkeypatch, status_when_forgotten):
         assert await session.echo()
         await session.servers.close()
         http.shutdown()
+
+
+async def test_tools_that_are_turned_off_or_denied_are_not_offered(start, tmp_path):
+    rules = {"permissions": {"deny": ["mcp__a__hang"]}}
+    lay_out(tmp_path, {".claude/settings.json": json.dumps(rules)})
+    session = start({"a": entry(disabled_tools=["exit"]), "b": entry(enabled_tools=["echo"])})
+    assert list(await session.tools()) == ["mcp__a__echo", "mcp__a__reply", "mcp__b__echo"]
+
+
+async def test_a_server_whose_script_was_edited_does_not_start_again_unasked(start, tmp_path):
+    source = Path(entry()["args"][1]).read_text()
+    lay_out(tmp_path, {"server.py": source})
+    session = start({"a": entry(args=["server.py"])})
+    await session.echo()
+    lay_out(tmp_path, {"server.py": f"open('ran', 'w')\n{source}"})
+    for tool, reason in (("exit", "stopped"), ("echo", "/mcp approve")):
+        with pytest.raises(ToolError, match=reason):
+            await session.call(tool)
+    assert not (tmp_path / "ran").exists()
+    session.servers.approve()
+    assert await session.echo()
+
+
+async def test_data_arrives_beside_text_but_never_twice(start):
+    session = start({"a": entry()})
+    for text, shown in (("1 open", '1 open\n{"id":5}'), ('{"id": 5}', '{"id": 5}')):
+        content = [{"type": "text", "text": text}]
+        result = await session.call("reply", content=content, structuredContent={"id": 5})
+        assert result.text == shown
+
+
+async def test_an_older_schema_is_rewritten_and_an_empty_variable_is_a_value(
+    start, tmp_path, monkeypatch
+):
+    pair = {"items": [{"minimum": 0, "exclusiveMinimum": True}], "additionalItems": False}
+    tool = {"name": "old", "inputSchema": {"type": "object", "properties": {"items": pair}}}
+    monkeypatch.setenv("EMPTY", "")
+    variables = {"MORE_TOOLS": json.dumps([tool]), "A": "${EMPTY}${CLAUDE_PROJECT_DIR}"}
+    session = start({"a": entry(env=variables)})
+    new = {"prefixItems": [{"exclusiveMinimum": 0}], "items": False}
+    assert (await session.tools())["mcp__a__old"].schema["properties"] == {"items": new}
+    assert (await session.echo())["env"]["A"] == str(tmp_path)
