@@ -32,6 +32,7 @@ class Settings:
     effort: str | None = None
     max_turns: int = 20
     max_cost: float | None = 20.0
+    queue_max_cost: float | None = 100.0
     max_time: float | None = None
     max_steps: int = 100
     compact_at: int = 200_000
@@ -276,6 +277,7 @@ PARSERS: dict[str, Callable[[object], object]] = {
     "effort": _one_of("low", "medium", "high", "xhigh", "max"),
     "max_turns": _whole_number,
     "max_cost": _or_none(_dollars),
+    "queue_max_cost": _or_none(_dollars),
     "max_time": _or_none(_seconds),
     "max_steps": _whole_number,
     "compact_at": _whole_number,

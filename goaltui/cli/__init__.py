@@ -42,6 +42,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as with `goaltui sessions | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return SUCCESS
+    except OSError as error:  # as on a full disk
+        _complain(f"goaltui: {error}")
+        return WRONG_USAGE
     except Exception:
         import traceback
 

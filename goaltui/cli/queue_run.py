@@ -31,8 +31,9 @@ To pause every goal: goaltui queue stop"""
 
 def main(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> int:
     jobs = config.parse("max_turns", options.get("jobs", DEFAULT_JOBS), "--jobs")
-    cap = CostCap(backlog.store, config.parse("max_cost", options.get("total_cost"), "--max-cost"))
     settings = config.load(flags)
+    most = options.get("total_cost", settings.queue_max_cost)
+    cap = CostCap(backlog.store, config.parse("max_cost", most, "--max-cost"))
     runner = Runner(backlog, jobs, cap, options.get("ids", ()))
     waiting = [row for row in runner.rows() if row.status == "queued" or row.interrupted]
     asyncio.run(_require_set_up(backlog, waiting, flags))

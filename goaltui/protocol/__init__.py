@@ -83,6 +83,15 @@ class SendBack:
 
 
 @dataclass(frozen=True, slots=True)
+class Amend:
+    """Replaces the goal's text and criteria with the user's new ones."""
+
+    text: str
+    subgoals: tuple[str, ...]
+    checks: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class SetAttended:
     """Says whether someone can answer questions. If not, each gets its safe answer at once."""
 
@@ -98,6 +107,7 @@ Command = (
     | Recall
     | Answer
     | SendBack
+    | Amend
     | SetAttended
     | Close
     | BoardCommand

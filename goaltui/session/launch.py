@@ -21,6 +21,7 @@ class Launch:
     state: "SessionState | None" = None  # a session to reopen
     subgoals: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
+    note: str = ""  # for the agent, before its first step
     amends_goal: bool = True  # the subgoals, checks and budget flags are for the reopened goal
     unattended: bool = False  # nobody can answer a question, or read that a command was refused
     project: Path | None = None  # the user's own folder, if the workspace is a worktree of it

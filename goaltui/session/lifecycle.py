@@ -140,6 +140,8 @@ def _apply_launch(session: Session, launch: Launch) -> None:
         upcoming = session.state.upcoming
         subgoals, checks = upcoming.subgoals + launch.subgoals, upcoming.checks + launch.checks
         criteria.store_for_next_goal(session, subgoals, checks)
+    if launch.note:
+        session.note(launch.note)
     session.status_changed()
 
 
@@ -156,6 +158,7 @@ async def _next_launch(launch: Launch, session: Session, switch: Switch) -> Laun
         state=state,
         subgoals=(),
         checks=(),
+        note="",
         amends_goal=False,
     )
 

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from goaltui import protocol
 from goaltui.protocol import board
-from goaltui.session.commands import conversation, goal, queue, setup
+from goaltui.session.commands import conversation, criteria, goal, queue, setup
 from goaltui.session.commands.table import TABLE, SlashCommand
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
@@ -51,6 +51,10 @@ class Router:
                 if base and session.goal:
                     await session.files.start_from_commit(session.goal, base)
                 goal.send_back(session, comment, refill)
+            case protocol.Amend(text, subgoals, checks):
+                criteria.store(session, subgoals, checks)
+                if session.goal and session.goal.text != text:
+                    await goal.amend(session, text)
             case board.WatchBoard() | board.QueueGoal() | board.ReviewGoal() | board.ActOnGoal():
                 await self._board.handle(command)
             case _:
