@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from goaltui.agent.front_matter import split_front_matter
+from goaltui.agent.front_matter import InvalidFields, split_front_matter
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip
 from goaltui.workspace import globs
@@ -158,6 +158,11 @@ class Instructions:
                     )
                 else:
                     self._add_text(file, body, from_project, depth=0)
+            except InvalidFields as error:  # sending it always is safer than never
+                self._add_text(file, error.body, from_project, depth=0)
+                self._loaded.skipped.append(
+                    Skipped(f"the top of {self._files.name(file)}", str(error))
+                )
             except Unusable as error:
                 self._skip(file, str(error))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from goaltui.agent.front_matter import split_front_matter
+from goaltui.agent.front_matter import InvalidFields, split_front_matter
 from goaltui.util.secrets import redact
 from goaltui.util.text import one_line, printable
 from goaltui.workspace.rules import rules_for
@@ -46,6 +46,7 @@ class Skill(msgspec.Struct, frozen=True):
     for_agent: bool
     for_user: bool
     first_word: int  # the number in `$N` that stands for the first argument
+    problem: str  # why its front matter was left out
 
     def message(self, arguments: str) -> str:
         """Returns what the agent is sent when the user types `/NAME arguments`."""
@@ -83,6 +84,8 @@ class Skills(msgspec.Struct):
         first = self.by_name.setdefault(skill.name, skill)
         if first.body != skill.body:  # people keep a copy or a link for each agent that they use
             raise Unusable(f"{files.name(first.file)} has the same name")
+        if skill.problem:
+            self.skipped.append(Skipped(f"the top of {files.name(skill.file)}", skill.problem))
 
 
 def load_skills(files: SetupFiles) -> Skills:
@@ -131,7 +134,10 @@ def _places(files: SetupFiles) -> Iterator[tuple[Path, bool]]:
 def _read(
     file: Path, default_name: str, folder: Path | None, files: SetupFiles, first_word: int = 0
 ) -> Skill:
-    fields, body = split_front_matter(read_text(file))
+    try:
+        (fields, body), problem = split_front_matter(read_text(file)), ""
+    except InvalidFields as error:  # the user can still start it by name
+        fields, body, problem = {}, error.body, str(error)
     # A command is named by its file alone.
     name = (_field(fields, "name") if folder else "") or default_name
     name = "-".join(name.lower().split())
@@ -139,7 +145,7 @@ def _read(
     description = one_line(description, DESCRIPTION_CHARACTERS)
     if not _NAME.fullmatch(name):
         raise Unusable("its name must be up to 64 letters, digits and hyphens")
-    if folder and not description:
+    if folder and not (description or problem):
         raise Unusable("it has no `description` in its front matter")
     if not body and not folder:
         raise Unusable("it is empty")
@@ -155,14 +161,17 @@ def _read(
         file,
         folder,
         body,
-        for_agent=bool(folder) and not (is_manual or is_denied),
+        for_agent=bool(folder) and not (is_manual or is_denied or problem),
         for_user=_field(fields, "user-invocable").lower() != "false",
         first_word=first_word,
+        problem=problem,
     )
 
 
 def _field(fields: dict[str, Any], key: str) -> str:
     value = fields.get(key, "")
+    if key == "argument-hint" and isinstance(value, list):  # as YAML reads `[message]`
+        value = f"[{', '.join(map(str, value))}]"
     if not isinstance(value, str):
         raise Unusable(f"its `{key}` must be text")
     return one_line(printable(value), DESCRIPTION_CHARACTERS)

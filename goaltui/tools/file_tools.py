@@ -187,7 +187,7 @@ class _Files:
         if codec and encoding.is_guess and not fits(data, codec):
             raise ToolError(f"{name} is not valid in {codec!r}. It may be in {encoding.codec}.")
         page = read_page(path, name, encoding, wanted, stop)
-        if encoding.codec != "utf-8":
+        if codec or encoding.codec != "utf-8":
             self._codecs[path] = encoding.codec
         if self._seen and not stop.is_set():
             self._seen.note_read(path, data, page.lines, to_the_end=page.is_last)

@@ -50,7 +50,7 @@ def require_file(path: Path, name: str) -> os.stat_result:
 def require_text(data: bytes, name: str, codec: str | None) -> Encoding:
     if encoding := detect(data, codec):
         return encoding
-    raise ToolError(f"{name} has NUL bytes, so it is binary. Inspect or change it with a command.")
+    raise ToolError(f"{name} is binary. Inspect or change it with a command.")
 
 
 def read_text_start(path: Path, name: str) -> bytes:

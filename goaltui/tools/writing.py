@@ -1,6 +1,7 @@
 """Works out what `write` and `edit` will save, and then saves it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -69,10 +70,13 @@ def load(path: Path, name: str, codec: str | None, *, may_be_new: bool) -> Origi
     with open_regular(path) as file:
         data = file.read()
     encoding = require_text(data, name, codec)
-    try:
-        return Original(path, name, data, encoding, encoding.decode(data))
-    except UnicodeDecodeError:
-        raise ToolError(f"{name} is damaged {encoding.codec}. Fix it with a command.") from None
+    with suppress(UnicodeError):
+        if encoding.encode(text := encoding.decode(data)) == data:
+            return Original(path, name, data, encoding, text)
+    raise ToolError(
+        f"{name} is damaged, or is not in {encoding.codec}. Read it with the right `encoding`, "
+        "or change it with a command."
+    )
 
 
 def plan_write(file: Original, content: str) -> Change:

@@ -49,14 +49,12 @@ def test_the_users_own_skill_wins_and_a_copy_is_not_reported(home, tmp_path):
 @pytest.mark.parametrize(
     "description",
     [
-        "Use when: the café\n  is closed #1",
-        "\N{NO-BREAK SPACE}Use when: the café\n\N{NO-BREAK SPACE} is closed #1",
         '"Use when: the café is closed #1"',
         ">\n  Use when: the café\n  is closed #1",
     ],
 )
 def test_front_matter_as_people_write_it(tmp_path, codec, description):
-    text = f"\n--- \ndescription: {description}\nargument-hint: [a] [b]\n---\nSteps.\n"
+    text = f"\n--- \ndescription: {description}\nargument-hint: '[a] [b]'\n---\nSteps.\n"
     skills = load(
         tmp_path, {".claude/skills/Cafe/SKILL.md": text.replace("\n", "\r\n").encode(codec)}
     )
@@ -70,15 +68,12 @@ def test_front_matter_as_people_write_it(tmp_path, codec, description):
     [
         ("Steps.", "no `description`"),
         ("---\ndescription: x\nSteps.", "no closing"),
-        ("---\ndescription: [x\n---\n", "not valid YAML"),
-        ("---\n- x\n---\n", "key: value"),
         ("---\ndescription: {a: b}\n---\n", "must be text"),
-        ("---\nx: " + "[" * 7000 + "]" * 7000 + "\n---\n", "not valid YAML"),
         ("---\nx: " + "y" * 20_000 + "\n---\n", "16,000"),
         (skill("../x"), "its name"),
         (skill("x", "y" * 100_001), "100,000"),
     ],
-    ids=range(9),
+    ids=range(6),
 )
 def test_a_broken_skill_is_named_and_the_rest_load(tmp_path, text, reason):
     skills = load(
@@ -87,6 +82,27 @@ def test_a_broken_skill_is_named_and_the_rest_load(tmp_path, text, reason):
     [skipped] = skills.skipped
     assert skipped.name == ".agents/skills/a/SKILL.md" and reason in skipped.reason
     assert list(skills.by_name) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("description: Use when: asked", "line 2. Put quotes"),
+        ("description: x\nargument-hint: [a] [b]", "line 3. Put quotes"),
+        ("- x", "key: value"),
+        ("x: " + "[" * 7000 + "]" * 7000, "not valid YAML"),
+    ],
+    ids=range(4),
+)
+def test_front_matter_that_is_not_yaml_is_named_and_the_command_works(tmp_path, line, reason):
+    skills = load(tmp_path, {".claude/skills/a/SKILL.md": f"---\n{line}\n---\nSteps."})
+    assert "a/SKILL.md" in skills.skipped[0].name and reason in skills.skipped[0].reason
+    assert "Steps." in skills.by_name["a"].message("") and not skills.prompt
+
+
+def test_a_hint_may_be_one_word_in_brackets(tmp_path):
+    files = {".claude/commands/a.md": "---\nargument-hint: [message]\n---\nSteps."}
+    assert load(tmp_path, files).by_name["a"].usage == "[message]"
 
 
 @pytest.mark.parametrize("link", ["skills", "skills/a", "skills/a/SKILL.md"])
