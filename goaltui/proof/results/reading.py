@@ -12,12 +12,11 @@ from pathlib import Path
 
 import msgspec
 
-from goaltui.proof.results.report import Report, Status, TestId
+from goaltui.proof.results import junit
+from goaltui.proof.results.report import Report, Row, Status, TestId
 from goaltui.util.secrets import redact
 from goaltui.util.text import printable
 from goaltui.workspace.files import open_regular, read_start
-
-Row = tuple[str, str, Status, str]  # the file, the name, the status and the output
 
 LINE_BYTES = 2**24
 MOST_RESULTS = 2_000_000
@@ -33,9 +32,13 @@ def read_report(folder: Path, workspace: Path) -> Report | None:
     root = os.fsdecode(read_start(folder / "root", LINE_BYTES)[:-1])
     try:
         records = sorted((folder / "results").iterdir())  # by the time at which each started
-        if not (records and root):
+        began = (folder / "root").stat().st_mtime_ns
+        # Beside a shim's results, XML is most likely the same results again, or a test's own file.
+        reports = junit.fresh_reports(workspace, began, anywhere=not records)
+        if not (root and (records or reports)):
             return None
-        return _report(chain.from_iterable(map(_rows, records)), root)
+        sources = chain(map(_rows, records), (junit.rows(each, workspace) for each in reports))
+        return _report(chain.from_iterable(sources), root)
     except (OSError, ValueError, RecursionError, msgspec.ValidationError):
         return None
 
@@ -78,8 +81,7 @@ def _relative(root: str, file: str) -> str:
         file = os.path.realpath(file)
     if not (file + os.sep).startswith(root + os.sep) and len(root) > 1:
         return printable(file)
-    path = os.path.relpath(file, root)
-    return printable(path)
+    return printable(os.path.relpath(file, root))
 
 
 def _stable(names: list[str], root: str) -> list[str]:

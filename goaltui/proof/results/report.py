@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 Status = Literal["passed", "failed", "skipped"]
+Row = tuple[str, str, Status, str]  # the file, the name, the status and the output
 
 
 class TestId(NamedTuple):

@@ -1,17 +1,36 @@
 """Lays out one run's folder, and sets the variables that make each runner load its shim."""
 
 import json
+import os
 import re
 import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
-from shlex import quote
+from shlex import join, quote
 
 from goaltui.proof.results.report import TestId
+from goaltui.workspace.files import read_start
 
 _SHIMS = Path(__file__).with_name("shims")
 _OWN_PYTHON_PATH = re.compile(r"(?<![^\s;&|(])PYTHONPATH=(?=[^\s;])")
+_SCRIPTS = ("Makefile", "makefile", "GNUmakefile", "justfile", "package.json")
+_SCRIPT_BYTES = 2**17
+# The programs that need a variable put back, if the project's scripts replace it.
+_READERS = {"PYTHONPATH": ("python", "python3", "pytest"), "NODE_OPTIONS": ("node",)}
+# A wrapper stands first on PATH, in a folder of its own, which it takes off again.
+_WRAPPER = """\
+#!/bin/sh
+own={own}:
+case $PATH in *"$own"*) PATH=${{PATH%%"$own"*}}${{PATH#*"$own"}};; esac
+{body}
+exec {program} "$@"
+"""
+_STAND_IN = (
+    "import sys; sys.path.append(sys.argv.pop(1)); "
+    "from shims.for_{} import main; sys.exit(main(sys.argv[1:]))"
+)
 
 
 def prepare(
@@ -22,8 +41,29 @@ def prepare(
     (folder / "results").mkdir()
     (folder / "only.json").write_text(json.dumps(_by_file(only)))
     shims = str(seen / "shims")
-    lines = [f"pwd -P > {quote(str(seen / 'root'))}", _put_first("PYTHONPATH", shims, ":")]
-    (folder / "start.sh").write_text("\n".join(lines), errors="surrogateescape")
+    exports = {
+        "PYTHONPATH": _put_first("PYTHONPATH", shims, ":"),
+        "NODE_OPTIONS": _put_first("NODE_OPTIONS", f'--require="{shims}/preload.cjs"', " "),
+    }
+    lines = [f"pwd -P > {quote(str(seen / 'root'))}", *exports.values()]
+    if " " in shims:  # RUBYOPT has no quoting
+        lines += [_put_first("RUBYLIB", shims, ":"), _put_first("RUBYOPT", "-rgoaltui_ruby", " ")]
+    else:
+        lines.append(_put_first("RUBYOPT", f"-r{shims}/goaltui_ruby.rb", " "))
+    wrappers = {program: _stand_in(program, seen) for program in ("go", "cargo")}
+    scripts = _scripts(workspace, command)
+    for variable, export in exports.items():
+        if variable in scripts:
+            body = f"case ${variable} in *{quote(shims)}*) ;; *) {export};; esac"
+            wrappers |= dict.fromkeys(_READERS[variable], body)
+    for program, body in wrappers.items():
+        own = str(seen / "bin" / program)
+        (folder / "bin" / program).mkdir(parents=True)
+        text = _WRAPPER.format(own=quote(own), body=body, program=program)
+        (file := folder / "bin" / program / program).write_bytes(os.fsencode(text))
+        file.chmod(0o700)
+        lines.append(f"if command -v {program} > /dev/null; then PATH={quote(own)}:$PATH; fi")
+    (folder / "start.sh").write_bytes(os.fsencode("\n".join(lines)))
     command = _OWN_PYTHON_PATH.sub(lambda found: f"{found[0]}{quote(shims)}:", command)
     # On the same line, so that the shell's messages give the line numbers that the user knows.
     return f". {quote(str(seen / 'start.sh'))}; {command}"
@@ -31,6 +71,18 @@ def prepare(
 
 def _put_first(variable: str, value: str, separator: str) -> str:
     return f'export {variable}={quote(value)}"${{{variable}:+{separator}${variable}}}"'
+
+
+def _stand_in(program: str, seen: Path) -> str:
+    python = join([sys.executable, "-IS", "-Xutf8", "-c", _STAND_IN.format(program), str(seen)])
+    return f'case "$1 $2" in "test "* | "t "* | +*" test") exec {python} "$@";; esac'
+
+
+def _scripts(workspace: Path, command: str) -> str:
+    """Returns the command, with the text of the project's scripts that it is likely to run."""
+    names = [*_SCRIPTS, *re.findall(r"[\w./-]+", command)[:20]]
+    texts = (read_start(workspace / name, _SCRIPT_BYTES).decode("latin-1") for name in names)
+    return _OWN_PYTHON_PATH.sub("", command) + "".join(texts)
 
 
 def _by_file(only: Collection[TestId] | None) -> dict[str, list[str]] | None:
