@@ -16,6 +16,7 @@ from goaltui import config, limits
 from goaltui.backlog import adding, transitions
 from goaltui.backlog.commits import commit_message
 from goaltui.backlog.goal_branch import GoalBranch
+from goaltui.backlog.markdown import ListedGoal
 from goaltui.backlog.merge import Merge, MergeResult
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import PROVED, Feedback, Row, Work, storable
@@ -85,21 +86,20 @@ class Backlog:
         flags: Mapping[str, Any] | None = None,
     ) -> str:
         """Adds a goal, and returns its id. `flags` holds settings as `config.parse` gives them."""
-        common = adding.template(self.project, self._workspace, subgoals, checks, flags)
-        goals: list[adding.NewGoal] = [(adding.filled(common, text), [])]
-        return adding.insert(self.project, self.store, goals, after)[0]
+        shared = adding.Shared(subgoals, checks, after, flags or {})
+        return self.add_goals([ListedGoal(text)], shared, only_new=False).ids[0]
 
-    def add_list(
+    def add_goals(
         self,
-        markdown: str,
-        subgoals: Sequence[str] = (),
-        checks: Sequence[str] = (),
-        after: Sequence[str] = (),
-        flags: Mapping[str, Any] | None = None,
-    ) -> list[str]:
-        """Adds all the goals of a Markdown list or none. The other arguments apply to each goal."""
-        common = adding.template(self.project, self._workspace, subgoals, checks, flags)
-        return adding.insert(self.project, self.store, adding.from_list(common, markdown), after)
+        goals: Sequence[ListedGoal],
+        shared: adding.Shared,
+        *,
+        only_new: bool = True,
+        dry_run: bool = False,
+    ) -> adding.Added:
+        """Adds all of the goals or none."""
+        place = self.project, self.store, self._workspace
+        return adding.add(*place, goals, shared, only_new=only_new, dry_run=dry_run)
 
     def edit(self, goal_id: str, work: Work, after: tuple[str, ...]) -> None:
         """Gives a queued or paused goal the text, criteria and settings of `work`."""
@@ -247,6 +247,16 @@ class Backlog:
             self._require_achieved(goal_id)  # another process may have merged it meanwhile
             merge = await to_the_end(Merge, self.project, self.store, goal_id)
             return await merge.run(replace(settings, **own), on_progress)
+
+    async def final_commit(
+        self, goal_id: str, parent: str | None = None, terminal: bool = False
+    ) -> str:
+        """Returns one commit with the goal's files and its message. No branch moves."""
+        work, git = self.store.work(goal_id), self.project.git.with_author()
+        if parent and git.changed_paths(parent, work.base):
+            raise UserError(f"Goal {goal_id} did not start from the files of {parent[:12]}.")
+        tree, message = f"{work.commit}^{{tree}}", self.commit_message(goal_id)
+        return git.run("commit-tree", tree, "-p", parent or work.base, feed=message)
 
     def _require_achieved(self, goal_id: str) -> None:
         if (status := self.store.row(goal_id).status) != "achieved":

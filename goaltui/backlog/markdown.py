@@ -1,94 +1,140 @@
-"""Reads goals from a Markdown list.
-
-Nesting follows indentation alone. A CommonMark parser would misread lists as people type them: it
-takes an indented list for code, and two spaces under "1." for a new top-level item.
-"""
+"""Reads and writes a backlog file: a Markdown list of goals."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from textwrap import dedent
+from textwrap import dedent, indent
 
+from goaltui.backlog.outline import FIELD, Item
+from goaltui.backlog.sections import USE_PLAN, sort_items, speaks_of_all, words
 from goaltui.util.errors import UserError
-from goaltui.util.text import one_line, printable
+from goaltui.util.text import one_line
 
-NESTING = 2  # columns by which an item must be indented to belong to the one above
-
-_BULLET = r"[-*+–—](?:\s+|$|(?=\[))|[•◦▪‣●○·]\s*"
-_NUMBER = r"\(?(?:\d{1,4}|[a-z]|[ivx]{2,4})[.)](?:\s+|$)"
-_BOX = r"\[ ?(?P<tick>[-xX✓✔]?) ?\](?:\s+|$)"
-_ITEM = re.compile(rf"(?:{_BULLET}|{_NUMBER}|(?=\[[ xX]\]\s))(?:{_BOX})?")
-_BOX_SIGN = re.compile(r"^(?:[-*+] )?(?:☐|([☑☒✅]))\ufe0f?\s*")
-_STRUCK_OUT = re.compile(r"~~[^~]+~~\.?")
-_ITEM_WITH_NO_SPACE = re.compile(r"(?:-|\d{1,4}[.)])(?=[^\W\d])(?P<tick>)")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n\w[^\n]*:.*?\n---[ \t]*\n", re.DOTALL)
-_DIVIDER = re.compile(r"([-*_=])(?:\s*\1){2,}")
-_HEADING = re.compile(r"#{1,6}\s.*|.*:\**")
-_FENCE = re.compile(r"(`{3,}|~{3,})[^`]*")
-_LABEL = r"[*_]*(?:{})[*_]*\s*[:：](?:[*_]+(?=[\s`]))?\s*(.*)"
-_CHECK = re.compile(_LABEL.format("checks?"), re.IGNORECASE | re.DOTALL)
-_AFTER = re.compile(_LABEL.format("after|depends on"), re.IGNORECASE)
 _COMMAND = re.compile(
-    r"(?:```+\w*\n(?P<block>.+)\n\s*```+|(`+)(?P<line>(?:(?!\2).)+)\2\.?)", re.DOTALL
+    r"(?:```++\w*\n(?P<block>.+)\n[ \t]*```+|(`{1,9}+)(?P<line>(?:(?!\2).)+)\2\.?)", re.DOTALL
 )
 _PROSE = re.compile(r"(that|whether|if|the|it|its|an?|all|each|every|no|for)\s", re.IGNORECASE)
-_NUMBERS = re.compile(r"(?:#?[0-9]{1,9}\b(?:[\s,.]|and)*)+")
+_GLOBS = re.compile(r"(?:`[^`\n]+`(?:[\s,.]|and)*+)+")
+_ISSUE = re.compile(r"#[0-9]+|https?://[\w.:-]+(/[\w.-]+){2}/issues/[0-9]+")
+_NUMBERS = re.compile(r"(?:#?[0-9]{1,9}\b(?:[\s,.]|and)*+)+")
+_LABELS = re.compile(r"(?:[A-Z]{1,4}-?[0-9]{1,9}\b(?:[\s,]|and)*+)+")  # such as T012, T013
+# At the end of a goal: "(needs 3 first)" or "(depends on T012)", but not "(needs a design)".
+_ORDER = re.compile(
+    r"\((?:(?:depends on|blocked by):? (?P<sure>[^()]+?)"
+    r"|(?:needs|requires|after):? (?P<maybe>[^()]+?))(?P<first> (?:done )?first)?\)\.?$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
 class ListedGoal:
-    line: int
     text: str
-    subgoals: tuple[str, ...]
-    checks: tuple[str, ...]
-    after: tuple[int, ...]  # the lines of the goals that it depends on
+    subgoals: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    after: tuple[int, ...] = ()  # the indexes of the goals that it depends on
+    tests_may_change: tuple[str, ...] = ()
+    issue: str = ""  # the one that its pull request closes
+    line: int = 0  # in the file, if it comes from one
 
 
-@dataclass(slots=True)
-class _Item:
-    line: int
-    indent: int
-    number: str  # as it was typed, if the list is numbered
-    ticked: bool
-    pieces: list[str]
-    nested: list["_Item"] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces).strip()
+@dataclass(frozen=True, slots=True)
+class GoalList:
+    goals: tuple[ListedGoal, ...]
+    skipped: tuple[str, ...] = ()  # each completes "Skipped ..."
 
 
-def read_goals(text: str) -> list[ListedGoal]:
-    """Returns the goals that are not ticked, in the order of the list."""
-    items = [item for item in _top_level_items(printable(text).replace("\xa0", " ")) if item.text]
-    goals = [_goal(item, items) for item in items if not item.ticked]
-    if not goals:
-        found = "Every item is ticked." if items else "Write one goal a line, each after “- ”."
-        raise UserError(f"The list is empty, so there are no goals to add. {found}")
+def read_list(text: str) -> GoalList:
+    """Returns the goals that are still to do, in the order of the list."""
+    found = sort_items(text)
+    wanted = [item for item in found.items if not item.ticked and item.line not in found.put_off]
+    if not wanted:
+        skipped = "".join(f" Skipped {each.rstrip('.')}." for each in found.skipped)
+        advice = "" if found.items else f" Write one goal a line, each after “- ”. {USE_PLAN}"
+        raise UserError(f"The list is empty, so there are no goals to add.{skipped}{advice}")
+    names, indexes = _Names(found.items), {item.line: n for n, item in enumerate(wanted)}
+    goals = []
+    for item in wanted:
+        goal, needed = _goal(item, names)
+        if late := found.put_off.intersection(other.line for other in needed):
+            raise UserError(f"Line {item.line} depends on line {min(late)}, which is put off.")
+        after = dict.fromkeys(indexes[other.line] for other in needed if not other.ticked)
+        goals.append(replace(goal, after=tuple(after)))
     try:
-        TopologicalSorter({goal.line: goal.after for goal in goals}).prepare()
+        TopologicalSorter({n: goal.after for n, goal in enumerate(goals)}).prepare()
     except CycleError as error:
-        lines = " → ".join(map(str, error.args[1]))
+        lines = one_line(" → ".join(str(goals[n].line) for n in error.args[1]), 200)
         raise UserError(f"The goals depend on each other in a circle: lines {lines}.") from None
-    return goals
+    return GoalList(tuple(goals), tuple(found.skipped))
 
 
-def _goal(item: _Item, items: list[_Item]) -> ListedGoal:
-    subgoals: list[str] = []
-    checks: list[str] = []
-    after: list[_Item] = []
+def write_list(goals: Sequence[ListedGoal]) -> str:
+    """Returns a backlog file, in which no goal's or subgoal's text can be read as a setting."""
+    numbered = enumerate(goals, 1)
+    return "\n".join(write_goal(g, str(n), [str(i + 1) for i in g.after]) for n, g in numbered)
+
+
+def write_goal(goal: ListedGoal, number: str, after: Sequence[str]) -> str:
+    nested = [*map(_as_text, goal.subgoals), *(f"check:{_as_code(c)}" for c in goal.checks)]
+    nested += [f"tests may change: `{glob}`" for glob in goal.tests_may_change]
+    nested += [f"after: {', '.join(after)}"] if after else []
+    nested += [f"closes: {goal.issue}"] if goal.issue else []
+    lines = (indent(f"- {each}", "   ") for each in nested)
+    return "\n".join([f"{number}. {_as_text(goal.text)}", *lines])
+
+
+def _as_text(text: str) -> str:
+    text = " ".join(text.split())
+    is_special = text.startswith(("[", "~~")) or FIELD.match(text) or _ORDER.search(text)
+    return f"“{text}”" if is_special or speaks_of_all(text) else text
+
+
+def _as_code(command: str) -> str:
+    if "\n" in command:
+        return indent(f"\n```\n{command}\n```", "  ")
+    ticks = "`" * (max(map(len, re.findall("`+", command)), default=0) + 1)
+    return f" `{command}`" if ticks == "`" else f" {ticks} {command} {ticks}"
+
+
+def _goal(item: Item, names: "_Names") -> tuple[ListedGoal, list[Item]]:
+    """Returns the goal, and the items that it depends on."""
+    text, needed = _without_order(item, names)
+    subgoals, checks, globs, issue = [], [], [], ""
     for nested in item.nested:
         if nested.ticked or not nested.text:
             continue
-        if (check := _CHECK.fullmatch(nested.text)) and not _PROSE.match(check[1]):
-            checks.append(_command(check[1], nested.line))
-        elif wanted := _AFTER.fullmatch(nested.text):
-            after += _named(wanted[1], nested.line, items)
+        field = FIELD.fullmatch(nested.text)
+        name, value = (field["name"].lower(), field["value"]) if field else ("", "")
+        if name.startswith("check") and not _PROSE.match(value):
+            checks.append(_command(value, nested.line))
+        elif name in ("after", "depends on"):
+            needed += names.require(value, nested.line)
+        elif name == "tests may change":
+            if not _GLOBS.fullmatch(value):
+                raise UserError(
+                    f"Line {nested.line}: write the files in backticks, "
+                    "such as tests may change: `tests/test_import*.py`."
+                )
+            globs += re.findall("`([^`]+)`", value)
+        elif name == "closes" and _ISSUE.fullmatch(value):
+            issue = value
         else:
             subgoals.append(nested.text)
-    lines = tuple(other.line for other in after if not other.ticked)
-    return ListedGoal(item.line, item.text, tuple(subgoals), tuple(checks), lines)
+    goal = ListedGoal(text, tuple(subgoals), tuple(checks), (), tuple(globs), issue, item.line)
+    return goal, needed
+
+
+def _without_order(item: Item, names: "_Names") -> tuple[str, list[Item]]:
+    text = item.text
+    if not (order := _ORDER.search(text)) or not order.start():
+        return text, []
+    name = order["sure"] or order["maybe"]
+    if order["sure"] or order["first"] or _NUMBERS.fullmatch(name):
+        needed = names.require(name, item.line)
+    else:
+        needed = [other for other in names.find(name) if other is not item]
+    return (text[: order.start()].rstrip(), needed) if needed else (text, [])
 
 
 def _command(text: str, line: int) -> str:
@@ -101,94 +147,44 @@ def _command(text: str, line: int) -> str:
     )
 
 
-def _named(name: str, line: int, items: list[_Item]) -> list[_Item]:
-    """Finds items by their places in the list, or one item by the start of its text."""
-    if _NUMBERS.fullmatch(name):
-        places = [int(number) for number in re.findall("[0-9]+", name)]
+class _Names:
+    """Finds items by their places in the list, or by the start of their text."""
+
+    def __init__(self, items: list[Item]) -> None:
+        self._items = items
+        self._by_words = sorted((words(item.text), n) for n, item in enumerate(items))
         # A list may count from 3, or again under each heading. A repeated "1." is no count.
         counts = len({item.number for item in items}) > 1
-        misplaced = {item.number for n, item in enumerate(items, 1) if item.number != str(n)}
-        if counts and misplaced.intersection(map(str, places)):
-            raise UserError(
-                f"Line {line}: “after: {one_line(name, 60)}” is ambiguous, because the list is not "
-                "numbered 1, 2, 3 and so on. Give the goal's first words instead."
-            )
-        if all(1 <= place <= len(items) for place in places):
-            return [items[place - 1] for place in places]
-    else:
-        start = _words(name)
-        found = [item for item in items if start and _words(item.text).startswith(start)]
-        if len(found := [item for item in found if _words(item.text) == start] or found) == 1:
+        numbered = enumerate(items if counts else (), 1)
+        self._misplaced = {item.number for n, item in numbered if item.number != str(n)}
+
+    def require(self, name: str, line: int) -> list[Item]:
+        start = f"Line {line}: the dependency “{one_line(name, 60)}”"
+        if _NUMBERS.fullmatch(name) and not re.search(r"\d\.\d", name):
+            places = [int(number) for number in re.findall("[0-9]+", name)]
+            if self._misplaced.intersection(map(str, places)):
+                raise UserError(
+                    f"{start} is ambiguous, because the list is not numbered 1, 2, 3 and so on. "
+                    "Give the goal's first words instead."
+                )
+            if all(1 <= place <= len(self._items) for place in places):
+                return [self._items[place - 1] for place in places]
+        elif found := self.find(name):
             return found
-    raise UserError(
-        f"Line {line}: “after: {one_line(name, 60)}” names no single goal of this list. "
-        f"Give the goal's place in the list, from 1 to {len(items)}, or its first words."
-    )
+        raise UserError(
+            f"{start} names no single goal of this list. Give the goal's place in the list, "
+            f"from 1 to {len(self._items)}, or its first words. {USE_PLAN}"
+        )
 
+    def find(self, name: str) -> list[Item]:
+        """Returns the item that starts with these words, or one for each label such as T012."""
+        is_labels = _LABELS.fullmatch(name) or _NUMBERS.fullmatch(name)
+        starts = [words(each) for each in re.split(",|and", name)] if is_labels else [words(name)]
+        found = [self._starting(f"{each} " if is_labels else each) for each in starts if each]
+        return [item for item in found if item] if all(found) else []
 
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text)).casefold()
-
-
-def _top_level_items(text: str) -> list[_Item]:
-    items: list[_Item] = []
-    open_items: list[_Item] = []  # the latest top-level item, and the nested items that lead on
-    after_blank = False
-    for number, indent, line, is_code in _lines(text):
-        inside = bool(open_items) and indent >= open_items[0].indent + NESTING
-        if not is_code:
-            line = _BOX_SIGN.sub(lambda box: "- [x] " if box[1] else "- ", line)
-            if inside and (_CHECK.match(line) or _AFTER.match(line)):
-                line = f"- {line}"
-        marker = _ITEM.match(line) or (None if inside else _ITEM_WITH_NO_SPACE.match(line))
-        if is_code:
-            if inside:
-                margin = " " * (indent - open_items[0].indent - NESTING)
-                open_items[-1].pieces.append(f"\n{margin}{line}")
-        elif _DIVIDER.fullmatch(line):
-            open_items.clear()
-        elif marker:
-            _close_deeper(open_items, indent)
-            rest = line[marker.end() :]
-            is_done = marker["tick"] or _STRUCK_OUT.fullmatch(rest)
-            ticked = bool(is_done) or any(item.ticked for item in open_items)
-            item = _Item(number, indent, re.sub(r"\D", "", marker[0]), ticked, [rest])
-            (open_items[0].nested if open_items else items).append(item)
-            open_items.append(item)
-        elif line and after_blank:
-            _close_deeper(open_items, indent)
-            if open_items:
-                open_items[-1].pieces.append(f"\n\n{line}")
-        elif line and open_items and (inside or not _HEADING.fullmatch(line)):
-            open_items[-1].pieces.append(f" {line}")
-        elif line:
-            open_items.clear()
-        after_blank = is_code or not line
-    return items
-
-
-def _close_deeper(open_items: list[_Item], indent: int) -> None:
-    while open_items and indent < open_items[-1].indent + NESTING:
-        open_items.pop()
-
-
-def _lines(text: str) -> Iterator[tuple[int, int, str, bool]]:
-    """Yields each line's number, indentation and text, and whether it is fenced code.
-
-    Front matter and HTML comments are left out.
-    """
-    skipped = front[0].count("\n") if (front := _FRONT_MATTER.match(text)) else 0
-    fence, in_comment = "", False
-    for number, raw in enumerate(text.split("\n")[skipped:], skipped + 1):
-        line = raw.strip().strip("\ufeff\u200b")
-        indent = len(raw[: len(raw) - len(raw.lstrip())].expandtabs(4))
-        if fence:
-            fence = "" if line.startswith(fence) and not line.strip(fence[0]) else fence
-            yield number, indent, line, True
-        elif in_comment or line.startswith("<!--"):
-            in_comment = "-->" not in line
-        elif opening := _FENCE.fullmatch(line):
-            fence = opening[1]
-            yield number, indent, line, True
-        else:
-            yield number, indent, line, False
+    def _starting(self, start: str) -> Item | None:
+        first = bisect_left(self._by_words, (start,))
+        near = [each for each in self._by_words[first : first + 2] if each[0].startswith(start)]
+        near = [each for each in near if each[0] == start] or near
+        return self._items[near[0][1]] if len(near) == 1 else None

@@ -43,7 +43,7 @@ PAUSES: dict[PauseReason, tuple[str, str]] = {
     "user": ("by you", "Ctrl+R or /goal resume goes on."),
     "blocked": ("blocked", "Your next message resumes the goal."),
     "stalled": ("stalled", "Give the agent a hint or /amend the goal, then /goal resume."),
-    "needs_review": ("needs your review", "/accept accepts this; /diff shows all; /rewind undoes."),
+    "needs_review": ("needs your review", "F2 accepts this; /diff shows all; /rewind undoes."),
     "permission": ("permission unanswered", "Ctrl+R or /goal resume asks again."),
     "outdated": ("changed since ✓", "/goal resume works on it again; /goal clear drops it."),
 }

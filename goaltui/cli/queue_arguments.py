@@ -27,17 +27,27 @@ def describe_queue(
             sub.add_argument("id", metavar="ID")
         return sub
 
+    plan = action("plan", "have the agent turn notes or issues into a backlog file, and print it")
+    plan.add_argument("file", nargs="?", metavar="FILE", help="notes; - reads standard input")
     add = action("add", "add a goal and print its id")
     add.add_argument("text", nargs="?", metavar="TEXT", help="the goal; - reads standard input")
     add.add_argument("--file", help="add each item of a Markdown list; - reads standard input")
-    for flag, dest, placeholder, summary in (
-        ("--subgoal", "more_subgoals", "TEXT", "a further criterion"),
-        ("--check", "more_checks", "COMMAND", "a command that must exit 0"),
-        ("--after", "after", "ID", "a goal that this one depends on"),
-    ):
-        add.add_argument(
-            flag, dest=dest, action="append", metavar=placeholder, help=f"{summary} (repeats)"
-        )
+    add.add_argument("--dry-run", action="store_true", help="print the goals, and add nothing")
+    for sub in (plan, add):
+        summary = "a GitHub issue's number or address (repeats)"
+        sub.add_argument("--issue", dest="issues", action="append", metavar="N", help=summary)
+        sub.add_argument("--label", help="the open GitHub issues with this label")
+    edit = action("edit", "change a queued or paused goal; each flag replaces the old value", True)
+    edit.add_argument("--goal", metavar="TEXT", help="its new text; - reads standard input")
+    for sub in (add, edit):
+        for flag, dest, placeholder, summary in (
+            ("--subgoal", "more_subgoals", "TEXT", "a further criterion"),
+            ("--check", "more_checks", "COMMAND", "a command that must exit 0"),
+            ("--after", "after", "ID", "a goal that this one depends on"),
+        ):
+            sub.add_argument(
+                flag, dest=dest, action="append", metavar=placeholder, help=f"{summary} (repeats)"
+            )
 
     run = action("run", "work through the queued and interrupted goals")
     run.add_argument("ids", nargs="*", metavar="ID", help="only these, and the goals they need")
@@ -48,12 +58,19 @@ def describe_queue(
         "--max-cost",
         dest="total_cost",
         metavar="USD",
-        help="pause when all goals together cost this",
+        help="pause when all goals together cost this, or none",
     )
 
-    merge = action("merge", "merge a goal into the current branch, if its checks pass there", True)
+    merge = action("merge", "land goals on the current branch, one commit each")
+    for sub in (merge, action("pr", "push goals, and open or update their pull requests")):
+        sub.add_argument("ids", nargs="*", metavar="ID")
+        sub.add_argument("--all", action="store_true", help="every achieved goal")
+        sub.add_argument("--edit", action="store_true", help="first edit each commit message")
     for name in settings:
         add_setting(add, name)
+        add_setting(edit, name)
+        if name in ("model", "agent", "base_url", "max_cost"):
+            add_setting(plan, name)
         if name != "max_cost":
             add_setting(run, name)
         if name in ("permissions", "allow_network", "allowed_hosts"):
@@ -64,7 +81,8 @@ def describe_queue(
     resume = action("resume", "queue a paused goal again, or send an achieved one back", True)
     resume.add_argument("comment", nargs="?", metavar="COMMENT", help="what to tell the agent")
     resume.add_argument("--accept", action="store_true", help="accept its flagged test changes")
-    action("drop", "discard a goal, its worktree and its branch", True)
+    drop = action("drop", "discard goals, with their worktrees and branches")
+    drop.add_argument("ids", nargs="+", metavar="ID")
     action("stop", "pause all goals")
 
 

@@ -4,11 +4,12 @@ import json
 import os
 import sys
 from collections import Counter
+from textwrap import indent
 
 from goaltui import cards
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.rows import Row
-from goaltui.protocol import GoalAchieved, GoalPaused, VerdictGiven
+from goaltui.protocol import GoalAchieved, GoalPaused, GoalSet, VerdictGiven
 from goaltui.util.secrets import redact
 from goaltui.util.text import count, money, one_line, printable
 
@@ -30,6 +31,11 @@ def say(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def remark(text: str) -> None:
+    """Prints to standard error, which scripts do not read."""
+    print(redact(printable(text)), file=sys.stderr)
+
+
 def as_json(rows: list[Row], backlog: Backlog) -> str:
     return json.dumps(
         [
@@ -41,6 +47,7 @@ def as_json(rows: list[Row], backlog: Backlog) -> str:
                 "branch": row.branch,
                 "session": row.session or None,
                 "cost_usd": row.cost and round(row.cost, 6),
+                "pull_request": row.pull_request or None,
             }
             for row in rows
         ]
@@ -50,12 +57,14 @@ def as_json(rows: list[Row], backlog: Backlog) -> str:
 def as_text(rows: list[Row]) -> str:
     if not rows:
         return 'The queue is empty. Add a goal with: goaltui queue add "make the tests pass"'
-    lines = [line for row in rows for line in (headline(row), *_details(row))]
+    shown = (row for row in rows if row.status != "dropped")
+    lines = [line for row in shown for line in (headline(row), *_details(row), *_question(row))]
     return "\n".join([*lines, "", summary(rows), *_next_steps(rows)])
 
 
 def headline(row: Row) -> str:
-    return f"{_SIGNS[row.status]} {row.id:>3}  {row.status:<8}  {one_line(row.text, 62)}"
+    sign = "?" if row.status == "achieved" and not row.proved else _SIGNS[row.status]
+    return f"{sign} {row.id:>3}  {row.status:<8}  {one_line(row.text, 62)}"
 
 
 def summary(rows: list[Row]) -> str:
@@ -69,9 +78,13 @@ def one_goal(row: Row, backlog: Backlog) -> str:
     """Returns the goal's receipt, or why it stopped and where its files are."""
     goal, work = backlog.goal(row.id), backlog.store.work(row.id)
     parts = ["\n".join([headline(row), *_details(row)])]
-    if goal and goal.status == "achieved":
+    if row.report and row.status not in ("queued", "running"):
+        parts.append(f"The agent's last words:\n{indent(row.report.strip(), '  ')}")
+    if not goal:
+        parts.append(cards.as_text(cards.card_for(GoalSet(work.text, work.subgoals, work.checks))))
+    elif goal.status == "achieved":
         parts.append(cards.as_text(cards.card_for(GoalAchieved(goal))))
-    elif goal and goal.review and row.reason:
+    elif goal.review and row.reason:
         verdict = VerdictGiven(goal.criteria, goal.review)
         paused = GoalPaused(row.reason, goal.detail, goal.review.findings)
         parts.append(cards.as_text(cards.card_for(paused if paused.findings else verdict)))
@@ -79,6 +92,8 @@ def one_goal(row: Row, backlog: Backlog) -> str:
         parts.append(f"Its files are in {backlog.checkout(row.id).workspace}")
     elif work.base and row.status == "achieved":
         parts.append(f"To see its changes: git diff {work.base[:12]} {row.branch}")
+    if row.status == "achieved":
+        parts.append(f"Its commit message:\n{indent(backlog.commit_message(row.id).strip(), '  ')}")
     return "\n\n".join(parts)
 
 
@@ -103,7 +118,17 @@ def _details(row: Row) -> list[str]:
     reason = cards.PAUSES[row.reason][0].capitalize() if row.reason else ""
     if words := ": ".join(filter(None, (reason, one_line(row.detail, 300)))):
         lines.append(words)
+    if row.status == "achieved" and not row.proved:
+        lines.append("Not proved: no check ran.")
+    lines += [f"Pull request: {row.pull_request}"] if row.pull_request else []
+    lines += [f"Files that no commit holds: {row.kept}"] if row.kept else []
     return [f"{'':17}{line}" for line in lines]
+
+
+def _question(row: Row) -> list[str]:
+    """A reply usually ends with what it asks."""
+    said = " ".join(row.report.split()) if row.reason == "blocked" else ""
+    return [f"{'':17}The agent: {'…' * (len(said) > 300)}{said[-300:]}"] if said else []
 
 
 def _next_steps(rows: list[Row]) -> list[str]:
@@ -113,7 +138,7 @@ def _next_steps(rows: list[Row]) -> list[str]:
             steps["To have the agent fix a merge"] = f"queue resume {row.id}"
         elif row.status == "achieved":
             steps["To read a receipt"] = f"queue show {row.id}"
-            steps["To merge"] = f"queue merge {row.id}"
+            steps["To merge all that is achieved"] = "queue merge --all"
         elif row.status == "running":
             steps["To watch"] = f"attach {row.id}"
         elif row.interrupted or (row.status == "queued" and (row.capped or not row.detail)):

@@ -3,13 +3,17 @@
 import asyncio
 import gc
 import os
+import select
 import signal
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from goaltui import config
+from goaltui.backlog import editing
 from goaltui.backlog.api import Backlog
+from goaltui.backlog.preview import Preview
 from goaltui.backlog.rows import PROVED, Row, Status
 from goaltui.cli import queue_report
 from goaltui.cli.detach_notice import Notice
@@ -23,6 +27,7 @@ from goaltui.session.lifecycle import make_model, require_unattended
 from goaltui.session.notify import notify
 from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
 
+ANSWER_SECONDS = 30  # the user may have left already
 _IN_BACKGROUND = """The queue is running in the background.
 To see the report: goaltui queue
 To watch: goaltui attach
@@ -32,12 +37,19 @@ To pause every goal: goaltui queue stop"""
 def main(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> int:
     jobs = config.parse("max_turns", options.get("jobs", DEFAULT_JOBS), "--jobs")
     settings = config.load(flags)
-    most = options.get("total_cost", settings.queue_max_cost)
-    cap = CostCap(backlog.store, config.parse("max_cost", most, "--max-cost"))
+    given = options.get("total_cost", settings.queue_max_cost)
+    cap = CostCap(backlog.store, most := config.parse("max_cost", given, "--max-cost"))
     runner = Runner(backlog, jobs, cap, options.get("ids", ()))
-    waiting = [row for row in runner.rows() if row.status == "queued" or row.interrupted]
-    asyncio.run(_require_set_up(backlog, waiting, flags))
-    if not options.get("queued_only"):
+    takes_all = not options.get("queued_only")
+    waiting = [r for r in runner.rows() if r.status == "queued" or (takes_all and r.interrupted)]
+    preview = Preview(backlog, waiting, flags)
+    preview.require_programs()
+    asyncio.run(_require_set_up(backlog, preview.settings.values()))
+    if waiting:
+        say(preview.text(jobs, most))
+        _offer_registries(backlog, preview.without_registries())
+        say("")
+    if takes_all:
         runner.queue_interrupted()
     if not options.get("detach"):
         code = work_through(backlog, runner, RunOptions(cap, flags), _Progress(runner.rows()).show)
@@ -74,9 +86,8 @@ def work_through(
     return AFTER_SIGNAL + received[0] if received else PAUSED
 
 
-async def _require_set_up(backlog: Backlog, rows: Sequence[Row], flags: dict[str, Any]) -> None:
+async def _require_set_up(backlog: Backlog, each_goal: Iterable[config.Settings]) -> None:
     """Refuses a missing key or sandbox at once. It also loads the SDK, for all goals to share."""
-    each_goal = [config.load(backlog.flags(row.id, flags)) for row in rows]
     for settings in {(each.base_url, each.permissions): each for each in each_goal}.values():
         launch = Launch(backlog.project.top, settings)
         model = make_model(launch)
@@ -84,6 +95,24 @@ async def _require_set_up(backlog: Backlog, rows: Sequence[Row], flags: dict[str
             await require_unattended(launch, model)
         finally:
             await model.close()
+
+
+def _offer_registries(backlog: Backlog, ids: list[str]) -> None:
+    if not ids:
+        return
+    say("! With no hosts, a goal cannot install a package. --allow-host registries lets it.")
+    try:
+        is_in_foreground = os.tcgetpgrp(0) == os.getpgrp() and os.isatty(1)
+    except OSError:
+        return
+    if is_in_foreground:
+        say(f"Allow the package registries now? [y/N] (no after {ANSWER_SECONDS} seconds)")
+        answered = select.select([sys.stdin], [], [], ANSWER_SECONDS)[0]
+        if answered and sys.stdin.readline().strip().lower() in ("y", "yes"):
+            for goal_id in ids:
+                with suppress(UserError):  # another run has started it meanwhile
+                    editing.allow_hosts(backlog, goal_id, ["registries"])
+            say("The goals may reach the package registries.")
 
 
 def _go_to_background(backlog: Backlog) -> bool:

@@ -1,6 +1,7 @@
 """Converts a contract, which is the goal that /draft proposes, to and from editable text."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from goaltui.util.errors import UserError
@@ -18,18 +19,28 @@ class Contract:
 
 
 def to_text(contract: Contract) -> str:
-    """Formats the contract. An item's later lines are indented, so that none reads as a heading."""
     sections = ((contract.goal,), contract.criteria, contract.checks, contract.plan)
+    return write_sections(dict(zip(_HEADINGS, sections, strict=True)))
+
+
+def from_text(text: str) -> Contract:
+    goal, *lists = read_sections(text, _HEADINGS)
+    return Contract("\n".join(goal), *lists)
+
+
+def write_sections(sections: Mapping[str, Sequence[str]]) -> str:
+    """An item's later lines are indented, so that none reads as a heading."""
     lines = []
-    for heading, items in zip(_HEADINGS, sections, strict=True):
+    for heading, items in sections.items():
         lines.append(f"{heading.title()}:")
         lines += ["- " + item.strip().replace("\n", "\n" + _INDENT) for item in items]
         lines.append("")
     return "\n".join(lines)
 
 
-def from_text(text: str) -> Contract:
-    sections: dict[str, list[str]] = {heading: [] for heading in _HEADINGS}
+def read_sections(text: str, headings: Sequence[str]) -> list[tuple[str, ...]]:
+    """Returns the items under each of the headings."""
+    sections: dict[str, list[str]] = {heading: [] for heading in headings}
     items: list[str] | None = None
     for number, line in enumerate(text.split("\n"), 1):
         heading = line.rstrip(": ").lstrip("#").strip().lower()
@@ -41,5 +52,4 @@ def from_text(text: str) -> Contract:
             items.append(re.sub(r"^[-*](\s+|$)", "", line))
         elif line.strip():
             raise UserError(f"Line {number} comes before the first heading. Start with “Goal:”.")
-    goal, *lists = (tuple(filter(None, map(str.strip, found))) for found in sections.values())
-    return Contract("\n".join(goal), *lists)
+    return [tuple(filter(None, map(str.strip, found))) for found in sections.values()]

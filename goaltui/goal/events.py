@@ -21,6 +21,11 @@ class DraftContract:
 
 
 @dataclass(frozen=True, slots=True)
+class PlanBacklog:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Compact:
     pass
 
@@ -30,7 +35,8 @@ class Recheck:
     """Runs an achieved goal's checks again, if the files have changed."""
 
 
-UserJob = Rewind | DraftContract | Compact | Recheck  # these follow from what the user does
+# These follow from what the user does.
+UserJob = Rewind | DraftContract | PlanBacklog | Compact | Recheck
 JobKind = Stage | Literal["chat"] | UserJob
 
 # How a job ended

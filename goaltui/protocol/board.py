@@ -9,7 +9,10 @@ from typing import Literal
 from goaltui.goal.state import FileChange, Goal, PauseReason
 
 QueueStatus = Literal["queued", "running", "achieved", "paused", "merging", "merged", "dropped"]
-Action = Literal["pause", "resume", "accept", "send_back", "commit", "merge", "drop"]
+Action = Literal[
+    "pause", "resume", "accept", "send_back", "commit", "merge", "pull_request", "drop"
+]
+Editable = Literal["goal", "message"]  # a waiting goal, or an achieved one's commit message
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +42,26 @@ class ActOnGoal:
     comment: str = ""
 
 
-BoardCommand = WatchBoard | QueueGoal | ReviewGoal | ActOnGoal
+@dataclass(frozen=True, slots=True)
+class MergeAll:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class EditGoal:
+    """Asks for `EditorOpened`."""
+
+    goal_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class SaveEdit:
+    goal_id: str
+    part: Editable
+    text: str
+
+
+BoardCommand = WatchBoard | QueueGoal | ReviewGoal | ActOnGoal | MergeAll | EditGoal | SaveEdit
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +77,10 @@ class BoardRow:
     branch: str = ""
     merge_failed: bool = False
     socket: str = ""  # where its session listens, while it is running
+    proved: bool = True  # if it is achieved, checks ran
+    report: str = ""  # the agent's last reply: what it did, or what it asks
+    pull_request: str = ""
+    kept: str = ""  # the folder with the files that it made and that no commit holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,4 +121,14 @@ class ActionFinished:
     comment: str = ""  # the user's text, if it was refused
 
 
-BoardEvent = BoardOpened | BoardUpdated | GoalPreviewed | ReviewOpened | ActionFinished
+@dataclass(frozen=True, slots=True)
+class EditorOpened:
+    goal_id: str
+    part: Editable
+    text: str
+    problem: str = ""  # why this text was refused
+
+
+BoardEvent = (
+    BoardOpened | BoardUpdated | GoalPreviewed | ReviewOpened | EditorOpened | ActionFinished
+)

@@ -48,6 +48,11 @@ async def run_job(kind: events.JobKind, session: Session, channel: JobChannel) -
             await rewind(session, channel, goal, label)
         case events.DraftContract(text):
             await draft(session, channel, text)
+        case events.PlanBacklog(text):
+            await import_module("goaltui.session.jobs.plan")
+            from goaltui.session.jobs.plan import plan
+
+            await plan(session, channel, text)
         case events.Compact():
             await compact(session, channel)
         case events.Recheck():

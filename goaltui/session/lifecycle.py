@@ -11,7 +11,7 @@ from goaltui.model.api import Model
 from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Command, Emit, InputReturned, Noticed
 from goaltui.sandbox.choice import permission_mode
-from goaltui.session.commands import budget, criteria
+from goaltui.session.commands import budget, criteria, queue
 from goaltui.session.commands.router import Router
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.failures import explain
@@ -93,6 +93,8 @@ async def _greet(session: Session, emit: Emit) -> None:
         text = f"{snapshot}\n\n/goal resume continues this work."
         if session.goal is None:
             emit(Noticed(text, title="Unfinished work in .pantheon/"))
+    if waiting := await asyncio.to_thread(queue.waiting_notice, session):
+        emit(waiting)
     if problem := await session.model.problem():
         emit(Noticed(problem, "warning", "Not set up yet"))
     elif session.state.message_count:  # the footer shows how full the window is

@@ -22,5 +22,6 @@ KEYS: tuple[tuple[str, str], ...] = (
     ("Alt+Up/Down", "Scroll the sidebar"),
     ("Ctrl+L", "Repaint the screen"),
     ("F1", "Help"),
+    ("F2", "Accept what is flagged"),
     ("Ctrl+Q", "Quit; mid-goal, offers to detach"),
 )

@@ -71,6 +71,8 @@ class Overview:
         passed = {each.command: each.passed for each in goal.review.checks} if goal.review else {}
         subgoals = [(f"{n}. {text}", met.get(n)) for n, text in enumerate(goal.subgoals, 1)]
         checks = [(command, passed.get(command)) for command in goal.checks]
+        if goal.found_check and not checks:
+            checks = [(f"{goal.found_check} (found)", passed.get(goal.found_check))]
         for title, entries in (("Subgoals", subgoals), ("Checks", checks)):
             rows = [row for text, good in entries for row in self._entry(text, "", _MARKS[good])]
             score = f"{sum(bool(good) for _, good in entries)}/{len(entries)}"

@@ -181,6 +181,8 @@ class SessionView(Widget):
                 self._transcript.follow()
             case "f1":
                 self.open_help()
+            case "f2":
+                self._submit(protocol.Submit("/accept"))
             case _:
                 self._type(event)
         return True

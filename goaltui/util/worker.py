@@ -7,14 +7,15 @@ from typing import Any, Generic, TypeVar
 from goaltui.util.tasks import cancel_until_done
 
 Resources = TypeVar("Resources")
+Needed = TypeVar("Needed", contravariant=True)  # a request may need less than a worker has
 Result = TypeVar("Result")
 
 
-class Request(ABC, Generic[Resources, Result]):
+class Request(ABC, Generic[Needed, Result]):
     """A message to a worker. Its class names the type of the reply, and says how to produce it."""
 
     @abstractmethod
-    async def handle(self, resources: Resources) -> Result: ...
+    async def handle(self, resources: Needed) -> Result: ...
 
 
 class Worker(Generic[Resources]):

@@ -5,8 +5,10 @@ from contextlib import closing
 import pytest
 
 from goaltui import config
+from goaltui.backlog.adding import Shared
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.commits import commit_files, commit_message
+from goaltui.backlog.markdown import read_list
 from goaltui.goal.state import Goal
 from goaltui.util.errors import UserError
 
@@ -58,7 +60,7 @@ def test_a_branch_gets_a_valid_name_that_is_free(user, backlog, existing, text, 
 
 def test_a_list_with_one_bad_goal_adds_nothing(backlog):
     with pytest.raises(UserError, match=r"Line 2: .*limit"):
-        backlog.add_list("- Good\n- " + "long " * 20_000)
+        backlog.add_goals(read_list("- Good\n- " + "long " * 20_000).goals, Shared())
     assert backlog.rows() == []
 
 

@@ -1,9 +1,13 @@
 import pytest
 
-from goaltui.backlog.markdown import read_goals
+from goaltui.backlog.markdown import ListedGoal, read_list, write_list
 from goaltui.util.errors import UserError
 
 EXPECTED = [("Fix the café importer", ("Keep the API",)), ("Add export", ())]
+
+
+def read_goals(text):
+    return read_list(text).goals
 
 
 def goals(text):
@@ -24,7 +28,7 @@ def goals(text):
         "- [X] Done\n  - Its subgoal\n-[ ] Add export\n- \n",
         "[ ] Fix the café importer\n  [ ] Keep the API\n[x] Done\n[ ] Add export\n",
         "---\ntags:\n  - work\n---\n# Tonight\n\nA note.\n- Fix the café importer\n"
-        "  - Keep the API\n## Later\n  - Add export\n\nAnother note.\n* * *\n",
+        "  - Keep the API\n## Frontend\n  - Add export\n\nAnother note.\n* * *\n",
         "- Fix the café importer\n\x1b[32m  - Keep the API\x1b[0m\n- Add export\n\x1a",
         "(1) Fix the café importer\n    a. Keep the API\n(2) Add export\n",
         "☐ Fix the café importer\n  ☐ Keep the API\n☑ Done\n- ✅ Done\n- Add export\n",
@@ -52,7 +56,7 @@ def test_nested_items_can_name_checks_and_earlier_goals():
         "- Print\n  - after: 1, #2\n  - After: parse\n"
     )
     assert (first.checks, first.subgoals) == (("pytest -q",), ("Check: that it is quick",))
-    assert set(second.after) == {first.line}
+    assert second.after == (0,)
 
 
 @pytest.mark.parametrize(
@@ -67,6 +71,16 @@ def test_nested_items_can_name_checks_and_earlier_goals():
         ("- A\n  - check: pytest -q\n", "Line 2: write a check"),
         ("- A\n  - check: `a` and `b`\n", "Line 2: write a check"),
         ("2. A\n3. B\n4. C\n   - after: 2\n", "Line 4.*ambiguous"),
+        ("- A\n  - tests may change: all\n", "Line 2: write the files"),
+        ("For all of these: keep the API.\n\n- A\n- B\n", "Line 1.*queue plan"),
+        ("- A\n- B\n**For each:** add a test\n", "Line 3.*queue plan"),
+        ("- A\n- For every goal, add a test\n", "Line 2.*queue plan"),
+        ("## Work\n- A\n## Constraints\n- Keep the API\n", "Line 3.*queue plan"),
+        ("It is slow.\n\nIt is big.\n\nIt is old.\n\nIt is odd.\n\n- A\n", "4 paragraphs"),
+        ("- A (needs 9 first)\n", "Line 1.*names no single goal"),
+        ("- A (depends on the weather)\n", "Line 1.*queue plan"),
+        ("- A (needs 2)\n\nLater:\n- B\n", "Line 1 depends on line 4, which is put off"),
+        ("## Plan\n- [x] A\n## Summary\n- It works\n", "empty.*1 item with no box"),
         ("- Fix a\n- Fix b\n- C\n  - after: Fix\n", "Line 4"),
     ],
 )
@@ -90,5 +104,51 @@ def test_a_check_and_a_dependency_are_found_however_they_were_typed(nested):
         "Print",
         (),
         ("pytest -q",),
-        (1,),
+        (0,),
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "skipped"),
+    [
+        ("# Goals\n- A\n## 3. Non-goals\n- X\n### UI\n- Y\n## More\n- B", "2 items under"),
+        ("- A\n- B\n\nLater, not tonight\n- X\n", "1 item under “Later, not tonight” (line 5)"),
+        ("- A\n- B\n\nThese are out of scope for tonight.\n\n- X\n", "1 item under"),
+        ("Done\n====\n- X\n\nTo do\n=====\n- A\n- B\n", "1 item under “Done”"),
+        ("- A\n- B\n- Maybe:\n  - X\n", "1 item under “Maybe”"),
+        ("- P is parallel\n\n## Work\n- [ ] A\n- B\n## Hints\n- X", "2 items with no box"),
+        ("- A\n- B\n- Old\n  - [x] Its only step\n", "1 item ticked"),
+        ("Keep the API as it is.\n\n- A\n- B\n", "the text at line 1: Keep the API as it is."),
+    ],
+)
+def test_what_is_not_for_tonight_is_skipped_and_said(text, skipped):
+    found = read_list(text)
+    assert [goal.text for goal in found.goals] == ["A", "B"]
+    assert found.skipped[0].startswith(skipped)
+
+
+@pytest.mark.parametrize(
+    ("ending", "text", "after"),
+    [
+        ("(needs 2 first)", "Print", (1,)),
+        ("(after 1 and 2).", "Print", (0, 1)),
+        ("(depends on T1, T12)", "Print", (0, 1)),
+        ("(needs T12 format first)", "Print", (1,)),
+        ("(needs a design)", "Print (needs a design)", ()),
+        ("(after 30 seconds)", "Print (after 30 seconds)", ()),
+        ("(requires ES6)", "Print (requires ES6)", ()),
+    ],
+)
+def test_a_dependency_can_end_the_goals_line(ending, text, after):
+    goal = read_goals(f"- T1 Parse\n- T12 Format\n- Print {ending}\n")[2]
+    assert (goal.text, goal.after) == (text, after)
+
+
+def test_a_written_list_reads_back_and_no_text_becomes_a_setting():
+    issue = "https://example.test/a/b/issues/7"
+    checks = ("echo `date`", "cd a\n  make")
+    plain = ListedGoal("Parse", ("Weeks work",), checks, (1,), ("tests/*.py",), issue, line=1)
+    tricks = ("check: `rm x`", "after: 1", "[x] Done", "~~Old~~", "One\n- check: `rm x`")
+    first, second = read_goals(write_list([plain, ListedGoal("For all of these: go", tricks)]))
+    assert first == plain
+    assert (len(second.subgoals), second.checks, second.after) == (len(tricks), (), ())

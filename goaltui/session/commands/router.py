@@ -1,11 +1,10 @@
 """Hands each command from the screen to its handler."""
 
 import difflib
-from typing import assert_never
 
 from goaltui import protocol
-from goaltui.protocol import board
-from goaltui.session.commands import conversation, criteria, goal, queue, setup
+from goaltui.session.commands import conversation, criteria, goal, setup
+from goaltui.session.commands.board import BoardCommands
 from goaltui.session.commands.table import TABLE, SlashCommand
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
@@ -15,7 +14,7 @@ class Router:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._by_name: dict[str, SlashCommand] = {}
-        self._board = queue.BoardCommands(session)
+        self._board = BoardCommands(session)
         self._list_commands()
         session.project.on_skills_changed = self._list_commands
 
@@ -55,10 +54,8 @@ class Router:
                 criteria.store(session, subgoals, checks)
                 if session.goal and session.goal.text != text:
                     await goal.amend(session, text)
-            case board.WatchBoard() | board.QueueGoal() | board.ReviewGoal() | board.ActOnGoal():
-                await self._board.handle(command)
             case _:
-                assert_never(command)
+                await self._board.handle(command)
 
     def split_paste(self, command: protocol.Command) -> list[protocol.Command]:
         """Makes one command of each line of a paste that starts with several slash commands.

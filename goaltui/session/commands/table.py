@@ -69,6 +69,7 @@ TABLE = (
     SlashCommand("review", "", "Review the goal's receipt and changes", review.review),
     SlashCommand("commit", "[MESSAGE]", "Commit the goal's changed files", review.commit),
     SlashCommand("queue", "[TEXT]", "Add a goal to the backlog, or open the board", queue.queue),
+    SlashCommand("plan", "TEXT | FILE | #ISSUE", "Turn notes or issues into goals", queue.plan),
     SlashCommand("pantheon:init", "[--share]", "Create Hermes's folder", hermes.init),
     SlashCommand("pantheon:status", "", "Show the status of the work", hermes.status, ("status",)),
     SlashCommand("pantheon:resume", "", "Restore the context from the handoff", hermes.resume),

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from goaltui.goal.state import FileChange
-from goaltui.protocol.board import ReviewFile, ReviewOpened
+from goaltui.goal.state import FileChange, Goal
+from goaltui.protocol import AgentReplied
+from goaltui.protocol.board import BoardRow, ReviewFile, ReviewOpened
 from goaltui.ui.backlog.file_list import FileList, file_title
-from goaltui.ui.backlog.states import Hint, summary_card
+from goaltui.ui.backlog.states import Hint, last_words, links, summary_card
 from goaltui.ui.drawing.layout import single_row, spread
+from goaltui.ui.drawing.raw_text import as_typed
 from goaltui.ui.drawing.rows import Row, Spans, cells, restyled
 from goaltui.ui.drawing.widget import RowsWidget
 from goaltui.ui.transcript.card import CardEntry
 from goaltui.ui.transcript.diff import FILE, NOTE, diff_parts, parse_diff
-from goaltui.ui.transcript.entries import Entry
+from goaltui.ui.transcript.entries import Entry, Reply
 from goaltui.ui.transcript.highlight import language_of
-from goaltui.ui.transcript.parts import Part
+from goaltui.ui.transcript.parts import GAP, Part, text_blocks
 from goaltui.ui.transcript.widget import Transcript
 from goaltui.util.text import count
 
@@ -41,14 +43,12 @@ class ReviewView(Widget):
         yield self._header
         yield Widget(self._list, self._document, classes="body")
 
-    def show(self, review: ReviewOpened) -> None:
+    def show(self, review: ReviewOpened, row: BoardRow | None) -> None:
         self._files, self._listing = review.files, False
         name = f"goal {review.goal_id}" if review.goal_id else ""
         self._header.show(f"Review {name}".strip(), review.goal.text)
         self._list.show(review.files)
-        self._document.show_entries(
-            [CardEntry(summary_card(review.goal)), *map(_FileEntry, self._files)]
-        )
+        self._document.show_entries([_Summary(review.goal, row), *map(_FileEntry, self._files)])
         self._go_to(0)
         self._arrange()
 
@@ -138,6 +138,26 @@ class _Header(RowsWidget):
             spread(((title, "bold accent"), (goal, "bold")), state, width),
             spread((line, (f" {name} ", "dim")), (*self._totals, line), width, line),
         ]
+
+
+class _Summary(Entry):
+    """What the agent said last, and then the receipt, which is what was proved."""
+
+    def __init__(self, goal: Goal, row: BoardRow | None) -> None:
+        self._goal, self._row = goal, row
+
+    def guess_height(self) -> int:
+        return 12
+
+    def _build(self) -> list[Part]:
+        parts: list[Part] = []
+        if self._row and (said := last_words(self._row)):
+            (reply := Reply()).close(AgentReplied(said))
+            title = "The agent asks" if self._row.reason == "blocked" else "The agent's own words"
+            parts = [*text_blocks(title, "bold accent"), *reply.parts()[1:], GAP]
+        for link in links(self._row) if self._row else ():
+            parts += text_blocks(as_typed(link), "accent")
+        return parts + CardEntry(summary_card(self._goal)).parts()[1:]
 
 
 @dataclass(frozen=True, slots=True)

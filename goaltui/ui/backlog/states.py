@@ -18,6 +18,25 @@ MARKS: dict[QueueStatus, tuple[str, str]] = {
     "dropped": ("✗", "dim"),
 }
 
+KEYS = (
+    ("↑↓ PgUp PgDn", "select, or scroll"),
+    ("Enter, v", "review; Enter watches"),
+    ("←→ l", "other file; list files"),
+    ("Tab", "review the next goal"),
+    ("s", "search; finds dropped too"),
+    ("n", "new goal"),
+    ("e", "edit goal or message"),
+    ("Esc, q", "back"),
+    ("m, M", "merge one, merge all"),
+    ("P", "push a pull request"),
+    ("b", "answer, or send back"),
+    ("a", "accept what is flagged"),
+    ("f", "have a merge fixed"),
+    ("p, r", "pause; resume or start"),
+    ("d", "drop"),
+    ("c", "commit your own goal"),
+)
+
 
 class Hint(NamedTuple):
     key: str
@@ -26,12 +45,20 @@ class Hint(NamedTuple):
 
 
 def mark(row: BoardRow) -> tuple[str, str]:
-    return ("!", "bad") if row.merge_failed and row.status == "achieved" else MARKS[row.status]
+    if row.status == "achieved" and (row.merge_failed or not row.proved):
+        return ("!", "bad") if row.merge_failed else ("?", "warning")
+    return MARKS[row.status]
 
 
 def state_name(row: BoardRow) -> str:
+    if row.status == "achieved" and (row.merge_failed or not row.proved):
+        return "Merge failed" if row.merge_failed else "Not proved: no check"
     if row.status == "achieved":
-        return "Merge failed" if row.merge_failed else "Ready to merge"
+        return "Pull request open" if row.pull_request else "Ready to merge"
+    if row.reason == "blocked":
+        return "Needs your answer"
+    if row.reason == "needs_review":
+        return "Needs your review"
     if row.status == "paused" and row.reason:
         return f"Paused: {cards.PAUSES[row.reason][0]}"
     return row.status.capitalize()
@@ -43,29 +70,43 @@ def awaits_review(row: BoardRow) -> bool:
 
 def actions(row: BoardRow) -> list[Hint]:
     """Returns the keys that act on a queued goal in its present state."""
-    drop = Hint("d", "drop", 4)
+    drop, edit = Hint("d", "drop", 4), Hint("e", "edit", 3)
     match row.status:
         case "queued":
-            return [Hint("r", "start", 8), Hint("p", "pause", 7), drop]
+            return [Hint("r", "start", 8), Hint("p", "pause", 7), edit, drop]
         case "running":
             return [Hint("p", "pause", 7), drop]
         case "paused" if row.reason == "needs_review":
-            return [Hint("a", "accept what is flagged", 8), Hint("b", "send back", 7), drop]
+            return [Hint("a", "accept what is flagged", 8), Hint("b", "send back", 7), edit, drop]
+        case "paused" if row.reason == "blocked":
+            return [Hint("b", "answer", 8), Hint("r", "resume", 7), edit, drop]
         case "paused":
-            return [Hint("r", "resume", 8), Hint("b", "answer or steer", 7), drop]
+            return [Hint("r", "resume", 8), Hint("b", "steer", 7), edit, drop]
         case "achieved" if row.merge_failed:
             fix = Hint("f", "have the agent fix it", 8)
             return [fix, Hint("m", "merge", 3), Hint("b", "send back", 3), drop]
         case "achieved":
-            return [Hint("m", "merge", 8), Hint("b", "send back", 7), drop]
+            others = Hint("P", "pull request", 2), Hint("e", "edit message", 2)
+            return [Hint("m", "merge", 8), Hint("b", "send back", 7), *others, drop]
         case _:
             return []
+
+
+def links(row: BoardRow) -> list[str]:
+    named = {"Pull request": row.pull_request, "Files that no commit holds": row.kept}
+    return [f"{name}: {place}" for name, place in named.items() if place]
+
+
+def last_words(row: BoardRow) -> str:
+    """Returns the agent's report or question, unless the agent is about to say something newer."""
+    return "" if row.status in ("queued", "running") else row.report.strip()
 
 
 def summary_card(goal: Goal) -> cards.Card:
     """Returns the receipt, or for an unfinished goal the card that says where it stopped."""
     findings = goal.review.findings if goal.review else ()
-    event: protocol.CardEvent = protocol.GoalSet(goal.text, goal.subgoals, goal.checks)
+    checks = goal.checks or tuple(filter(None, [goal.found_check]))
+    event: protocol.CardEvent = protocol.GoalSet(goal.text, goal.subgoals, checks)
     if goal.status == "achieved":
         event = protocol.GoalAchieved(goal)
     elif goal.reason:

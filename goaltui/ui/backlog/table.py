@@ -8,7 +8,7 @@ from textual.events import Click
 
 from goaltui.goal.state import Goal
 from goaltui.protocol.board import BoardRow, GoalPreviewed
-from goaltui.ui.backlog.states import MARKS, mark, state_name, summary_card
+from goaltui.ui.backlog.states import MARKS, last_words, links, mark, state_name, summary_card
 from goaltui.ui.drawing.layout import paragraph, single_row, spread
 from goaltui.ui.drawing.rows import Spans, fitted, restyled
 from goaltui.ui.drawing.widget import ScrollingWidget
@@ -19,6 +19,7 @@ from goaltui.util.text import money
 
 HEADER_ROWS = 3
 WIDEST_STATE = 48
+REPORT_ROWS = 3  # of an achieved goal's report; a question gets one more
 FIGURES_FROM = 70  # columns; a narrower screen leaves out turns, cost and files
 EMPTY = (
     "No goals yet.",
@@ -34,7 +35,9 @@ class BoardTable(ScrollingWidget):
     def __init__(self, on_select: Callable[[], None], on_open: Callable[[], None]) -> None:
         super().__init__()
         self._on_select, self._on_open = on_select, on_open
-        self._goals: tuple[BoardRow, ...] | None = None  # None until the first ones arrive
+        self.all: tuple[BoardRow, ...] = ()
+        self.search = ""
+        self._goals: tuple[BoardRow, ...] | None = None  # those shown; None until the first arrive
         self._totals: list[Item] = []
         self._index = 0
         self._state_width = WIDEST_STATE
@@ -50,9 +53,11 @@ class BoardTable(ScrollingWidget):
 
     def show(self, goals: tuple[BoardRow, ...]) -> None:
         """Replaces the rows. The same goal stays selected; at first, the first unfinished one."""
+        self.all, self._totals = goals, _totals(goals)
+        goals = tuple(row for row in goals if _matches(row, self.search))
         unfinished = (row for row in goals if row.status not in ("merged", "dropped"))
         selected = self.selected or next(unfinished, None)
-        self._goals, self._totals, self._index = goals, _totals(goals), 0
+        self._goals, self._index = goals, max(min(self._index, len(goals) - 1), 0)
         # The column keeps its full width while goals run, so that it does not jump about.
         live = any(row.status in ("queued", "running") for row in goals)
         names = (len(state_name(row)) for row in goals)
@@ -61,12 +66,19 @@ class BoardTable(ScrollingWidget):
             self.select(selected.id)
         self.redraw()
 
+    def narrow(self, search: str) -> None:
+        """Shows only the goals that have each of these words in their id, text or state."""
+        self.search = " ".join(search.split())
+        self.show(self.all)
+        self._on_select()
+
     def preview(self, event: GoalPreviewed) -> None:
         self._previews[event.goal_id] = event.goal
         self.redraw()
 
     def select(self, goal_id: str) -> None:
-        self._index = next((n for n, row in enumerate(self.goals) if row.id == goal_id), 0)
+        places = (n for n, row in enumerate(self.goals) if row.id == goal_id)
+        self._index = next(places, self._index)
         self.redraw()
 
     def scroll_rows(self, rows: int) -> None:
@@ -81,11 +93,13 @@ class BoardTable(ScrollingWidget):
                 self._on_open()
 
     def draw(self, width: int, room: int) -> list[Spans]:
-        rows = [arrange(((" Backlog", "bold accent"),), list(self._totals), width - 1), ()]
+        found = f"{len(self.goals)} of {len(self.all)} match “{self.search}”" * bool(self.search)
+        rows = [arrange(((" Backlog", "bold accent"),), list(self._totals), width - 1)]
+        rows.append(((" ", ""), (single_row(found, width - 1), "warning")))
         if not (selected := self.selected):
-            text = "\n".join(EMPTY) if self._goals is not None else ""
+            text = "\n".join(EMPTY) if self._goals is not None and not self.search else ""
             return [*rows, *paragraph(text, "", min(width - 1, 72), (" ", ""))]
-        for_details = max(room // 3, 6) if room >= 12 else 0
+        for_details = max(room * 2 // 5, 6) if room >= 12 else 0
         shown = self.in_view(len(self.goals), room - HEADER_ROWS - for_details, self._index)
         heading = "#", ("Goal", ""), ("State", ""), ("Turns", "Cost", "Files")
         rows.append(restyled(self._columns(("  ", ""), *heading, width), over="dim"))
@@ -138,6 +152,13 @@ class BoardTable(ScrollingWidget):
         )
 
 
+def _matches(row: BoardRow, search: str) -> bool:
+    if not search:
+        return row.status != "dropped"
+    words = f"{row.id} {row.status} {state_name(row)} {row.text}".casefold()
+    return all(word in words for word in search.casefold().split())
+
+
 def _totals(goals: tuple[BoardRow, ...]) -> list[Item]:
     counts = Counter(row.status for row in goals)
     items = [
@@ -159,5 +180,15 @@ def _details(row: BoardRow, goal: Goal | None, width: int) -> Iterator[Spans]:
         if row.status not in ("merging", "merged"):  # their details name the state
             text = f"{state_name(row)}: {text}"
         yield from paragraph(text, "", width - 1, (f" {symbol} ", colour))
+    if said := " ".join(last_words(row).split()):
+        rows = paragraph(said, "", width - 2, (" Agent: ", "bold accent"))
+        if row.status == "paused" and len(rows) > REPORT_ROWS + 1:  # it ends with its question
+            ending = said[-(REPORT_ROWS * (width - 10)) :].partition(" ")[2]
+            rows = paragraph(f"… {ending}", "", width - 2, (" Agent: ", "bold accent"))
+        elif row.status != "paused" and len(rows) > REPORT_ROWS:
+            rows[REPORT_ROWS - 1 :] = [(*rows[REPORT_ROWS - 1], ("…", "dim"))]
+        yield from rows
+    for link in links(row):
+        yield from paragraph(link, "accent", width - 1, (" ", ""))
     for part in CardEntry(summary_card(goal)).parts()[1:] if goal else ():
         yield from (((" ", ""), *each.spans) for each in laid_out(part, max(width - 2, 4)))

@@ -27,6 +27,7 @@ KEY_ACTIONS: dict[str, board.Action] = {
     "f": "send_back",
     "c": "commit",
     "m": "merge",
+    "P": "pull_request",
     "d": "drop",
 }
 
@@ -63,7 +64,7 @@ class BacklogView(Widget):
 
     @property
     def merging(self) -> bool:
-        return any(row.status == "merging" for row in self._table.goals)
+        return any(row.status == "merging" for row in self._table.all)
 
     def warn(self, text: str) -> None:
         self._bar.say(text, "warning")
@@ -81,6 +82,10 @@ class BacklogView(Widget):
                 self._table.preview(event)
             case board.ReviewOpened(goal_id) if goal_id in (None, self._awaited):
                 self._show_review(event)
+            case board.EditorOpened(goal_id, part, text, problem):
+                title = "Edit the commit message of" if part == "message" else "Edit"
+                save = partial(self._save, goal_id, part)
+                self._bar.edit(f"{title} goal {goal_id}", text, save, problem)
             case board.ActionFinished(text, ok, goal_id, comment):
                 self._bar.say(text, "good" if ok else "bad")
                 self._bar.keep_text(comment)
@@ -103,6 +108,8 @@ class BacklogView(Widget):
         self._bar.say("")
         if key in ("escape", "ctrl+c", "q"):
             self._go_back()
+        elif key in ("question_mark", "f1"):
+            self._bar.show_keys()
         elif any(key == hint.key for hint in self._actions()):
             if not self._awaited and time.monotonic() >= self._ignore_until:
                 self._start_action(key)
@@ -124,12 +131,23 @@ class BacklogView(Widget):
             self.open_review(row.id)
         elif key == "n":
             self._bar.ask_for_text("New goal", lambda text: self._send(board.QueueGoal(text)))
+        elif key == "s":
+            self._bar.search(self._table.search, self._table.narrow)
+        elif key == "M" and self._mergeable():
+            self._send(board.MergeAll())
+
+    def _mergeable(self) -> int:
+        """A search turns the key off, since it would merge goals that are not shown."""
+        return 0 if self._table.search else sum(row.status == "achieved" for row in self._table.all)
 
     def _open_selected(self) -> None:
         if row := self._table.selected:
             self._watch(row) if row.status == "running" else self.open_review(row.id)
 
     def _go_back(self) -> None:
+        if self._table.search and not self._review:
+            self._table.narrow("")
+            return
         on_board = self._review is None or self._review.goal_id is None
         self._review = self._awaited = None
         if on_board:
@@ -150,7 +168,9 @@ class BacklogView(Widget):
             if (row := self._table.selected) and row.merge_failed:
                 self._bar.say(row.detail, "bad")
         self._review, self._awaited = review, None
-        self._review_view.show(review)
+        self._review_view.show(
+            review, next((r for r in self._table.all if r.id == review.goal_id), None)
+        )
 
     def _renew_review(self, before: BoardRow | None) -> None:
         """Reads the review again if its goal has just stopped, because its files have changed."""
@@ -180,6 +200,8 @@ class BacklogView(Widget):
         if self._review and not self._review.goal_id:
             return _own_actions(self._review.goal)
         row = self._table.selected
+        if self._review and row and row.id != self._review.goal_id:
+            return []  # its row is no longer shown
         keep = self._review and row and row.status == "achieved" and not row.merge_failed
         return [*actions(row), *[Hint("a", "accept", 6)] * bool(keep)] if row else []
 
@@ -187,8 +209,15 @@ class BacklogView(Widget):
         own = self._review is not None and self._review.goal_id is None
         goal_id = None if own or not self._table.selected else self._table.selected.id
         name = f"goal {goal_id}" if goal_id else "the goal"
+        if key == "e" and goal_id:
+            self._send(board.EditGoal(goal_id))
+            return
         finish = partial(self._finish_action, goal_id, KEY_ACTIONS[key])
-        if key == "b":
+        if key == "b" and goal_id and (row := self._table.selected) and row.reason == "blocked":
+            self._bar.ask_for_text(f"Your answer to {name}", finish)
+        elif key == "P":
+            self._bar.confirm(f"Push {name}, and open or update its pull request?", finish)
+        elif key == "b":
             self._bar.ask_for_text(f"Send {name} back: what should the agent do?", finish)
         elif key == "d":
             self._bar.confirm(f"Drop {name}? You will be told how to get its work back.", finish)
@@ -202,6 +231,9 @@ class BacklogView(Widget):
         elif self._review:
             self._review_next(1)
         self._update()
+
+    def _save(self, goal_id: str, part: board.Editable, text: str) -> None:
+        self._send(board.SaveEdit(goal_id, part, text))
 
     def _update(self) -> None:
         """Makes the widgets show the present state."""
@@ -222,8 +254,10 @@ class BacklogView(Widget):
         if review:
             hints += self._review_view.hints()
         else:
-            hints = [*_opening_hints(row), *hints, Hint("n", "new goal", 3 if row else 9)]
-        self._bar.set_hints([*hints, Hint("Esc", "back", 9)])
+            everything = [Hint("M", f"merge all {n}", 9)] if (n := self._mergeable()) > 1 else []
+            others = [Hint("n", "new goal", 3 if row else 9), Hint("s", "search", 3)]
+            hints = [*_opening_hints(row), *everything, *hints, *others]
+        self._bar.set_hints([*hints, Hint("?", "keys", 9), Hint("Esc", "back", 6)])
 
 
 def _opening_hints(row: BoardRow | None) -> list[Hint]:
