@@ -16,6 +16,11 @@ class Rewind:
 
 
 @dataclass(frozen=True, slots=True)
+class Undo:
+    redo: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class DraftContract:
     text: str
 
@@ -36,7 +41,7 @@ class Recheck:
 
 
 # These follow from what the user does.
-UserJob = Rewind | DraftContract | PlanBacklog | Compact | Recheck
+UserJob = Rewind | Undo | DraftContract | PlanBacklog | Compact | Recheck
 JobKind = Stage | Literal["chat"] | UserJob
 
 # How a job ended

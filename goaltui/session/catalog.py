@@ -18,14 +18,6 @@ def new_id() -> str:
     return f"{time.strftime(_TIME_FORMAT)}-{os.urandom(2).hex()}"
 
 
-def time_of(session_id: str) -> float:
-    """Returns when the id was made, or 0 if it does not say."""
-    try:
-        return time.mktime(time.strptime(session_id[:15], _TIME_FORMAT))
-    except ValueError:
-        return 0.0
-
-
 def new_path(workspace: Path) -> Path:
     return _folder(workspace) / f"{new_id()}.jsonl"
 

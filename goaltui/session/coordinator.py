@@ -16,7 +16,7 @@ from goaltui.session.jobs.baseline import note_interruption
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.draft import draft
 from goaltui.session.jobs.prepare import prepare
-from goaltui.session.jobs.rewind import rewind
+from goaltui.session.jobs.rewind import rewind, undo
 from goaltui.session.jobs.turn import chat, compact, work
 from goaltui.session.jobs.wait import wait
 from goaltui.session.session import Session
@@ -46,6 +46,8 @@ async def run_job(kind: events.JobKind, session: Session, channel: JobChannel) -
             await chat(session, channel)
         case events.Rewind(goal, label):
             await rewind(session, channel, goal, label)
+        case events.Undo(redo):
+            await undo(session, channel, redo)
         case events.DraftContract(text):
             await draft(session, channel, text)
         case events.PlanBacklog(text):
@@ -144,6 +146,8 @@ class Coordinator:
         was_cut_short = start.kind in ("work", "review") and not isinstance(outcome, events.Judged)
         if was_cut_short and goal and job and goal.id == job.goal_id and not session.is_pursuing:
             session.background.start_quietly(note_interruption(session, goal))
+        if not session.is_pursuing:
+            session.background.start_quietly(session.undo.finish())
         if start.kind == "chat" and not self._is_closing:
             session.recheck_if_achieved()
         if self._cache_warmer and not session.is_pursuing:

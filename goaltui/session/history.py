@@ -1,5 +1,6 @@
 """Keeps the built-in agent's conversation in the session's journal."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from goaltui.agent.builtin.conversation import Preamble
@@ -10,6 +11,8 @@ from goaltui.util.codec import Json
 
 if TYPE_CHECKING:
     from goaltui.session.session import Session
+
+_READ_ONLY_TOOLS = ("read", "grep", "glob", "web_fetch", "plan")
 
 
 class SessionHistory:
@@ -40,6 +43,10 @@ class SessionHistory:
 
     def note(self, text: str) -> None:
         self._session.note(text)
+
+    async def before_tools(self, calls: Sequence[ToolUse]) -> None:
+        if any(call.name not in _READ_ONLY_TOOLS for call in calls):
+            await self._session.undo.before_changes()
 
     async def tool_was_used(self, call: ToolUse) -> None:
         if text := await self._session.project.instructions_for(call.input):

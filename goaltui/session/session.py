@@ -38,6 +38,7 @@ from goaltui.session.project_setup import ProjectSetup
 from goaltui.session.questions import Questions
 from goaltui.session.spending import Spending
 from goaltui.session.state import SessionState
+from goaltui.session.undo import UndoHistory
 from goaltui.session.unfinished_goals import UnfinishedGoals
 from goaltui.snapshots.store import Snapshots
 from goaltui.tools.file_tools import reading_tools
@@ -87,7 +88,8 @@ class Session:
         self.shell = Shell(workspace, sandbox if mode == "sandbox" else None, launch.original)
         self.permissions = Permissions(workspace, mode, settings.sandbox_writable, self.shell.view)
         self.checks = Checks(workspace, self.shell, settings)
-        self.snapshots = Snapshots(workspace)
+        self.snapshots = Snapshots(workspace, with_backups=launch.original is None)
+        self.undo = UndoHistory(self, is_queued=launch.original is not None)
         self.progress = ProgressMemory()
         self.files = FileHistory(self.snapshots, self.progress)
         self.unfinished_goals = UnfinishedGoals(workspace)
@@ -236,6 +238,7 @@ class Session:
             self.note(news)
         if self.state.queued_messages:
             self.spending.begin_message()
+            self.undo.message = self.state.queued_messages[0]
         if prompt or self.state.queue:
             self.write(entries.Delivered(redact(prompt)))
             self._apply_without_effects(events.MessagesTaken())

@@ -1,6 +1,5 @@
 """A session's state, which is the result of applying its journal's entries in order."""
 
-import time
 from collections import deque
 from collections.abc import Container
 from dataclasses import replace
@@ -40,15 +39,12 @@ class SessionState:
         self.activity = ActivityLog()
         self._annotations: list[entries.GoalAnnotated] = []
         self._messages: deque[str] = deque(maxlen=RECENT_MESSAGES)
-        self._created: float | None = None  # more exact than the id, which has whole seconds
         self._unread = b""
         self._fresh: list[TranscriptEvent] = []
 
     @classmethod
     def new(cls, workspace: Path) -> "SessionState":
-        state = cls(Journal.new(catalog.new_path(workspace), workspace))
-        state._created = time.time()
-        return state
+        return cls(Journal.new(catalog.new_path(workspace), workspace))
 
     @classmethod
     def locked(cls, path: Path) -> "SessionState":
@@ -95,11 +91,6 @@ class SessionState:
     @property
     def path(self) -> Path:
         return self.journal.path
-
-    @property
-    def created(self) -> float:
-        """When the session first began, in seconds since the epoch."""
-        return self._created or catalog.time_of(self.id)
 
     @property
     def on_disk(self) -> bool:

@@ -17,10 +17,10 @@ from goaltui.util.codec import Json
 
 def agent_tools(session: Session) -> list[Tool]:
     workspace, permissions = session.workspace, session.permissions
-    seen = SeenFiles(workspace, session.state.id, session.state.created)
+    seen = SeenFiles(workspace, session.state.id, session.undo.is_original)
     bash, job = shell_tools(session.shell, permissions, session.settings.command_timeout)
     return [
-        _noting_commits(session, seen.watching(bash)),
+        _noting_commits(session, bash),
         job,
         *agent_file_tools(workspace, permissions, seen),
         _obeying(session, web_fetch_tool(session.hosts), "WebFetch"),

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from goaltui.snapshots import records
+from goaltui.snapshots.backups import Backups
 from goaltui.snapshots.contents import PLACEHOLDER, content_of
 from goaltui.snapshots.left_out import NOT_EXAMINED, fingerprints
 from goaltui.snapshots.object_store import ID_ONLY, PLAIN, ObjectStore, TreeEdit, Update
@@ -39,20 +40,25 @@ class Capturer:
         self._baseline: tuple[Snapshot, Baseline] | None = None
         self._tracked: tuple[object, frozenset[str]] | None = None
 
-    def capture(self, owner: str, first: Snapshot | None, *, quick: bool) -> Snapshot:
+    def capture(
+        self, owner: str, first: Snapshot | None, backups: Backups | None, *, quick: bool
+    ) -> Snapshot:
         """Takes a snapshot. `first` is the goal's baseline, or None to make a new baseline."""
         self._store.create()
         self._watch.begin_scan(quick=quick)
         last = records.load(self._index_file, _Index)
         try:
-            return self._capture(owner, first, last)
+            snapshot, unstored = self._capture(owner, first, last)
         except git.GitError:
             if last.latest is None:
                 raise
             # The store may have lost the last trees. The files themselves can make new ones.
-            return self._capture(owner, first, _Index())
+            snapshot, unstored = self._capture(owner, first, _Index())
+        return replace(snapshot, backup=backups.save(unstored)) if backups else snapshot
 
-    def _capture(self, owner: str, first: Snapshot | None, last: _Index) -> Snapshot:
+    def _capture(
+        self, owner: str, first: Snapshot | None, last: _Index
+    ) -> tuple[Snapshot, list[str]]:
         baseline = self._load_baseline(first) if first else None
         tracked = self._newly_tracked(first, baseline)
         tracked_keys = frozenset(map(os.fsencode, tracked)) if first else frozenset()
@@ -93,7 +99,7 @@ class Capturer:
         index = _Index(snapshot, first or snapshot, tracked_keys, found.listings, unlisted)
         records.save(self._index_file, index)
         self._watch.finish_scan()
-        return snapshot
+        return snapshot, found.unstored
 
     def _stored_updates(self, found: Scan, first_files: Collection[str]) -> Iterator[Update]:
         yield from map(Update, found.removed)

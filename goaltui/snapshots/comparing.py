@@ -66,7 +66,7 @@ def stored_changes(store: ObjectStore, before: str, after: str) -> tuple[FileCha
         return ()
     counts = store.line_counts(before, after)
     return tuple(
-        FileChange(shown(each.path), _status(each), *counts.get(each.path, (0, 0)))
+        FileChange(shown(each.path), status_of(each), *counts.get(each.path, (0, 0)))
         for each in store.differences(before, after)
     )
 
@@ -82,7 +82,7 @@ def left_out_changes(
     # A file that became stored, or stopped being stored, is among the ordinary changes.
     stored = {each.path for each in store.differences(before.tree, after.tree)}
     changes = (each for each in left_out.real_changes(differences) if each.path not in stored)
-    return tuple(FileChange(shown(each.path), _status(each)) for each in changes)
+    return tuple(FileChange(shown(each.path), status_of(each)) for each in changes)
 
 
 def newly_ignored(
@@ -95,7 +95,7 @@ def newly_ignored(
     return tuple(shown(path) for path in paths if now.ignores(path) and not then.ignores(path))
 
 
-def _status(difference: Difference) -> Literal["added", "modified", "deleted"]:
+def status_of(difference: Difference) -> Literal["added", "modified", "deleted"]:
     if difference.old is None:
         return "added"
     return "modified" if difference.new else "deleted"

@@ -12,7 +12,7 @@ LARGEST_FILE = 10 * 2**20
 PLACEHOLDER = b"\0This file was too large for a snapshot, or could not be read.\n"
 
 
-def content_of(path: Path | str) -> tuple[str, bytes] | None:
+def content_of(path: Path | str, largest: int = LARGEST_FILE) -> tuple[str, bytes] | None:
     """Returns the mode and the bytes, or None if a snapshot cannot hold the file."""
     try:
         try:
@@ -21,7 +21,7 @@ def content_of(path: Path | str) -> tuple[str, bytes] | None:
             return (LINK, os.fsencode(os.readlink(path))) if error.errno == errno.ELOOP else None
         try:  # without a file object, which would double the cost of a small file
             status = os.fstat(descriptor)
-            if status.st_size > LARGEST_FILE or not stat.S_ISREG(status.st_mode):
+            if status.st_size > largest or not stat.S_ISREG(status.st_mode):
                 return None
             data = b""
             while len(data) < status.st_size and (more := os.read(descriptor, status.st_size)):

@@ -21,6 +21,7 @@ class Snapshot:
     left_out: str | None = None  # the tree of fingerprints; format 1 has none
     essentials_only: bool = False
     unlisted: tuple[str, ...] = ()  # folders that could not be examined
+    backup: str | None = field(default=None, compare=False)  # of ignored files and git's stash
 
     def not_examined(self) -> tuple[str, ...]:
         sentences = []
@@ -64,6 +65,25 @@ class Record:
     def with_tree(self, tree: str) -> list[Snapshot]:
         """Returns the snapshots that have this tree, oldest first."""
         return [each for each in (*self.undo_points, *self.labels.values()) if each.tree == tree]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A message, or a run of a goal, that /undo can take back."""
+
+    title: str
+    goal: str | None
+    before: Snapshot
+    after: Snapshot | None = None  # None while it runs, or if goaltui was killed
+    paths: tuple[str, ...] = ()  # those that it changed
+    head: str | None = None  # the user's commit when it began
+
+
+@dataclass(slots=True)
+class SessionRecord:
+    origin: Snapshot | None = None  # the files before the session changed any
+    done: list[Step] = field(default_factory=list)  # the next to undo is last
+    undone: list[Step] = field(default_factory=list)  # each reverses an undo
 
 
 def load(file: Path, kind: type[T]) -> T:

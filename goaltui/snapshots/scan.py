@@ -27,7 +27,7 @@ from goaltui.workspace.ignore import RuleFile, rules_above
 
 MOST_ENTRIES = 500_000  # stored or not
 _UNWATCHED_ENTRIES = 5_000  # a smaller workspace is quick to list, and needs no watch
-_COARSEST_CLOCK_NS = 2 * 10**9
+COARSEST_CLOCK_NS = 2 * 10**9
 _UNSETTLED = 0  # the stamp of a file that must be looked at again in the next scan
 _SKIPPED, _FOLDER, _STORED, _LEFT_OUT, _PLACEHOLDER = range(5)
 _FILE_KINDS = (_STORED, _LEFT_OUT, _PLACEHOLDER)
@@ -69,6 +69,7 @@ class Scan:
     to_store: list[str] = field(default_factory=list)
     to_leave_out: list[str] = field(default_factory=list)
     placeholders: list[str] = field(default_factory=list)
+    unstored: list[str] = field(default_factory=list)  # all ignored or large paths, changed or not
 
     def leave_out(self, path: str) -> None:
         """Leaves out a file that could not be read after all. The next scan tries it again."""
@@ -112,7 +113,7 @@ class Scanner:
         self._rules = rules_above(workspace, workspace)
         self._selection = Selection(self._rules, baseline, tracked, essentials_only=essentials_only)
         self._private = generated.Private(workspace)
-        self._settled = time.time_ns() - _COARSEST_CLOCK_NS
+        self._settled = time.time_ns() - COARSEST_CLOCK_NS
         self._found = Scan()
         self._stored = Total()
         self._entries = 0
@@ -164,6 +165,9 @@ class Scanner:
         self._stored.add(listing.stored_size, listing.kinds.count(_STORED))
         if not (self._essentials_only or self._stored.is_within_limits):
             raise TooLargeError
+        if (_LEFT_OUT in listing.kinds or _PLACEHOLDER in listing.kinds) and self._is_own(folder):
+            kinds = zip(names, listing.kinds, strict=True)
+            self._found.unstored += (path + n for n, k in kinds if k in (_LEFT_OUT, _PLACEHOLDER))
         if _FOLDER in listing.kinds:
             kinds = zip(names, listing.kinds, strict=True)
             for name in sorted(name for name, kind in kinds if kind == _FOLDER):
@@ -183,6 +187,13 @@ class Scanner:
             self._found.unlisted[inner.path] = CACHE
         else:
             self._others.append(inner)
+            if self._is_own(folder) and not status.generated:
+                self._found.unstored.append(inner.path)
+
+    def _is_own(self, folder: _Folder) -> bool:
+        """Returns whether the folder is neither wholly ignored nor generated."""
+        path, status, _ = folder
+        return not status.generated and self._selection.holds_stored_files(path, status)
 
     def _listing(
         self, folder: _Folder, names: list[str], statuses: list[stat_result], last: Listing

@@ -143,6 +143,8 @@ class Selection:
                 if was_ignored or not self._is_under_hidden_limit(folder):
                     return False
                 self.hidden.add(size)
+        if self._was_ignored(folder, status, name, ignored=False) and self._was_there(path):
+            return False  # it may hold the user's secrets, whatever the rules have become
         return not self._essentials_only or self._is_essential(path, size)
 
     def _was_ignored(self, folder: str, status: Status, entry: str, ignored: bool) -> bool:

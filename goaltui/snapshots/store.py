@@ -13,6 +13,7 @@ from pathlib import Path
 
 from goaltui.goal.state import FileChange
 from goaltui.snapshots import comparing, left_out, records, selection
+from goaltui.snapshots.backups import Backups
 from goaltui.snapshots.capture import Capturer
 from goaltui.snapshots.changes import Comparison
 from goaltui.snapshots.commits import Importer
@@ -22,8 +23,8 @@ from goaltui.snapshots.errors import as_snapshot_error
 from goaltui.snapshots.object_store import ObjectStore, TreeEdit, blob_id
 from goaltui.snapshots.outside import History, Move, MoveLog
 from goaltui.snapshots.patches import split_patch
-from goaltui.snapshots.records import Record, Snapshot, Start
-from goaltui.snapshots.restore import restore_files
+from goaltui.snapshots.records import Record, SessionRecord, Snapshot, Start
+from goaltui.snapshots.restore import Restorer
 from goaltui.util.paths import make_private, workspace_state
 from goaltui.workspace import git
 from goaltui.workspace.files import as_on_disk, read_start, shown
@@ -35,12 +36,17 @@ _PLACEHOLDER_ID = blob_id(PLACEHOLDER)
 
 
 class Snapshots:
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, *, with_backups: bool = False) -> None:
+        """With backups, the snapshots that can be returned to also cover ignored files."""
         self._workspace = workspace
         self._folder = workspace_state(workspace) / "snapshots"
         self._records = self._folder / "goals"
         self._store = ObjectStore(self._folder / "git")
         self._capturer = Capturer(workspace, self._store, self._folder / "listings")
+        self._sessions = self._folder / "sessions"
+        backups = Backups(workspace, self._folder / "backups")
+        self._backups = backups if with_backups else None
+        self.restorer = Restorer(workspace, self._store, backups)
 
     # Taking snapshots
 
@@ -51,24 +57,37 @@ class Snapshots:
         """
         with self._changing(goal) as record:
             if label == BASELINE:
-                return self._begin(record, self._capture(goal, None))
-            snapshot = self._capture(goal, record, quick=quick)
+                return self._begin(record, self.capture(goal, None))
+            first = record.labels.get(BASELINE)
+            snapshot = self.capture(goal, first, quick=quick, back_up=label.isdigit())
             record.labels.pop(label, None)
             record.labels[label] = snapshot
             return snapshot.tree
+
+    def capture(
+        self, owner: str, first: Snapshot | None, *, quick: bool = False, back_up: bool = True
+    ) -> Snapshot:
+        """Takes a snapshot that follows `first`, or with None a new baseline. Hold the lock."""
+        if not self._workspace.is_dir():
+            raise SnapshotError(f"the workspace {self._workspace} was moved or deleted")
+        backups = self._backups if back_up else None
+        if backups and first:
+            backups.load(first.backup)  # so that later ones never push it out
+        return self._capturer.capture(_key(owner), first, backups, quick=quick)
 
     def take_baseline_from(self, goal: str, commit: str) -> str:
         """Makes the goal's baseline from a commit of the user's repository."""
         if (found := git.find_commit(self._workspace, commit)) is None:
             raise SnapshotError(f"git has no commit named {commit!r} here")
         with self._changing(goal) as record:
-            importer = self._importer(goal, self._capture(goal, None))
+            importer = self._importer(goal, self.capture(goal, None, back_up=False))
             return self._begin(record, importer.as_in(found))
 
     def take_from(self, goal: str, label: str, commit: str) -> str:
         """Stores a commit of the user's repository under the label, and returns its tree."""
         with self._changing(goal) as record:
-            snapshot = self._importer(goal, self._capture(goal, record)).as_in(commit)
+            present = self.capture(goal, record.labels.get(BASELINE), back_up=False)
+            snapshot = self._importer(goal, present).as_in(commit)
             record.labels[label] = snapshot
             return snapshot.tree
 
@@ -89,13 +108,15 @@ class Snapshots:
     def forget(self, goal: str) -> None:
         """Drops the goal's snapshots, so that it does not count among the goals that are kept."""
         with self._locked():
-            self._drop(_key(goal))
+            self._drop(self._records / _key(goal))
 
     # Reading them
 
     def find(self, goal: str, label: str) -> str | None:
-        snapshot = self._load(goal).labels.get(label)
-        return snapshot.tree if snapshot else None
+        return snapshot.tree if (snapshot := self.labelled(goal, label)) else None
+
+    def labelled(self, goal: str, label: str) -> Snapshot | None:
+        return self._load(goal).labels.get(label)
 
     def paths(self, tree: str) -> Sequence[str]:
         return comparing.StoredTree(self._store, self._store.reader(), tree).paths()
@@ -179,26 +200,27 @@ class Snapshots:
 
     def not_examined(self, goal: str, label: str) -> tuple[str, ...]:
         """Says in sentences what the snapshot could not cover. Usually there is nothing."""
-        snapshot = self._load(goal).labels.get(label)
-        return snapshot.not_examined() if snapshot else ()
+        return snapshot.not_examined() if (snapshot := self.labelled(goal, label)) else ()
 
     # Rewinding
 
-    def rewind(self, goal: str, target: str) -> tuple[str, ...]:
+    def rewind_changes(self, goal: str, target: Snapshot) -> tuple[FileChange, ...]:
+        with self._changing(goal) as record:
+            return self.restorer.changes(self._present(goal, record), target)
+
+    def rewind(self, goal: str, target: Snapshot) -> tuple[str, ...]:
         """Saves the files as an undo point, and restores `target`. Returns the paths left alone."""
         with self._changing(goal) as record:
-            if not record.with_tree(target):
+            if not record.with_tree(target.tree):
                 raise SnapshotError("that snapshot is no longer kept")
-            present = self._capture(goal, record)
-            others = [point for point in record.undo_points if point.tree != present.tree]
-            record.undo_points = [*others, present]
+            present = self._present(goal, record)
+            record.undo_points = [*_other_undo_points(record, present), present]
             return self._restore(goal, record, present, target)
 
-    def undo_point(self, goal: str) -> str | None:
-        """Returns the tree that `undo` would restore now."""
+    def undo_point(self, goal: str) -> Snapshot | None:
+        """Returns what `undo` would restore now."""
         with self._changing(goal) as record:
-            point = _next_undo_point(record, self._capture(goal, record))
-            return point.tree if point else None
+            return self._next_undo_point(record, self._present(goal, record))
 
     def undo(self, goal: str) -> tuple[str, ...]:
         """Goes back to the latest undo point. Returns the paths left alone.
@@ -206,13 +228,30 @@ class Snapshots:
         That point and the current files become the oldest undo points, so nothing is lost.
         """
         with self._changing(goal) as record:
-            present = self._capture(goal, record)
-            if (point := _next_undo_point(record, present)) is None:
+            present = self._present(goal, record)
+            if (point := self._next_undo_point(record, present)) is None:
                 raise SnapshotError("there is no rewind to undo")
-            ends = (point.tree, present.tree)
-            others = [each for each in record.undo_points if each.tree not in ends]
-            record.undo_points = [point, present, *others]
-            return self._restore(goal, record, present, point.tree)
+            record.undo_points = [point, present, *_other_undo_points(record, point, present)]
+            return self._restore(goal, record, present, point)
+
+    # A session's steps
+
+    @contextmanager
+    def changing_steps(self, session: str) -> Iterator[SessionRecord]:
+        """Yields the session's record, and saves it afterwards."""
+        with self._locked():
+            record = self.steps(session)
+            yield record
+            if record != SessionRecord():
+                records.save(make_private(self._sessions) / _key(session), record)
+                self._prune(self._sessions / _key(session))
+
+    def steps(self, session: str) -> SessionRecord:
+        with as_snapshot_error():
+            return records.load(self._sessions / _key(session), SessionRecord)
+
+    def head(self) -> str | None:
+        return git.head_commit(self._workspace)
 
     # Commits from outside the goal
 
@@ -248,22 +287,20 @@ class Snapshots:
         record.start = Start(baseline, record.head, int(time.time())) if record.head else None
         return baseline.tree
 
-    def _capture(self, goal: str, record: Record | None, *, quick: bool = False) -> Snapshot:
-        """Takes a snapshot that follows the record's baseline, or with None a new baseline."""
-        if not self._workspace.is_dir():
-            raise SnapshotError(f"the workspace {self._workspace} was moved or deleted")
-        first = record.labels.get(BASELINE) if record else None
-        return self._capturer.capture(_key(goal), first, quick=quick)
+    def _present(self, goal: str, record: Record) -> Snapshot:
+        return self.capture(goal, record.labels.get(BASELINE))
+
+    def _next_undo_point(self, record: Record, present: Snapshot) -> Snapshot | None:
+        points = reversed(record.undo_points)
+        return next((each for each in points if self.restorer.changes(present, each)), None)
 
     def _importer(self, goal: str, snapshot: Snapshot) -> Importer:
         return Importer(self._workspace, self._store, _key(goal), snapshot)
 
-    def _restore(self, goal: str, record: Record, present: Snapshot, tree: str) -> tuple[str, ...]:
+    def _restore(self, goal: str, record: Record, now: Snapshot, to: Snapshot) -> tuple[str, ...]:
         records.save(self._records / _key(goal), record)  # before any file changes
-        omitted = self._left_out(record, record.with_tree(tree))
-        differences = self._store.differences(present.tree, tree)
-        left_alone = restore_files(self._workspace, differences, omitted, self._store.reader())
-        return tuple(map(shown, left_alone))
+        omitted = {os.fsdecode(path) for path in record.omitted.get(to.tree, ())}
+        return self.restorer.restore(now, to, omitted=omitted)
 
     def _left_out(self, record: Record, snapshots: list[Snapshot]) -> set[str]:
         paths = {os.fsdecode(path) for path in record.omitted.get(snapshots[0].tree, ())}
@@ -289,20 +326,22 @@ class Snapshots:
             record = self._load(goal)
             yield record
             records.save(self._records / _key(goal), record)
-            self._prune(sparing=_key(goal))
+            self._prune(self._records / _key(goal))
 
-    def _prune(self, sparing: str) -> None:
-        files = list(self._records.iterdir())
+    def _prune(self, sparing: Path) -> None:
+        """Drops the oldest records of the goals or of the sessions, whichever `sparing` is of."""
+        files = list(sparing.parent.iterdir())
         if len(files) <= 2 * KEPT_GOALS:
             return
-        files.sort(key=lambda file: (file.name == sparing, file.stat().st_mtime_ns), reverse=True)
+        files.sort(key=lambda file: (file == sparing, file.stat().st_mtime_ns), reverse=True)
         for file in files[KEPT_GOALS:]:
-            self._drop(file.name)
-        self._store.release_all_but({file.name for file in files[:KEPT_GOALS]})
+            self._drop(file)
+        kept = (*self._records.glob("*"), *self._sessions.glob("*"))
+        self._store.release_all_but({file.name for file in kept})
 
-    def _drop(self, key: str) -> None:
-        for folder in (self._records, self._folder / "moves"):
-            (folder / key).unlink(missing_ok=True)
+    def _drop(self, record: Path) -> None:
+        for file in (record, self._folder / "moves" / record.name):
+            file.unlink(missing_ok=True)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -318,5 +357,6 @@ def _key(goal: str) -> str:
     return hashlib.sha256(goal.encode(errors="replace")).hexdigest()[:24]
 
 
-def _next_undo_point(record: Record, present: Snapshot) -> Snapshot | None:
-    return next((each for each in reversed(record.undo_points) if each.tree != present.tree), None)
+def _other_undo_points(record: Record, *these: Snapshot) -> list[Snapshot]:
+    states = [(each.tree, each.backup) for each in these]
+    return [each for each in record.undo_points if (each.tree, each.backup) not in states]

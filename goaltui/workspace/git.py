@@ -102,6 +102,16 @@ def ask(workspace: Path, *arguments: str) -> str:
     return ""
 
 
+def run_in_repository(workspace: Path, *arguments: str, feed: bytes = b"") -> bytes:
+    """Runs git at the top of the user's repository, with no hooks. Raises GitError if it fails."""
+    top = repository.top if (repository := find_repository(workspace)) else workspace
+    with start_in_repository(top, "-c", f"core.hooksPath={os.devnull}", *arguments) as process:
+        output, _ = process.communicate(feed)
+    if process.returncode:
+        raise GitError(f"git {arguments[0]} failed")
+    return output
+
+
 def start_in_repository(workspace: Path, *arguments: str) -> subprocess.Popen[bytes]:
     if (repository := find_repository(workspace)) is None:
         raise GitError(f"{workspace} is not in a git repository")

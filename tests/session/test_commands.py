@@ -40,7 +40,7 @@ async def running(serve, drive):
         ("/accept all", "takes no argument"),
         ("/budget turns", "Use /budget turns 30"),
         ("/budget cost lots", "Cost must be"),
-        ("/diff", "Snapshots belong to a goal"),
+        ("/diff 1", "no goal, and so no turns"),
         ("/draft", "The goal is empty"),
         ("/compact", "nothing to compact"),
         ("/resume nope", "No session of this folder matches"),
@@ -155,19 +155,15 @@ async def test_diff_rewind_and_undo(space, serve, drive):
     session.send("/diff 2")
     await session.see("-one\n  +two")
     session.send("/rewind 3", "/rewind 1")
-    assert (await session.answer("no")).body == "change  a.txt\ndelete  b.txt"
+    assert (await session.answer("no")).body == "change  a.txt\ndelete  b.txt\ndelete  keep.log"
     assert "Give a turn from 0 to 2" in session.cards and space.read("a.txt") == "two\n"
     session.send("/rewind 0")
     await session.answer("yes")
     await session.until(lambda: session.goal.status == "paused" and session.idle)
-    assert (space.read("a.txt"), space.has("b.txt"), space.has("keep.log")) == (
-        "zero\n",
-        False,
-        True,
-    )
+    assert space.read("a.txt") == "zero\n" and not space.has("b.txt") and not space.has("keep.log")
     session.send("/rewind undo")
     await session.answer("yes")
-    await session.see("Put 2 files back as before the last rewind")
+    await session.see("Put 3 files back as before the last rewind")
     assert space.read("a.txt") == "two\n" and space.has("b.txt")
     assert await session.ending(Resume()) == "achieved"
     assert "put the files back" in api.agent[-1].latest

@@ -71,11 +71,13 @@ async def test_a_goal_that_is_sent_back_goes_on_with_the_comment(space, achieved
     assert achieved.goal.subgoals == ("Also «touch more»",) and space.has("more")
 
 
-@pytest.mark.parametrize("command", ["/review", "/commit"])
-async def test_without_a_goal_it_says_so(serve, drive, command):
+@pytest.mark.parametrize(
+    ("command", "said"), [("/diff", "No file changed"), ("/commit", "nothing to")]
+)
+async def test_before_any_change_it_says_so(serve, drive, command, said):
     driver = drive(serve(obedient))
     driver.send(command)
-    await driver.see("This session has no goal.")
+    await driver.see(said)
 
 
 @pytest.mark.parametrize("quoting", ["true", "false"])

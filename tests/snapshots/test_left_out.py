@@ -23,7 +23,7 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def begun(work, snapshots, monkeypatch):
-    monkeypatch.setattr(scan, "_COARSEST_CLOCK_NS", 0)  # so that the quick path is the one tested
+    monkeypatch.setattr(scan, "COARSEST_CLOCK_NS", 0)  # so that the quick path is the one tested
     lay_out(work, FILES)
     snapshots.take("goal", "0")
 

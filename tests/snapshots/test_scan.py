@@ -18,7 +18,7 @@ needs_inotify = pytest.mark.skipif(sys.platform != "linux", reason="needs inotif
 
 @pytest.fixture(autouse=True)
 def begun(work, snapshots, monkeypatch):
-    monkeypatch.setattr(scan, "_COARSEST_CLOCK_NS", 0)
+    monkeypatch.setattr(scan, "COARSEST_CLOCK_NS", 0)
     monkeypatch.setattr(scan, "_UNWATCHED_ENTRIES", -1)
     lay_out(work, {".gitignore": "data/\n*.log\n", "src/a/a": "old", "data/a/a": "old"})
     snapshots.take("goal", "0")

@@ -11,6 +11,8 @@ import pytest
 
 from goaltui.goal.state import FileChange
 from goaltui.snapshots import capture, contents, scan, selection, store
+from goaltui.snapshots.records import Snapshot
+from goaltui.snapshots.restore import Restorer
 from goaltui.snapshots.store import KEPT_GOALS, SnapshotError, Snapshots
 from goaltui.util.paths import workspace_state
 from goaltui.workspace.git import head
@@ -35,7 +37,7 @@ def deny(open_file, path, *arguments, **options):
 
 
 def rewind(snapshots, label="0"):
-    return snapshots.rewind("goal", snapshots.find("goal", label))
+    return snapshots.rewind("goal", snapshots.labelled("goal", label))
 
 
 def test_changes_and_diffs(work, snapshots):
@@ -87,7 +89,7 @@ def test_a_change_that_keeps_size_and_time_is_seen(work, snapshots):
 
 
 def test_unchanged_files_are_not_read_again(work, snapshots, monkeypatch):
-    monkeypatch.setattr(scan, "_COARSEST_CLOCK_NS", 0)
+    monkeypatch.setattr(scan, "COARSEST_CLOCK_NS", 0)
     lay_out(work, {"a": "a", "b": "b"})
     snapshots.take("goal", "0")
     lay_out(work, {"b": "longer"})
@@ -272,19 +274,19 @@ def test_rewind_spares_what_the_target_did_not_hold(work, snapshots):
     (work / "was a file").unlink()
     lay_out(work, {".gitignore": "*.log", "large": "shrunk", "new/x": "", "new/x.log": "log"})
     lay_out(work, {"was a file/x.log": "log"})
-    assert rewind(snapshots) == (".env", "large", "local/a", "was a file")
+    assert rewind(snapshots) == ("large", "was a file")
     assert (work / ".env").read_text() == "secret" and os.listdir(work / "new") == ["x.log"]
 
 
 def test_rewind_spares_a_save_made_while_it_runs(work, snapshots, monkeypatch):
-    def restore_late(*arguments, restore=store.restore_files):
+    def restore_late(*arguments, restore=Restorer.restore, **options):
         lay_out(work, {"a": "mine", "b": "mine"})
-        return restore(*arguments)
+        return restore(*arguments, **options)
 
     lay_out(work, {"a": "0"})
     snapshots.take("goal", "0")
     lay_out(work, {"a": "1", "b": "1"})
-    monkeypatch.setattr(store, "restore_files", restore_late)
+    monkeypatch.setattr(Restorer, "restore", restore_late)
     assert rewind(snapshots) == ("a", "b") and (work / "a").read_text() == "mine"
 
 
@@ -300,7 +302,7 @@ def test_undo_walks_back_through_every_rewind_and_drops_nothing(work, snapshots)
     visited = []
     for _ in range(4):
         reopened = Snapshots(work)
-        announced = reopened.read(reopened.undo_point("goal"), "a").decode()
+        announced = reopened.read(reopened.undo_point("goal").tree, "a").decode()
         assert reopened.undo("goal") == () and (work / "a").read_text() == announced
         visited.append(announced)
     assert visited == ["1", "mine", "mine too", "1"]
@@ -328,7 +330,7 @@ def test_snapshots_of_format_1_still_open(work, snapshots):
     (folder / "listings").unlink()
     lay_out(work, {"a": "now"})
     snapshots = Snapshots(work)
-    assert snapshots.undo_point("goal") == later
+    assert snapshots.undo_point("goal").tree == later
     comparison = since_start(snapshots)
     assert (comparison.changed, comparison.left_out) == (("a", "local"), ())
     assert rewind(snapshots) == ("local",) and (work / "a").read_text() == "start"
@@ -430,7 +432,7 @@ def test_an_unknown_snapshot_is_an_error(snapshots, tree):
     with pytest.raises(SnapshotError):
         snapshots.changes(known, tree)
     with pytest.raises(SnapshotError):
-        snapshots.rewind("goal", tree)
+        snapshots.rewind("goal", Snapshot(tree, ()))
 
 
 @pytest.mark.parametrize("lost", ["git", "goals", "."])
@@ -450,7 +452,8 @@ def test_old_goals_are_pruned(work, snapshots):
     assert snapshots.find("goal 0", "0") is None
     with pytest.raises(SnapshotError):
         snapshots.changes(trees[0], trees[-1])
-    assert snapshots.rewind(f"goal {2 * KEPT_GOALS - 1}", trees[-2]) == ()
+    last = f"goal {2 * KEPT_GOALS - 1}"
+    assert snapshots.rewind(last, snapshots.labelled(last, "0")) == ()
     assert (work / "a").read_text() == f"{2 * KEPT_GOALS - 1}\n"
 
 

@@ -1,6 +1,5 @@
 """Laying out a folder of files, and running file tools in it."""
 
-import math
 import os
 import subprocess
 
@@ -42,13 +41,16 @@ def commit_all(folder):
 class FileTools:
     """The five tools under `ask`, and a user who gives every prompt the same answer.
 
-    Unless the session's start is given, every file counts as older than the session.
+    Unless the original contents are given, every file counts as unchanged since the session began.
     """
 
-    def __init__(self, workspace, answer="deny", started=math.inf, bash=None):
-        seen = SeenFiles(workspace, "session", started)
+    def __init__(self, workspace, answer="deny", originals=None, bash=None):
+        def is_original(path, data):
+            return originals is None or originals.get(path.name) == data
+
+        seen = SeenFiles(workspace, "session", is_original)
         tools = agent_file_tools(workspace, Permissions(workspace, "ask"), seen)
-        tools += [seen.watching(bash)] if bash else []
+        tools += [bash] if bash else []
         self._toolbox = ToolRegistry(tools)
         self._answer = answer
         self.asked = []

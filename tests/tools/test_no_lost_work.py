@@ -1,7 +1,6 @@
 """Interleaves the user's saves with the agent's writes and edits, and with rewinds."""
 
 import random
-import time
 
 import pytest
 
@@ -19,7 +18,6 @@ class Evening:
         self.work = work
         self.random = random.Random(seed)
         lay_out(work, {NAMES[0]: "top\n"})
-        self.started = (work / NAMES[0]).stat().st_ctime
         self.believed = {}  # what the agent thinks each file holds
         self.saved = set()
         self.refusals = self.turns = 0
@@ -27,7 +25,7 @@ class Evening:
         self.snapshots.take("goal", "0")
 
     def open(self):
-        self.tools = FileTools(self.work, started=self.started)
+        self.tools = FileTools(self.work, originals={NAMES[0].rpartition("/")[2]: b"top\n"})
         self.snapshots = Snapshots(self.work)
 
     def text(self, name):
@@ -37,11 +35,9 @@ class Evening:
         return {line for name in NAMES for line in self.text(name).split() if line in self.saved}
 
     async def save(self, name, step):
-        text, now = f"{self.text(name)}user-{step}\n", time.time()
+        text = f"{self.text(name)}user-{step}\n"
         self.saved.add(f"user-{step}")
         lay_out(self.work, {name: text})
-        while (self.work / name).stat().st_ctime <= now:  # file times move in steps
-            lay_out(self.work, {name: text})
 
     async def read(self, name, step):
         if (await self.tools.run("read", file_path=name)).ok:
@@ -69,7 +65,7 @@ class Evening:
         self.open()
 
     async def rewind(self, name, step):
-        target = self.snapshots.find("goal", str(self.random.randint(0, self.turns)))
+        target = self.snapshots.labelled("goal", str(self.random.randint(0, self.turns)))
         assert self.snapshots.rewind("goal", target) == ()
 
     async def undo(self, name, step):

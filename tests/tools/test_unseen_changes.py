@@ -3,12 +3,10 @@
 import os
 import shutil
 import subprocess
-import time
 
 import pytest
 
 from goaltui.sandbox.permissions import Permissions
-from goaltui.tools import seen_files
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.tool import Tool, ToolResult
@@ -30,8 +28,7 @@ def open_session(work):
         return ToolResult("Done.")
 
     bash = Tool("bash", "", {"type": "object"}, run, "command")
-    started = (work / "menu").stat().st_ctime
-    return lambda: FileTools(work, started=started, bash=bash)
+    return lambda: FileTools(work, originals={"menu": b"soup\n"}, bash=bash)
 
 
 @pytest.fixture
@@ -40,10 +37,7 @@ def tools(open_session):
 
 
 def user_saves(work, text, name="menu"):
-    """Saves until the file's time, which moves in steps, is clearly later than anything before."""
-    now = time.time()
-    while not (work / name).exists() or (work / name).stat().st_ctime <= now:
-        lay_out(work, {name: text})
+    lay_out(work, {name: text})
 
 
 async def is_refused(tools, name="menu"):
@@ -93,33 +87,19 @@ async def test_an_edit_keeps_a_newer_save_and_does_not_count_as_reading_it(work,
     assert (work / "menu").read_text() == "stew\nsalad\n"
 
 
-async def test_the_agents_own_quick_commands_cause_no_refusal(work, tools):
-    await tools.text("read", file_path="menu")
-    await tools.text("bash", command="echo stew >> ./menu; mkdir new; cd new; echo x > file")
-    assert not await is_refused(tools) and not await is_refused(tools, "new/file")
-
-
 @pytest.mark.parametrize("was_read", [True, False])
-async def test_a_command_does_not_cover_up_an_earlier_save(work, tools, was_read):
+@pytest.mark.parametrize("command", ["echo stew >> menu", "sh editor"])
+async def test_a_change_during_any_command_may_be_the_users(work, tools, command, was_read):
+    (work / "editor").write_text("echo salad > menu")
     if was_read:
         await tools.text("read", file_path="menu")
-    user_saves(work, "salad\n")
-    await tools.text("bash", command="echo stew >> menu")
+    await tools.text("bash", command=command)
     assert await is_refused(tools)
 
 
-@pytest.mark.parametrize("command", ["cat menu", "wc menu >/dev/null 2>&1", "date > log; cat menu"])
-async def test_a_save_during_a_command_that_only_reads_the_file_is_kept(work, tools, command):
-    (work / "editor").write_text("echo salad > menu")
-    await tools.text("read", file_path="menu")
-    await tools.text("bash", command=f"sh editor; {command}")
-    assert await is_refused(tools)
-
-
-async def test_a_change_during_a_long_command_may_be_the_users(tools, monkeypatch):
-    monkeypatch.setattr(seen_files, "QUICK_COMMAND_SECONDS", 0)
-    await tools.text("bash", command="echo salad >> menu")
-    assert await is_refused(tools)
+async def test_a_command_that_leaves_the_content_as_it_was_causes_no_refusal(tools):
+    await tools.text("bash", command="cp menu old; mv old menu")
+    assert not await is_refused(tools)
 
 
 async def test_what_was_seen_survives_reopening(work, open_session):

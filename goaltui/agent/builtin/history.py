@@ -1,5 +1,6 @@
 """The built-in agent's view of its conversation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,6 +37,9 @@ class HistoryStore(Protocol):
 
     def note(self, text: str) -> None:
         """Leaves text for the agent's next step."""
+
+    async def before_tools(self, calls: Sequence[ToolUse]) -> None:
+        """Lets the session save the files that the calls could change."""
 
     async def tool_was_used(self, call: ToolUse) -> None:
         """Lets the session add a note, such as the instructions of a folder that is new."""

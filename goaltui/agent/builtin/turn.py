@@ -62,6 +62,7 @@ class Turn:
         self._store.context_measured(reply.usage.prompt + reply.usage.output, window)
         # A quarter of the conversation's size, which matters only in a small window.
         self._longest_result = await self._token_limit() * BYTES_PER_TOKEN // 4
+        await self._store.before_tools(calls)
         return reply, calls
 
     async def add_result(self, call: ToolUse, result: ToolResult) -> None:

@@ -1,11 +1,10 @@
-"""/diff and /rewind."""
+"""/diff, /rewind, /undo and /redo."""
 
 import re
 
 from goaltui.goal import events
 from goaltui.goal.state import Goal
 from goaltui.protocol import DiffShown, Noticed
-from goaltui.session.commands.goal import NO_GOAL
 from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.jobs.rewind import UNDO
 from goaltui.session.session import Session
@@ -22,12 +21,12 @@ async def diff(session: Session, argument: str) -> None:
     async def show() -> None:
         if diffs := await goal_diffs(session, turn):
             text = clip("\n".join(part.rstrip("\n") for part in diffs.values()), DIFF_CHARACTERS)
-            session.emit(DiffShown(f"{count(len(diffs), 'file')} changed {_when(turn)}", text))
+            session.emit(DiffShown(f"{count(len(diffs), 'file')} changed {when}", text))
         else:
-            session.emit(Noticed(f"No file changed {_when(turn)}."))
+            session.emit(Noticed(f"No file changed {when}."))
 
-    goal = _any_goal(session)
-    turn = _turn(argument, goal, first=1) if argument else None
+    turn = _turn(argument, _any_goal(session), first=1) if argument else None
+    when = _when(turn) if session.goal else "in this session"
     session.background.start(show(), "comparing snapshots")
 
 
@@ -40,9 +39,20 @@ async def rewind(session: Session, argument: str) -> None:
     session.dispatch(events.JobWanted(events.Rewind(goal, label)))
 
 
+async def undo(session: Session, _: str, redo: bool = False) -> None:
+    job = session.job
+    if not (job and (job.stopping or isinstance(job.kind, events.Undo))):  # it may be typed twice
+        session.interrupt("user")
+    session.dispatch(events.JobWanted(events.Undo(redo)))
+
+
+async def redo(session: Session, argument: str) -> None:
+    await undo(session, argument, redo=True)
+
+
 def _any_goal(session: Session) -> Goal:
     if session.goal is None:
-        raise UserError(f"Snapshots belong to a goal. {NO_GOAL}")
+        raise UserError("This session has no goal, and so no turns. /undo takes back a message.")
     return session.goal
 
 
@@ -58,8 +68,10 @@ def _turn(argument: str, goal: Goal, first: int) -> int:
 async def goal_diffs(
     session: Session, turn: int | None = None, limit: int = FILE_CHARACTERS
 ) -> dict[str, str]:
-    """Returns each changed path's unified diff, for the whole goal or for one turn."""
-    goal, files = _any_goal(session), session.files
+    """Returns each changed path's unified diff, for the goal, a turn, or else the chat."""
+    if (goal := session.goal) is None:
+        return await abandonable(session.undo.steps.diffs, limit)
+    files = session.files
     end = await _last_snapshot(session, goal)
     if not (before := await files.find(goal, str(turn - 1) if turn else BASELINE)):
         raise UserError(f"There is no snapshot to show what changed {_when(turn)}.")

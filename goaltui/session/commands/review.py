@@ -14,6 +14,7 @@ from goaltui.session.commands.moved_files import with_moves
 from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
+from goaltui.util.secrets import redact
 from goaltui.util.threads import abandonable, to_the_end
 
 FILE_CHARACTERS = 1_000_000  # of one file's diff
@@ -23,26 +24,32 @@ _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 
 async def review(session: Session, _: str) -> None:
     async def show() -> None:
-        session.emit(review_of(None, goal, await goal_diffs(session, limit=FILE_CHARACTERS)))
+        if not (diffs := await goal_diffs(session, limit=FILE_CHARACTERS)) and not goal.id:
+            raise UserError("This session has changed no file. /queue opens the queued goals.")
+        session.emit(review_of(None, goal, diffs))
 
-    goal = _goal(session, "/queue opens the board, where queued goals are reviewed.")
+    goal = session.goal or Goal("", "What this session's messages changed", status="paused")
     session.background.start(show(), "comparing snapshots")
 
 
 async def commit(session: Session, subject: str) -> None:
-    """Commits the goal's files alone, with its receipt as the message."""
+    """Commits the goal's files alone, with its receipt as the message, or else the chat's."""
     from goaltui.backlog.commits import commit_files, commit_message
 
     async def run() -> None:
         if not (paths := list(await goal_diffs(session))):
-            raise UserError("There is nothing to commit: the goal has changed no file.")
-        first_line, _, body = commit_message(goal).partition("\n\n")
-        first_line, caveat = subject or first_line, await _changed_since_proof(session, goal, paths)
+            raise UserError("There is nothing to commit: the agent has changed no file.")
+        if goal:
+            first_line, _, body = commit_message(goal).partition("\n\n")
+            caveat = await _changed_since_proof(session, goal, paths)
+        else:
+            first_line, body, caveat = redact(await abandonable(session.undo.steps.title)), "", ""
+        first_line = subject or first_line
         message = "\n\n".join(filter(None, (first_line, caveat, body)))
         short_hash = await to_the_end(commit_files, session.workspace, paths, message)
         session.emit(Noticed(f"{first_line}\n{caveat}".strip(), title=f"Committed as {short_hash}"))
 
-    goal = _goal(session, "Use !git commit for other changes.")
+    goal = session.goal
     if session.is_pursuing:
         raise UserError("The goal is still running. Pause it, or wait until it is achieved.")
     session.background.start(run(), "committing")
@@ -61,9 +68,10 @@ async def _changed_since_proof(session: Session, goal: Goal, paths: list[str]) -
 
 
 async def act_on_own_goal(session: Session, action: Action, comment: str) -> None:
-    goal = _goal(session, "")
     if action == "commit":
         await commit(session, "")
+    elif (goal := session.goal) is None:
+        raise UserError(goal_commands.NO_GOAL)
     elif action == "accept" and goal.status == "achieved":
         session.emit(Noticed("The changes stay in your files. /commit commits them."))
     elif action == "accept":
@@ -123,9 +131,3 @@ def _change(path: str, diff: str) -> FileChange:
     if "\nnew file mode " in header or "\ndeleted file mode " in header:
         status = "added" if "\nnew file mode " in header else "deleted"
     return FileChange(path, status, hunks.count("\n+"), hunks.count("\n-"))
-
-
-def _goal(session: Session, hint: str) -> Goal:
-    if session.goal is None:
-        raise UserError(f"This session has no goal. {hint}".strip())
-    return session.goal

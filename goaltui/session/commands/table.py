@@ -62,12 +62,16 @@ TABLE = (
         "budget", "[turns N] [cost USD] [time 90m]", "Show or change the budgets", budget.budget
     ),
     SlashCommand("accept", "", "Accept the flagged test changes and objections", goal.accept),
-    SlashCommand("diff", "[TURN]", "Show what the goal, or one turn, changed", changes.diff),
+    SlashCommand(
+        "diff", "[TURN]", "Show what the goal, one turn or the chat changed", changes.diff
+    ),
     SlashCommand(
         "rewind", "TURN | undo", "Put the files back as they were after a turn", changes.rewind
     ),
-    SlashCommand("review", "", "Review the goal's receipt and changes", review.review),
-    SlashCommand("commit", "[MESSAGE]", "Commit the goal's changed files", review.commit),
+    SlashCommand("undo", "", "Put back the files that the last message changed", changes.undo),
+    SlashCommand("redo", "", "Reverse the last /undo", changes.redo),
+    SlashCommand("review", "", "Review the receipt and the changes", review.review),
+    SlashCommand("commit", "[MESSAGE]", "Commit the files that the agent changed", review.commit),
     SlashCommand("queue", "[TEXT]", "Add a goal to the backlog, or open the board", queue.queue),
     SlashCommand("plan", "TEXT | FILE | #ISSUE", "Turn notes or issues into goals", queue.plan),
     SlashCommand("pantheon:init", "[--share]", "Create Hermes's folder", hermes.init),

@@ -1,45 +1,50 @@
-"""The job for /rewind: list what would change, ask, save the present, and put the files back."""
+"""The jobs for /rewind, /undo and /redo. Each saves the present before it puts files back."""
+
+from collections.abc import Sequence
 
 from goaltui.agent import prompts
 from goaltui.goal import events
 from goaltui.goal.state import FileChange, Goal
 from goaltui.protocol import Noticed
-from goaltui.session.file_history import PRESENT
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.questions import yes_or_no
 from goaltui.session.session import Session
+from goaltui.snapshots.changes import summarize
 from goaltui.snapshots.store import BASELINE
 from goaltui.util.errors import UserError
-from goaltui.util.text import count
+from goaltui.util.text import clip, count
 from goaltui.util.threads import abandonable, to_the_end
 
 UNDO = "undo"
 _MOMENTS = {BASELINE: "at the goal's start", UNDO: "before the last rewind"}
 _VERBS = {"added": "restore", "modified": "change ", "deleted": "delete "}
+_LISTED_CHARACTERS = 20_000
+_NOTHING_TO_UNDO = "No message of this session has changed a file. /resume opens earlier sessions."
 
 
 async def rewind(session: Session, channel: JobChannel, goal: Goal, label: str) -> None:
     moment = _MOMENTS.get(label, f"after turn {label}")
     channel.busy("rewinding")
+    await session.undo.finish()
     await session.files.exclude_outside_commits(goal)
     if label == UNDO:
         target = await abandonable(session.snapshots.undo_point, goal.id)
     else:
-        target = await session.files.find(goal, label)
+        target = await abandonable(session.snapshots.labelled, goal.id, label)
     if target is None:
         raise UserError(f"There is no snapshot of the files {moment}.")
     approved: tuple[FileChange, ...] = ()
     while True:  # if files change while the question is open, it is asked again
-        present = await session.files.take(goal, PRESENT)
-        changes = await abandonable(session.snapshots.changes, present, target)
+        changes = await abandonable(session.snapshots.rewind_changes, goal.id, target)
         if not changes:
             session.emit(Noticed(f"The files are already as they were {moment}."))
             return
         if changes == approved:
             break
-        listing = "\n".join(f"{_VERBS[change.status]} {change.path}" for change in changes)
         title = f"Put {count(len(changes), 'file')} back as {moment}?"
-        question = yes_or_no(title, listing, "Rewind", "Cancel", "/rewind undo reverses this.")
+        question = yes_or_no(
+            title, _listed(changes), "Rewind", "Cancel", "/rewind undo reverses this."
+        )
         if (await channel.ask_user(question)).choice != "yes":
             return
         approved = changes
@@ -54,3 +59,43 @@ async def rewind(session: Session, channel: JobChannel, goal: Goal, label: str) 
         session.emit(Noticed("\n".join(left), "warning", "These files could not be restored"))
     if session.goal and session.goal.id == goal.id:
         session.dispatch(events.Rewound())
+
+
+async def undo(session: Session, channel: JobChannel, redo: bool) -> None:
+    """Puts back what the last step changed. It asks only if a later change would be replaced."""
+    channel.busy("putting files back")
+    await session.undo.finish()
+    steps, reverse = session.undo.steps, "/undo" if redo else "/redo"
+    while True:  # if files change while the question is open, it is asked again
+        if (plan := await abandonable(steps.plan, redo)) is None:
+            raise UserError("There is no /undo to reverse." if redo else _NOTHING_TO_UNDO)
+        if plan.overwritten:
+            title = f"Replace the later changes to {count(len(plan.overwritten), 'file')}?"
+            body = clip("\n".join(plan.overwritten), _LISTED_CHARACTERS)
+            question = yes_or_no(title, body, "Replace them", "Cancel", f"{reverse} reverses this.")
+            if (await channel.ask_user(question)).choice != "yes":
+                return
+        if (left := await to_the_end(steps.carry_out, plan, redo)) is not None:
+            break
+    step, moment = plan.step, f"{'after' if redo else 'before'} “{plan.step.title}”"
+    if not plan.changes:
+        session.emit(Noticed(f"The files are already as they were {moment}."))
+        return
+    done = [change for change in plan.changes if change.path not in left]
+    session.note(prompts.rewound(moment, [change.path for change in done]))
+    commits = "" if step.head == session.snapshots.head() else " Commits and branches stay."
+    title = f"Put {count(len(done), 'file')} back as {moment}"
+    session.emit(Noticed(f"{_listed(done)}\n{reverse} reverses this.{commits}", title=title))
+    restorer = session.snapshots.restorer
+    unsaved = await abandonable(restorer.unsaved_changes, step.before, step.after or step.before)
+    if lines := [*left, *(() if redo else summarize(unsaved))]:
+        session.emit(Noticed(clip("\n".join(lines), _LISTED_CHARACTERS), "warning", "Not put back"))
+    if session.goal and session.goal.id == step.goal:
+        session.dispatch(events.Rewound())
+    else:
+        session.recheck_if_achieved()
+
+
+def _listed(changes: Sequence[FileChange]) -> str:
+    lines = (f"{_VERBS[change.status]} {change.path}" for change in changes)
+    return clip("\n".join(lines), _LISTED_CHARACTERS)

@@ -25,6 +25,7 @@ async def chat(session: Session, channel: JobChannel) -> None:
     session.note(await situation.describe(session))
     session.deliver(prompts.GOAL_PAUSED if session.unfinished_goal else "")
     await _take_turn(session, channel, for_goal=False)
+    await session.undo.finish()
 
 
 async def compact(session: Session, channel: JobChannel) -> None:

@@ -107,7 +107,9 @@ def summary_card(goal: Goal) -> cards.Card:
     findings = goal.review.findings if goal.review else ()
     checks = goal.checks or tuple(filter(None, [goal.found_check]))
     event: protocol.CardEvent = protocol.GoalSet(goal.text, goal.subgoals, checks)
-    if goal.status == "achieved":
+    if not goal.id:  # it stands for plain chat
+        event = protocol.Noticed("Nothing was proved. /undo takes a message back.", title="Chat")
+    elif goal.status == "achieved":
         event = protocol.GoalAchieved(goal)
     elif goal.reason:
         event = protocol.GoalPaused(goal.reason, goal.detail or "It is not proved yet.", findings)

@@ -250,7 +250,8 @@ class BacklogView(Widget):
             hints += [Hint("Tab", "next", 4)]
         elif review and not review.goal_id:
             status = review.goal.status
-            self._review_view.show_state(((STATES[status], f"bold {COLOURS[status]}"),))
+            state = STATES[status] if review.goal.id else ""
+            self._review_view.show_state(((state, f"bold {COLOURS[status]}"),))
         if review:
             hints += self._review_view.hints()
         else:
@@ -269,6 +270,8 @@ def _opening_hints(row: BoardRow | None) -> list[Hint]:
 def _own_actions(goal: Goal) -> list[Hint]:
     """Returns the keys that act on the goal of the user's own session."""
     send_back, commit = Hint("b", "send back", 7), Hint("c", "commit", 8)
+    if not goal.id:
+        return [commit]
     if goal.reason == "needs_review":
         return [Hint("a", "accept what is flagged", 8), send_back]
     return [commit, Hint("a", "accept", 6), send_back] if goal.status == "achieved" else [send_back]

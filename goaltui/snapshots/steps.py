@@ -1,0 +1,95 @@
+"""A session's steps that /undo can take back: each message, or run of a goal, that changed files.
+
+Every method blocks.
+"""
+
+from dataclasses import dataclass, replace
+
+from goaltui.goal.state import FileChange
+from goaltui.snapshots.git_state import STASH
+from goaltui.snapshots.records import Snapshot, Step
+from goaltui.snapshots.store import Snapshots
+
+KEPT_STEPS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    step: Step
+    changes: tuple[FileChange, ...]
+    overwritten: tuple[str, ...]  # those of them that have changed since the step
+
+
+class Steps:
+    def __init__(self, snapshots: Snapshots, session: str) -> None:
+        self._snapshots = snapshots
+        self._session = session
+
+    def begin(self, title: str, goal: str | None, baseline: Snapshot | None) -> Step:
+        """Saves the files as they are before the step. A goal's step follows its baseline."""
+        with self._snapshots.changing_steps(self._session) as record:
+            before = self._snapshots.capture(self._session, baseline, quick=True)
+            step = Step(title, goal, before, head=self._snapshots.head())
+            record.origin = record.origin or baseline or before
+            record.done = [*record.done, step][-KEPT_STEPS:]
+            return step
+
+    def finish(self, baseline: Snapshot | None) -> Step:
+        """Notes what the step has changed. One that changed nothing is forgotten."""
+        with self._snapshots.changing_steps(self._session) as record:
+            step = record.done.pop()
+            after = self._snapshots.capture(self._session, baseline or step.before, quick=True)
+            changes = self._snapshots.restorer.changes(after, step.before)
+            step = replace(step, after=after, paths=tuple(each.path for each in changes))
+            record.done += [step] * bool(changes)
+            return step
+
+    def plan(self, redo: bool) -> Plan | None:
+        """Returns what undoing the latest step would do, or with `redo` reversing the last undo."""
+        with self._snapshots.changing_steps(self._session) as record:
+            if not (steps := record.undone if redo else record.done):
+                return None
+            return self._plan(steps[-1], self._snapshots.capture(self._session, steps[-1].before))
+
+    def carry_out(self, plan: Plan, redo: bool) -> tuple[str, ...] | None:
+        """Returns the paths left alone, or None if the files changed and the plan is outdated."""
+        with self._snapshots.changing_steps(self._session) as record:
+            present = self._snapshots.capture(self._session, plan.step.before)
+            if self._plan(plan.step, present) != plan:
+                return None
+            paths = tuple(each.path for each in plan.changes)
+            # The way back is saved before any file changes.
+            reverse = replace(plan.step, before=present, after=plan.step.before, paths=paths)
+            (record.done if redo else record.undone).extend([reverse] * bool(paths))
+        left_alone = self._snapshots.restorer.restore(present, plan.step.before, only=set(paths))
+        with self._snapshots.changing_steps(self._session) as record:
+            (record.undone if redo else record.done).pop()
+        return left_alone
+
+    def diffs(self, limit: int) -> dict[str, str]:
+        """Returns the diff, since the first step, of each file that a step has changed."""
+        with self._snapshots.changing_steps(self._session) as record:
+            if not (steps := record.done):
+                return {}
+            now = self._snapshots.capture(self._session, steps[0].before).tree
+        ends = ((step.before.tree, step.after.tree if step.after else now) for step in steps)
+        paths = {change.path for pair in ends for change in self._snapshots.changes(*pair)}
+        diffs = self._snapshots.diffs(steps[0].before.tree, now, limit)
+        return {path: diff for path, diff in diffs.items() if path in paths}
+
+    def title(self) -> str:
+        """Returns the title of the first step since the user's latest commit."""
+        steps, head = self._snapshots.steps(self._session).done, self._snapshots.head()
+        titles = [step.title for step in steps if step.head == head] or [s.title for s in steps]
+        return titles[0] if titles else ""
+
+    def _plan(self, step: Step, present: Snapshot) -> Plan:
+        restorer = self._snapshots.restorer
+        changes = restorer.changes(present, step.before)
+        later = {each.path for each in changes}  # after a crash, any change may be a later one
+        if step.after:
+            paths = set(step.paths)
+            changes = tuple(each for each in changes if each.path in paths)
+            later = {each.path for each in restorer.changes(present, step.after)}
+        lost = (each.path for each in changes if each.path in later and each.path != STASH)
+        return Plan(step, changes, tuple(lost))

@@ -1,0 +1,148 @@
+"""Whatever the agent does to the user's files can be undone, after a message or a goal."""
+
+import json
+import stat
+
+import pytest
+
+from goaltui.protocol import DiffShown, Noticed
+from goaltui.protocol.board import ReviewOpened
+from goaltui.snapshots import backups
+from goaltui.util.paths import workspace_state
+from tests.support.strict_api import call, say, verdict
+
+WRECK = "git reset -q --hard; git clean -fdxq -e .pantheon; git stash clear; git gc -q --prune=now"
+RECORDS = "three years of records"
+
+
+def obedient(request):
+    """An agent that runs the command between backticks in the latest message."""
+    if request.is_judge:
+        return verdict("done")
+    if request.results or "``" not in request.latest or "The user put" in request.latest:
+        return say("Done.")
+    return call("bash", command=request.latest.split("``")[1])
+
+
+@pytest.fixture
+def api(space, serve):
+    space.write(".gitignore", ".env\n*.db\ndata/\nnode_modules/\n")
+    space.write("notes", "committed\n")
+    space.commit_all()
+    space.write("notes", "stashed\n")
+    space.git("stash", "push", "-qm", "an idea")
+    space.write("notes", "staged\n")
+    space.git("add", "notes")
+    for name in ("notes", "draft", ".env", "data/deep/rows.csv", "data/node_modules/a.js"):
+        space.write(name, f"my {name}\n")
+    space.write("dev.db", RECORDS)
+    (space.path / ".env").chmod(0o600)
+    return serve(obedient)
+
+
+def users_work(space):
+    names = ("notes", "draft", ".env", "dev.db", "data/deep/rows.csv")
+    files = [space.has(name) and space.read(name) for name in names]
+    stash = space.git("stash", "list", "-p")
+    return files, stash, space.git("diff", "--cached")
+
+
+async def run(session, command):
+    """Returns the notices that the command gave."""
+    before = len(session.of(Noticed))
+    session.send(command)
+    await session.until(lambda: session.of(Noticed)[before:] and not session.status.busy)
+    return "\n".join(f"{each.title} {each.text}" for each in session.of(Noticed)[before:])
+
+
+@pytest.mark.parametrize("way", ["chat", "reopened", "goal", "rewind"])
+async def test_uncommitted_work_ignored_files_and_the_stash_come_back(space, api, drive, way):
+    mine, session = users_work(space), drive(api)
+    if way in ("goal", "rewind"):
+        assert await session.ending(f"/goal ``{WRECK}``") == "achieved"
+    else:
+        await session.chat(f"``{WRECK}``")
+    assert users_work(space) == (["committed\n", False, False, False, False], "", "")
+    if way == "reopened":
+        await session.close()
+        session = drive(api, reopen=True)
+    if way == "rewind":
+        session.send("/rewind 0")
+        assert "restore dev.db" in (await session.answer("yes")).body
+        await session.see("/rewind undo reverses")
+    else:
+        assert "Not put back deleted data/node_modules/a.js" in await run(session, "/undo")
+    assert users_work(space) == mine
+    assert stat.S_IMODE((space.path / ".env").stat().st_mode) == 0o600
+    assert not any(RECORDS in json.dumps(request.body) for request in api.requests)
+
+
+async def test_undo_goes_further_back_spares_other_files_and_can_be_reversed(space, api, drive):
+    session = drive(api)
+    for message in ("``echo 1 > a; echo 1 > a.db``", "``echo 2 > a``", "``true``", "Thanks"):
+        await session.chat(message)
+    space.write("notes", "newer\n")
+    await run(session, "/undo")
+    assert space.read("a") == "1\n"
+    await run(session, "/undo")
+    assert not space.has("a") and not space.has("a.db") and space.read("notes") == "newer\n"
+    assert "No message of this session" in await run(session, "/undo")
+    await run(session, "/redo")
+    await run(session, "/redo")
+    assert (space.read("a"), space.read("a.db")) == ("2\n", "1\n")
+    await session.chat("Well?")
+    assert "The user put the files back" in api.requests[-1].latest
+
+
+async def test_undo_asks_before_it_replaces_a_later_change_and_keeps_it(space, api, drive):
+    session = drive(api)
+    await session.chat("``echo agent > dev.db``")
+    space.write("dev.db", "later")
+    session.send("/undo")
+    assert (await session.answer("no")).body == "dev.db" and space.read("dev.db") == "later"
+    session.send("/undo")
+    await session.answer("yes")
+    await session.see("Put 1 file back")
+    assert space.read("dev.db") == RECORDS
+    await run(session, "/redo")
+    assert space.read("dev.db") == "later"
+
+
+async def test_a_message_that_changes_nothing_saves_nothing(space, api, drive):
+    await drive(api).chat("What is this project?")
+    assert not (workspace_state(space.path) / "snapshots").exists()
+
+
+async def test_diff_review_and_commit_need_no_goal_and_hold_no_ignored_file(space, api, drive):
+    session = drive(api)
+    await session.chat("Add a file: ``echo new > a; rm .gitignore; echo x >> .env``")
+    space.write("draft", "mine alone\n")
+    await session.chat("``echo y >> .env; git add -f dev.db``")
+    session.send("/diff", "/review")
+    await session.until(lambda: session.of(DiffShown) and session.of(ReviewOpened))
+    assert session.of(DiffShown)[0].title == "2 files changed in this session"
+    assert [file.change.path for file in session.of(ReviewOpened)[0].files] == [".gitignore", "a"]
+    await run(session, "/commit")
+    subject, _, *names = space.git("show", "--name-only", "--format=%s").splitlines()
+    assert subject.startswith("Add a file") and names == [".gitignore", "a"]
+
+
+async def test_a_blind_write_is_refused_only_if_the_content_has_changed(space, serve, drive):
+    space.write("same", "old")
+    space.write("saved", "old")
+    touch = call("bash", command="cp same s; mv s same; echo mine > saved")
+    writes = [call("write", file_path=name, content="new") for name in ("same", "saved")]
+    await drive(serve([touch, *writes, say("Done.")])).chat("Go")
+    assert (space.read("same"), space.read("saved")) == ("new", "mine\n")
+
+
+async def test_a_full_disk_stops_the_agent_before_it_changes_anything(
+    space, api, drive, monkeypatch
+):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(backups, "_store", full)
+    session = drive(api)
+    await session.chat("``rm dev.db``")
+    assert space.has("dev.db") and "too full" in session.cards
