@@ -21,6 +21,7 @@ MOST_PARTS = 6  # projects one folder down
 _READ_BYTES = 2**18
 
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_NODE_SCRIPTS = ("tests-only", "test", "test:run", "test:unit", "unit")
 _NODE_RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
 _COMMAND_BY_FILE = {
     "go.mod": "go test ./...",
@@ -169,10 +170,12 @@ class _Project:
 
     def _node(self) -> Iterator[str]:
         manager = next((name for lock, name in _NODE_LOCKS.items() if lock in self.names), "npm")
-        for script in filter(self._is_test_script, ("test", "test:unit", "test:run", "unit")):
+        for script in filter(self._is_test_script, _NODE_SCRIPTS):
             program = manager if shutil.which(manager) else "npm"
             is_short = script == "test" and program != "bun"
-            yield f"{program} test" if is_short else f"{program} run {script}"
+            # Create React App's script watches for changes unless it is told otherwise.
+            start = "CI=true " if "scripts test" in self._text("package.json") else ""
+            yield start + (f"{program} test" if is_short else f"{program} run {script}")
         for runner, command in _NODE_RUNNERS.items():
             if f'"{runner}"' in self._text("package.json"):
                 yield f"node_modules/.bin/{command}"

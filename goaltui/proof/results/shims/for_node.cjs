@@ -67,10 +67,13 @@ exports.joinTape = (Results) => {
     if (!Record.isOpen) {
       outer = this;
       const record = new Record();
-      let crash;
+      let crash, isIdle;
       process.on("uncaughtExceptionMonitor", (error) => (crash = error));
-      process.on("exit", (code) => {
-        for (const row of rows.values()) row[2] = row[2] || (outer._only ? "skipped" : undefined);
+      process.on("beforeExit", () => (isIdle = true));
+      // Tape's own listener ends the process at once.
+      process.prependListener("exit", (code) => {
+        const unfinished = outer._only ? "skipped" : isIdle ? "failed" : undefined;
+        for (const row of rows.values()) row[2] = row[2] || unfinished;
         end(record, [...rows.values()], "", code, crash);
       });
     }

@@ -40,6 +40,7 @@ function listen(vitest) {
     if (errors.length) record.add("", "Unhandled errors", "failed", errors);
     record.close(reason !== "interrupted");
   };
+  process.on("exit", () => vitest.state.getFiles().length || end()); // Vitest 1 with no file
   vitest.reporters.push({ onFinished: end, onTestRunEnd: end });
 }
 
