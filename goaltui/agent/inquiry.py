@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from goaltui.model.api import Prompt
+from goaltui.model.content import Message, Text
 from goaltui.protocol import Actor
 from goaltui.sandbox.shell import Shell
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.codec import Json
+from goaltui.util.secrets import redact
 
 T = TypeVar("T")
 
@@ -30,6 +32,17 @@ class Inquiry(Generic[T]):
     tool_calls: int
     retry_for: float
     shell: Shell | None = None  # in a throw-away copy; without it, nothing may be run or changed
+
+    def __post_init__(self) -> None:
+        """Masks the prompt here, since the goal and its checks are in it as they were typed."""
+        messages = tuple(
+            Message(
+                message.role,
+                tuple(Text(redact(b.text)) if isinstance(b, Text) else b for b in message.content),
+            )
+            for message in self.prompt.messages
+        )
+        object.__setattr__(self, "prompt", replace(self.prompt, messages=messages))
 
 
 class Unreadable(Exception):

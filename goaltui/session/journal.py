@@ -69,7 +69,7 @@ class Journal:
 
     def append(self, entry: Entry) -> None:
         """Adds a line. If it cannot be written, it waits in memory and `problem` says why."""
-        self._unwritten += redact_json(to_json(entry)) + b"\n"
+        self._unwritten += redact_json(to_json(entry), keep=_commands_in(entry)) + b"\n"
         self._should_write |= isinstance(entry, _USER_INPUT)
         if self._should_write:
             self._flush()
@@ -146,6 +146,13 @@ def check_header(path: Path, line: bytes) -> None:
             f"{path} has format {found}, and this goaltui reads up to {FORMAT}. "
             "It was left untouched: upgrade goaltui to open it."
         )
+
+
+def _commands_in(entry: Entry) -> tuple[str, ...]:
+    """Returns the checks, which must run as they were typed, even if they hold a password."""
+    if isinstance(entry, entries.GoalStored) and entry.goal:
+        return entry.goal.checks
+    return entry.checks if isinstance(entry, entries.UpcomingStored) else ()
 
 
 def _open_locked(path: Path, flags: int) -> int:

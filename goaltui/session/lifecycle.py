@@ -65,7 +65,7 @@ async def _open(launch: Launch, state: SessionState, emit: Emit) -> Session:
         )
         if no_sandbox:
             emit(Noticed(f"{no_sandbox} Each command will ask first.", "warning", "No sandbox"))
-    secrets.remember_env_files(launch.workspace)
+    secrets.remember_env_files(launch.project or launch.workspace)
     return Session(launch, state, model, mode, emit)
 
 

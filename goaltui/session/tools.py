@@ -13,6 +13,7 @@ from goaltui.tools.shell_tools import shell_tools
 from goaltui.tools.tool import Tool, ToolResult
 from goaltui.tools.web.tool import web_fetch_tool
 from goaltui.util.codec import Json
+from goaltui.util.secrets import REDACTED, redact
 
 
 def agent_tools(session: Session) -> list[Tool]:
@@ -42,7 +43,10 @@ def _noting_commits(session: Session, bash: Tool) -> Tool:
     async def run(given: Json, caller: Caller) -> ToolResult:
         if not (goal := session.unfinished_goal):
             return await bash.run(given, caller)
-        with session.snapshots.own_commits(goal.id, given["command"]):
-            return await bash.run(given, caller)
+        command = given["command"]
+        for check in goal.checks if REDACTED in command else ():  # the agent sees it masked
+            command = command.replace(redact(check), check)
+        with session.snapshots.own_commits(goal.id, command):
+            return await bash.run(given | {"command": command}, caller)
 
     return replace(bash, run=run)

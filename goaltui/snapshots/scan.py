@@ -21,6 +21,7 @@ import msgspec
 from goaltui.snapshots.left_out import CACHE, EMPTY_FOLDER, NOT_EXAMINED
 from goaltui.snapshots.selection import Baseline, Selection, Status, Total
 from goaltui.snapshots.watch import FolderWatch
+from goaltui.util.secrets import remember_if_env_file
 from goaltui.workspace import generated
 from goaltui.workspace.files import folders_of
 from goaltui.workspace.ignore import RuleFile, rules_above
@@ -162,6 +163,9 @@ class Scanner:
             names, statuses = self._list(path)
         listing = last if statuses is None else self._listing(folder, names, statuses, last)
         self._found.listings[key] = listing
+        if not status.generated and (b".env" in listing.names or b".dev." in listing.names):
+            for name in names:  # no other walk reaches every folder
+                remember_if_env_file(f"{self._workspace}/{path}{name}")
         self._stored.add(listing.stored_size, listing.kinds.count(_STORED))
         if not (self._essentials_only or self._stored.is_within_limits):
             raise TooLargeError

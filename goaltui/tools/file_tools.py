@@ -26,7 +26,7 @@ from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.tools.writing import Change, changed_file_error, load, plan_edit, plan_write
 from goaltui.util.encoding import fits
 from goaltui.util.errors import ToolError
-from goaltui.util.secrets import remember_env_files
+from goaltui.util.secrets import remember_if_env_file
 from goaltui.util.text import encodable
 from goaltui.util.threads import to_the_end
 from goaltui.workspace.files import as_on_disk, shown_from
@@ -178,8 +178,7 @@ class _Files:
         self, path: Path, name: str, wanted: range, codec: str | None, stop: threading.Event
     ) -> ToolResult:
         data = read_text_start(path, name)
-        if path.name.startswith(".env"):
-            remember_env_files(path.parent)
+        remember_if_env_file(str(path))
         if is_image(data):
             images, description = read_image(path, name)
             return ToolResult(description, images=images)

@@ -113,7 +113,9 @@ class Overview:
         return [row for text in texts for row in self._entry(text, "", mark)]
 
     def _entry(self, text: str, style: str, mark: Span = ("", "")) -> list[Spans]:
-        return paragraph(single_row(text, ENTRY_CHARACTERS), style, self.width, mark)
+        from goaltui.util.secrets import redact  # not needed for the first frame
+
+        return paragraph(single_row(redact(text), ENTRY_CHARACTERS), style, self.width, mark)
 
 
 def _judged(goal: Goal) -> dict[int, bool]:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,13 +14,13 @@ from goaltui.util.text import decode
 
 REDACTED = "[redacted]"
 ENV_FILE_BYTES = 256 * 1024
+SEARCHED_ENTRIES = 1_000  # for env files, before each command; a snapshot finds all the others
+SHORTEST_PASSWORD = 6  # in an env file
 
 _API_PREFIX = "ANTHROPIC_"
 _API_SECRET = re.compile(r"ANTHROPIC_\w*(KEY|TOKEN|SECRET|PASSWORD|HEADERS)")
-_ENV_FILES = (
-    *(".env", ".env.local", ".env.development", ".env.development.local", ".env.staging"),
-    *(".env.production", ".env.production.local", ".envrc", ".dev.vars"),
-)
+_ENV_FILE = re.compile(r"(?!.*\.(example|sample|template|dist)$)(\.env.*|.+\.env|\.dev\.vars.*)")
+_PASSWORD_NAME = re.compile(r"(?i)(\w+_)?(PASS(WORD|WD)?|SECRET)")
 _ENV_LINE = re.compile(
     r"""(?m)^[ \t]*(?:export +)?(?P<start>(?P<name>\w+) *= *(?P<quote>["'])?)"""
     r"(?P<value>(?(quote).*?(?=(?P=quote))|\S+))"
@@ -39,9 +41,17 @@ def redact(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def redact_json(line: bytes) -> bytes:
-    """Masks only the known secrets, so that a made-up token that a model wrote stays as it was."""
-    for secret, mask in _masks():
+def redact_json(line: bytes, keep: Iterable[str] = ()) -> bytes:
+    """Masks only the known secrets, so that a made-up token that a model wrote stays as it was.
+
+    Strings to `keep` decode as they were. They are escaped, so that no search shows the secret.
+    """
+    masks = _masks()
+    for text in keep:
+        if any(secret in text for secret, _ in masks):
+            units = text.encode("utf-16-be", "replace").hex(" ", 2).split()
+            line = line.replace(to_json(text), b'"\\u%b"' % "\\u".join(units).encode())
+    for secret, mask in masks:
         line = line.replace(to_json(secret)[1:-1], to_json(mask)[1:-1])
     return line
 
@@ -63,19 +73,37 @@ def remember(value: str) -> None:
 
 
 def remember_env_files(folder: Path) -> None:
-    """Masks the secrets in the folder's .env files from now on."""
-    for file in filter(os.path.isfile, (folder / name for name in _ENV_FILES)):
-        with suppress(OSError), file.open("rb") as stream:
-            for line in _ENV_LINE.finditer(decode(stream.read(ENV_FILE_BYTES))):
-                _remember_setting(line["start"], line["name"], line["value"])
+    """Masks the secrets in the env files of the folder, and of those nearest below it."""
+    waiting, searched = deque([str(folder)]), 0
+    while waiting and searched < SEARCHED_ENTRIES:
+        with suppress(OSError), os.scandir(waiting.popleft()) as entries:
+            for entry in entries:
+                searched += 1
+                if not entry.is_dir(follow_symlinks=False):
+                    remember_if_env_file(entry.path)
+                elif entry.name not in (".git", ".venv", "node_modules"):
+                    waiting.append(entry.path)
 
 
-def _remember_setting(start: str, name: str, value: str) -> None:
-    for secret in _secrets_in(name, value):
-        if secret_shapes.looks_random(secret):
-            _remembered[secret] = REDACTED
-        else:  # a value such as "development-key" may also be in the source, and is left there
-            _remembered[start + value] = start + value.replace(secret, REDACTED)
+def remember_if_env_file(path: str) -> None:
+    with suppress(OSError):
+        if _ENV_FILE.fullmatch(path.rpartition("/")[2]) and os.path.isfile(path):
+            with open(path, "rb") as stream:
+                _remember_settings(stream.read(ENV_FILE_BYTES))
+
+
+@lru_cache(maxsize=256)
+def _remember_settings(data: bytes) -> None:
+    for line in _ENV_LINE.finditer(decode(data)):
+        start, name, value = line["start"], line["name"], line["value"]
+        found = _secrets_in(name, value)
+        if _PASSWORD_NAME.fullmatch(name) and len(value) >= SHORTEST_PASSWORD and "$" not in value:
+            found = found or [value]
+        for secret in found:
+            if secret_shapes.is_long_enough(secret) and secret_shapes.looks_random(secret):
+                _remembered[secret] = REDACTED
+            else:  # a value such as "development-key" may also be in the source, and stays there
+                _remembered[start + value] = start + value.replace(secret, REDACTED)
 
 
 def _masks() -> tuple[tuple[str, str], ...]:

@@ -162,3 +162,11 @@ def test_which_paths_hold_credentials(home, tmp_path, monkeypatch):
     hidden.append(home / ".config/goaltui/config.toml")  # a launch without the variable reads it
     visible = [home / name for name in (".sshrc", ".claude/skills/a", ".codex/AGENTS.md")]
     assert list(filter(is_credential, hidden + visible)) == hidden
+
+
+def test_a_short_password_is_masked_in_its_own_line_but_not_in_an_example(tmp_path):
+    (tmp_path / ".env").write_text("DB_PASSWORD=hunter2\n")
+    (tmp_path / ".env.example").write_text("DB_PASSWORD=put-it-here\n")
+    remember_env_files(tmp_path)
+    assert redact("DB_PASSWORD=hunter2, hunter2") == "DB_PASSWORD=[redacted], hunter2"
+    assert redact("DB_PASSWORD=put-it-here") == "DB_PASSWORD=put-it-here"

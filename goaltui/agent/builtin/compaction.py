@@ -18,6 +18,7 @@ from goaltui.model.content import (
     without_thinking,
 )
 from goaltui.util.codec import BYTES_PER_TOKEN, to_json
+from goaltui.util.secrets import redact
 from goaltui.util.text import clip
 
 FULL_SHARE = 0.8  # of the window; the rest is for the reply, and in case the estimate is too low
@@ -43,7 +44,7 @@ async def compact(
     summary = "" if overflowed else await _summary_in_place(usual, model)
     summary = summary or await _summary_of_transcript(usual, limit, model) or prompts.NO_SUMMARY
     summary = clip(summary, limit * BYTES_PER_TOKEN // 5)
-    opening = prompts.compacted(summary, history.goal)
+    opening = redact(prompts.compacted(summary, history.goal))
     if recent := _recent(history.messages, min(RECENT_TOKENS, limit // 5)):
         return (user_message(opening), *recent)
     if history.messages[-1].role == "user":  # it is still unanswered, so it must be seen
