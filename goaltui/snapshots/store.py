@@ -22,7 +22,7 @@ from goaltui.snapshots.errors import SnapshotError as SnapshotError
 from goaltui.snapshots.errors import as_snapshot_error
 from goaltui.snapshots.object_store import ObjectStore, TreeEdit, blob_id
 from goaltui.snapshots.outside import History, Move, MoveLog
-from goaltui.snapshots.patches import split_patch
+from goaltui.snapshots.patches import paths_of, split_patch
 from goaltui.snapshots.records import Record, SessionRecord, Snapshot, Start
 from goaltui.snapshots.restore import Restorer
 from goaltui.util.paths import make_private, workspace_state
@@ -152,13 +152,13 @@ class Snapshots:
     def diffs(
         self, before: str, after: str, limit: int, *, whole_functions: bool = False
     ) -> dict[str, str]:
-        """Returns each changed path's unified diff, cut to about `limit` characters."""
-        with as_snapshot_error():
-            paths = comparing.changed_paths(self._store, before, after)
-            options = ["--function-context"] if whole_functions else []
-            with self._store.patch(before, after, *options) as patch:
-                pieces = list(split_patch(patch, limit))
-        return dict(zip(paths, pieces, strict=True))
+        """Returns each changed path's unified diff, cut to about `limit` characters.
+
+        A file that was moved has one diff, under its new path.
+        """
+        options = ["--find-renames", *["--function-context"] * whole_functions]
+        with as_snapshot_error(), self._store.patch(before, after, *options) as patch:
+            return {paths_of(piece)[-1]: piece for piece in split_patch(patch, limit)}
 
     def compare(self, goal: str, before: str, after: str) -> Comparison:
         record = self._load(goal)

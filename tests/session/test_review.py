@@ -4,7 +4,9 @@ from goaltui.goal.state import FileChange, Finding, Goal, Review, Verdict
 from goaltui.protocol import InputReturned
 from goaltui.protocol.board import ActOnGoal, ReviewOpened
 from goaltui.session.commands.review import review_of, split_diff
+from goaltui.workspace.files import shown
 from tests.backlog.user import obedient
+from tests.support.strict_api import call, say
 
 WORK = "Run «echo two >> a.txt; echo 'def test_b(): assert True' > test_b.py»"
 
@@ -93,7 +95,7 @@ def test_gits_diff_is_split_whatever_the_names_and_contents(space, quoting):
     changes = {file.change for file in review_of("1", Goal("g", ""), split_diff(diff)).files}
     assert changes == {
         FileChange("gone", "deleted", 0, 1),
-        *(FileChange(n, "added", 3) for n in names),
+        *(FileChange(shown(n), "added", 3) for n in names),
     }
 
 
@@ -117,14 +119,24 @@ def test_a_moved_file_shows_only_the_lines_that_changed(space):
     space.write("to/far", f"first\n{text('far apart')}last")
     space.write("new", text("new"))
     space.git("add", "-A")
-    diffs = split_diff(space.git("diff", "--cached", "--no-renames") + "\n")
+    diffs = split_diff(space.git("diff", "--cached", "--find-renames") + "\n")
     files = {file.change.path: file for file in review_of("1", Goal("g", ""), diffs).files}
     assert {path: (file.change.added, file.change.removed) for path, file in files.items()} == {
-        **dict.fromkeys(("same", "to/same", "edited"), (0, 0)),
-        **dict.fromkeys(("far apart", "gone"), (0, 3000)),
+        "to/same": (0, 0),
+        "gone": (0, 3000),
         "to/other": (1, 1),
-        "to/far": (3002, 0),
+        "to/far": (2, 0),
         "new": (3000, 0),
     }
-    assert "Moved from edited" in files["to/other"].diff and "+seven" in files["to/other"].diff
-    assert "Moved to to/same" in files["same"].diff
+    assert "rename from edited" in files["to/other"].diff and "+seven" in files["to/other"].diff
+
+
+async def test_a_move_is_one_diff_and_is_committed_whole(space, serve, drive):
+    space.write("a b", "one\ntwo\n")
+    space.commit_all()
+    session = drive(serve([call("bash", command="mv 'a b' 'ç\"'"), say("Done.")]))
+    await session.chat("Move it")
+    session.send("/diff", "/commit")
+    await session.see("Committed as")
+    await session.see("1 file changed")
+    assert space.git("status", "--porcelain") == "" and "rename from a b" in session.cards

@@ -1,6 +1,5 @@
 """/review and /commit, and what the review screen can do with the session's own goal."""
 
-import codecs
 import re
 from collections.abc import Mapping
 from typing import Literal
@@ -10,9 +9,9 @@ from goaltui.protocol import InputReturned, Noticed
 from goaltui.protocol.board import Action, ReviewFile, ReviewOpened
 from goaltui.session.commands import goal as goal_commands
 from goaltui.session.commands.changes import goal_diffs
-from goaltui.session.commands.moved_files import with_moves
 from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.session import Session
+from goaltui.snapshots.patches import paths_of
 from goaltui.util.errors import UserError
 from goaltui.util.secrets import redact
 from goaltui.util.threads import abandonable, to_the_end
@@ -37,7 +36,8 @@ async def commit(session: Session, subject: str) -> None:
     from goaltui.backlog.commits import commit_files, commit_message
 
     async def run() -> None:
-        if not (paths := list(await goal_diffs(session))):
+        diffs = await goal_diffs(session)
+        if not (paths := [path for diff in diffs.values() for path in paths_of(diff)]):
             raise UserError("There is nothing to commit: the agent has changed no file.")
         if goal:
             first_line, _, body = commit_message(goal).partition("\n\n")
@@ -93,27 +93,27 @@ def review_of(goal_id: str | None, goal: Goal, diffs: Mapping[str, str]) -> Revi
     last = goal.review
     findings = (*last.findings, *last.approved, *last.waived, *last.accepted) if last else ()
     flagged = {finding.path for finding in findings}
+
+    def is_test(path: str) -> bool:
+        return path in flagged or layout.is_test_code(path) or layout.in_test_folder(path)
+
     files = [
         ReviewFile(
             _change(path, diff),
             diff,
-            is_test=path in flagged or layout.is_test_code(path) or layout.in_test_folder(path),
+            is_test=any(map(is_test, {path, *paths_of(diff)})),
         )
-        for path, diff in with_moves(diffs).items()
+        for path, diff in diffs.items()
     ]
     files.sort(key=lambda file: _rank(file, file.change.path in flagged))
     return ReviewOpened(goal_id, goal, tuple(files))
 
 
 def split_diff(diff: str) -> dict[str, str]:
-    """Returns each file's part of a diff that git made with --no-renames."""
+    """Returns each file's part of a diff that git made."""
     parts: dict[str, str] = {}
     for part in _FILE_START.split(diff)[1:]:
-        both_names = part.partition("\n")[0].removeprefix("diff --git ")
-        name = both_names[: len(both_names) // 2]
-        if name.startswith('"'):
-            name = codecs.escape_decode(name[1:-1].encode())[0].decode(errors="replace")
-        path = name.removeprefix("a/")
+        path = paths_of(part)[-1]
         parts[path] = parts.get(path, "") + part  # a file that became a link has two parts
     return parts
 

@@ -17,6 +17,7 @@ NEARBY_LINES = 3  # how far from its own position a line's other version is look
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _GIT_HEADER = re.compile(r'diff --git "?a/(.+?)"? "?b/\1"?$')
+_MOVED_TO = re.compile(r'diff --git .*? "?b/(.+?)"?$')
 # For each sign: the style of the text, of its background, and of its changed words.
 _STYLES = {"+": ("good", "on_added", "added_word"), "-": ("bad", "on_removed", "removed_word")}
 
@@ -109,7 +110,7 @@ def _parse(lines: list[str]) -> Iterator[DiffLine]:
                 yield DiffLine(ELISION)
             hunks, named = hunks + 1, False
         elif line.startswith("diff --git "):
-            header = _GIT_HEADER.match(line)
+            header = _GIT_HEADER.match(line) or _MOVED_TO.match(line)
             yield from _heading(header[1] if header else line.removeprefix("diff --git "), index)
             old_left, new_left, hunks, named = 0, 0, 0, True
         elif _starts_file(lines, index):
