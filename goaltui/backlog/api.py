@@ -3,29 +3,37 @@
 The methods block, and any thread may call them. A refusal is a `UserError`.
 """
 
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from goaltui import config, limits
-from goaltui.backlog import adding, transitions
-from goaltui.backlog.commits import commit_message
-from goaltui.backlog.goal_branch import GoalBranch
+from goaltui.backlog import adding, transitions, upkeep
+from goaltui.backlog.chain import Chain
+from goaltui.backlog.elsewhere import has_work
+from goaltui.backlog.goal_branch import KEPT_DAYS, GoalBranch
 from goaltui.backlog.markdown import ListedGoal
-from goaltui.backlog.merge import Merge, MergeResult
+from goaltui.backlog.message import landing_message
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import PROVED, Feedback, Row, Work, storable
 from goaltui.backlog.store import Store
+from goaltui.checkout.fast_forward import recover
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.util import locks
 from goaltui.util.errors import UserError
 from goaltui.util.threads import to_the_end
 
+if TYPE_CHECKING:  # listing the queue does not load the review
+    from goaltui.backlog.merge import Landing, MergeResult
+
+GOAL_VARIABLE = "GOALTUI_GOAL_ID"
 STOP_SECONDS = 30  # for a goal's process to end
 POLL_SECONDS = 0.02
 # With -P, Python imports nothing from the project's folder.
@@ -35,6 +43,7 @@ _START_RUNNER = ("-P", "-m", "goaltui", "queue", "run", "--detach", "--queued-on
 class Backlog:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
+        self._looked_at: object = None  # the branches, when merged work was last looked for
 
     @cached_property
     def project(self) -> Project:
@@ -42,7 +51,7 @@ class Backlog:
 
     @cached_property
     def store(self) -> Store:
-        return Store(self.project.state)
+        return Store(self.project)
 
     def rows(self) -> list[Row]:
         """Returns every goal, oldest first. A queued goal's detail says what it waits for."""
@@ -118,8 +127,7 @@ class Backlog:
 
     def commit_message(self, goal_id: str) -> str:
         """Returns the message that the goal will land with."""
-        work = self.store.work(goal_id)
-        return work.message or commit_message(self.goal(goal_id) or Goal(goal_id, work.text))
+        return landing_message(self.project.git, self.store.work(goal_id))
 
     def set_commit_message(self, goal_id: str, message: str) -> None:
         """An empty message brings goaltui's own back."""
@@ -198,18 +206,48 @@ class Backlog:
             detail = "It had changed nothing."
             if commit := self.checkout(goal_id).discard():
                 branch = self.store.row(goal_id).branch
-                detail = f"To get its work back: git branch {branch} {commit}"
+                detail = (
+                    f"To get its work back within {KEPT_DAYS} days: git branch {branch} {commit}"
+                )
             self.store.apply(goal_id, transitions.drop, detail)
-        return f"Dropped goal {goal_id}. {detail}"
+            self.store.update_work(goal_id, ended=time.time())
+        said = [f"Dropped goal {goal_id}.", *self._release_from(goal_id)]
+        if kept := self.store.row(goal_id).kept:
+            said.append(f"The files that no commit holds are in {kept}.")
+        return " ".join([*said, detail])
 
-    def notice_merged(self) -> list[str]:
-        """Marks the achieved goals whose work has reached their branches. Returns their ids."""
-        git, found = self.project.git, []
-        for row in self.store.rows():
+    def clean_up(self) -> None:
+        upkeep.clean_up(self.project, self.store)
+
+    def kept(self) -> list[str]:
+        """Returns sentences about worktrees that the queue has forgotten."""
+        return upkeep.forgotten(self.project, self.store)
+
+    def notice_merged(self, also: str = "") -> list[str]:
+        """Marks the achieved goals whose work has reached the branch that they were added on.
+
+        Returns their ids. `also` names one more branch to look at.
+        """
+        git, found = self.project.git, list[str]()
+        if not (achieved := [row for row in self.store.rows() if row.status == "achieved"]):
+            return found
+        listed = git.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads")
+        if (looked_at := (listed, achieved, also)) == self._looked_at:
+            return found
+        heads = dict(line.split(" ") for line in listed.splitlines())
+        for row in achieved:
             work = self.store.work(row.id)
-            if row.status == "achieved" and git.contains(work.origin, work.commit):
-                self.store.apply(row.id, transitions.merge, "Merged elsewhere.")
-                found.append(row.id)
+            if heads.get(own := f"refs/heads/{row.branch}", work.commit) != work.commit:
+                work = replace(work, commit=heads[own], pushed="", settled=None)
+            for name in {work.origin, also} & heads.keys() - {own}:
+                if heads[name] != work.base and has_work(git, heads[name], work):
+                    with locks.if_free(self.store.lock_file(row.id)) as free:
+                        if free and self.store.row(row.id).status == "achieved":
+                            checkout = self.checkout(row.id)
+                            checkout.record_merge(heads[name], name.removeprefix("refs/heads/"))
+                            checkout.clear()
+                            found.append(row.id)
+        self._looked_at = looked_at
         return found
 
     async def land(
@@ -219,44 +257,104 @@ class Backlog:
         on_progress: Callable[[str], None] = lambda _: None,
         chosen: Collection[str] = (),
         terminal: bool = False,
-    ) -> dict[str, MergeResult]:
-        """Lands these goals, or with None every achieved one. Returns each goal's result."""
-        wanted = ids or [row.id for row in self.store.rows() if row.status == "achieved"]
-        return {each: await self.merge(each, settings, on_progress, chosen) for each in wanted}
+    ) -> "dict[str, MergeResult]":
+        """Lands these goals, or with None every achieved one. Returns each goal's result.
 
-    async def merge(
-        self,
-        goal_id: str,
-        settings: config.Settings,
-        on_progress: Callable[[str], None] = lambda _: None,
-        chosen: Collection[str] = (),
-    ) -> MergeResult:
-        """Merges an achieved goal into the current branch, if its checks pass on the result.
-
-        The flags that the goal ran with replace `settings`, apart from those named in `chosen`.
+        The flags that a goal ran with replace `settings`, apart from those named in `chosen`.
+        With `terminal`, signing may ask for a passphrase there.
         """
-        self._require_achieved(goal_id)
-        await to_the_end(self._require_other_branch, goal_id)
-        flags = self.flags(goal_id, {})
-        ran_with = config.load(flags)
-        own = {name: getattr(ran_with, name) for name in flags if name not in chosen}
-        async with (
-            locks.waiting_for(self.store.merge_file),
-            locks.waiting_for(self.store.lock_file(goal_id)),
-        ):
-            self._require_achieved(goal_id)  # another process may have merged it meanwhile
-            merge = await to_the_end(Merge, self.project, self.store, goal_id)
-            return await merge.run(replace(settings, **own), on_progress)
+        from goaltui.backlog.merge import MergeResult
+
+        for goal_id in ids or ():
+            self._require_achieved(goal_id)
+            await to_the_end(self._require_other_branch, goal_id)
+        git = self.project.git
+        if (branch := await to_the_end(git.current_branch)) is None:
+            raise UserError("No branch is checked out. Switch to the branch to merge into.")
+        async with locks.waiting_for(self.store.merge_file):
+            if undone := await to_the_end(recover, git):
+                on_progress(undone)
+            results = {
+                each: MergeResult(True, f"Goal {each} was merged already.")
+                for each in await to_the_end(self.notice_merged, branch)
+                if ids is None or each in ids
+            }
+            achieved = (row for row in self.store.rows() if row.status == "achieved")
+            wanted = [each for each in ids or (row.id for row in achieved) if each not in results]
+            if wanted:
+                await to_the_end(self._require_earlier_goals, wanted, ids is not None)
+                async with self._landing(
+                    wanted, settings, on_progress, chosen, terminal
+                ) as landing:
+                    results |= await landing.run(wanted)
+        await to_the_end(self.clean_up)
+        return results
 
     async def final_commit(
         self, goal_id: str, parent: str | None = None, terminal: bool = False
     ) -> str:
-        """Returns one commit with the goal's files and its message. No branch moves."""
-        work, git = self.store.work(goal_id), self.project.git.with_author()
-        if parent and git.changed_paths(parent, work.base):
-            raise UserError(f"Goal {goal_id} did not start from the files of {parent[:12]}.")
-        tree, message = f"{work.commit}^{{tree}}", self.commit_message(goal_id)
-        return git.run("commit-tree", tree, "-p", parent or work.base, feed=message)
+        """Returns the commit that an achieved goal would land as on `parent`. No branch moves."""
+        async with (
+            locks.waiting_for(self.store.merge_file),
+            self._landing([goal_id], config.load({}), lambda _: None, (), terminal) as landing,
+        ):
+            return await landing.commit_alone(goal_id, parent)
+
+    @asynccontextmanager
+    async def _landing(
+        self,
+        ids: Sequence[str],
+        settings: config.Settings,
+        on_progress: Callable[[str], None],
+        chosen: Collection[str],
+        terminal: bool,
+    ) -> "AsyncIterator[Landing]":
+        from goaltui.backlog.merge import Landing
+        from goaltui.backlog.trial import Trials
+
+        def settings_of(goal_id: str) -> config.Settings:
+            ran_with = config.load(flags := self.flags(goal_id, {}))
+            own = {name: getattr(ran_with, name) for name in flags if name not in chosen}
+            return replace(settings, **own)
+
+        async with AsyncExitStack() as stack:
+            for goal_id in dict.fromkeys(ids):
+                await stack.enter_async_context(locks.waiting_for(self.store.lock_file(goal_id)))
+                self._require_achieved(goal_id)  # another process may have changed it meanwhile
+            if GOAL_VARIABLE not in os.environ:  # a check may need it
+                os.environ[GOAL_VARIABLE] = ids[-1]
+                stack.callback(os.environ.pop, GOAL_VARIABLE, None)
+            trials = Trials(self.project, self.store, "merge", settings_of, on_progress)
+            await stack.enter_async_context(trials)
+            yield await to_the_end(Landing, trials, self.store, terminal)
+
+    def _require_earlier_goals(self, ids: list[str], are_named: bool) -> None:
+        chain, current = Chain(self.project.git, self.store, ""), self.project.git.current_branch()
+        for goal_id in ids:
+            if current == f"refs/heads/{chain.rows[goal_id].branch}":
+                self._require_other_branch(goal_id)
+            if are_named and (
+                lacking := [each for each in chain.needs(goal_id) if each not in ids]
+            ):
+                raise UserError(
+                    f"Goal {goal_id} depends on goal {lacking[0]}. Merge that one first."
+                )
+
+    def _release_from(self, dropped: str) -> list[str]:
+        """Goes back to the achieved work of each goal that was paused over the dropped one."""
+        git, said = self.project.git, []
+        for goal_id, work in self.store.works().items():
+            if dropped not in (work.settling or work.feedback).beside or not work.achieved:
+                continue
+            with locks.if_free(self.store.lock_file(goal_id)) as free:
+                chain = Chain(git, self.store, git.commit_of(work.origin) or work.base)
+                achieved = [each for each, row in chain.rows.items() if row.status == "achieved"]
+                is_waiting = free and chain.rows[goal_id].status == "paused"
+                chain.works[goal_id] = replace(work, settled=None)
+                if is_waiting and not chain.with_all(achieved).add(goal_id)[1]:
+                    self.checkout(goal_id).give_up_repair()
+                    said.append(f"Goal {goal_id} was paused over it, and is achieved again.")
+        return said
 
     def _require_achieved(self, goal_id: str) -> None:
         if (status := self.store.row(goal_id).status) != "achieved":
@@ -277,7 +375,8 @@ class Backlog:
         after = row.after
         if not self.store.work(row.id).base:  # it will now start without a dropped goal's work
             after = tuple(other for other in after if self.store.row(other).status != "dropped")
-        self.store.update_work(row.id, feedback=feedback, merge_failure=None)
+        feedback = replace(feedback, refill=True)
+        self.store.update_work(row.id, feedback=feedback, merge_failure=None, repairs=0)
         self.store.apply(row.id, transitions.edit, row.text, after)
         self.store.apply(row.id, transitions.queue)
 

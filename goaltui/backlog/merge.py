@@ -1,27 +1,20 @@
-"""Merges a goal into the user's branch, once its checks have passed on the merged files."""
+"""Lands goals on the user's branch, one commit each, once their checks pass on the result."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from goaltui.backlog import transitions
+from goaltui.backlog.chain import Chain, Link
+from goaltui.backlog.combining import feedback_for
 from goaltui.backlog.goal_branch import GoalBranch
-from goaltui.backlog.project import Project
-from goaltui.backlog.rows import Feedback
+from goaltui.backlog.hooks import Refused, open_hooks, signed_commit
+from goaltui.backlog.message import landing_message
 from goaltui.backlog.store import Store
-from goaltui.checkout.git import GitFailed
-from goaltui.config import Settings
-from goaltui.goal.state import CheckResult
-from goaltui.proof.checks import Checks
-from goaltui.sandbox.choice import sandbox_for_checks
-from goaltui.sandbox.scratch import remove_tree
-from goaltui.sandbox.shell import Shell
-from goaltui.util import paths
+from goaltui.backlog.trial import Failure, Trials
+from goaltui.checkout import merging
+from goaltui.checkout.fast_forward import fast_forward
 from goaltui.util.errors import UserError
-from goaltui.util.text import clip, count, ending, one_line
 from goaltui.util.threads import to_the_end
-
-OUTPUT_CHARACTERS = 2_000
-FILE_NAMES_CHARACTERS = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,156 +23,151 @@ class MergeResult:
     message: str
 
 
-class Merge:
-    """One attempt. The caller holds the goal's lock and the queue's merge lock."""
+class Landing:
+    """One attempt. The caller holds the queue's merge lock, and the lock of each goal."""
 
-    def __init__(self, project: Project, store: Store, goal_id: str) -> None:
-        self._project = project
-        self._git = project.git
+    def __init__(self, trials: Trials, store: Store, terminal: bool) -> None:
+        self._trials = trials
+        self._git = trials.project.git
         self._store = store
-        self._id = goal_id
-        self._checkout = GoalBranch(project, store, goal_id)
-        if (branch := self._git.current_branch()) is None:
-            raise UserError("No branch is checked out. Switch to the branch to merge into.")
-        self._branch = branch.removeprefix("refs/heads/")
-        self._target = self._git.run("rev-parse", "HEAD")
-        self._work = self._checkout.tip()
-        work = store.work(goal_id)
-        self._base, self._folder, self._has_packages = work.base, work.folder, work.has_packages
-        # It may have started from a dropped goal, another branch, or commits that were rebased
-        # since. The review showed none of that work, so the merge must not bring it in.
-        self._own_changes_only = self._git.lacks_work_of(self._target, self._base)
-        # The packages that the goal installed belong to its worktree's path.
-        self._copy = project.worktree(goal_id if self._has_packages else "merge")
-        self._workspace = self._copy.root / self._folder
+        self._terminal = terminal
+        self._ref = self._git.current_branch() or ""
+        self._branch = self._ref.removeprefix("refs/heads/")
+        self._start = self._git.run("rev-parse", "HEAD")
+        self._failures: dict[str, Failure] = {}
+        self._stay: set[str] = set()  # the goals whose failure has nothing to do with other work
 
-    async def run(self, settings: Settings, on_progress: Callable[[str], None]) -> MergeResult:
-        await to_the_end(self._require_earlier_goals)
-        goal, proved = self._store.goal(self._id), self._store.work(self._id).commit
-        checks = goal.checks if goal else ()
+    async def run(self, ids: Sequence[str]) -> dict[str, MergeResult]:
+        for goal_id in ids:
+            await self._review_if_changed(goal_id)
+        empty = await to_the_end(Chain, self._git, self._store, self._start)
+        ids, landed = empty.in_order(ids), None
+        while landed is None:
+            chain = await self._fit(empty, [each for each in ids if each not in self._stay])
+            landed = await self._commit(chain)
+        return await to_the_end(self._move_branch, landed, ids)
+
+    async def commit_alone(self, goal_id: str, parent: str | None) -> str:
+        """Returns the commit that the goal would land as, if `parent` were the user's branch."""
+        await self._review_if_changed(goal_id)
+        parent = parent or self._store.work(goal_id).base
+        empty = await to_the_end(Chain, self._git, self._store, parent)
+        chain, conflicts = await to_the_end(empty.add, goal_id)
+        if conflicts:
+            self._failures.setdefault(goal_id, Failure.conflict(parent[:12], conflicts))
+        elif failure := await self._trials.failure(chain, [goal_id]):
+            self._failures.setdefault(goal_id, failure)
+        if not self._failures and (made := await self._commit(chain)):
+            return made.head
+        failure = self._failures[goal_id]
+        raise UserError(f"Goal {goal_id} {failure.cause}.\n{failure.output}".strip())
+
+    async def _review_if_changed(self, goal_id: str) -> None:
+        work, branch = self._store.work(goal_id), self._checkout(goal_id)
+        if (tip := await to_the_end(branch.tip)) == work.commit:
+            return
+        base = await to_the_end(branch.base_of, tip)
+        empty = await to_the_end(Chain, self._git, self._store, work.base)
+        if failure := await self._trials.review_branch(empty, goal_id, base, tip):
+            cause = f"has changed since it was achieved, and now {failure.cause}"
+            self._failures[goal_id] = replace(failure, cause=cause)
+            self._stay.add(goal_id)
+        else:
+            self._store.update_work(goal_id, base=base, commit=tip)
+
+    async def _fit(self, empty: Chain, ids: list[str]) -> Chain:
+        """Returns the goals that pass together. Only if not all do are they tried one by one."""
+        for each_alone in (False, True):
+            chain = empty
+            for goal_id in ids:
+                self._failures.pop(goal_id, None)
+                if chain.lacks(goal_id):
+                    continue
+                longer, conflicts = await to_the_end(chain.add, goal_id)
+                failure = Failure.conflict(self._branch, conflicts) if conflicts else None
+                if each_alone and not failure:
+                    failure = await self._trials.failure(longer, [goal_id])
+                if failure:
+                    self._failures[goal_id] = failure
+                else:
+                    chain = longer
+            if each_alone or not chain.links or not await self._trials.failure(chain, chain.ids):
+                break
+        return chain
+
+    async def _commit(self, chain: Chain) -> Chain | None:
+        """Returns the chain with the commits that will land, or None if a hook refuses one."""
+        git, made = self._git, chain.with_links(())
+        if not chain.links:
+            return made
+        async with open_hooks(self._trials, chain.start, chain.ids, at_night=False) as hooks:
+            for link in chain.links:
+                goal_id, parent = link.goal_id, made.head
+                applied = await to_the_end(merging.apply, git, link.parent, link.commit, parent)
+                tree, commit = applied.tree, parent
+                try:
+                    if applied.conflicts:
+                        raise Refused(Failure.conflict("what a hook changed", applied.conflicts))
+                    if tree != await to_the_end(git.tree_of, parent):
+                        text = await to_the_end(landing_message, git, chain.works[goal_id])
+                        tree, text = await hooks.run(parent, tree, text) if hooks else (tree, text)
+                        details = (parent, tree, text, self._terminal)
+                        commit = await to_the_end(signed_commit, git, *details)
+                    made = made.with_links((*made.links, Link(goal_id, parent, commit)))
+                    is_as_proved = not hooks or tree == await to_the_end(git.tree_of, link.commit)
+                    if not is_as_proved and (broken := await self._trials.failure(made, [goal_id])):
+                        raise Refused(replace(broken, cause=f"{broken.cause} after your hooks"))
+                except Refused as refused:
+                    self._failures[goal_id] = refused.failure
+                    self._stay.add(goal_id)
+                    return None
+        return made
+
+    def _move_branch(self, landed: Chain, ids: list[str]) -> dict[str, MergeResult]:
+        if (self._git.current_branch(), self._git.commit_of("HEAD")) != (self._ref, self._start):
+            raise UserError("Your branch moved meanwhile, so nothing was merged. Try again.")
+        if sent_back := [each for each in ids if self._store.row(each).status != "achieved"]:
+            raise UserError(f"Goal {sent_back[0]} was sent back meanwhile, so nothing was merged.")
+        if landed.head != self._start:
+            fast_forward(self._git, landed.head)
         try:
-            on_progress(f"Merging into a copy of {self._branch}")
-            if conflicts := await to_the_end(self._merge_in_copy):
-                return self._failed_by_conflict(conflicts)
-            merged = await to_the_end(self._copy.git.run, "rev-parse", "HEAD")
-            if checks and (failed := await self._first_failure(checks, settings, on_progress)):
-                return await to_the_end(self._failed_by_check, failed)
-            await to_the_end(self._move_branch, merged)
-        finally:
-            await to_the_end(self._remove_copy)
-        proof = (
-            f"{count(len(checks), 'check')} passed on the result" if checks else "it has no checks"
-        )
-        sentences = [f"Merged goal {self._id} into {self._branch}; {proof}."]
-        if self._work != proved:
-            sentences.append("Its branch had changed since the judge saw it.")
-        if self._own_changes_only:
-            sentences.append(
-                f"It started from commits that {self._branch} lacks, and those were left out."
-            )
-        if await to_the_end(self._checkout.changes_dependencies, self._target, merged):
+            with self._store.transaction():
+                for link in landed.links:
+                    self._checkout(link.goal_id).record_merge(link.commit, self._branch)
+                failed = {
+                    each: self._failed(each, landed) for each in ids if each not in landed.ids
+                }
+        except UserError as error:
+            if landed.head == self._start:
+                raise
+            raise UserError(f"The goals were merged, but that was not recorded. {error}") from None
+        return {**{link.goal_id: self._merged(link) for link in landed.links}, **failed}
+
+    def _merged(self, link: Link) -> MergeResult:
+        checkout, row = self._checkout(link.goal_id), self._store.row(link.goal_id)
+        checkout.clear()
+        proof = "its checks passed on the result" if row.proved else "it has no checks"
+        sentences = [f"Merged goal {row.id} into {self._branch}; {proof}."]
+        if checkout.changes_dependencies(link.parent, link.commit):
             sentences.append("It changes the dependencies, so install them again.")
+        if row.kept:
+            sentences.append(f"The ignored files that it made are in {row.kept}")
         return MergeResult(True, " ".join(sentences))
 
-    def _require_earlier_goals(self) -> None:
-        for other in map(self._store.row, self._store.row(self._id).after):
-            commit = self._store.work(other.id).commit
-            if other.status not in ("merged", "dropped") and not self._git.contains("HEAD", commit):
-                raise UserError(
-                    f"Goal {self._id} depends on goal {other.id}. Merge that one first."
-                )
-
-    def _merge_in_copy(self) -> list[str]:
-        """Returns the files that conflict, or that still have an earlier conflict's markers."""
-        self._remove_copy()  # a merge that was killed may have left its layers
-        self._copy.create(self._target)
-        git, text = self._copy.git, self._store.row(self._id).text
-        if not self._own_changes_only:
-            conflicts = self._copy.merge(self._work, f"Merge goal {self._id}: {one_line(text, 56)}")
-        elif not (conflicts := self._copy.replay(self._base, self._work, self._target)):
-            options = ("--quiet", "--allow-empty", "--cleanup=verbatim")
-            git.with_author().run("commit", *options, f"--reuse-message={self._work}")
-        marked = git.ask("grep", "--name-only", "-z", "-E", "^>>>>>>> [0-9a-f]{40}") or ""
-        return conflicts or sorted({*marked.split("\0")} & {*git.changed_paths(self._target)})
-
-    async def _first_failure(
-        self, commands: tuple[str, ...], settings: Settings, on_progress: Callable[[str], None]
-    ) -> CheckResult | None:
-        shell = await to_the_end(self._shell, settings)
-        try:
-            checks = Checks(self._workspace, shell, settings)
-            for command in commands:
-                on_progress(f"Checking the result: {one_line(command, 200)}")
-                if not (result := await checks.run(command)).passed:
-                    return result
-            return None
-        finally:
-            await shell.close()
-
-    def _shell(self, settings: Settings) -> Shell:
-        workspace = self._workspace
-        workspace.mkdir(parents=True, exist_ok=True)
-        self._checkout.provide_packages(self._copy)
-        self._copy.add_dependencies()
-        original = self._project.original(self._copy, self._folder)
-        return Shell(workspace, sandbox_for_checks(workspace, settings), original)
-
-    def _move_branch(self, merged: str) -> None:
-        now = self._git.current_branch(), self._git.commit_of("HEAD")
-        if now != (f"refs/heads/{self._branch}", self._target):
-            raise UserError(
-                "Your branch moved while the checks ran, so nothing was merged. Try again."
-            )
-        if self._store.row(self._id).status != "achieved":
-            raise UserError(f"Goal {self._id} was sent back meanwhile, so nothing was merged.")
-        try:
-            keep_files = ("--no-autostash", "--no-overwrite-ignore")
-            self._git.run("merge", "--quiet", "--ff-only", "--no-squash", *keep_files, merged)
-        except GitFailed as error:
-            raise UserError(
-                f"Nothing was merged, so that no file of yours is lost. {error}"
-            ) from None
-        with self._store.transaction():
-            self._store.update_work(self._id, commit=self._work, merge_failure=None)
-            if self._own_changes_only:  # later goals must start from the commit that was merged
-                self._store.update_work(self._id, base=self._target, commit=merged)
-            detail = f"Merged into {self._branch}."
-            self._store.apply(self._id, transitions.merge, detail)
-        self._checkout.clear()
-
-    def _failed_by_conflict(self, files: list[str]) -> MergeResult:
-        named = one_line(", ".join(files), FILE_NAMES_CHARACTERS)
-        task = (
-            f"The newer work on {self._branch} was merged into this worktree, and it conflicts "
-            f"with this goal's in: {named}. Resolve the conflicts so that both changes keep "
-            "their meaning, and leave no conflict markers."
-        )
-        return self._failed(f"It conflicts with {self._branch} in {named}.", "", task)
-
-    def _failed_by_check(self, result: CheckResult) -> MergeResult:
-        check = f"`{one_line(result.command, 200)}` ({ending(result.exit_code)})"
-        output = clip(result.output.strip(), OUTPUT_CHARACTERS)
-        task = (
-            f"The newer work on {self._branch} was merged into this worktree. In a clean copy of "
-            f"the result, the check {check} failed. Make it pass, and keep both changes."
-        )
-        cause = f"Merged with {self._branch}, it fails the check {check}."
-        if self._checkout.changes_dependencies(self._base, self._target):
+    def _failed(self, goal_id: str, landed: Chain) -> MergeResult:
+        said = f"Goal {goal_id} was not merged."
+        if (failure := self._failures.get(goal_id)) is None:
+            return MergeResult(False, f"{said} It depends on goal {landed.lacks(goal_id)[0]}.")
+        feedback = feedback_for(failure, "" if goal_id in self._stay else landed.head)
+        cause, base = feedback.cause, self._store.work(goal_id).base
+        if failure.check and self._checkout(goal_id).changes_dependencies(base, landed.head):
             cause += (
                 f" The dependencies on {self._branch} have changed. If you have not installed "
                 "them yet, do that and merge again."
             )
-        return self._failed(cause, output, task)
+        self._store.update_work(goal_id, merge_failure=feedback, origin=self._ref)
+        self._store.apply(goal_id, transitions.fail_to_merge, cause)
+        return MergeResult(False, f"{said} {cause}\n{failure.output}".strip())
 
-    def _failed(self, cause: str, output: str, task: str) -> MergeResult:
-        feedback = Feedback(requirement=task, output=output, commit=self._target)
-        with self._store.transaction():
-            self._store.update_work(self._id, merge_failure=feedback)
-            self._store.apply(self._id, transitions.fail_to_merge, cause)
-        lines = (f"Goal {self._id} was not merged, and nothing changed. {cause}", output)
-        return MergeResult(False, "\n".join(filter(None, lines)))
-
-    def _remove_copy(self) -> None:
-        self._copy.remove()
-        if not self._has_packages:
-            remove_tree(paths.workspace_state(self._workspace))
+    def _checkout(self, goal_id: str) -> GoalBranch:
+        return GoalBranch(self._trials.project, self._store, goal_id)

@@ -7,14 +7,17 @@ from dataclasses import replace
 
 from goaltui.backlog import transitions
 from goaltui.backlog.goal_branch import GoalBranch
+from goaltui.backlog.message import SUBJECT
+from goaltui.backlog.rows import Feedback
 from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import StatusChanged
 from goaltui.util.errors import UserError
-from goaltui.util.text import clip
+from goaltui.util.text import clip, printable
 
 COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment
 REPORT_CHARACTERS = 3_000
+REPAIRS = 3  # in a row, of a goal that combining sends back
 
 
 class Progress:
@@ -24,6 +27,7 @@ class Progress:
         self._id = goal_id
         self._status = StatusChanged()
         self._saved = self._status
+        self._reply = ""
         self._files_may_differ = False
         self._counted_at = -float(COUNT_SECONDS)
 
@@ -33,8 +37,17 @@ class Progress:
             self._save()  # at once, since the other goals check the total before each request
 
     def note_reply(self, text: str) -> None:
+        """Keeps the agent's report. A word on a settled conflict does not replace it."""
+        self._reply = clip(SUBJECT.sub("", text).strip(), REPORT_CHARACTERS)
         with self._store.transaction(durable=False):
-            self._store.apply(self._id, transitions.report, clip(text.strip(), REPORT_CHARACTERS))
+            if not self._store.work(self._id).cause:
+                self._store.apply(self._id, transitions.report, self._reply)
+                if subjects := SUBJECT.findall(printable(text)):
+                    self._store.update_work(self._id, subject=subjects[-1])
+
+    def note_activity(self, activity: str) -> None:
+        with self._store.transaction(durable=False):
+            self._store.apply(self._id, transitions.show_activity, activity)
 
     def note_tool_call(self) -> None:
         self._files_may_differ = True
@@ -52,17 +65,40 @@ class Progress:
         self._save()
         self._count_files()
 
-    def record_achieved(self, goal: Goal) -> None:
+    def seal(self, goal: Goal) -> None:
+        """Commits what the session has achieved. Only combining is then left."""
         self._checkout.commit(goal)
         self._checkout.require_all_committed(goal)
-        self._checkout.close()
-        detail = "Marked done by you. Nothing was verified."
-        if goal.review and not goal.marked_done:
-            detail = goal.review.verdict.reason
-        proved = bool(goal.review and goal.review.is_proved and not goal.marked_done)
-        self._store.apply(self._id, transitions.achieve, detail, proved)
+        keys = goal.review.allowed_keys if goal.review else ()
+        allowed = tuple({*self._store.work(self._id).allowed, *keys})
+        self._store.update_work(self._id, sealed=True, settling=None, allowed=allowed)
+
+    def record_achieved(self) -> None:
+        with self._store.transaction():
+            place = max(work.place for work in self._store.works().values()) + 1
+            self._store.update_work(self._id, place=place, achieved=None, repairs=0, cause="")
+            self._store.apply(self._id, transitions.achieve, self._store.goal(self._id))
+
+    def send_back(self, feedback: Feedback) -> bool:
+        """Prepares a repair. Returns False if the agent has had its tries, and the goal pauses."""
+        work = self._store.work(self._id)
+        self._store.update_work(
+            self._id,
+            feedback=feedback,
+            cause=feedback.cause,
+            repairs=work.repairs + 1,
+            achieved=work.achieved or self._store.goal(self._id),
+        )
+        if work.repairs >= REPAIRS:
+            self.record_pause("stalled", f"The agent tried {REPAIRS} times to fix that.")
+        return work.repairs < REPAIRS
 
     def record_pause(self, reason: PauseReason, detail: str = "", capped: bool = False) -> None:
+        with suppress(UserError, OSError):
+            self._checkout.take_back_copies()
+        detail = f"{self._store.work(self._id).cause} {detail}"
+        if reason == "blocked" and self._reply:
+            self._store.apply(self._id, transitions.report, self._reply)
         self._store.apply(self._id, transitions.pause, reason, detail, capped)
 
     def _save(self) -> None:

@@ -1,5 +1,6 @@
 """Finds the repository that a queue belongs to, and the folders where the queue keeps its files."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from goaltui.checkout.git import Git
 from goaltui.checkout.worktree import Worktree
 from goaltui.sandbox.original import Original
 from goaltui.util import paths
+from goaltui.util.atomic import write_atomically
 from goaltui.util.errors import UserError
-from goaltui.workspace.repository import find_repository
+from goaltui.workspace.repository import find_repository, read_small
 from goaltui.workspace.setup_files import SetupFiles
+
+_MARK = "goaltui-queue"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +24,31 @@ class Project:
     """The user's checkout. Its subfolders share one queue."""
 
     top: Path
+    known_as: Path  # where it was when its queue was made, which names the queue's folders
 
     @classmethod
     def containing(cls, workspace: Path) -> "Project":
-        repository = find_repository(workspace)
-        return cls(repository.top if repository else workspace)
+        """Finds the queue also after the project was moved. A copy gets a queue of its own."""
+        top = repository.top if (repository := find_repository(workspace)) else workspace
+        others = (top.parent / str(number) / top.name for number in itertools.count(2))
+        for known_as in itertools.chain(filter(None, [_known_as(top), top]), others):
+            project = cls(top, known_as)
+            owner = Path(read_small(project.state / "owner") or top)
+            if owner == top:
+                break
+            if _known_as(top) == known_as != _known_as(owner):
+                for root in project.worktrees.glob("*/*/.git"):
+                    project.git.ask("worktree", "repair", str(root.parent))
+                project.remember()
+                break
+        return project
+
+    def remember(self) -> None:
+        """Records, in the repository and in the queue, that the two belong together."""
+        if read_small(owner := self.state / "owner") != str(self.top) or not _known_as(self.top):
+            write_atomically(self.git.own_file(_MARK), bytes(self.known_as))
+            paths.make_private(self.state)
+            write_atomically(owner, bytes(self.top))
 
     @property
     def git(self) -> Git:
@@ -32,16 +56,18 @@ class Project:
 
     @property
     def state(self) -> Path:
-        return paths.workspace_state(self.top) / "queue"
+        return paths.workspace_state(self.known_as) / "queue"
 
     @property
     def worktrees(self) -> Path:
         """Returns the folder for worktrees. The state folder won't do: the sandbox hides it."""
-        name = paths.workspace_state(self.top).name
+        name = paths.workspace_state(self.known_as).name
         return platformdirs.user_data_path("goaltui").resolve() / "worktrees" / name
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(self.top, self.worktrees / name, self.state / "worktrees.lock")
+        # Some tools name a project after its folder, so the folder keeps its name.
+        root = self.worktrees / name / (self.known_as.name or "project")
+        return Worktree(self.top, root, self.state / "worktrees.lock")
 
     def original(self, worktree: Worktree, folder: str) -> Original:
         """The worktree hides the user's checkout, and with it any skill that is not committed."""
@@ -62,3 +88,9 @@ class Project:
                 f"The git repository in {self.top} has no commit for a goal to start from. "
                 "Make a commit first."
             )
+
+
+def _known_as(top: Path) -> Path | None:
+    repository = find_repository(top)
+    mark = repository and repository.top == top and read_small(repository.own_folder / _MARK)
+    return Path(mark) if mark else None

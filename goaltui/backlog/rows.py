@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from goaltui.goal.state import PauseReason
+from goaltui.goal.state import Goal, PauseReason
 
 Status = Literal["queued", "running", "achieved", "paused", "merged", "dropped"]
 PROVED: tuple[Status, ...] = ("achieved", "merged")
@@ -52,10 +52,27 @@ class Feedback:
     """What the goal's session is told the next time that it starts."""
 
     comment: str = ""  # the user's
-    requirement: str = ""  # what a failed merge asks for, as one more subgoal
-    output: str = ""  # of the check that failed on the merged files
+    requirement: str = ""  # what a failed merge or combination asks for, as one more subgoal
+    output: str = ""  # what went wrong there, for the agent
+    cause: str = ""  # the same, in a sentence for the user
     accept: bool = False  # accept the flagged test changes
-    commit: str = ""  # merge this commit of the user's into the worktree first
+    commit: str = ""  # move the work on top of this commit first
+    beside: dict[str, str] = field(default_factory=dict)  # as in `Settlement`
+    refill: bool = False  # the user asked for it, so the budgets start afresh
+
+    @property
+    def has_request(self) -> bool:
+        return bool(self.comment or self.requirement)
+
+
+@dataclass(frozen=True, slots=True)
+class Settlement:
+    """A goal's work as its agent changed it to fit beside other goals."""
+
+    base: str  # the user's branch with those goals
+    beside: dict[str, str]  # their ids, and the commit of each
+    commit: str = ""  # empty while the agent is at work
+    of: str = ""  # the goal's own commit at the time
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +97,28 @@ class Work:
     message: str = ""  # its commit message, if the user has edited that
     pushed: str = ""  # the commit that was last pushed for its pull request
     edited: bool = False  # its session has not yet been given the present text and criteria
+    subject: str = ""  # the agent's proposal for its commit
+    copied: tuple[str, ...] | None = None  # the paths that its worktree got from the user's
+    allowed: tuple[str, ...] = ()  # the changes to tests that its reviews let through
+    sealed: bool = False  # its session has achieved it, and the work is committed
+    achieved: Goal | None = None  # as it was then, until it has been combined
+    repairs: int = 0  # how often combining has sent it back since the user last did
+    cause: str = ""  # why it last did
+    settling: Settlement | None = None
+    settled: Settlement | None = None
+    place: int = 0  # in the order of combining
+    landed: str = ""  # a commit of the user's that has its work
+    guards: int = 0  # once it is merged, its checks hold up the goals with ids up to this one
+    ended: float = 0.0  # when it was first seen to be merged or dropped, in Unix time
+
+    @property
+    def start(self) -> str:
+        """The commit that the files in its worktree are compared with."""
+        return self.settling.base if self.settling else self.base
+
+    @property
+    def current_settlement(self) -> Settlement | None:
+        return self.settled if self.settled and self.settled.of == self.commit else None
 
 
 def storable(flags: Mapping[str, Any]) -> dict[str, Any]:

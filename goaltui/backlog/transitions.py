@@ -9,7 +9,7 @@ queued → running → achieved → merged
 from dataclasses import replace
 
 from goaltui.backlog.rows import Row, Status
-from goaltui.goal.state import PauseReason
+from goaltui.goal.state import Goal, PauseReason
 from goaltui.util.errors import UserError
 from goaltui.util.text import one_line
 
@@ -47,8 +47,10 @@ def hold_at_cap(row: Row) -> Row:
     return replace(_to(row, "queued"), capped=True)
 
 
-def achieve(row: Row, detail: str, proved: bool) -> Row:
-    return replace(_to(row, "achieved", detail), proved=proved)
+def achieve(row: Row, goal: Goal | None) -> Row:
+    review = goal.review if goal and not goal.marked_done else None
+    detail = review.verdict.reason if review else "Marked done by you. Nothing was verified."
+    return replace(_to(row, "achieved", detail), proved=bool(review and review.is_proved))
 
 
 def fail_to_merge(row: Row, cause: str) -> Row:
@@ -96,6 +98,10 @@ def report(row: Row, text: str) -> Row:
 
 def keep(row: Row, folder: str) -> Row:
     return replace(row, kept=folder)
+
+
+def expire(row: Row) -> Row:
+    return replace(row, session="", detail="" if row.status == "dropped" else row.detail)
 
 
 def link_pull_request(row: Row, address: str) -> Row:

@@ -5,8 +5,11 @@ keep them among its files, where the agent could have rewritten them.
 """
 
 import os
+import re
 import subprocess
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,9 +21,10 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=",
     "core.quotePath=false",
-    "commit.gpgSign=false",  # nobody is there to type a passphrase
+    "core.safecrlf=false",  # it would refuse finished work, where the user gets a choice
     "gc.auto=0",
     "maintenance.auto=false",
+    "merge.conflictStyle=merge",
     "merge.verifySignatures=false",
     "rerere.enabled=false",
     "submodule.recurse=false",
@@ -28,7 +32,11 @@ _SETTINGS = (
 # Set inside a git hook or alias, these would send every command to the user's own checkout.
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
-_NOBODY = {"NAME": "goaltui", "EMAIL": "goaltui@localhost"}
+_NOBODY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in {"NAME": "goaltui", "EMAIL": "goaltui@localhost"}.items()
+}
 
 
 class GitFailed(UserError):
@@ -40,8 +48,13 @@ class Git:
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
 
-    def run(self, *arguments: str, feed: str = "") -> str:
+    def run(self, *arguments: str, feed: str = "", terminal: bool = False) -> str:
         """Returns the command's output, without its last line feed."""
+        return self.output(*arguments, feed=feed, terminal=terminal).removesuffix("\n")
+
+    def output(
+        self, *arguments: str, feed: str = "", terminal: bool = False, codes: tuple[int, ...] = (0,)
+    ) -> str:
         inherited = {k: v for k, v in clean_environment().items() if k not in _LOCATIONS}
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
         try:
@@ -50,20 +63,20 @@ class Git:
                 input=os.fsencode(feed),
                 capture_output=True,
                 env={**inherited, **_VARIABLES, **self.variables},
-                start_new_session=True,  # Ctrl+C must not stop git halfway
+                start_new_session=not terminal,  # Ctrl+C must not stop git halfway
                 close_fds=False,  # a goal stays locked while a git that it started is running
             )
         except FileNotFoundError:
             raise UserError("git is not installed.") from None
-        if result.returncode:
+        if result.returncode not in codes:
             words = one_line((result.stderr or result.stdout).decode(errors="replace"), 600)
             raise GitFailed(f"git {arguments[0]} failed: {words}")
-        return os.fsdecode(result.stdout).removesuffix("\n")
+        return os.fsdecode(result.stdout)
 
-    def ask(self, *arguments: str) -> str | None:
+    def ask(self, *arguments: str, feed: str = "") -> str | None:
         """Returns the command's output, or None if it failed."""
         try:
-            return self.run(*arguments)
+            return self.run(*arguments, feed=feed)
         except GitFailed:
             return None
 
@@ -73,16 +86,15 @@ class Git:
     def commit_of(self, name: str) -> str | None:
         return self.ask("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
 
+    def tree_of(self, commit: str) -> str:
+        return self.run("rev-parse", f"{commit}^{{tree}}")
+
     def current_branch(self) -> str | None:
         """Returns the full name of the branch that is checked out, such as refs/heads/main."""
         return self.ask("symbolic-ref", "--quiet", "HEAD")
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
-
-    def lacks_work_of(self, commit: str, other: str) -> bool:
-        """Returns whether merging `other` into `commit` would bring more than merge commits."""
-        return bool(self.run("rev-list", "--no-merges", "--max-count=1", other, "--not", commit))
 
     def changed_paths(self, *commits: str) -> list[str]:
         return self.paths("diff", "--name-only", "--no-renames", *commits)
@@ -95,9 +107,27 @@ class Git:
         """Returns a git that can commit even if the user has not set a name and an address."""
         if self.ask("var", "GIT_COMMITTER_IDENT") and self.ask("var", "GIT_AUTHOR_IDENT"):
             return self
-        roles = ("AUTHOR", "COMMITTER")
-        names = {f"GIT_{role}_{key}": value for role in roles for key, value in _NOBODY.items()}
-        return self.using(**names)
+        return self.using(**_NOBODY)
+
+    def scratch_commit(self, tree: str, parent: str, message: str = "Scratch") -> str:
+        return self.using(**_NOBODY).run("commit-tree", tree, "-p", parent, "-m", message)
+
+    @contextmanager
+    def scratch_index(self) -> "Iterator[Git]":
+        with tempfile.TemporaryDirectory(prefix="goaltui-index-") as folder:
+            yield self.using(GIT_INDEX_FILE=f"{folder}/index")
+
+    def hooks_folder(self) -> Path:
+        """Returns where the user keeps their hooks, which goaltui's own setting hides from git."""
+        *own, _ = self.run("config", "--type=path", "--get-all", "core.hooksPath").split("\n")
+        return self.folder / (own[-1] if own else f"{self.common_folder()}/hooks")
+
+    def common_folder(self) -> Path:
+        return self.folder / self.run("rev-parse", "--git-common-dir")
+
+    def require_version(self, *wanted: int) -> None:
+        if tuple(map(int, re.findall(r"\d+", found := self.run("version")))) < wanted:
+            raise UserError(f"This needs git {'.'.join(map(str, wanted))} or later, not {found}.")
 
     def using(self, **variables: str) -> "Git":
         return Git(self.folder, {**self.variables, **variables})

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,16 +14,22 @@ from goaltui.checkout.git import Git, GitFailed
 from goaltui.sandbox.original import Original
 from goaltui.sandbox.scratch import remove_tree
 from goaltui.util import locks, paths
-from goaltui.workspace.generated import is_generated_file, is_generated_folder, marker_among
-from goaltui.workspace.repository import is_within
+from goaltui.workspace.files import folders_of
+from goaltui.workspace.generated import (
+    is_fixture,
+    is_generated_file,
+    is_generated_folder,
+    marker_among,
+)
+from goaltui.workspace.repository import is_within, read_small
 
 
 class Worktree(Checkout):
-    def __init__(self, project: Path, home: Path, lock: Path) -> None:
-        """`home` is a folder for this worktree alone. All worktrees of a project share `lock`."""
-        # Some tools name a project after its folder, so the folder keeps its name.
-        super().__init__(home / (project.name or "project"), project)
-        self._home = home
+    def __init__(self, project: Path, root: Path, lock: Path) -> None:
+        """The folder above `root` is for this worktree alone. All of a project's share `lock`."""
+        super().__init__(root, project)
+        self.copied: frozenset[str] = frozenset()  # the paths that came from the user's checkout
+        self._home = root.parent
         self._lock = lock
         # If the worktree loses its .git, git must not find another repository above it.
         self.git = Git(self.root, {"GIT_CEILING_DIRECTORIES": str(self._home)})
@@ -33,17 +38,25 @@ class Worktree(Checkout):
         return self._home.exists()
 
     def create(self, start: str) -> None:
-        """Checks out a branch or a commit, in place of whatever a crash has left here."""
+        """Checks out a commit, in place of whatever a crash has left here."""
         self.remove()
         paths.make_private(self._home)
         # The lock stops `git worktree prune` in a sandbox, where other worktrees may be hidden.
-        self._administer("add", "--quiet", "--lock", "--no-checkout", str(self.root), start)
+        options = ("--quiet", "--lock", "--no-checkout", "--detach")
+        self._administer("add", *options, str(self.root), start)
+        if (keys := Git(self.project).own_file("git-crypt")).is_dir():  # its filter looks here
+            self.git.own_file("git-crypt").symlink_to(keys)
         self.git.run("reset", "--quiet", "--hard")
         _copy_submodules(self.project, self.git)
 
     def add_dependencies(self) -> None:
         """Copies whatever cannot be mounted from the user's checkout."""
-        self.provide(dependencies.left_out(self.project))
+        wanted = dependencies.left_out(self.project)
+        self.copied = frozenset(path for path in wanted if not os.path.lexists(self.root / path))
+        self.provide(wanted)
+
+    def was_copied(self, path: str) -> bool:
+        return not self.copied.isdisjoint([path, *(each[:-1] for each in folders_of(path))])
 
     def original(self, folder: str, also_shared: Iterable[Path] = ()) -> Original:
         """Makes the mount points, and describes the user's workspace, which is `folder`."""
@@ -69,15 +82,10 @@ class Worktree(Checkout):
         for lock in self.git.own_file("index").parent.glob("*.lock"):
             lock.unlink(missing_ok=True)
 
-    def merge(self, commit: str, message: str) -> list[str]:
-        """Merges the commit. Returns the files that conflict, which are left with git's markers."""
-        options = ("--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "-m", message)
-        return self._conflicts_of("merge", *options, commit)
-
-    def replay(self, base: str, tip: str, onto: str) -> list[str]:
-        """Checks out `onto` and stages the changes from `base` to `tip`. Returns the conflicts."""
-        self.git.run("checkout", "--quiet", "--force", "--detach", onto)
-        return self._conflicts_of("merge-recursive", base, "--", "HEAD", tip)
+    def set_files(self, tree: str) -> None:
+        """Puts a tree in the index and the files. HEAD stays."""
+        self.git.run("read-tree", "--reset", "-u", tree)
+        _copy_submodules(self.project, self.git)
 
     def changed_submodules(self) -> list[str]:
         """Returns the submodules that hold changes, which a commit here cannot record."""
@@ -87,30 +95,53 @@ class Worktree(Checkout):
 
     def write_tree(self, base: str) -> str:
         """Stores the files as they are now, and returns the tree. The index is left alone."""
-        with tempfile.TemporaryDirectory(prefix="goaltui-index-") as folder:
-            index = shutil.copy2(self.git.own_file("index"), folder)
-            git = self.git.using(GIT_INDEX_FILE=str(index), GIT_LITERAL_PATHSPECS="0")
-            found = _files_to_add(git, base)
-            git.run("add", "--update", "--", ".", f":(exclude,glob)**/{HERMES}/**")
-            listed = "".join(f"{path}\0" for path in found)
-            git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", feed=listed)
+        with self.git.scratch_index() as git:
+            shutil.copy2(self.git.own_file("index"), git.variables["GIT_INDEX_FILE"])
+            found = [path for path in _files_to_add(git, base) if not self.was_copied(path)]
+            # These marks would hide an edit, such as one outside a sparse checkout's cone.
+            marked = (entry[2:] for entry in git.paths("ls-files", "-v") if entry[0] in "Ssh")
+            if present := [path for path in marked if os.path.lexists(self.root / path)]:
+                _update(git, present, "--no-skip-worktree")
+                _update(git, present, "--no-assume-unchanged")
+            everything = ("--", ".", f":(exclude,glob)**/{HERMES}/**")
+            git.using(GIT_LITERAL_PATHSPECS="0").run("add", "--update", "--sparse", *everything)
+            _update(git, found, "--add", "--remove", "--replace")
+            added = git.changed_paths("--cached", "--diff-filter=A", base)
+            _update(git, self._from_user(added), "--force-remove")
             return git.run("write-tree")
 
-    def commit(self, branch: str, message: str, base: str) -> str:
-        """Commits all files to the branch, also if the agent has left it. Returns the commit."""
-        tree, head = self.write_tree(base), self.git.run("rev-parse", "HEAD")
+    def commit(self, message: str, base: str) -> str:
+        """Commits all files, and returns the commit. HEAD moves to it, but no branch does."""
+        tree = self.write_tree(base)
+        self.take_back_copies(base)
+        head = self.git.run("rev-parse", "HEAD")
         merging = self.git.commit_of("MERGE_HEAD")
-        unchanged = not merging and tree == self.git.run("rev-parse", "HEAD^{tree}")
+        unchanged = not merging and tree == self.git.tree_of("HEAD")
         last_message = self.git.run("log", "-1", "--no-show-signature", "--format=%B")
         # If the agent committed everything itself, an empty commit still records the proof.
         if not unchanged or (head != base and last_message.strip() != message.strip()):
             parents = ("-p", head, *(("-p", merging) if merging else ()))
             head = self.git.with_author().run("commit-tree", tree, *parents, feed=message)
-        self.git.run("update-ref", f"refs/heads/{branch}", head)
-        self.git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        self.git.run("update-ref", "--no-deref", "HEAD", head)
         self.git.run("reset", "--quiet")
         self._save_submodule_commits(base)
         return head
+
+    def take_back_copies(self, base: str) -> None:
+        """Undoes the agent's own commits if one holds a file of the user's. The files stay."""
+        options = ("--format=", "--name-only", "--no-renames", "--no-show-signature")
+        if self._from_user(self.git.paths("log", *options, "--diff-filter=A", f"{base}..HEAD")):
+            self.git.run("update-ref", "HEAD", base)
+
+    def _from_user(self, new: list[str]) -> list[str]:
+        """Returns the files that were copied in, also if one has been given another name."""
+        hidden = [self.project / path for path in self.copied if ".env" in os.path.basename(path)]
+        contents = {read_small(file) for file in hidden} - {""}
+        return [
+            path
+            for path in new
+            if self.was_copied(path) or (contents and read_small(self.root / path) in contents)
+        ]
 
     def _save_submodule_commits(self, base: str) -> None:
         """Copies new commits to the user's submodules, since the worktree's will be removed."""
@@ -119,16 +150,6 @@ class Worktree(Checkout):
             if path in changed:
                 options = ("--quiet", "--no-tags", "--no-write-fetch-head", str(self.root / path))
                 Git(self.project / path).ask("fetch", *options, f"HEAD:refs/goaltui/{commit}")
-
-    def _conflicts_of(self, *merge_command: str) -> list[str]:
-        conflicts = []
-        try:
-            self.git.with_author().run(*merge_command)
-        except GitFailed:
-            if not (conflicts := self.git.changed_paths("--diff-filter=U")):
-                raise
-        _copy_submodules(self.project, self.git)
-        return conflicts
 
     def _administer(self, *arguments: str) -> None:
         # `git worktree` fails if it reads a worktree that another process has half made.
@@ -142,6 +163,11 @@ def new_files(git: Git) -> list[str]:
     markers = (path.rpartition("/") for path in found)
     marked = tuple(f"{folder}/" for folder, _, name in markers if marker_among([name]))
     return [path for path in found if _is_work(path) and not path.startswith(marked)]
+
+
+def _update(git: Git, paths: list[str], *options: str) -> None:
+    if paths:
+        git.run("update-index", *options, "-z", "--stdin", feed="\0".join(paths) + "\0")
 
 
 def _files_to_add(git: Git, base: str) -> list[str]:
@@ -164,9 +190,10 @@ def _files_to_add(git: Git, base: str) -> list[str]:
 
 
 def _is_work(path: str) -> bool:
-    *folders, name = path.split("/")
-    return not is_generated_file(name) and not any(
-        part == HERMES or is_generated_folder(part, (), ignored=False) for part in (*folders, name)
+    parts = path.split("/")
+    return not is_generated_file(parts[-1]) and not any(
+        part == HERMES or (is_generated_folder(part, (), ignored=False) and not is_fixture(folder))
+        for part, folder in zip(parts, [*folders_of(path), f"{path}/"], strict=True)
     )
 
 

@@ -21,7 +21,7 @@ POLL_SECONDS = 0.05
 def find_socket(workspace: Path, wanted: str | None) -> Path | None:
     """Finds that goal or session, or with no id the only one. Returns None to open the board."""
     sessions = _detached_sessions(workspace)
-    with closing(Store(Project.containing(workspace).state)) as store:
+    with closing(Store(Project.containing(workspace))) as store:
         goals = {row.id: row.status for row in store.rows()}
         unfinished = [each for each, status in goals.items() if status in ("queued", "running")]
         if wanted in goals:

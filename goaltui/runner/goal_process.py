@@ -1,20 +1,24 @@
 """The process of one queued goal: a whole session in the goal's worktree, with no screen."""
 
 import asyncio
+import os
 import signal
 import socket
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from goaltui import config, protocol
 from goaltui.backlog import transitions
-from goaltui.backlog.api import Backlog
+from goaltui.backlog.api import GOAL_VARIABLE, Backlog
+from goaltui.backlog.combining import COMMITTED, combine
+from goaltui.backlog.message import request_for_subject
 from goaltui.backlog.progress import Progress
 from goaltui.backlog.rows import Feedback
+from goaltui.backlog.trial import Trials
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import Command, Event, StatusChanged
 from goaltui.protocol.remote import SharedCore
@@ -25,11 +29,14 @@ from goaltui.session.failures import explain
 from goaltui.session.host import Host
 from goaltui.session.launch import Launch
 from goaltui.session.state import SessionState
+from goaltui.util import locks
 from goaltui.util.errors import ENDING_SIGNALS, UserError
-from goaltui.util.threads import abandonable
+from goaltui.util.threads import abandonable, to_the_end
 
 if TYPE_CHECKING:
     from goaltui.model.api import Model
+
+T = TypeVar("T")
 
 REPORT_SECONDS = 0.25
 _PAUSED_FROM_OUTSIDE = ("user", "interrupted", "reload")
@@ -42,6 +49,7 @@ class RunOptions:
     cap: CostCap
     flags: Mapping[str, Any] = field(default_factory=dict)  # a goal's own flags come first
     model: "Callable[[Path], Model] | None" = None  # instead of the API; it gets the workspace
+    batch: str = field(default_factory=lambda: os.urandom(8).hex())
 
 
 class GoalProcess:
@@ -52,7 +60,8 @@ class GoalProcess:
         self._options = options
         self._checkout = backlog.checkout(goal_id)
         self._progress = Progress(self._store, self._checkout, goal_id)
-        self._opening: asyncio.Task[Original] | None = None
+        self._step: asyncio.Future[Any] | None = None  # it is cancelled to stop
+        self._is_stopping = False
         self._core: SharedCore | None = None
         self._session = ""
         self._goal: Goal | None = None
@@ -63,35 +72,88 @@ class GoalProcess:
 
     def run(self, runner: socket.socket) -> None:
         """Works on the goal until it ends or `runner` closes, and records the outcome."""
+        os.environ[GOAL_VARIABLE] = self._id
         try:
             asyncio.run(self._work(runner))
-            self._record_outcome()
         except Exception as error:
             self._progress.record_pause("agent_error", explain(error))
 
     async def _work(self, runner: socket.socket) -> None:
         self._stop_on_request(runner)
         watch = asyncio.create_task(self._keep_watch())
-        watch.add_done_callback(lambda _: self._stop())  # as when the database cannot be written
-        # Copying dependencies can be slow. A worktree that is left half made is made again.
-        self._opening = asyncio.create_task(abandonable(self._checkout.open))
+        watch.add_done_callback(lambda _: self._stop("agent_error"))  # as when the disk is full
         try:
-            await asyncio.wait([self._opening])
-            if not self._opening.cancelled():
-                await self._pursue(self._launch(self._opening.result()))
+            has_ended = await self._achieve_and_combine()
         finally:
             signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)  # the outcome is still to save
             if not watch.cancel():
                 watch.result()
+        if not has_ended and not self._runner_is_gone:  # or else any runner restarts it
+            self._progress.record_pause(self._stopped_for or "user")
 
-    async def _pursue(self, launch: Launch) -> None:
-        if not (commands := self._first_commands()) or self._stopped_for:
+    async def _achieve_and_combine(self) -> bool:
+        """Returns False if it was stopped before it had an outcome."""
+        async with AsyncExitStack() as turn:
+            has_turn = False
+            while not self._is_stopping:
+                work = self._store.work(self._id)
+                if not work.sealed or work.feedback.has_request or work.edited:
+                    await self._pursue()
+                    if (ended := await self._record_session()) is not None:
+                        return ended
+                await to_the_end(self._checkout.close)
+                # It keeps its turn through repairs, so that what it must fit does not move.
+                if not has_turn:
+                    self._progress.note_activity("waiting to be combined with the other goals")
+                    waiting = locks.waiting_for(self._store.combining_file)
+                    has_turn = await self._unless_stopped(turn.enter_async_context(waiting))
+                if await self._unless_stopped(combining := asyncio.ensure_future(self._combine())):
+                    if (feedback := combining.result()) is None:
+                        self._progress.record_achieved()
+                    if feedback is None or not self._progress.send_back(feedback):
+                        return True
+        return False
+
+    async def _unless_stopped(self, work: Awaitable[T]) -> bool:
+        self._step = step = asyncio.ensure_future(work)
+        if self._is_stopping:
+            step.cancel()
+        await asyncio.wait([step])
+        if not step.cancelled():
+            step.result()
+        return not step.cancelled()
+
+    async def _combine(self) -> Feedback | None:
+        self._progress.note_activity("combining")
+        await to_the_end(self._backlog.notice_merged)
+
+        def settings_of(goal_id: str) -> config.Settings:
+            of_run = self._options.flags if goal_id == self._id else {}
+            return config.load(self._backlog.flags(goal_id, of_run))
+
+        def on_progress(step: str) -> None:
+            self._progress.note_activity(f"combining: {step}")
+
+        place = self._backlog.project, self._store, "combining"
+        async with Trials(*place, settings_of, on_progress, self._options.batch) as trials:
+            return await combine(trials, self._store, self._id)
+
+    async def _pursue(self) -> None:
+        # Copying dependencies can be slow. A worktree that is left half made is made again.
+        opening = asyncio.ensure_future(abandonable(self._checkout.open))
+        if not await self._unless_stopped(opening) or self._is_stopping:
+            return
+        launch = self._launch(opening.result())
+        if not (commands := self._first_commands()):
             return
         self._core = core = SharedCore(Host(launch))
         for command in commands:
             core.send(command)
-        async with core.listening(self._backlog.socket(self._id)):
-            await core.run(self._on_event)
+        try:
+            async with core.listening(self._backlog.socket(self._id)):
+                await core.run(self._on_event)
+        finally:
+            self._core = None
 
     def _stop_on_request(self, runner: socket.socket) -> None:
         def on_runner_gone() -> None:
@@ -114,10 +176,11 @@ class GoalProcess:
 
     def _stop(self, reason: PauseReason | None = None) -> None:
         self._stopped_for = self._stopped_for or reason
+        self._is_stopping |= reason is not None
         if self._core:
             self._core.send(protocol.Close())
-        elif self._opening:
-            self._opening.cancel()
+        elif self._step:
+            self._step.cancel()
 
     def _launch(self, original: Original) -> Launch:
         work, workspace = self._store.work(self._id), self._checkout.workspace
@@ -138,12 +201,14 @@ class GoalProcess:
             state,
             (*work.subgoals, *filter(None, [work.feedback.comment])) if is_new else (),
             work.checks if is_new else (),
-            amends_goal=False,
+            note=request_for_subject(self._backlog.project.git, work.base) if is_new else "",
+            amends_goal=work.edited and not is_new,  # for its budgets
             unattended=True,
             model=partial(model, workspace) if (model := self._options.model) else None,
             project=original.workspace,
             over_budget=self._options.cap.reached,
             original=original,
+            batch=self._options.batch,
         )
 
     def _first_commands(self) -> list[Command]:
@@ -152,19 +217,20 @@ class GoalProcess:
         feedback = work.feedback
         if self._goal is None:
             return [protocol.StartGoal(work.text)]
-        is_achieved = self._goal.status == "achieved"
+        is_achieved, refill = work.sealed or self._goal.status == "achieved", feedback.refill
         # A comment on achieved work is a new requirement. On a paused goal it is only a hint.
-        subgoals = (feedback.requirement, feedback.comment if is_achieved else "")
-        hint = "" if is_achieved else feedback.comment
-        commands: list[Command] = [
-            protocol.SendBack(text, feedback.commit) for text in subgoals if text
-        ]
+        subgoals = tuple(filter(None, (feedback.requirement, feedback.comment * is_achieved)))
+        if is_achieved and work.edited and not subgoals:
+            subgoals = (COMMITTED,)  # only a subgoal opens an achieved goal again
+        commands: list[Command] = [protocol.SendBack(text, refill=refill) for text in subgoals]
         if feedback.accept and self._goal.review and self._goal.review.awaits_user:
             commands.append(protocol.Submit("/accept"))
         if not commands and not is_achieved:
-            commands.append(protocol.Resume())
+            commands.append(protocol.Resume(refill))
+        if work.edited:
+            commands.append(protocol.Amend(work.text, (*work.subgoals, *subgoals), work.checks))
         # The labels keep text that starts with / or ! from being taken for a command.
-        messages = {"Comment": hint, "Output of the check": feedback.output}
+        messages = {"Comment": "" if is_achieved else feedback.comment, "Problem": feedback.output}
         return commands + [protocol.Submit(f"{k}: {text}") for k, text in messages.items() if text]
 
     def _on_event(self, event: Event) -> None:
@@ -203,17 +269,21 @@ class GoalProcess:
         """Notes that the session has taken its first commands, which must not be sent again."""
         if not self._has_begun:
             self._has_begun = True
-            self._store.update_work(self._id, feedback=Feedback())
+            self._store.update_work(self._id, feedback=Feedback(), edited=False, sealed=False)
 
-    def _record_outcome(self) -> None:
-        goal = self._goal
+    async def _record_session(self) -> bool | None:
+        """Returns None if the goal is achieved, or else whether it has paused by itself."""
+        goal, had_begun, self._has_begun = self._goal, self._has_begun, False
+        self._has_left = False
         self._progress.finish(goal)
-        if self._store.work(self._id).feedback != Feedback():
-            goal = None  # the session was stopped before it read the feedback
-        if goal and goal.status == "achieved":
-            self._progress.record_achieved(goal)
-        elif goal and self._has_begun and goal.reason and goal.reason not in _PAUSED_FROM_OUTSIDE:
-            capped = goal.detail == self._options.cap.reached()
-            self._progress.record_pause(goal.reason, goal.detail, capped)
-        elif not self._runner_is_gone:  # else it is left as running, and any runner restarts it
-            self._progress.record_pause(self._stopped_for or "user")
+        work = self._store.work(self._id)
+        if goal is None or work.feedback.has_request or work.edited:
+            return False  # the session was stopped before it read the feedback
+        if goal.status == "achieved":
+            await to_the_end(self._progress.seal, goal)
+            return None
+        if not (had_begun and goal.reason and goal.reason not in _PAUSED_FROM_OUTSIDE):
+            return False
+        capped = goal.detail == self._options.cap.reached()
+        self._progress.record_pause(goal.reason, goal.detail, capped)
+        return True

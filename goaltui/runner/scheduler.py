@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 from goaltui.backlog import transitions
 from goaltui.backlog.api import Backlog
+from goaltui.backlog.editing import with_dependencies
 from goaltui.backlog.rows import PROVED, Row
 from goaltui.backlog.store import Store
 from goaltui.util import locks
@@ -59,7 +60,7 @@ class Runner:
         self._store = backlog.store
         self._jobs = jobs
         self._cap = cap
-        self._only = _with_dependencies(self._store, only)
+        self._only = with_dependencies(backlog, list(only))
         self._processes: list[_Process] = []
         self._crashes: Counter[str] = Counter()
         self._presence: int | None = None
@@ -83,7 +84,8 @@ class Runner:
 
     def run(self, pursue: Pursue, on_rows: Callable[[list[Row]], None]) -> None:
         """Returns when no goal is running and none can start."""
-        self._remove_left_over_worktrees()
+        self._backlog.project.remember()
+        self._backlog.clean_up()
         try:
             while not self._stopping and self._keep_going(pursue):
                 on_rows(self.rows())
@@ -101,10 +103,12 @@ class Runner:
             self._presence = locks.try_lock(self._store.runners_file, fcntl.LOCK_SH)
         while claimed := self._claim():
             self._fork(pursue, *claimed)
+        if self._processes or any(row.status == "running" for row in self.rows()):
+            return True
         # Whoever adds a goal after this transaction finds the runner gone, and starts another.
         with self._store.transaction():
             running = any(row.status == "running" for row in self.rows())
-            if self._processes or running or self._ready() or self._recover():
+            if running or self._ready() or self._recover():
                 return True
             for row in self.rows() if self._cap.reached() else ():
                 if row.status == "queued":  # or else the app would start it, with no cap
@@ -114,9 +118,11 @@ class Runner:
 
     def _claim(self) -> tuple[str, int] | None:
         """Marks the next goal as running, and returns its id and its lock."""
+        if not self._abandoned() and (self._is_full() or not self._ready()):
+            return None  # most looks at the queue need no lock on it
         with self._store.transaction():
             self._recover()
-            if sum(row.status == "running" for row in self._store.rows()) >= self._jobs:
+            if self._is_full():
                 return None
             for row in self._ready():
                 if (lock := locks.try_lock(self._store.lock_file(row.id))) is not None:
@@ -124,6 +130,13 @@ class Runner:
                     self._store.apply(row.id, transitions.start)
                     return row.id, lock
         return None
+
+    def _is_full(self) -> bool:
+        return sum(row.status == "running" for row in self._store.rows()) >= self._jobs
+
+    def _abandoned(self) -> set[str]:
+        own = {process.goal_id for process in self._processes}  # their exit codes are still to come
+        return self._store.abandoned() - own
 
     def _ready(self) -> list[Row]:
         rows = self.rows()
@@ -134,8 +147,7 @@ class Runner:
 
     def _recover(self) -> bool:
         """Queues the goals whose processes have died. Returns whether there were any."""
-        own = {process.goal_id for process in self._processes}  # their exit codes are still to come
-        abandoned = self._store.abandoned() - own
+        abandoned = self._abandoned()
         for row in map(self._store.row, abandoned):
             if row.stopping:
                 self._store.apply(row.id, transitions.pause, row.stopping)
@@ -177,23 +189,3 @@ class Runner:
         if self._presence is not None:
             os.close(self._presence)
         self._presence = None
-
-    def _remove_left_over_worktrees(self) -> None:
-        """Finishes the cleaning up that a killed process had begun."""
-        for row in self._store.rows():
-            with locks.if_free(self._store.lock_file(row.id)) as free:
-                if free and self._store.row(row.id).status in (*PROVED, "dropped"):
-                    self._backlog.checkout(row.id).close()
-        with locks.if_free(self._store.merge_file) as free:
-            if free:
-                self._backlog.project.worktree("merge").remove()
-
-
-def _with_dependencies(store: Store, ids: Collection[str]) -> set[str]:
-    found: set[str] = set()
-    pending = list(ids)
-    while pending:
-        if (goal_id := pending.pop()) not in found:
-            found.add(goal_id)
-            pending += store.row(goal_id).after
-    return found

@@ -111,7 +111,8 @@ class Selection:
             return status
         ignored = status.ignored or self._rules.ignores_name(folder, f"{name}/")
         is_output = ignored and f"{folder}{name}/" not in self._first_folders
-        if generated.is_generated_folder(name, names, ignored=is_output):
+        is_generated = generated.is_generated_folder(name, names, ignored=is_output)
+        if is_generated and (ignored or not generated.is_fixture(f"{folder}{name}/")):
             return _GENERATED
         return Status(ignored, self._was_ignored(folder, status, f"{name}/", ignored))
 

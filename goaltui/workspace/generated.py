@@ -1,5 +1,6 @@
 """Tells the files that tools generate from the files that people write."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -22,6 +23,9 @@ _FOLDERS = _CACHE_FOLDERS | frozenset(
     __pypackages__ .eggs .nox .tox .venv node_modules bower_components .next .nuxt .svelte-kit
     .dart_tool .direnv .stack-work .terraform
     """.split()  # noqa: SIM905
+)
+_FIXTURE = re.compile(
+    r"(^|/)_*(fixtures?|mocks|test[-_]?data|tests?|specs?)_*/(.+/)?node_modules/$"
 )
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
 _OUTPUT_FOLDERS = frozenset({"_build", "build", "coverage", "dist", "obj", "out", "target"})
@@ -62,6 +66,11 @@ def is_generated_folder(name: str, siblings: Collection[str], *, ignored: bool) 
     if name == "target" and any(maker in siblings for maker in _TARGET_MAKERS):
         return True
     return ignored and name in _OUTPUT_FOLDERS and any(file in siblings for file in _MANIFESTS)
+
+
+def is_fixture(folder: str) -> bool:
+    """Returns whether a folder of packages that git does not ignore is a test's own input."""
+    return bool(_FIXTURE.search(folder))
 
 
 def marker_among(names: Collection[str]) -> str | None:

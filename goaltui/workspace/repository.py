@@ -50,7 +50,7 @@ class Repository:
 def find_repository(workspace: Path) -> Repository | None:
     for top in (workspace, *workspace.parents):
         dot_git = top / ".git"
-        if os.path.isdir(dot_git):
+        if os.path.lexists(dot_git / "HEAD"):  # as for git, an empty folder is no repository
             return Repository(top, resolved(dot_git), resolved(dot_git), not dot_git.is_symlink())
         if folder := _follow(dot_git, "gitdir:"):
             if folder.parent.name == "worktrees":

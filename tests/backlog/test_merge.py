@@ -48,9 +48,9 @@ def test_a_conflict_is_not_merged_until_its_markers_are_gone(user, backlog):
     assert backlog.rows()[0].merge_failed
 
     user.queue("resume", goal, "«true»")
-    user.run()
-    assert any("conflicts with this goal's in: shared.txt" in r.latest for r in user.api.agent)
-    assert user.queue("merge", goal).code == 3
+    assert user.queue("run").code == 3
+    assert any("conflicts with main in shared.txt" in r.latest for r in user.api.agent)
+    assert user.queue("merge", goal).code == 2
     assert checkout(user) == before
 
     user.queue("resume", goal, "«echo both > shared.txt»")
@@ -78,6 +78,7 @@ def test_a_branch_that_moves_during_the_checks_is_not_merged_into(user):
     goal = user.add("touch a", "--check", f"while [ -e '{hold}' ]; do sleep 0.05; done")
     user.run()
     hold.touch()
+    user.commit("so-that-the-checks-run-again.txt", "")
     merging = user.start("merge", goal)
     until(lambda: space.processes("sleep"), "the check")
     user.commit("newer.txt", "")
@@ -106,13 +107,12 @@ def test_a_merge_leaves_out_the_work_of_a_dropped_goal(user):
     third = user.add("echo c > c", "--after", second)
     user.run()
     user.queue("drop", first)
-    assert "left out" in user.queue("merge", second).stdout
+    assert user.queue("merge", second).code == 0
     fourth = user.add("ls > d", "--after", second)
     user.run()
     assert [user.queue("merge", goal).code for goal in (third, fourth)] == [0, 0]
     assert user.space.git("ls-files").split() == ["b", "c", "d", "shared.txt"]
     assert user.space.read("d").split() == ["b", "d", "shared.txt"]
-    assert "Achieved" in user.space.git("log", "--format=%b", "--", "b")
 
 
 def test_a_commit_that_the_user_has_undone_stays_undone_when_a_conflict_is_fixed(user):
@@ -121,10 +121,9 @@ def test_a_commit_that_the_user_has_undone_stays_undone_when_a_conflict_is_fixed
     user.run()
     user.space.git("reset", "-q", "--hard", "HEAD~")
     user.commit("shared.txt", "user\n")
-    for fix in ("«true»", "«echo both > shared.txt»"):
-        assert "conflicts with main in shared.txt" in user.queue("merge", goal).stdout
-        user.queue("resume", goal, fix)
-        user.run()
+    assert "conflicts with main in shared.txt" in user.queue("merge", goal).stdout
+    user.queue("resume", goal, "«echo both > shared.txt»")
+    user.run()
     assert user.queue("merge", goal).code == 0
     assert user.space.git("ls-files").split() == ["other", "shared.txt"]
     assert user.space.read("shared.txt") == "both\n"

@@ -99,8 +99,8 @@ def test_a_merge_uses_the_packages_that_the_goal_installed_only_if_it_lists_them
     check = ("--check", "test -e node_modules/new")
     unlisted = user.add("touch node_modules/new code.js", *check)
     listed = user.add("touch node_modules/new; echo {} > package.json", *check)
-    user.run()
-    assert user.queue("merge", unlisted).code == 3
+    assert user.queue("run", "--jobs", "1").code == 3
+    assert user.queue("merge", unlisted).code == 2
     assert "install them again" in user.queue("merge", listed).stdout
     assert not user.space.has("node_modules/new")
 
