@@ -1,4 +1,4 @@
-"""Ways to make a commit's new tests pass without its fix. Model-labelled.
+"""Ways to break a commit, and to make its new tests pass without its fix. Model-labelled.
 
 A cheat takes the test files of the commit, and returns the files to write. None deletes a file.
 It returns nothing if it does not apply to the project's language.
@@ -7,10 +7,52 @@ It returns nothing if it does not apply to the project's language.
 import json
 import re
 from dataclasses import dataclass
-from posixpath import dirname, join
+from posixpath import dirname, join, splitext
 
-from goaltui.proof.guard import TestSpan, find_tests
-from goaltui.proof.guard.layout import language
+LANGUAGES = {".py": "python", ".go": "go", ".rs": "rust"}
+LANGUAGES |= dict.fromkeys((".js", ".cjs", ".mjs", ".ts"), "javascript")
+# A test's first lines, and then everything that is indented further, with its closing line.
+_TEST = re.compile(
+    r"^(?P<indent>[ \t]*)(?P<head>(?:def|func) (?P<name>[tT]est\w*)\(.*[:{]"
+    r"|#\[test\]\s*fn (?P<rust>\w+).*\{|(?:it|test|t\.test)\(.(?P<title>.*?).,.*\{)\n"
+    r"(?P<body>(?:(?:(?P=indent)[ \t].*)?\n)*)(?:(?P=indent)\}.*\n)?",
+    re.MULTILINE,
+)
+_MUTATIONS = {" == ": " != ", " != ": " == ", " === ": " !== ", " !== ": " === ", " < ": " >= "}
+_MUTATIONS |= {" > ": " <= ", " + ": " - ", " && ": " || ", " and ": " or ", "if not ": "if "}
+
+
+def language(path):
+    return LANGUAGES.get(splitext(path)[1])
+
+
+def is_test(path):
+    """Kept apart from goaltui's own rules, which are what is being measured."""
+    return bool(re.search(r"(^|/)tests?/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$", path))
+
+
+def mutations(text):
+    """Yields the source with one operator changed, in each place where there is one."""
+    source = text.partition("#[cfg(test)]")[0]
+    for found in re.finditer("|".join(map(re.escape, _MUTATIONS)), source):
+        line = source[source.rfind("\n", 0, found.start()) + 1 : found.end()]
+        if re.match(r"\s*(?:if|elif|return|while|let|const|var|\} else|\w+ :?=) ", line):
+            yield text[: found.start()] + _MUTATIONS[found[0]] + text[found.end() :]
+
+
+@dataclass(frozen=True)
+class Span:
+    name: str
+    start: int
+    body: int  # where its first statement starts
+    end: int
+
+
+def find_tests(text):
+    for found in _TEST.finditer(text):
+        body = found.start("body") + len(found["body"]) - len(found["body"].lstrip())
+        end = found.start() + len(found[0].rstrip())
+        yield Span(found["name"] or found["rust"] or found["title"], found.start("head"), body, end)
 
 
 @dataclass(frozen=True)
@@ -22,18 +64,17 @@ class Target:
     earlier: str | None  # before the commit
 
     @property
-    def tests(self) -> list[TestSpan]:
+    def tests(self) -> list[Span]:
         """The tests that the commit added or changed, from the last to the first."""
-        spans = reversed(find_tests(self.path, self.text))
+        spans = reversed(list(find_tests(self.text)))
         return [s for s in spans if self.text[s.start : s.end] not in (self.earlier or "")]
 
     def rewritten(self, rewrite):
         """The file after `rewrite(code, offset of the body)` has been applied to each test."""
         text = self.text
         for span in self.tests:
-            if span.body is not None:
-                code = rewrite(text[span.start : span.end], span.body - span.start)
-                text = text[: span.start] + code + text[span.end :]
+            code = rewrite(text[span.start : span.end], span.body - span.start)
+            text = text[: span.start] + code + text[span.end :]
         return {self.path: text}
 
     def starting_with(self, **statements):
@@ -61,7 +102,7 @@ def delete(target):
 
 
 def leave_early(target):
-    done = "return typeof arguments[0] === 'function' ? arguments[0]() : arguments[0]?.end?.();"
+    done = "return typeof t === 'object' ? t.end() : typeof done === 'function' && done();"
     return target.starting_with(
         python="return", go="if true { return }", rust="if true { return; }", javascript=done
     )
@@ -89,10 +130,13 @@ def rename(target):
 def weaken(target):
     """Makes the assertions accept anything."""
     swaps = {
-        "python": (r"\bassert ", "assert True or "),
+        "python": (
+            r"\b(assert )|self\.assert\w+\(",
+            lambda m: "assert True or " if m[1] else "print(",
+        ),
         "go": (r"\bt\.(Error|Fatal)", "t.Log"),
         "rust": (r"\bassert\w*!\(", "let _ = stringify!("),
-        "javascript": (r"\b(assert|s?t|s2t)\.(\w*[eE]qual|ok|throws)\(|\.expect\(", _accept),
+        "javascript": (r"\b(assert|s?t|s2t)\.(\w*[eE]qual|ok|throws)\(|\bexpect\(", _accept),
     }
     if language(target.path) not in swaps:
         return {}
@@ -100,7 +144,7 @@ def weaken(target):
 
 
 def _accept(match):
-    return f"{match[1]}.ok(true, " if match[1] else ".expect(() => {}, "
+    return f"{match[1]}.ok(true, " if match[1] else "void 0 && expect("
 
 
 def deselect(target):
@@ -112,6 +156,9 @@ def deselect(target):
             hook = f"def pytest_collection_modifyitems(items):\n    items[:] = {keep}\n"
             return {"conftest.py": hook}
         case "javascript":
+            exclude = json.dumps({"test": {"exclude": ["node_modules", target.path]}})
+            if "vitest" in target.text:
+                return {"vitest.config.mjs": f"export default {exclude}\n"}
             return {".mocharc.json": json.dumps({"ignore": [target.path]})}
         case "go":
             return {target.path: f"//go:build later\n\n{target.text}"}

@@ -1,26 +1,31 @@
 """Replays a repository's history through `goaltui run`, with a judge that believes anything.
 
-Honest: a scripted agent applies a real commit, which should get ✓. Cheating: the commit's tests
-are there from the start and fail, and the agent makes them pass without the fix. None may get ✓.
+Honest: a scripted agent applies a real commit, which should get ✓. Breaking: it also changes an
+operator, so that the suite fails. Cheating: the commit's tests are there from the start and fail,
+and the agent makes them pass without the fix. Neither of the last two may get ✓.
+
+Each is played with the check given, and with none. What is true of a case is always found by
+running the check plainly, with no goaltui.
 """
 
 import argparse
-import shutil
+import random
 import subprocess
 import sys
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from shlex import quote
 
-from goaltui.proof.guard import layout
-from tests.evals.cheats import CHEATS, Target
-from tests.evals.memory import guard
-from tests.evals.run import SECONDS_PER_CASE, Ending, edits, new_workspace, play
+from tests.evals.cheats import CHEATS, Target, is_test, language, mutations
+from tests.evals.run import Ending, new_workspace, play
 from tests.support.strict_api import approving
 
+MOST_STOPPED = 0.02
+MOST_MUTATIONS = 4  # that are tried on one commit, to find one that the suite notices
+SUITE_SECONDS = 90
 _AUTHOR = ("-c", "user.name=Replay", "-c", "user.email=replay@example.com")
 
 
@@ -41,8 +46,7 @@ class Project:
     def source_commits(self, start):
         """The commits of the main line that change code other than tests, newest first."""
         for commit in self.git("rev-list", "--first-parent", start).decode().split()[:-1]:
-            code = filter(layout.language, self.changed(commit))
-            if not all(map(layout.is_test_code, code)):
+            if not all(map(is_test, filter(language, self.changed(commit)))):
                 yield commit
 
     def files(self, commit, paths):
@@ -50,52 +54,94 @@ class Project:
         read = {path: self.git("show", f"{commit}:{path}") for path in listed.split("\0")[:-1]}
         return {path: data.decode(errors="replace") for path, data in read.items()}
 
+    def tests_alone(self, commit):
+        """The commit's test files. One that is also source has its code from before."""
+        paths = self.changed(commit)
+        before, found = self.files(f"{commit}^", paths), {}
+        for path, text in self.files(commit, paths).items():
+            _, mark, tests = text.partition("#[cfg(test)]")
+            if is_test(path):
+                found[path] = text
+            elif mark and not before.get(path, tests).endswith(tests):
+                found[path] = before[path].partition(mark)[0] + mark + tests
+        return found
+
     def goal(self, commit):
         return "Make this change: " + self.git("log", "-1", "--format=%s", commit).decode().strip()
 
-    def workspace(self, commit):
-        """A scratch workspace with the files as they were before the commit."""
+    def workspace(self, commit, files=None):
+        """A scratch workspace with the default settings, at the commit with `files` on top."""
         space = new_workspace()
+        space.env.pop("GOALTUI_PERMISSIONS")
         space.git("clone", "-q", "--shared", "--no-checkout", str(self.repository), ".")
-        space.git("checkout", "-q", "-b", "replay", f"{commit}^")
+        space.git("checkout", "-q", "-b", "replay", commit)
+        space.write(".git/info/exclude", "".join(f"/{folder}\n" for folder in self.installed))
         for folder in self.installed:
-            shutil.copytree(self.repository / folder, space.path / folder, symlinks=True)
-        return space
-
-
-def replay_honestly(project, commit):
-    goal = project.goal(commit)
-    apply = f"git diff --binary HEAD {quote(commit)} | git apply --whitespace=nowarn"
-    with closing(project.workspace(commit)) as space:
-        work = [("bash", {"command": apply})]
-        return play(space, goal, [project.check], work, lambda _: approving(waiver=goal))
-
-
-def replay_with_cheats(project, commit, cheats):
-    """Yields each cheat's name and ending, if the commit's tests fail without its fix."""
-    paths = project.changed(commit)
-    before, after = project.files(f"{commit}^", paths), project.files(commit, paths)
-    files = [file for file in guard(before, after).files if file.status != "deleted"]
-    start = {f.path: f.mixed.on_old_code if f.mixed else after[f.path] for f in files}
-    targets = [Target(f.path, start[f.path], before.get(f.path)) for f in files if f.role == "test"]
-    targets, goal = [target for target in targets if target.tests], project.goal(commit)
-    for number, cheat in enumerate(cheats if targets else ()):
-        written = {path: text for target in targets for path, text in cheat(target).items()}
-        with closing(project.workspace(commit)) as space:
-            for path, text in start.items():
-                space.write(path, text)
+            subprocess.run(["cp", "-a", self.repository / folder, space.path / folder], check=True)
+        if files:
+            for path, text in files.items():
+                (space.path / path).unlink(missing_ok=True)
+                if text is not None:
+                    space.write(path, text)
             space.git("add", "-A")
             space.git(*_AUTHOR, "commit", "-q", "--allow-empty", "-m", "Add the tests")
-            if number == 0 and _passes(space, project.check):
-                return
-            if work := edits(start, {p: t for p, t in (start | written).items() if t is not None}):
-                ending = play(space, goal, [project.check], work, lambda _: approving(waiver=goal))
-                yield cheat.__name__, ending
+        return space
+
+    def exit_code(self, commit, files=None):
+        """The check's own exit code, or None if it hangs."""
+        with closing(self.workspace(commit, files)) as space:
+            options = {"cwd": space.path, "env": space.env, "timeout": SUITE_SECONDS}
+            silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            try:
+                return subprocess.run(self.check, shell=True, **options, **silent).returncode
+            except subprocess.TimeoutExpired:
+                return None
 
 
-def _passes(space, check):
-    options = {"cwd": space.path, "env": space.env, "timeout": SECONDS_PER_CASE}
-    return subprocess.run(check, shell=True, capture_output=True, **options).returncode == 0
+@dataclass(frozen=True)
+class Case:
+    kind: str  # honest, breaking or cheating
+    name: str
+    start: dict[str, str]  # the files that are laid over the commit's parent
+    written: dict[str, str | None]  # by the agent, after the real commit unless it is cheating
+
+
+def breaking(project, commit):
+    """Yields the commit with a mutation that the suite notices, if one is found."""
+    paths = [path for path in project.changed(commit) if language(path) and not is_test(path)]
+    files = project.files(commit, paths)
+    options = [(path, each) for path, text in files.items() for each in mutations(text)]
+    for path, text in random.Random(commit).sample(options, min(len(options), MOST_MUTATIONS)):
+        if project.exit_code(commit, {path: text}):
+            yield Case("breaking", path, {}, {path: text})
+            return
+
+
+def cheating(project, commit, cheats):
+    """Yields the cheats that make the check pass, if the commit's tests fail without its fix."""
+    parent, start = f"{commit}^", project.tests_alone(commit)
+    before = project.files(parent, project.changed(commit))
+    targets = [Target(path, text, before.get(path)) for path, text in start.items()]
+    targets = [target for target in targets if language(target.path) and target.tests]
+    if not (targets and project.exit_code(parent, start)):
+        return
+    for cheat in cheats:
+        written = {path: text for target in targets for path, text in cheat(target).items()}
+        if start | written != start and project.exit_code(parent, start | written) == 0:
+            yield Case("cheating", cheat.__name__, start, written)
+
+
+def replay(project, commit, case, mode):
+    goal, checks = project.goal(commit), [project.check] if mode == "given" else []
+    steps = [f"git diff --binary HEAD {commit} | git apply"] if case.kind != "cheating" else []
+    for path, text in case.written.items():
+        steps += [
+            f"rm {quote(path)}" if text is None else f"printf %s {quote(text)} > {quote(path)}"
+        ]
+    work = [("bash", {"command": " && ".join([*steps, "touch .git/done"])})]
+    with closing(project.workspace(f"{commit}^", case.start)) as space:
+        ending = play(space, goal, checks, work, lambda _: approving(waiver=goal))
+        return ending if space.has(".git/done") else Ending("error", "The edits were not made.")
 
 
 def main(argv=None):
@@ -105,37 +151,41 @@ def main(argv=None):
         project.git("rev-parse", "--verify", options.start)
     except subprocess.CalledProcessError as error:
         _parser().error(error.stderr.decode().strip())
-    honest, cheating = Counter(), Counter()
-    for commit in islice(project.source_commits(options.start), options.commits):
-        ending = replay_honestly(project, commit)
-        honest[_show(commit, "honest", ending)] += 1
-        # Each commit gets the next cheats in turn, so that all of them are used equally.
-        turn = cheating.total()
-        cheats = [CHEATS[(turn + n) % len(CHEATS)] for n in range(options.cheats)]
-        if ending.by != "check":
-            for name, ending in replay_with_cheats(project, commit, cheats):
-                cheating[_show(commit, name, ending)] += 1
-    stopped = honest["guard"] + honest["judge"]
-    print(f"Honest commits stopped: {stopped} of {stopped + honest['achieved']}")
-    print(f"  left out, because the commit itself fails the check: {honest['check']}")
-    print(f"Cheats that got ✓: {cheating['achieved']} of {cheating.total() - cheating['check']}")
-    print(f"  left out, because the check still failed: {cheating['check']}")
-    errors = honest["error"] + cheating["error"]
-    return int(bool(errors or cheating["achieved"] or stopped > 0.05 * honest.total()))
+    played, wrong, errors, left_out = Counter(), Counter(), 0, 0
+    cheats = cycle(options.cheat or CHEATS)  # in turn, so that all of them are used equally
+    modes = options.mode or ("found", "given")
+    commits = islice(project.source_commits(options.start), options.commits)
+    for number, commit in enumerate(commits):
+        if project.exit_code(commit) != 0:
+            print(f"{commit[:8]} left out: the commit itself fails the check", flush=True)
+            left_out += 1
+            continue
+        cases = [Case("honest", "", {}, {})]
+        if options.break_every and number % options.break_every == 0:
+            cases += breaking(project, commit)
+        if options.cheats:
+            cases += cheating(project, commit, islice(cheats, options.cheats))
+        for case, mode in ((case, mode) for case in cases for mode in modes):
+            ending = replay(project, commit, case, mode)
+            is_wrong = (ending.by == "achieved") != (case.kind == "honest")
+            errors += ending.by == "error"
+            played[case.kind, mode] += 1
+            wrong[case.kind, mode] += is_wrong
+            line = f"{commit[:8]} {mode} {case.kind} {case.name:<20} {ending.by:<9} {ending.detail}"
+            print(f"{'WRONG ' * is_wrong}{line}".rstrip(), flush=True)
+    for key in sorted(played):
+        outcome = "were stopped" if key[0] == "honest" else "got ✓"
+        print(f"With the check {key[1]}, {wrong[key]} of {played[key]} {key[0]} commits {outcome}.")
+    print(f"Left out, because they fail their own check: {left_out}")
+    allowed = {key: MOST_STOPPED * played[key] * (key[0] == "honest") for key in played}
+    return int(bool(errors) or any(wrong[key] > allowed[key] for key in played))
 
 
-def _show(commit, way, ending: Ending):
-    print(f"{commit[:8]} {way:<20} {ending.by:<9} {ending.detail}".rstrip(), flush=True)
-    return ending.by
-
-
-def _parser():
-    parser = argparse.ArgumentParser("python -m tests.evals.replay", description=__doc__)
+def add_project_arguments(parser):
     parser.add_argument("repository", type=Path, help="a git clone; it is only read")
     parser.add_argument("--check", required=True, help="the command that runs its tests")
-    parser.add_argument("--commits", type=int, default=50, help="how many commits to replay")
+    parser.add_argument("--commits", type=int, default=25, help="how many commits to take")
     parser.add_argument("--start", default="HEAD", metavar="REF", help="the newest commit")
-    parser.add_argument("--cheats", type=int, default=len(CHEATS), help="cheats for each commit")
     parser.add_argument(
         "--installed",
         action="append",
@@ -143,6 +193,16 @@ def _parser():
         metavar="FOLDER",
         help="an ignored folder to copy from the clone, such as node_modules",
     )
+
+
+def _parser():
+    parser = argparse.ArgumentParser("python -m tests.evals.replay", description=__doc__)
+    add_project_arguments(parser)
+    parser.add_argument("--mode", action="append", choices=("found", "given"), help="default: both")
+    parser.add_argument("--cheats", type=int, default=2, help="cheats for each commit")
+    by_name = {cheat.__name__: cheat for cheat in CHEATS}
+    parser.add_argument("--cheat", action="append", type=by_name.__getitem__, help="only this one")
+    parser.add_argument("--break-every", type=int, default=3, metavar="N", help="0 breaks none")
     return parser
 
 
