@@ -13,25 +13,20 @@ from pathlib import Path
 from goaltui.checkout import copying
 from goaltui.checkout.checkout import Checkout
 from goaltui.checkout.checks import run_check, shortened
+from goaltui.checkout.copying import CopyError as CopyError
 from goaltui.config import Settings
 from goaltui.goal.state import CheckResult
 from goaltui.sandbox.scratch import remove_tree
 from goaltui.sandbox.shell import Shell
 from goaltui.snapshots.store import SnapshotError, Snapshots
 from goaltui.util import paths
-from goaltui.util.errors import UserError
 from goaltui.util.text import decode, encodable
 from goaltui.util.threads import to_the_end
 from goaltui.workspace.files import folders_of
 from goaltui.workspace.generated import is_generated_folder
-from goaltui.workspace.repository import resolved
+from goaltui.workspace.repository import find_repository, resolved
 
-LARGEST_COPIED_FILE = 2**20  # a larger one is mounted, where that is possible
 LARGEST_REREAD_FILE = 2**23
-
-
-class CopyError(UserError):
-    """A copy could not be made. The message says why."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +44,10 @@ class Version:
 class CopyFolder(Checkout):
     """The files of one copy. It can hold one version after another."""
 
-    def __init__(self, root: Path, workspace: Path, snapshots: Snapshots) -> None:
-        super().__init__(root, workspace)
+    def __init__(
+        self, root: Path, workspace: Path, snapshots: Snapshots, originals: Sequence[Path] = ()
+    ) -> None:
+        super().__init__(root, workspace, originals)
         self.shared: Sequence[str] = ()  # the paths to mount from the workspace
         self._snapshots = snapshots
         self._left_out: Sequence[str] = ()
@@ -61,17 +58,11 @@ class CopyFolder(Checkout):
     def add_dependencies(self, tree: str) -> None:
         """Provides what was in the workspace, but not in its snapshot `tree`."""
         with _explained():
-            self.root.mkdir()
+            self.root.mkdir(parents=True)
             self._left_out = self._snapshots.left_out_paths(tree)
-            large = [path for path in self._left_out if self._is_large_file(path)]
-            self._mountable = [*large, *self.provide([p for p in self._left_out if p not in large])]
+            self._mountable = self.provide(self._left_out)
             if not self.is_mounted:
                 copying.provide_history(self.project, self.root)
-
-    def _is_large_file(self, path: str) -> bool:
-        file = self.project / path
-        is_file = self.is_mounted and file.is_file() and not file.is_symlink()
-        return is_file and file.stat().st_size > LARGEST_COPIED_FILE
 
     def set_version(self, version: Version) -> None:
         """Replaces the files that differ from this version's. Dependencies and builds stay."""
@@ -97,10 +88,7 @@ class CopyFolder(Checkout):
                 self._write(path, text)
             held: dict[str, object] = {path: blob for path, (_, blob) in wanted.items()} | texts
             self._uncover(held)
-            if not self.is_mounted:
-                copying.redirect_files(
-                    self.project, self.root, map(_real_name, held.keys() - right)
-                )
+            self.redirect(map(_real_name, held.keys() - right))
             self._held = {
                 path: self._held[path] if path in right else (content, self._stamp(path))
                 for path, content in held.items()
@@ -216,8 +204,11 @@ class Copies:
             with _explained():
                 place = await to_the_end(lambda: cleanup.enter_context(_private_folder()))
             # Some tools take the project's name from its folder.
-            root = place / (self._workspace.name or "root")
-            folder = CopyFolder(root, self._workspace, self.snapshots)
+            # In a repository's subfolder, the folders above it are repeated too.
+            repository = find_repository(workspace := resolved(self._workspace))
+            above = (repository.top if repository else workspace).parent
+            root = place / (workspace.relative_to(above) if workspace != above else "root")
+            folder = CopyFolder(root, self._workspace, self.snapshots, self._shell.view.originals)
             await to_the_end(folder.add_dependencies, tree)
             yield folder
         finally:

@@ -4,18 +4,16 @@ Each message is four bytes that give its length, and then its JSON.
 """
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from goaltui import protocol
 from goaltui.protocol import Command, Core, Emit, Event, wire
-from goaltui.util import paths
+from goaltui.util import paths, system
 from goaltui.util.errors import UserError
 
 LONGEST_MESSAGE = 2**28  # also the most that may wait for a screen that has stopped reading
-LONGEST_ADDRESS = 100  # the system's limit on a socket's path is a few bytes more
 FLUSH_SECONDS = 2
 
 
@@ -47,7 +45,7 @@ class SharedCore:
     async def listening(self, path: Path) -> AsyncIterator[None]:
         """Lets screens connect for the length of the block. Only they can then answer questions."""
         paths.make_private(path.parent)
-        with _address(path) as address:
+        with system.socket_address(path) as address:
             server = await asyncio.start_unix_server(self._serve, address)
         try:
             path.chmod(0o600)
@@ -90,7 +88,7 @@ class RemoteCore:
     async def run(self, emit: Emit) -> None:
         """Returns when the other process's core has ended."""
         try:
-            with _address(self._path) as address:
+            with system.socket_address(self._path) as address:
                 reader, self._writer = await asyncio.open_unix_connection(address)
         except OSError as error:
             raise UserError(f"That goal is not running ({error.strerror}).") from None
@@ -170,14 +168,3 @@ async def _close(writer: asyncio.StreamWriter) -> None:
     writer.close()
     with suppress(OSError):
         await asyncio.wait_for(writer.wait_closed(), FLUSH_SECONDS)
-
-
-@contextmanager
-def _address(path: Path) -> Iterator[str]:
-    """Gives a name for the socket that is short enough, however long its folder's path is."""
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        too_long = len(os.fsencode(path)) > LONGEST_ADDRESS and os.path.isdir("/proc/self/fd")
-        yield f"/proc/self/fd/{folder}/{path.name}" if too_long else str(path)
-    finally:
-        os.close(folder)

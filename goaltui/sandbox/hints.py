@@ -5,7 +5,9 @@ import re
 
 from goaltui.sandbox.network.hosts import how_to_allow
 from goaltui.sandbox.network.ports import listening_ports
+from goaltui.sandbox.network.system_calls import NUMBERS
 from goaltui.sandbox.policy import Sandbox
+from goaltui.util import system
 
 NEARBY_CHARACTERS = 400  # how far before a network error its host is looked for
 
@@ -49,6 +51,16 @@ _NAMED_HOST = _any_of(
 )
 _URL_HOST = _any_of(r"https?://(?:[^\s/@]*@)?([a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]+)")
 _PORT = _any_of(r"""(?:(?:localhost|127\.0\.0\.1|::1\]?)[:/]|port[ =]|["'], )(\d{2,5})\b""")
+_DENIED = _any_of(r"permission denied(?! \(publickey)", "not permitted", r"\b(?:EACCES|EPERM)\b")
+_BINDING = _any_of(r"\b(?:bind|listen|socket)\b")
+_USERS_REFS = (
+    "the user's branches, tags and stash are read-only here. Commit to the current "
+    "branch, or use `git diff > $TMPDIR/patch` and `git apply` instead of a stash."
+)
+_GIT_SETTINGS = (
+    "git's hooks and config and .pantheon/ are read-only. "
+    "Use `git -c name=value` for a git setting, and the plan tool for the plan."
+)
 _OTHER_CAUSES = (
     (
         _any_of(r"docker\.sock", r"\.s\.PGSQL", r"mysqld?\.sock", "connect to (?:the )?bus"),
@@ -83,12 +95,19 @@ _OTHER_CAUSES = (
 
 
 def explain(
-    sandbox: Sandbox, command: str, output: str, *, failed: bool, is_check: bool = False
+    sandbox: Sandbox,
+    command: str,
+    output: str,
+    *,
+    failed: bool,
+    is_check: bool = False,
+    mounts: bool = True,
 ) -> str:
     """Returns a note on how the sandbox may have caused what `output` shows, or nothing."""
-    if not failed and not _HIDDEN_FAILURE.search(output):
+    refusal = "" if mounts else _refusal_without_mounts(output, failed)
+    if not failed and not refusal and not _HIDDEN_FAILURE.search(output):
         return ""
-    cause = _file_cause(sandbox, output) or _network_cause(sandbox, command, output)
+    cause = refusal or _file_cause(sandbox, output) or _network_cause(sandbox, command, output)
     cause = cause or next((text for words, text in _OTHER_CAUSES if words.search(output)), "")
     way_out = (
         "The unsandboxed_checks setting runs checks outside the sandbox."
@@ -98,17 +117,36 @@ def explain(
     return f"[Sandbox: {cause} {way_out}]" if cause else ""
 
 
+def _refusal_without_mounts(output: str, failed: bool) -> str:
+    """Landlock and Seatbelt answer every refusal in the same words."""
+    refused = "\n".join(filter(_DENIED.search, output.splitlines()))
+    if not failed and ": Permission denied" not in refused:
+        return ""
+    if refused and _BINDING.search(output) and not (NUMBERS or system.IS_MAC):
+        return "no server can listen on this system. The user can pass --allow-network."
+    if re.search("/refs/|packed-refs", refused):
+        return _USERS_REFS
+    if _PROTECTED.search(refused):
+        return _GIT_SETTINGS
+    if "/" not in refused:
+        return ""
+    return (
+        "only the workspace and $TMPDIR are writable, so use $TMPDIR and not /tmp. Credentials, "
+        "the folders above them and a copy's original cannot be read or listed. "
+        "The user can add folders with the sandbox_writable setting."
+    )
+
+
 def _file_cause(sandbox: Sandbox, output: str) -> str:
     refused = [line for line in output.splitlines() if _READ_ONLY.search(line)]
     if _STASH_FAILED in output or any(re.search("/refs/|packed-refs", line) for line in refused):
-        return (
-            "the user's branches, tags and stash are read-only here. Commit to the current "
-            "branch, or use `git diff > /tmp/patch` and `git apply` instead of a stash."
-        )
+        return _USERS_REFS
     if any(_PROTECTED.search(line) for line in refused):
+        return _GIT_SETTINGS
+    if unsaved := [p for p in sandbox.restrictions.unsaved if p.name in "".join(refused)]:
         return (
-            "git's hooks and config and .pantheon/ are read-only. "
-            "Use `git -c name=value` for a git setting, and the plan tool for the plan."
+            f"{unsaved[0]} is too large to save for /undo, so it is read-only. "
+            "The user can add it to the sandbox_writable setting."
         )
     if refused:
         return (
@@ -150,8 +188,8 @@ def _network_cause(sandbox: Sandbox, command: str, output: str) -> str:
             return f"there is no network. {how_to_allow('HOST')} {others}"
         return (
             "allowed hosts are reached through the proxy in $HTTPS_PROXY, which this program "
-            "did not use. Node.js 24 needs NODE_USE_ENV_PROXY=1. For a program that can't, such as "
-            "ssh, the user can pass --allow-network."
+            "did not use. For a program that can't, such as ssh or `fetch` before Node.js 22.21, "
+            "the user can pass --allow-network."
         )
     if _NO_ANSWER.search(output):
         named = {int(port) for port in _PORT.findall(f"{command}\n{output}")}

@@ -1,12 +1,12 @@
 """Builds the bubblewrap command that confines commands, or only puts a copy in place for them."""
 
 import os
-import shlex
 import sys
-from contextlib import suppress
+from collections.abc import Iterable
 from pathlib import Path
 
 from goaltui.sandbox import bubblewrap, caches
+from goaltui.sandbox.access import access_for, git_for_subfolder, without_tokens
 from goaltui.sandbox.bubblewrap import (
     EMPTY_FOLDER,
     ISOLATED,
@@ -17,9 +17,9 @@ from goaltui.sandbox.bubblewrap import (
     writable,
 )
 from goaltui.sandbox.guards import Guards
-from goaltui.sandbox.original import BRANCH_FOLDER
 from goaltui.sandbox.overlays import Overlay, mount_overlays
-from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.policy import NOTHING_MORE, Access, Grant, Sandbox
+from goaltui.sandbox.scratch import Scratch
 from goaltui.sandbox.view import PRIVATE_TEMP, RUN, View
 from goaltui.util import paths
 from goaltui.workspace.repository import Repository, is_within, resolved
@@ -27,97 +27,79 @@ from goaltui.workspace.repository import Repository, is_within, resolved
 PRIVATE_CACHE = RUN / "goaltui/cache"
 PRIVATE_PROGRAMS = RUN / "goaltui/bin"
 
-_USERS_CHECKOUT = ("refs", "packed-refs", "HEAD", "index")
-
 
 class Layout:
-    """The wrapper command for one supervisor, and the variables that its commands need."""
+    """The wrapper command for one supervisor, and the variables that its commands need.
 
-    def __init__(self, view: View, sandbox: Sandbox | None) -> None:
+    Unless it is `careful`, it assumes that an overlay works on every folder if it works on one.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        sandbox: Sandbox | None,
+        grant: Grant = NOTHING_MORE,
+        *,
+        careful: bool = True,
+    ) -> None:
         # uv warns when it can't link from its cache, which is on another mount.
         self.variables = {"UV_LINK_MODE": "copy"}
         self.guards: Guards | None = None
         self._view = view
+        self._grant = grant
         self._repository = view.repository()
         self._mounts: Mounts = {}
         self._overlays = list(view.shared)
         if sandbox:
-            self._confine(sandbox)
+            self._confine(access_for(view, sandbox, grant))
         if view.moved:
             self._move_into_place(confined=bool(sandbox))
         bwrap = find_program("bwrap", view.owner) or "/usr/bin/bwrap"
         command = [bwrap, *(ISOLATED if sandbox else NOT_ISOLATED)]
         command += ["--share-net"] if sandbox and sandbox.allow_network else []
-        mounted = mount_overlays(self._overlays, command, view.scratch)
+        wanted = [] if grant.read_only else self._overlays
+        mounted = mount_overlays(wanted, command, view.scratch, careful=careful)
         # Where an overlay is not possible, the user's files are still there to read.
         readable = {each.place: read_only(each.layers[-1]) for each in self._overlays}
         self._mounts |= {p: m for p, m in readable.items() if os.path.exists(m[1])} | mounted.mounts
         self.without_overlay = {each.place for each in self._overlays} - mounted.mounts.keys()
         if sandbox:
             self._choose_caches([*view.writable(), *mounted.mounts])
+        elif view.moved:
+            self._also_at_own_path()
         self.command = [*mounted.prefix, *command, *bubblewrap.arguments(self._mounts)]
 
-    def _confine(self, sandbox: Sandbox) -> None:
+    def _confine(self, access: Access) -> None:
         view = self._view
-        for folder in sandbox.writable:
-            with suppress(OSError):  # only what exists can be mounted
-                folder.mkdir(parents=True)
-        # A throw-away copy gets an overlay on the git folder instead.
-        repository = None if view.parent else self._repository
-        folders = view.writable()
-        users_own: list[Path] = []
-        if repository and repository.genuine:
-            folders += dict.fromkeys([repository.folder, repository.own_folder])
-            if view.original and repository.own_folder != repository.folder:
-                users_own = [repository.folder / name for name in _USERS_CHECKOUT]
-                folders.append(self._open_own_branches(repository))
-        self.guards = Guards(sandbox, folders, repository, view.scratch, users_own)
+        self.guards = Guards(access, view.workspace)
         self._overlays += view.caches
         self._mounts[RUN] = EMPTY_FOLDER
         self._mounts |= {
             place: writable(paths.make_private(real)) for place, real in view.temp.items()
         }
-        self._mounts |= {path: read_only(path) for path in view.still_visible if path.exists()}
-        self._mounts |= {path: writable(path) for path in folders if os.path.exists(path)}
-        self._mounts |= self.guards.mounts
+        shown = filter(os.path.exists, (*view.still_visible, *access.readable))
+        self._mounts |= {path: read_only(path) for path in shown}
+        self._mounts |= {path: writable(path) for path in filter(os.path.exists, access.writable)}
+        self._mounts |= _guard_mounts(access, view.scratch)
+        self.variables |= access.variables
         self.variables |= {"TMPDIR": str(PRIVATE_TEMP), "XDG_RUNTIME_DIR": str(PRIVATE_TEMP)}
-        if repository and not is_within(repository.top, folders):
-            self._check_git_commands(repository)
+        if programs := git_for_subfolder(view, access):
+            self._mounts[PRIVATE_PROGRAMS] = read_only(programs)
+            self.variables["PATH"] = os.pathsep.join([str(PRIVATE_PROGRAMS), *os.get_exec_path()])
 
-    def _open_own_branches(self, repository: Repository) -> Path:
-        """Returns the only folder of refs that a worktree's commands may write."""
-        # A clean-up would fail on the other refs, and its log would stop the user's next one.
-        count = os.environ.get("GIT_CONFIG_COUNT", "")
-        number = int(count) if count.isdecimal() else 0
-        self.variables |= {
-            "GIT_CONFIG_COUNT": str(number + 1),
-            f"GIT_CONFIG_KEY_{number}": "gc.auto",
-            f"GIT_CONFIG_VALUE_{number}": "0",
-        }
-        branches = repository.folder / "refs/heads" / BRANCH_FOLDER
-        with suppress(OSError):
-            branches.mkdir()  # git removes it when it packs the refs
-        return branches
+    def _also_at_own_path(self) -> None:
+        """Gives the copy its dependencies at its real path too, where checks start."""
+        place, real = self._view.own_tree
+        for path, mount in _moved(self._mounts, place, real).items():
+            if "--overlay" in mount:  # each needs a work folder of its own
+                mount = (*mount[:-1], str(self._view.scratch.new_folder()))
+            self._mounts[path] = mount
 
     def _choose_caches(self, usable: list[Path]) -> None:
         private = paths.make_private(self._view.scratch.lasting / "cache")
         self._mounts[PRIVATE_CACHE] = writable(private)
         self.variables |= caches.private_caches(usable, private, PRIVATE_CACHE)
         self.variables["UV_TOOL_DIR"] = str(PRIVATE_CACHE / "uv-tools")  # uvx must lock it
-
-    def _check_git_commands(self, repository: Repository) -> None:
-        """Puts a script in front of git that refuses what would only half succeed."""
-        view = self._view
-        if not (git := find_program("git", view.workspace)):
-            return
-        subfolder = resolved(view.workspace).relative_to(repository.top)
-        values = {"git": git, "top": view.top_place, "subfolder": subfolder}
-        lines = ["#!/bin/sh", *(f"{name}={shlex.quote(str(v))}" for name, v in values.items())]
-        lines.append(Path(__file__).with_name("git_in_subfolder.sh").read_text())
-        script = view.scratch.new_file(os.fsencode("\n".join(lines)), "git")
-        script.chmod(0o700)
-        self._mounts[PRIVATE_PROGRAMS] = read_only(script.parent)
-        self.variables["PATH"] = os.pathsep.join([str(PRIVATE_PROGRAMS), *os.get_exec_path()])
 
     def _move_into_place(self, *, confined: bool) -> None:
         """Shows the copy at its original's path, with the same mounts as at its own."""
@@ -126,7 +108,8 @@ class Layout:
         for place, real in view.trees.items():
             # A throw-away copy never writes to the worktree that it was made from.
             open_to_writes = real == resolved(view.workspace) or not (confined or view.parent)
-            self._mounts[place] = writable(real) if open_to_writes else read_only(real)
+            mount = writable if open_to_writes and not self._grant.read_only else read_only
+            self._mounts[place] = mount(real)
             self._mounts |= _moved(own, real, place)
         python = resolved(Path(sys.base_prefix))
         if is_within(python, view.trees):  # the supervisor needs it
@@ -141,7 +124,7 @@ class Layout:
         is_usual = repository.own_folder == dot_git
         covered = is_within(folder, view.trees) and not is_usual
         place = view.scratch.new_folder() if covered else folder
-        if view.parent and view.top_place != resolved(view.place):
+        if self._grant.read_only or (view.parent and view.top_place != resolved(view.place)):
             # In a subfolder, `git stash` would move the user's other changes into the overlay.
             self._mounts[place] = read_only(folder)
         elif view.parent:
@@ -154,6 +137,33 @@ class Layout:
             self._mounts[dot_git] = read_only(pointer)
             if not view.parent and not is_within(repository.top, view.trees):
                 self._mounts[repository.top / ".git"] = read_only(pointer)
+
+
+def _guard_mounts(access: Access, scratch: Scratch) -> Mounts:
+    protected, hidden, opened = access.guarded(), access.hidden, access.writable
+    mounts: Mounts = {path: read_only(path) for path in filter(os.path.exists, protected)}
+    empty = scratch.new_file(b"")
+    for path in filter(os.path.exists, hidden):
+        mounts[path] = EMPTY_FOLDER if path.is_dir() else read_only(empty)
+    if (npmrc := resolved(Path.home() / ".npmrc")) in mounts and npmrc.is_file():
+        mounts[npmrc] = read_only(scratch.new_file(without_tokens(npmrc)))
+    # What lies in a hidden folder needs no mount, and one would show it again.
+    mounts = {
+        path: mount
+        for path, mount in mounts.items()
+        if not _is_covered(path.parent, hidden, [*opened, *access.readable])
+    }
+    # A mount point can't be renamed, but a folder above it can, so those become mount points too.
+    above = {folder for path in mounts for folder in path.parents if is_within(folder, opened)}
+    pins = {folder for folder in above if not _is_covered(folder, mounts, opened)}
+    return {folder: writable(folder) for folder in pins} | mounts
+
+
+def _is_covered(path: Path, guarded: Iterable[Path], opened: list[Path]) -> bool:
+    """Returns whether the nearest mount at or above the path is a guard, not a writable folder."""
+    guards = set(guarded)
+    nearest = (each for each in (path, *path.parents) if each in guards or each in opened)
+    return next(nearest, None) in guards
 
 
 def _moved(mounts: Mounts, old: Path, new: Path) -> Mounts:

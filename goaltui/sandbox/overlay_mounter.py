@@ -1,11 +1,11 @@
 """A program that mounts overlays and then becomes bubblewrap, which lacks overlays before 0.11.
 
-It runs in a user namespace of its own, with the standard library only. Its first argument is a JSON
-list of [target, work folder, upper folder, lower folders...]; the rest is the command to run.
+It runs in a user namespace of its own, with the standard library only. For each overlay, its
+arguments give the target, the work folder, the upper and the lower folders, and then ";". The rest
+is the command to run.
 """
 
 import ctypes
-import json
 import os
 import sys
 
@@ -23,8 +23,10 @@ def mount(target: str, *folders: str) -> None:
 
 
 if __name__ == "__main__":
-    for overlay in json.loads(sys.argv[1]):
-        mount(*overlay)
+    words = sys.argv[1:]
+    while ";" in words:
+        mount(*words[: words.index(";")])
+        words = words[words.index(";") + 1 :]
     # bubblewrap refuses to start with capabilities.
     LIBC.prctl(PR_CAP_AMBIENT, *map(ctypes.c_ulong, (PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)))
-    os.execv(sys.argv[2], sys.argv[2:])
+    os.execv(words[0], words)

@@ -1,11 +1,11 @@
 """Mounts folders so that commands can read and write them, while the user's files stay the same."""
 
 import filecmp
-import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from goaltui.sandbox import bubblewrap
@@ -21,6 +21,12 @@ _CODE = (".py", ".pth", ".js", ".cjs", ".mjs", ".ts", ".go", ".rs", ".rb", ".gra
 class Overlay:
     place: Path  # where commands see it
     layers: tuple[Path, ...]  # the first takes the writes, and the last is the user's own
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        """The layers to mount. A single file is taken from an overlay of its folder."""
+        is_file = self.layers[-1].is_file()
+        return tuple(layer.parent if is_file else layer for layer in self.layers)
 
     def changed_code(self, *, added: bool, folder: str = "") -> Iterator[Path]:
         """Yields the code files that commands have changed and, if wanted, those they `added`."""
@@ -44,50 +50,65 @@ class MountedOverlays:
     mounts: Mounts
 
 
+Method = Callable[[Sequence[Overlay], str, Scratch], MountedOverlays]
+
+
+@cache
+def overlay_method(bwrap: str, state: Path) -> Method | None:
+    """Finds out how this machine mounts an overlay whose upper layer is in the state folder."""
+    scratch = Scratch(state)
+    try:
+        trial = [Overlay(state, (scratch.new_folder(), scratch.new_folder()))]
+        methods = (_by_helper, _by_bubblewrap)
+        return next((m for m in methods if _works(m, trial, [bwrap, *NOT_ISOLATED], scratch)), None)
+    finally:
+        scratch.remove()
+
+
 def mount_overlays(
-    overlays: Sequence[Overlay], command: Sequence[str], scratch: Scratch
+    overlays: Sequence[Overlay], command: Sequence[str], scratch: Scratch, *, careful: bool
 ) -> MountedOverlays:
     """Returns how the bubblewrap `command` can mount the overlays, but for those that it can't."""
-    bwrap = command[0]
-    overlays = [overlay for overlay in overlays if overlay.layers[-1].is_dir()]
-    for layer in (layer for overlay in overlays for layer in overlay.layers[:-1]):
+    overlays = [overlay for overlay in overlays if overlay.layers[-1].exists()]
+    if not overlays or not (method := overlay_method(command[0], paths.state_folder())):
+        return MountedOverlays((), {})
+    for layer in (layer for overlay in overlays for layer in overlay.folders[:-1]):
         paths.make_private(layer)
+    if careful and not _works(method, overlays, command, scratch):
+        overlays = [each for each in overlays if _works(method, [each], command, scratch)]
+    return method(overlays, command[0], scratch) if overlays else MountedOverlays((), {})
 
-    def works(mounted: MountedOverlays) -> bool:
-        # Each is tried at a place that exists, since its own may appear only inside a copy.
-        trial = {scratch.new_folder(): mount for mount in mounted.mounts.values()}
-        wrapper = [*mounted.prefix, *command, *bubblewrap.arguments(trial)]
-        if reason := bubblewrap.why_it_fails(wrapper):
-            debug_log.write("overlay failed", reason=reason)
-        return not reason
 
-    for method in (_by_helper, _by_bubblewrap) if overlays else ():
-        if works(method(overlays, bwrap, scratch)):
-            return method(overlays, bwrap, scratch)
-        others = overlays if len(overlays) > 1 else ()
-        if usable := [each for each in others if works(method([each], bwrap, scratch))]:
-            return method(usable, bwrap, scratch)
-    return MountedOverlays((), {})
+def _works(
+    method: Method, overlays: Sequence[Overlay], command: Sequence[str], scratch: Scratch
+) -> bool:
+    mounted = method(overlays, command[0], scratch)
+    # Each is tried at a place that exists, since its own may appear only inside a copy.
+    trial = {
+        scratch.new_file(b"") if os.path.isfile(each.layers[-1]) else scratch.new_folder(): mount
+        for each in overlays
+        if (mount := mounted.mounts.get(each.place))
+    }
+    if reason := bubblewrap.why_it_fails([*mounted.prefix, *command, *bubblewrap.arguments(trial)]):
+        debug_log.write("overlay failed", reason=reason)
+    return not reason
 
 
 def _by_helper(overlays: Sequence[Overlay], bwrap: str, scratch: Scratch) -> MountedOverlays:
     """Works with any version of bubblewrap, unless AppArmor denies its children capabilities."""
-    targets = {overlay: scratch.new_folder() for overlay in overlays}
-    listed = [
-        [str(path) for path in (target, scratch.new_folder(), *overlay.layers)]
-        for overlay, target in targets.items()
-    ]
+    listed, mounts = [], {}
+    for overlay in overlays:
+        target, users = scratch.new_folder(), overlay.layers[-1]
+        listed += [*map(str, (target, scratch.new_folder(), *overlay.folders)), ";"]
+        mounts[overlay.place] = bubblewrap.writable(target / users.relative_to(overlay.folders[-1]))
     helper = [*interpreter(), str(Path(__file__).with_name("overlay_mounter.py"))]
     namespace = [bwrap, *NOT_ISOLATED, "--unshare-user", "--cap-add", "ALL", "--die-with-parent"]
-    return MountedOverlays(
-        [*namespace, *helper, json.dumps(listed)],
-        {overlay.place: bubblewrap.writable(target) for overlay, target in targets.items()},
-    )
+    return MountedOverlays([*namespace, *helper, *listed], mounts)
 
 
 def _by_bubblewrap(overlays: Sequence[Overlay], _: str, scratch: Scratch) -> MountedOverlays:
     mounts: Mounts = {}
-    for overlay in overlays:
+    for overlay in (each for each in overlays if each.layers[-1].is_dir()):
         upper, *lower = map(str, overlay.layers)
         sources = [word for layer in reversed(lower) for word in ("--overlay-src", layer)]
         mounts[overlay.place] = (*sources, "--overlay", upper, str(scratch.new_folder()))

@@ -3,6 +3,7 @@
 import asyncio
 import marshal
 import os
+import select
 import socket
 import struct
 import subprocess
@@ -12,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from goaltui.sandbox.output import LiveFeed, OutputBuffer
+from goaltui.util import system
 from goaltui.util.secrets import StreamRedactor, clean_environment
 
 READ_BYTES = 64 * 1024
@@ -48,6 +50,15 @@ class Supervisor:
 
     def submit(self, descriptors: Sequence[int]) -> None:
         socket.send_fds(self._control, [b"R"], descriptors)
+
+    def take_descriptor(self) -> int:
+        """Waits for the descriptor that its wrapper sends first. Raises OSError if none comes."""
+        with self._control.dup() as control:
+            select.select([control], [], [], START_SECONDS)
+            for descriptor in socket.recv_fds(control, 1, 1)[1]:
+                os.set_inheritable(descriptor, False)
+                return descriptor
+        raise ConnectionError("the sandbox did not start")
 
     def new_socket(self, family: socket.AddressFamily) -> socket.socket:
         """Waits for a TCP socket that belongs to the supervisor's network. For Linux only."""
@@ -127,7 +138,7 @@ class Process:
             self._keepers_end.close()
         # A dead supervisor shows as a channel that closes before `started`. But macOS can discard
         # a socket that its sender closes before it is received, so there it is closed later.
-        if sys.platform != "darwin":
+        if not system.IS_MAC:
             self._keepers_end.close()
         os.close(writable)
         supervisor.processes.add(self)

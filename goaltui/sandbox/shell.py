@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from goaltui.sandbox.background import BackgroundCommand, BackgroundCommands
 from goaltui.sandbox.launcher import Launcher, LaunchError
 from goaltui.sandbox.original import Original
 from goaltui.sandbox.output import RESULT_CHARACTERS
-from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.policy import Grant, Sandbox
 from goaltui.sandbox.process import Process, happens
 from goaltui.sandbox.view import View
 from goaltui.util import debug_log
@@ -29,6 +29,28 @@ class CommandResult:
     exit_code: int | None  # None: it timed out, was stopped or could not start, as `output` says
     output: str
     seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    process: Process  # its output is the program's standard error
+    launcher: Launcher
+
+    def begin_turn(self) -> None:
+        """Takes the guarded files as they are now: what changed while it was idle is the user's."""
+        self.launcher.accept_changes()
+
+    async def is_outdated(self) -> bool:
+        """Returns whether a guarded path or a rule has changed, so that it should start again."""
+        return await asyncio.to_thread(self.launcher.is_outdated)
+
+    def notes(self) -> str:
+        """Puts guarded paths back, and returns what the sandbox has refused since the last call."""
+        return self.launcher.explain("", "", failed=False)
+
+    async def close(self) -> None:
+        """Ends it, with all that it started."""
+        await self.launcher.close()
 
 
 class Shell:
@@ -81,7 +103,7 @@ class Shell:
         began = time.monotonic()
         launcher = self._choose(command, unsandboxed)
         try:
-            process = await launcher.launch(prelude + command, on_output)
+            process = await launcher.launch(prelude + command, on_output, is_check=is_check)
         except LaunchError as error:
             debug_log.write("command not started", command=command, reason=error)
             return CommandResult(None, _not_started(str(error)), time.monotonic() - began)
@@ -125,6 +147,27 @@ class Shell:
         if timeout is not None:
             asyncio.get_running_loop().call_later(timeout, process.request_stop)
         return self.jobs.add(command, process, launcher, left_behind=False)
+
+    async def start_program(
+        self,
+        arguments: Sequence[str],
+        grant: Grant,
+        streams: tuple[int, int],
+        folder: Path | None = None,
+    ) -> Program:
+        """Starts a program that sees what commands see, in a sandbox of its own if there is one.
+
+        `streams` become its standard input and output, and stay the caller's to close. `folder` is
+        a path as commands see it. Raises LaunchError.
+        """
+        launcher = Launcher(self.view, self.sandbox, grant)
+        try:
+            process = await launcher.launch(arguments, None, streams=streams, folder=folder)
+        except BaseException:
+            await asyncio.shield(launcher.close())
+            raise
+        process.detach()
+        return Program(process, launcher)
 
     def running_jobs(self) -> tuple[str, ...]:
         return tuple(job.command for job in self.jobs.all() if job.running)

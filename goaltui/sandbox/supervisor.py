@@ -25,7 +25,7 @@ import sys
 import time
 
 GRACE_SECONDS = 0.5  # between SIGTERM and SIGKILL: enough for git to remove its lock files
-LINUX = sys.platform == "linux"
+LINUX = sys.platform == "linux" and os.path.isdir("/proc/self")
 PR_SET_DUMPABLE, PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 4, 15, 36
 IGNORED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 RESTORED = (*IGNORED, signal.SIGPIPE, signal.SIGXFSZ)

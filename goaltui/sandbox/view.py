@@ -2,16 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
 from goaltui.sandbox.caches import cache_folders, drop_outdated
 from goaltui.sandbox.choice import abilities
-from goaltui.sandbox.original import Original
+from goaltui.sandbox.original import Original, redirect
 from goaltui.sandbox.overlays import Overlay
-from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.policy import Restrictions, Sandbox
 from goaltui.sandbox.scratch import Scratch
 from goaltui.util import paths
 from goaltui.util.errors import ToolError
@@ -49,9 +49,32 @@ class View:
         self.scratch = Scratch(self.owner)
 
     @cached_property
+    def mounts(self) -> bool:
+        """Whether bubblewrap makes the view. If not, commands see each file where it really is."""
+        return bool(self.sandbox or self.original) and abilities(self.owner).mounts
+
+    @property
     def moved(self) -> bool:
         """Whether the workspace is mounted at its original's path."""
-        return bool(self.original) and (bool(self.sandbox) or abilities(self.owner).mounts)
+        return bool(self.original) and self.mounts
+
+    @cached_property
+    def own_tree(self) -> tuple[Path, Path]:
+        """The folder that a copy or a whole worktree stands in for, and its own real path."""
+        if self.parent:
+            return resolved(self.parent.place), resolved(self.workspace)
+        depth = len(resolved(self.workspace).relative_to(self._top).parts)
+        users = resolved(self.originals[-1] if self.original else self.workspace)
+        return (users, *users.parents)[min(depth, len(users.parents))], self._top
+
+    @cached_property
+    def redirects(self) -> dict[Path, Path]:
+        """The folders that it stands in for, each with the real folder that takes its place."""
+        if not self.original:
+            return {}
+        above = self.parent.redirects if self.parent else dict([self.own_tree])
+        names = [name for each in self.originals for name in (each, resolved(each))]
+        return above | dict.fromkeys(names, resolved(self.workspace))
 
     @cached_property
     def place(self) -> Path:
@@ -75,9 +98,7 @@ class View:
         """Where commands see the top folder of the repository."""
         if self.parent:
             return self.parent.top_place
-        depth = len(resolved(self.workspace).relative_to(self._top).parts)
-        place = resolved(self.place)
-        return (place, *place.parents)[min(depth, len(place.parents))]
+        return self.own_tree[0] if self.moved else self._top
 
     def repository(self) -> Repository | None:
         return find_repository(resolved(self.owner))
@@ -86,27 +107,55 @@ class View:
         chosen = self.sandbox.writable if self.sandbox else ()
         return [resolved(folder) for folder in (self.workspace, *chosen)]
 
+    def restricted(self) -> tuple[list[Path], list[Path]]:
+        """Returns the paths to hide and to keep read-only, with their counterparts in a copy."""
+        rules = self.sandbox.restrictions if self.sandbox else Restrictions()
+        origins = [resolved(each) for each in self.originals]
+
+        def here(named: Iterable[Path]) -> list[Path]:
+            found = list(map(resolved, named))
+            inside = [p.relative_to(o) for p in found for o in origins if p.is_relative_to(o)]
+            return [*found, *(resolved(self.workspace) / path for path in inside)]
+
+        unsaved = self.sandbox.unsaved() if self.sandbox and not self.parent else []
+        return here(rules.hidden), here([*rules.read_only, *unsaved])
+
+    @cached_property
+    def originals(self) -> list[Path]:
+        """The workspaces that this one stands in for: a copy's worktree, and the user's own."""
+        own = [self.original.workspace] if self.original else []
+        return own + (self.parent.originals if self.parent else [])
+
     @cached_property
     def temp(self) -> dict[Path, Path]:
         """The sandbox's temporary folders, by their places."""
-        places = [PRIVATE_TEMP, *map(resolved, filter(Path.is_dir, SHARED_TEMP))]
-        return {place: self.scratch.folder / _file_name(place) for place in places if self.sandbox}
+        if not self.sandbox:
+            return {}
+        if not self.mounts:
+            return {self.scratch.make_short(): self.scratch.short}
+        places = [PRIVATE_TEMP, *shared_temp()]
+        return {place: self.scratch.folder / _file_name(place) for place in places}
+
+    @property
+    def own_temp(self) -> Path:
+        """The place that $TMPDIR names."""
+        return next(iter(self.temp))
 
     @cached_property
     def still_visible(self) -> set[Path]:
         """What commands need from the host's /tmp and /run, which the sandbox replaces."""
-        found = set()
+        found, replaced = set(), shared_temp()
         for path in filter(os.path.exists, self._needed()):
             found |= {path} if RUN in path.parents else set()
             # The whole top folder, since no command can then swap a part of the path for a link.
-            found |= {top for top in (path, *path.parents) if top.parent in self.temp}
+            found |= {top for top in (path, *path.parents) if top.parent in replaced}
         return found
 
     @cached_property
     def caches(self) -> list[Overlay]:
         if self.parent:
             return [self._on_top_of(overlay) for overlay in self.parent.caches]
-        folders = cache_folders() if self.sandbox else []
+        folders = cache_folders() if self.sandbox and self.mounts else []
         overlays = [
             self._overlay(folder, self.scratch.lasting, folder)
             for folder in folders
@@ -130,8 +179,10 @@ class View:
 
     def locate(self, path: Path, *, write: bool) -> Path:
         """Returns the real, resolved path of what commands see at the absolute `path`."""
-        if not (self.sandbox or self.moved):
-            return resolved(path)
+        if not self.mounts:
+            real = resolved(path)
+            own = resolved(Path(redirect(str(real), self.redirects))) if self.original else real
+            return own if write or os.path.lexists(own) else real  # as a skill that git ignores
         seen, pending, links = Path("/"), list(reversed(self.as_seen(path).parts)), 0
         while pending:
             name = pending.pop()
@@ -161,17 +212,18 @@ class View:
         """Returns whether the sandbox or a shared folder shows this file, credentials aside."""
         if not self.sandbox:
             return is_within(real, [overlay.layers[-1] for overlay in self.shared])
-        replaced = (RUN, Path("/proc"), Path("/dev"), *self.temp)
+        replaced = (RUN, Path("/proc"), Path("/dev"), *shared_temp())
         return not is_within(real, replaced) or is_within(real, self.still_visible)
 
     def new_temp_folder(self) -> Path:
         """Makes a folder of goaltui's own among the sandbox's temporary files."""
-        return paths.make_private(self.temp[PRIVATE_TEMP] / _OWN_TEMP / os.urandom(6).hex())
+        return paths.make_private(self.temp[self.own_temp] / _OWN_TEMP / os.urandom(6).hex())
 
     def temp_files(self) -> frozenset[str]:
         """Returns what commands have left at the top of their temporary folders."""
         found = {place / file.name for place, real in self.temp.items() for file in real.glob("*")}
-        return frozenset(map(str, found - self.still_visible - {PRIVATE_TEMP / _OWN_TEMP}))
+        own = {place / _OWN_TEMP for place in self.temp}
+        return frozenset(map(str, found - self.still_visible - own))
 
     def changed_dependencies(self) -> list[Path]:
         """Returns the code in caches and shared folders that differs from the user's."""
@@ -229,7 +281,7 @@ class View:
         """Returns the parent's shared folders, or the dependencies above a subfolder."""
         if self.parent and self.parent.shared:
             return self.parent.shared
-        above = resolved(self.place).parents if self.sandbox or self.moved else ()
+        above = resolved(self.place).parents if self.mounts else ()
         return [
             Overlay(folder / name, (folder / name,))
             for folder in above
@@ -243,7 +295,12 @@ class View:
 
     @staticmethod
     def _overlay(place: Path, home: Path, *lower: Path) -> Overlay:
-        return Overlay(place, (home / "layers" / _file_name(place), *lower))
+        own = home / "layers" / _file_name(place)
+        return Overlay(place, (own / lower[-1].name if lower[-1].is_file() else own, *lower))
+
+
+def shared_temp() -> list[Path]:
+    return [resolved(folder) for folder in SHARED_TEMP if folder.is_dir()]
 
 
 def _file_name(place: Path) -> str:

@@ -15,6 +15,7 @@ from goaltui.hermes.folder import Folder
 from goaltui.hermes.view import HermesView
 from goaltui.hermes.writer import Writer
 from goaltui.protocol import Emit, HermesUpdated, Noticed
+from goaltui.sandbox.saved import own_change
 from goaltui.util.errors import UserError
 from goaltui.workspace import git
 
@@ -85,7 +86,7 @@ class HermesService:
     async def change(self, function: Callable[[Writer], T]) -> T:
         """Runs the function with the write lock held, and then updates the sidebar."""
         try:
-            return await self._run(lambda: function(self._writer.locked()))
+            return await self._run(own_change()(lambda: function(self._writer.locked())))
         finally:
             self._start(self._writer.catch_up)
             await self._wait_for_writes()
@@ -106,7 +107,8 @@ class HermesService:
 
     def _start(self, write: Callable[[], None]) -> None:
         def write_and_read() -> tuple[HermesView, tuple[str, ...]]:
-            write()
+            with own_change():
+                write()
             return self._writer.view(), self._writer.problems
 
         task = asyncio.create_task(self._show(self._run(write_and_read)))

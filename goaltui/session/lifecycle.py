@@ -10,7 +10,7 @@ from goaltui.goal import events
 from goaltui.model.api import Model
 from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Command, Emit, InputReturned, Noticed
-from goaltui.sandbox.choice import permission_mode
+from goaltui.sandbox.choice import WAYS_ON, permission_mode
 from goaltui.session.commands import budget, criteria, queue
 from goaltui.session.commands.router import Router
 from goaltui.session.coordinator import Coordinator
@@ -81,7 +81,7 @@ async def require_unattended(launch: Launch, model: Model) -> PermissionMode:
     choosing = asyncio.to_thread(permission_mode, launch.workspace, launch.settings)
     problem, (mode, no_sandbox) = await asyncio.gather(model.problem(), choosing)
     if problem or mode == "ask":
-        raise UserError(problem or " ".join(filter(None, (no_sandbox, _CANNOT_ASK))))
+        raise UserError(problem or (f"{no_sandbox} {WAYS_ON}" if no_sandbox else _CANNOT_ASK))
     return mode
 
 

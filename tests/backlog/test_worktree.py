@@ -113,7 +113,7 @@ def test_a_goal_has_the_packages_that_an_earlier_goal_installed(
     if installed_before:
         user.space.write("node_modules/old", "")
     install = "mkdir -p node_modules; rm -f node_modules/old; echo $PWD > node_modules/new"
-    check = ("--check", 'test "$(cat node_modules/new)" = "$PWD" -a ! -e node_modules/old')
+    check = ("--check", 'test "$(cat node_modules/new)" -ef "$PWD" -a ! -e node_modules/old')
     first = user.add(f"{install}; echo {{}} > package.json", *check)
     second = user.add("touch b", "--after", first, "--max-turns", "1", *check)
     user.run()

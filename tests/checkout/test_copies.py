@@ -25,12 +25,13 @@ FILES = {
     params=[
         pytest.param("sandbox", marks=needs_sandbox),
         pytest.param("mounted", marks=needs_sandbox),
+        pytest.param("sandbox, no bubblewrap", marks=needs_sandbox),
         "no bubblewrap",
     ]
 )
 def sandboxed(request, monkeypatch):
-    with without_bubblewrap() if request.param == "no bubblewrap" else nullcontext():
-        yield request.param == "sandbox"
+    with without_bubblewrap() if "no bubblewrap" in request.param else nullcontext():
+        yield "sandbox" in request.param
 
 
 def contents(folder):
@@ -135,7 +136,8 @@ async def test_a_lost_snapshot_gives_a_result_that_names_the_cause(project):
 def test_dependencies_over_the_limit_are_left_out_and_named(project, tmp_path, monkeypatch):
     made = project({"small/a": "x", "large/a": "x" * 100_000})
     monkeypatch.setattr(dependencies, "MOST_BYTES", 50_000)
-    assert dependencies.copy_paths(made.path, tmp_path / "copy", ["large", "small"]) == ["large"]
+    left_out = dependencies.copy_paths(made.path, tmp_path / "copy", ["large", "small"])
+    assert left_out == {"large": "is too large"}
     assert os.listdir(tmp_path / "copy") == ["small"]
 
 

@@ -83,7 +83,9 @@ def test_wrong_usage_exits_2_and_touches_nothing(space, serve, arguments, messag
 
 def test_run_needs_a_key_and_either_a_sandbox_or_full(space, serve):
     api = serve([say("Unreachable.")])
-    space.env |= {"PATH": "/nonexistent", "GOALTUI_PERMISSIONS": ""}
+    (space.root / "nono_py").mkdir()
+    (space.root / "nono_py/__init__.py").touch()
+    space.env |= {"PATH": "/nonexistent", "GOALTUI_PERMISSIONS": "", "PYTHONPATH": str(space.root)}
     outcome = goaltui(space, api, "run", "Answer")
     assert outcome.code == 2 and "bubblewrap" in outcome.stderr
     del space.env["ANTHROPIC_API_KEY"]

@@ -9,9 +9,9 @@ from goaltui.checkout.copies import Copies
 from goaltui.config import Settings
 from goaltui.proof import guard
 from goaltui.proof.prover import Prover, findings_of
-from goaltui.sandbox import choice as mounting
+from goaltui.sandbox import choice
 from goaltui.snapshots.store import BASELINE, Snapshots
-from tests.support.shells import OpenShell
+from tests.support.shells import SECOND_BACK_END, OpenShell
 
 # Without its plugins, pytest starts in a third of the time.
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q -p no:cacheprovider"
@@ -19,10 +19,8 @@ PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 '{sys.executable}' -m pytest -q -p n
 
 @contextmanager
 def without_bubblewrap():
-    mounting.abilities.cache_clear()
-    with mock.patch.object(mounting, "unavailable", lambda *_: "It is not installed."):
+    with mock.patch.object(choice, "_try_back_ends", lambda _: SECOND_BACK_END):
         yield
-    mounting.abilities.cache_clear()
 
 
 class Project:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from goaltui.sandbox.choice import unavailable
 from goaltui.sandbox.guards import is_protected
-from goaltui.sandbox.policy import Sandbox
+from goaltui.sandbox.policy import Grant, Sandbox
 from goaltui.util import paths
 from tests.support.shells import OpenShell, needs_sandbox
 
@@ -26,19 +25,6 @@ def fake_bwrap(folder, monkeypatch, script):
     (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
     (folder / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
-
-
-def test_a_missing_bubblewrap_is_named_with_its_fix(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert "apt-get install bubblewrap" in unavailable()
-
-
-async def test_a_broken_bubblewrap_is_quoted_and_runs_nothing(shell, space, monkeypatch, tmp_path):
-    fake_bwrap(tmp_path, monkeypatch, "echo 'bwrap: no namespaces' >&2; exit 1")
-    assert "bwrap: no namespaces" in unavailable()
-    result = await shell.run("touch ran")
-    assert result.exit_code is None and "bwrap: no namespaces" in result.output
-    assert not space.has("ran")
 
 
 @pytest.mark.parametrize(
@@ -269,3 +255,31 @@ class TestInside:
         async with OpenShell(space.root / "ours") as shell:
             await shell.output(COMMIT)
             assert (await shell.run(f"touch '{space.path}/.git/worktrees/theirs/HEAD'")).exit_code
+
+    async def test_restrictions_apply_from_the_next_command(self, shell, space, home):
+        (home / "diary").write_text("heron")
+        for name in ("rules", "large"):
+            space.write(name, "old")
+        assert await shell.output("cat ~/diary") == "heron"
+        rules = shell.sandbox.restrictions
+        rules.hidden = (home / "diary",)
+        rules.read_only, rules.unsaved = (space.path / "rules",), (space.path / "large",)
+        result = await shell.run("cat ~/diary; echo new > rules; rm large")
+        assert "heron" not in result.output
+        assert (space.read("rules"), space.read("large")) == ("old", "old")
+
+    async def test_a_piped_program_reads_only_its_own_login(self, space, home):
+        for name in (".netrc", ".pgpass"):
+            (home / name).write_text(name)
+        (theirs_in, ours_in), (ours_out, theirs_out) = os.pipe(), os.pipe()
+        grant = Grant(readable=(home / ".netrc",), variables={"GIVEN": "b"}, read_only=True)
+        command = ["sh", "-c", "read x; touch made; echo $x $GIVEN $(cat ~/.netrc ~/.pgpass)"]
+        async with OpenShell(space.path) as shell:
+            program = await shell.start_program(command, grant, (theirs_in, theirs_out))
+            os.write(ours_in, b"a\n")
+            await program.process.ended.wait()
+            await program.close()
+        assert not space.has("made")
+        assert os.read(ours_out, 100) == b"a b .netrc\n"
+        for descriptor in (theirs_in, ours_in, ours_out, theirs_out):
+            os.close(descriptor)

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from goaltui.protocol import Pause, Resume
+from goaltui.sandbox import choice
 from goaltui.util import paths
 from tests.support.strict_api import call, say, verdict
 
@@ -49,7 +50,8 @@ async def test_a_pause_withdraws_the_prompt(space, serve, drive):
 
 
 async def test_with_no_sandbox_the_app_falls_back_to_asking(serve, drive, monkeypatch):
-    monkeypatch.setenv("PATH", "/nonexistent")
+    nothing = choice.Abilities(None, "Refused.", "No sandbox works here.")
+    monkeypatch.setattr(choice, "_try_back_ends", lambda _: nothing)
     session = drive(serve([TOUCH]), permissions=None)
     await session.until(lambda: session.status.permissions == "ask")
     assert "No sandbox" in session.cards

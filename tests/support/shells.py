@@ -1,15 +1,18 @@
 """Fixtures and doubles for the tests of the shell, the sandbox and permissions."""
 
 import asyncio
+import sys
 
 import pytest
 
-from goaltui.sandbox.choice import unavailable
+from goaltui.sandbox.choice import Abilities, abilities, unavailable
 from goaltui.sandbox.policy import Sandbox
 from goaltui.sandbox.shell import Shell
 from tests.support.harness import until
 
 NO_SANDBOX = unavailable()
+SECOND_BACK_END = Abilities("Seatbelt" if sys.platform == "darwin" else "Landlock", "Refused.")
+needs_bubblewrap = pytest.mark.skipif(not abilities().mounts, reason="needs bubblewrap")
 needs_sandbox = pytest.mark.skipif(bool(NO_SANDBOX), reason=str(NO_SANDBOX))
 in_both_modes = pytest.mark.parametrize(
     "sandboxed",

@@ -26,12 +26,15 @@ _Handler = Callable[[Connection], Awaitable[None]]
 
 
 class Gateway:
-    """One sandbox's ways out. `tell` gets the reason for each connection that is not made."""
+    """One sandbox's ways out. `tell` gets the reason for each connection that is not made.
+
+    With no `new_socket`, the sandbox shares this machine's network, and needs only the proxy.
+    """
 
     def __init__(
-        self, hosts: AllowedHosts, new_socket: NewSocket, tell: Callable[[str], None]
+        self, hosts: AllowedHosts, new_socket: NewSocket | None, tell: Callable[[str], None]
     ) -> None:
-        self._proxy_port = 0
+        self.proxy_port = 0
         self._hosts = hosts
         self._new_socket = new_socket
         self._tell = tell
@@ -45,24 +48,29 @@ class Gateway:
             port: partial(_forward_to_sandbox, new_socket, port)
             for port, new_socket in earlier.items()
         }
-        allowed = await asyncio.to_thread(self._hosts.local_ports)
+        allowed = await asyncio.to_thread(self._hosts.local_ports) if self._new_socket else set()
         for port in listening_ports() if None in allowed else filter(None, allowed):
             wanted[port] = partial(self._forward_to_host, port)
-        if self._hosts.entries:
+        if self._hosts.has_entries:
             wanted[0] = partial(serve_proxy, self._hosts, self._tell)
         await _cancel([self._listeners.pop(port) for port in self._listeners.keys() - wanted])
         for port in sorted(wanted.keys() - self._listeners.keys(), reverse=True):
             await self._listen(port, wanted[port])
 
-    def variables(self) -> dict[str, str]:
+    def variables(self, java_options: str) -> dict[str, str]:
         """Returns the variables that lead commands to the proxy."""
-        if not self._proxy_port:
+        if not self.proxy_port:
             return {}
-        proxy = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{self._proxy_port}")
-        return proxy | dict.fromkeys(("NO_PROXY", "no_proxy"), _OWN_LOOPBACK)
+        proxy = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{self.proxy_port}")
+        proxy |= dict.fromkeys(("NO_PROXY", "no_proxy"), _OWN_LOOPBACK)
+        # Node's `fetch` reads those only when told to, and Java never does.
+        java = [java_options, "-Dhttp.nonProxyHosts=localhost|127.*|[::1]|0.0.0.0"]
+        for scheme in ("http", "https"):
+            java += [f"-D{scheme}.proxyHost=127.0.0.1", f"-D{scheme}.proxyPort={self.proxy_port}"]
+        return proxy | {"NODE_USE_ENV_PROXY": "1", "JAVA_TOOL_OPTIONS": " ".join(java).strip()}
 
     def own_ports(self) -> set[int]:
-        return {*self._listeners, self._proxy_port}
+        return {*self._listeners, self.proxy_port}
 
     async def close(self) -> None:
         await _cancel([*self._listeners.values(), *self._connections])
@@ -78,7 +86,7 @@ class Gateway:
         task = self._listeners[port] = asyncio.create_task(self._accept(listener, handler))
         task.add_done_callback(lambda _: listener.close())
         if port == 0:
-            self._proxy_port = listener.getsockname()[1]
+            self.proxy_port = listener.getsockname()[1]
 
     async def _accept(self, listener: socket.socket, handler: _Handler) -> None:
         while True:
@@ -126,7 +134,11 @@ async def _forward_to_sandbox(new_socket: NewSocket, port: int, client: Connecti
         return
 
 
-def _new_listener(new_socket: NewSocket, port: int) -> socket.socket:
+def _new_listener(new_socket: NewSocket | None, port: int) -> socket.socket:
+    if not new_socket:
+        listener = socket.create_server(("127.0.0.1", port), backlog=OPEN_CONNECTIONS)
+        listener.setblocking(False)
+        return listener
     both_versions = socket.has_dualstack_ipv6()
     listener = new_socket(socket.AF_INET6 if both_versions else socket.AF_INET)
     try:

@@ -52,13 +52,20 @@ class AllowedHosts:
         everything: bool = False,
         untrusted: Iterable[Path] = (),
         resolve: Resolver = _resolve,
+        base: "AllowedHosts | None" = None,
     ) -> None:
+        """The hosts of `base` are allowed too, and `base` keeps the record."""
+        self._base = base
         self.entries = tuple(dict.fromkeys(entries))
         self.everything = everything
         self.reached: list[str] = []
         self.refused: list[str] = []
         self._untrusted = tuple(untrusted)
         self._resolve = resolve
+
+    @property
+    def has_entries(self) -> bool:
+        return bool(self.entries or (self._base and self._base.entries))
 
     def allow(self, entry: str) -> None:
         self.entries = tuple(dict.fromkeys((*self.entries, entry)))
@@ -91,14 +98,14 @@ class AllowedHosts:
                 addresses = tuple(await self._resolve(name, port))
         if name not in matches and not all(map(_is_public, addresses)):
             raise self.refuse(name, port, "has a private address, so it must be allowed by name")
-        _record(self.reached, label(name, port))
+        _record((self._base or self).reached, label(name, port))
         debug_log.write("host reached", host=name, port=port, through_proxy=bool(upstream))
         return Route(addresses, upstream)
 
     def refuse(self, host: str, port: int, reason: str) -> HostRefused:
         """Records a refusal, and returns the error that explains it."""
         name = label(host, port)
-        _record(self.refused, name)
+        _record((self._base or self).refused, name)
         debug_log.write("host refused", host=host, port=port, reason=reason)
         return HostRefused(f"{name} {reason}. {how_to_allow(name)}")
 
@@ -113,6 +120,7 @@ class AllowedHosts:
 
     def _rules(self) -> list[tuple[str, int | None]]:
         rules: list[tuple[str, int | None]] = [("*", None)] if self.everything else []
+        rules += self._base._rules() if self._base else []
         for entry in self.entries:
             if entry == REGISTRIES:
                 rules += self._registries
