@@ -41,6 +41,18 @@ def refuse_other_hosts(event, arguments):
 sys.addaudithook(refuse_other_hosts)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Tests spend about half of their time waiting for timers and other processes."""
+    return min(2 * (os.cpu_count() or 1), 16)
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_the_disk(monkeypatch):
+    """Syncing takes about 10 ms a file, and matters only if the machine loses power."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """A scratch HOME in a bare environment, with a made-up key."""

@@ -90,7 +90,7 @@ class Folder:
         """Returns the text, or None if there is no file. Raises `Blocked` for a merge conflict."""
         if (data := self.read_bytes(name)) is None:
             return None
-        text = printable(decode(_with_byte_order_mark(data))).lstrip("\ufeff")
+        text = printable(decode(data)).lstrip("\ufeff")
         markers = [
             f"a merge-conflict marker on line {number}: {line[:7]}"
             for number, line in enumerate(text.split("\n"), 1)
@@ -179,10 +179,3 @@ def _os_errors_as_blocked(name: str, state: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise Blocked(name, state, f".pantheon/{name}: {error.strerror}.") from None
-
-
-def _with_byte_order_mark(data: bytes) -> bytes:
-    """Adds the mark to UTF-16 that lacks it. Such text has a zero byte in its first character."""
-    if data[:2].count(0) != 1 or len(data) % 2:
-        return data
-    return (b"\xfe\xff" if data[0] == 0 else b"\xff\xfe") + data

@@ -5,6 +5,7 @@ import pytest
 from tests.bench.cost import CHECK_SECONDS, run_goal
 
 
+@pytest.mark.slow
 async def test_slow_checks_cost_little_more_and_quick_ones_nothing_more():
     slow, quick = await run_goal(CHECK_SECONDS), await run_goal(0)
     assert slow.usd <= 1.3 * quick.usd

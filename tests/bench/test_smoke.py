@@ -1,5 +1,7 @@
 """Keeps the benchmark runnable. It is shrunk here, and no figure is judged."""
 
+import pytest
+
 from tests.bench import scenarios, terminal
 from tests.bench.__main__ import main
 from tests.bench.figures import BENCHMARKS
@@ -17,6 +19,7 @@ SHRUNK = {
 }
 
 
+@pytest.mark.slow
 def test_each_figure_gets_a_row(monkeypatch, capsys):
     for name, value in SHRUNK.items():
         monkeypatch.setattr(scenarios, name, value)

@@ -6,6 +6,7 @@ from tests.chaos import scenario, soak
 pytestmark = pytest.mark.timeout(900)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_goal_survives_faults_interrupts_and_kills(seed):
     if seed % 2 and sandbox.unavailable():

@@ -22,6 +22,7 @@ async def demo(tmp_path, monkeypatch):
     await session.close()
 
 
+@pytest.mark.slow
 async def test_pauses_interrupts_and_messages_do_not_derail_it(demo):
     for calls, blow in zip((1, 3, 5, 6, 8), itertools.cycle([Pause(), Interrupt()]), strict=False):
         await demo.until(lambda calls=calls: len(demo.of(protocol.ToolStarted)) >= calls)

@@ -190,6 +190,7 @@ def test_the_demo_is_turned_back_three_times_and_then_earns_its_tick(space, serv
     assert not api.requests and not [*space.path.iterdir(), *space.home.iterdir()]
 
 
+@pytest.mark.slow
 def test_an_unread_pipe_holds_up_neither_the_goal_nor_a_signal(space, serve):
     api = serve(
         [

@@ -209,6 +209,7 @@ def test_it_ends_when_its_terminal_does(space, serve, in_pty):
     assert terminal.process.wait(30) == 129
 
 
+@pytest.mark.slow
 def test_the_goal_goes_on_while_the_terminal_takes_no_output(serve, in_pty):
     steps = [call("bash", command=f"seq {n}00 {n}50; sleep 0.05") for n in range(1, 60)]
     api = serve([*steps, say("Finished.")])

@@ -73,7 +73,9 @@ class Evening:
             assert self.snapshots.undo("goal") == ()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 6))]
+)
 async def test_nothing_that_the_user_saved_is_lost(tmp_path, seed):
     evening = Evening(tmp_path, seed)
     keeping = [evening.save, evening.read, evening.write, evening.write, evening.edit] * 2
