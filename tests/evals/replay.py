@@ -73,7 +73,7 @@ class Project:
         """A scratch workspace with the default settings, at the commit with `files` on top."""
         space = new_workspace()
         space.env.pop("GOALTUI_PERMISSIONS")
-        space.git("clone", "-q", "--shared", "--no-checkout", str(self.repository), ".")
+        space.git("clone", "-q", "--no-checkout", str(self.repository), ".")
         space.git("checkout", "-q", "-b", "replay", commit)
         space.write(".git/info/exclude", "".join(f"/{folder}\n" for folder in self.installed))
         for folder in self.installed:
