@@ -25,11 +25,11 @@ _NODE_SCRIPTS = ("tests-only", "test", "test:run", "test:unit", "unit")
 _NODE_RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
 _COMMAND_BY_FILE = {
     "go.mod": "go test ./...",
-    "gradlew": "./gradlew test",
-    "build.gradle": "gradle test",
-    "build.gradle.kts": "gradle test",
-    "mvnw": "./mvnw test",
-    "pom.xml": "mvn test",
+    "gradlew": "./gradlew test --continue",
+    "build.gradle": "gradle test --continue",
+    "build.gradle.kts": "gradle test --continue",
+    "mvnw": "./mvnw test --fail-at-end",
+    "pom.xml": "mvn test --fail-at-end",
     "mix.exs": "mix test",
     "deno.json": "deno test",
     "Package.swift": "swift test",
@@ -41,6 +41,7 @@ _RECIPE_RUNNERS = {
     **dict.fromkeys(("GNUmakefile", "Makefile", "makefile"), "make"),
     **dict.fromkeys(("justfile", "Justfile", ".justfile"), "just"),
 }
+_PYTHON_LOCKS = {"poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
 _PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "requirements.txt")
 _MANIFESTS = {*_COMMAND_BY_FILE, *_PYTHON_MANIFESTS, "package.json", "Cargo.toml", "Gemfile"}
 _NOT_THE_PROJECT = re.compile(
@@ -75,40 +76,43 @@ def candidates(workspace: Path) -> list[str]:
     """Returns the commands, best first. Each one's program is installed."""
     top = _Project(workspace, workspace)
     told = list(top.instructed(_AGENT_FILES))
-    whole = [command for command in told if not _PART_OF_THE_SUITE.search(command)]
-    others = [each for each in top.instructed(_OTHER_INSTRUCTIONS) if top.is_whole(each)]
-    own, parts = list(top.commands()), list(_in_parts(top))
-    # With no manifest of its own, the folder is only a holder of the projects in it.
-    found = [*own, *parts] if top.names & {*_MANIFESTS, *_RECIPE_RUNNERS} else [*parts, *own]
-    first = [command for command in whole if top.is_whole(command)]
-    return list(dict.fromkeys(chain(first, _all_languages(top), found, whole, others)))[
-        :MOST_CANDIDATES
-    ]
+    parts = _parts(top)
+    found = chain(
+        filter(top.is_whole, told),
+        top.recipes(),
+        _every_suite(top, parts),
+        top.commands(),
+        *map(_Project.commands_from_above, parts),
+        (command for command in told if not _PART_OF_THE_SUITE.search(command)),
+        filter(top.is_whole, top.instructed(_OTHER_INSTRUCTIONS)),
+    )
+    return list(dict.fromkeys(found))[:MOST_CANDIDATES]
 
 
-def _all_languages(project: "_Project") -> Iterator[str]:
-    """Yields one command for a project that has suites in several languages and no recipe."""
-    best = [command for each in project.by_language() if (command := next(each, None))]
-    if len(best) > 1:
-        yield from project.recipes()
-        yield _one_after_another(best)
-
-
-def _in_parts(top: "_Project") -> Iterator[str]:
+def _parts(top: "_Project") -> list["_Project"]:
+    """Returns the projects one folder down."""
     folders = (top.folder / name for name in sorted(top.names))
     parts = (
         _Project(folder, top.folder)
         for folder in folders
         if not (_NOT_THE_PROJECT.fullmatch(folder.name) or folder.is_symlink())
     )
-    commands = [
-        [f"cd {shlex.quote(part.folder.name)} && {command}" for command in part.commands()]
-        for part in islice((part for part in parts if part.names & _MANIFESTS), MOST_PARTS)
-    ]
-    best = [each[0] for each in commands if each]
-    if len(best) > 1:
-        yield _one_after_another([f"({command})" for command in best])
-    yield from chain(best, *commands)
+    return list(islice((part for part in parts if part.names & _MANIFESTS), MOST_PARTS))
+
+
+def _every_suite(top: "_Project", parts: list["_Project"]) -> Iterator[str]:
+    """Yields one command for all the languages and parts, since any one alone would miss some."""
+    has_manifest = bool(top.names & _MANIFESTS)
+    own = [best for each in top.by_language() if (best := next(each, None))]
+    if parts and not has_manifest:  # the test files that were found are the parts' own
+        own = []
+    # A part with the same kind of manifest as the top is usually a member of its workspace.
+    apart = (part for part in parts if not (own and part.names & top.names & _MANIFESTS))
+    others = [best for part in apart if (best := next(part.commands_from_above(), None))]
+    if len(own) + len(others) > 1:
+        yield _one_after_another([*own, *(f"({command})" for command in others)])
+    elif others:
+        yield from others
 
 
 def _one_after_another(commands: list[str]) -> str:
@@ -127,6 +131,9 @@ class _Project:
 
     def commands(self) -> Iterator[str]:
         return chain(self.recipes(), *self.by_language())
+
+    def commands_from_above(self) -> Iterator[str]:
+        return (f"cd {shlex.quote(self.folder.name)} && {each}" for each in self.commands())
 
     def by_language(self) -> list[Iterator[str]]:
         by_file = (command for name, command in _COMMAND_BY_FILE.items() if name in self.names)
@@ -179,7 +186,8 @@ class _Project:
         for runner, command in _NODE_RUNNERS.items():
             if f'"{runner}"' in self._text("package.json"):
                 yield f"node_modules/.bin/{command}"
-        if self._files("*.test.js", "*.test.[cm]js", "*[_-]test.js", "test.js", "test/*.*js"):
+        plain = ("test.js", "test/*.*js") if "package.json" in self.names else ()
+        if self._files("*.test.js", "*.test.[cm]js", "*[_-]test.js", *plain):
             yield "node --test"
 
     def _is_test_script(self, name: str) -> bool:
@@ -213,8 +221,8 @@ class _Project:
             yield f"{python} manage.py test"
         if environment and (self.folder / environment / "bin/pytest").exists():
             yield f"{source}{python} -m pytest"
-        for tool in ("poetry", "pdm", "pipenv"):
-            if not environment and self.names & {f"{tool}.lock", f"{tool[:3].title()}file.lock"}:
+        for lock, tool in _PYTHON_LOCKS.items():
+            if not environment and lock in self.names:
                 yield f"{tool} run pytest"
         if not environment and (pytest := shutil.which("pytest")):
             # Unlike `pytest`, `python -m pytest` can import the modules at the project's top.

@@ -79,8 +79,9 @@ def test_instructions_give_only_plain_runs_and_the_whole_suite_comes_first(find)
     assert find(files) == ["MODE=ci pytest -q", PYTEST, "pytest -v"]
 
 
-def test_every_suite_runs_even_after_one_that_fails(find, tmp_path):
-    command = find({"api/go.mod": "", "core/Cargo.toml": ""})[0]
+@pytest.mark.parametrize("first", ["api/go.mod", "go.mod"])
+def test_every_suite_runs_even_after_one_that_fails(find, tmp_path, first):
+    command = find({first: "", "core/Cargo.toml": ""})[0]
     lay_out(tmp_path / "bin", {"go": "echo go; exit 1", "cargo": "echo cargo"})
     ran = subprocess.run(command, shell=True, cwd=tmp_path / "project", capture_output=True)
     assert (ran.returncode, ran.stdout) == (1, b"go\ncargo\n")

@@ -75,7 +75,7 @@ def _put_first(variable: str, value: str, separator: str) -> str:
 
 def _stand_in(program: str, seen: Path) -> str:
     python = join([sys.executable, "-IS", "-Xutf8", "-c", _STAND_IN.format(program), str(seen)])
-    return f'case "$1 $2" in "test "* | "t "* | +*" test") exec {python} "$@";; esac'
+    return f'case "$1 $2" in "test "* | "t "* | [+-]*" test") exec {python} "$@";; esac'
 
 
 def _scripts(workspace: Path, command: str) -> str:

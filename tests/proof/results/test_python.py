@@ -151,3 +151,20 @@ async def test_the_users_own_path_and_sitecustomize_keep_working(run):
     }
     ran = await run("PYTHONPATH=lib python -m unittest", files)
     assert ran.tests == {"test_a.py: T.test_it": "passed"}
+
+
+async def test_a_recipe_that_replaces_the_path_still_reports(run):
+    files = {"test_a.py": PASSES, "Makefile": "test:\n\tPYTHONPATH=. python -m unittest\n"}
+    assert (await run("make test", files)).tests == {"test_a.py: T.test_it": "passed"}
+
+
+async def test_a_check_that_hangs_after_its_tests_gives_no_report(run):
+    ran = await run("python -m unittest; sleep 60", {"test_a.py": PASSES}, timeout=1)
+    assert (ran.code, ran.report) == (None, None)
+
+
+async def test_a_chain_reports_each_runner_from_a_folder_with_a_space(run, monkeypatch, home):
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "Application Support"))
+    files = {"test_a.py": PASSES, "web/a.js": 'require("node:test")("b", () => {});'}
+    ran = await run("python -m unittest && cd web && node a.js", files)
+    assert ran.tests == {"test_a.py: T.test_it": "passed", "web/a.js: b": "passed"}, ran.output

@@ -13,7 +13,7 @@ from typing import Any
 from .record import Record, hide, wanted
 
 _PROGRAM = re.compile(r" +(?:Running .*\((.+)\)|Doc-tests (\S+))$")
-_RESULT = re.compile(r"test (\S+|.+ \(line \d+\))(?: - [a-z ]+)? \.\.\. (ignored|ok$|FAILED$)?")
+_RESULT = re.compile(r"test (\S+|.+ \(line \d+\))(?: - [a-z ]+)? +\.\.\. (ignored|ok$|FAILED$)?")
 _TOTALS = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
 _DOC_TEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 _NOT_WHEN_QUIET = re.compile(r" +[A-Z][a-z-]+ |test .* \.\.\. (?:ok|ignored)")
@@ -152,6 +152,8 @@ class Program:
 
     def report(self, record: Record) -> bool:
         """Writes the results, and returns whether they are all there."""
+        if len(self._statuses) > self._expected:  # trybuild prints such lines for its own files
+            self._statuses = {name: s for name, s in self._statuses.items() if "/" not in name}
         crashed = self._failed and (self._is_running or not self._expected)
         if crashed:
             record.add(self._source, "", "failed", "\n".join(self._lines))

@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
     if names & {"c", "n", "h", "help", "list", "bench", "fuzz", "C"}:
         os.execvp("go", ["go", *arguments])
     record = Record()
-    folders = _folders(packages)
+    folders = _folders(packages, flags)
     if (only := wanted()) is not None and folders and not _are_files(packages):
         packages, tests = _narrowed(folders, only)
         if not packages:
@@ -154,8 +154,10 @@ def _are_files(packages: list[str]) -> bool:
     return any(package.endswith(".go") for package in packages)
 
 
-def _folders(packages: list[str]) -> dict[str, str]:
-    command = ["go", "list", "-e", "-find", "-f", "{{.ImportPath}}\t{{.Dir}}", *packages]
+def _folders(packages: list[str], flags: list[str]) -> dict[str, str]:
+    tags = re.findall(r"\0-+tags[=\0]([^\0]*)", "\0" + "\0".join(flags))
+    command = ["go", "list", "-e", "-find", "-f", "{{.ImportPath}}\t{{.Dir}}"]
+    command += [*(f"-tags={each}" for each in tags), *packages]
     listed = subprocess.run(command, capture_output=True, encoding="utf-8", check=False).stdout
     pairs = (line.split("\t") for line in listed.splitlines())
     return {package: folder for package, folder in pairs if folder}
