@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from goaltui.sandbox.bubblewrap import find_program
@@ -12,9 +13,11 @@ from goaltui.sandbox.original import BRANCH_FOLDER
 from goaltui.sandbox.policy import Access, Grant, Sandbox
 from goaltui.sandbox.view import View
 from goaltui.util import paths
+from goaltui.workspace import git
 from goaltui.workspace.credentials import credential_paths
 from goaltui.workspace.repository import Repository, is_within, read_small, resolved
 
+MOST_PIECES = 100
 _USERS_CHECKOUT = ("refs", "packed-refs", "HEAD", "index")
 # A line that sets a credential, unless it only names a variable, and the login in a URL.
 _NPM_CREDENTIAL = re.compile(
@@ -31,14 +34,18 @@ def access_for(view: View, sandbox: Sandbox, grant: Grant) -> Access:
             folder.mkdir(parents=True)
     workspace = resolved(sandbox.workspace)
     hidden, protected = view.restricted()
-    writable, variables = view.writable(), {}
+    writable, git_settings = view.writable(), {}
+    if view.mounts and (tracked := _tracked_among(view, hidden)):
+        git_settings = _without_contents(view, tracked)
+        hidden = [file for path in hidden for file in _files_if_few(path, workspace)]
     repository = None if view.parent else view.repository()  # a throw-away copy has its own
     if repository and repository.genuine:
         writable += dict.fromkeys([repository.folder, repository.own_folder])
         if view.original and repository.own_folder != repository.folder:
             protected += [repository.folder / name for name in _USERS_CHECKOUT]
             writable.append(_own_branches(repository))
-            variables = _without_git_clean_up()
+            # A clean-up would fail on the user's refs, and its log would stop the user's next one.
+            git_settings["gc.auto"] = "0"
     own, readable = list(map(resolved, grant.writable)), list(map(resolved, grant.readable))
     shown = [*own, *readable]
     hidden += [p for p in credential_paths() if p not in writable and not is_within(p, shown)]
@@ -51,16 +58,17 @@ def access_for(view: View, sandbox: Sandbox, grant: Grant) -> Access:
     protected += [workspace / HERMES_FOLDER, *controls, *settings]
     logins = [p for p in credential_paths(resolve=False) if not is_within(resolved(p), own)]
     not_made = [*settings, *logins, *(path for path in controls if path.name == "commondir")]
+    variables = _as_variables(git_settings)
     return Access(writable, readable, protected, hidden, not_made, variables, repository)
 
 
 def git_for_subfolder(view: View, access: Access) -> Path | None:
     """Returns a folder for PATH, with a `git` that refuses what would only half succeed."""
-    repository, git = access.repository, find_program("git", view.workspace)
-    if not repository or not git or is_within(repository.top, view.writable()):
+    repository, program = access.repository, find_program("git", view.workspace)
+    if not repository or not program or is_within(repository.top, view.writable()):
         return None
     subfolder = resolved(view.workspace).relative_to(repository.top)
-    values = {"git": git, "top": view.top_place, "subfolder": subfolder}
+    values = {"git": program, "top": view.top_place, "subfolder": subfolder}
     lines = ["#!/bin/sh", *(f"{name}={shlex.quote(str(v))}" for name, v in values.items())]
     lines.append(Path(__file__).with_name("git_in_subfolder.sh").read_text())
     script = view.scratch.new_file(os.fsencode("\n".join(lines)), "git")
@@ -80,15 +88,40 @@ def _own_branches(repository: Repository) -> Path:
     return branches
 
 
-def _without_git_clean_up() -> dict[str, str]:
-    """A clean-up would fail on the user's refs, and its log would stop the user's next one."""
-    count = os.environ.get("GIT_CONFIG_COUNT", "")
-    number = int(count) if count.isdecimal() else 0
+def _tracked_among(view: View, hidden: list[Path]) -> list[str]:
+    """Returns the hidden files that git tracks, by their paths from the repository's top."""
+    repository = view.repository()
+    inside = [str(p) for p in hidden if repository and p.is_relative_to(repository.top)]
+    if not inside:
+        return []
+    return git.ask(view.owner, "ls-files", "-z", "--full-name", "--", *inside).split("\0")[:-1]
+
+
+def _without_contents(view: View, tracked: list[str]) -> dict[str, str]:
+    """To git a hidden file is emptied. Left alone, it would print the old text and commit that."""
+    patterns = (re.sub(r'[\s"*\[\\]', "?", path) for path in tracked)
+    lines = "".join(f"/{pattern} -diff filter=goaltui-hidden\n" for pattern in patterns)
+    (file := view.new_temp_folder() / "attributes").write_bytes(os.fsencode(lines))
     return {
-        "GIT_CONFIG_COUNT": str(number + 1),
-        f"GIT_CONFIG_KEY_{number}": "gc.auto",
-        f"GIT_CONFIG_VALUE_{number}": "0",
+        "core.attributesFile": str(view.as_seen(resolved(file))),
+        "filter.goaltui-hidden.clean": "git cat-file blob :%f",
     }
+
+
+def _files_if_few(path: Path, workspace: Path) -> list[Path]:
+    """Git would take the files of a hidden folder as deleted, so they are hidden one by one."""
+    inner = path.rglob("*") if path.is_relative_to(workspace) else ()
+    files = list(islice((f for f in inner if f.is_file() and not f.is_symlink()), MOST_PIECES))
+    return files if 0 < len(files) < MOST_PIECES else [path]
+
+
+def _as_variables(git_settings: dict[str, str]) -> dict[str, str]:
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    variables: dict[str, str] = {}
+    for n, (key, value) in enumerate(git_settings.items(), int(count) if count.isdecimal() else 0):
+        variables |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+        variables["GIT_CONFIG_COUNT"] = str(n + 1)
+    return variables
 
 
 def _make_guarded_paths(repository: Repository | None, writable: list[Path]) -> None:

@@ -21,6 +21,7 @@ from goaltui.sandbox.view import View
 from goaltui.util import debug_log, paths
 from goaltui.util.secrets import clean_environment, remember_env_files
 from goaltui.util.text import encodable
+from goaltui.workspace.rules import rules_for
 
 if TYPE_CHECKING:  # a session loads only the back end that it uses
     from goaltui.sandbox.confinement import Confinement
@@ -139,7 +140,7 @@ class Launcher:
         """Returns whether the next command needs a new sandbox."""
         if not (self._sandbox and self._guards):
             return False
-        return self._sandbox.restrictions != self._rules or self._guards.outdated()
+        return self._restrictions() != self._rules or self._guards.outdated()
 
     def accept_changes(self) -> None:
         if self._guards:
@@ -163,7 +164,9 @@ class Launcher:
             self._put_back()
             mounts = await asyncio.to_thread(lambda: self._view.mounts)
             ports = await self._ways_out.fixed_ports() if self._ways_out and not mounts else set()
-            rules = self._sandbox and replace(self._sandbox.restrictions)
+            if self._sandbox and not (denied := rules_for(self._view.owner)).found:
+                await asyncio.to_thread(denied.look_again)
+            rules = self._restrictions()
             if self.is_outdated() or ports != self._ports:
                 self._current = None
             for each in list(self._supervisors):
@@ -183,6 +186,10 @@ class Launcher:
             if self._ways_out and mounts:
                 await self._ways_out.open(supervisor, self._supervisors)
             return supervisor
+
+    def _restrictions(self) -> object:
+        denied = rules_for(self._view.owner).found
+        return self._sandbox and (replace(self._sandbox.restrictions), denied)
 
     def _prepare(self, ports: set[int]) -> tuple[list[str], list[Path]]:
         """Returns the command to start the supervisor under and, without mounts, its folders."""

@@ -7,15 +7,14 @@ from pathlib import Path
 from goaltui.config import Settings
 from goaltui.sandbox.network.hosts import AllowedHosts
 from goaltui.workspace.repository import Repository, is_within, resolved
+from goaltui.workspace.rules import rules_for
 
 
 @dataclass(slots=True)
 class Restrictions:
     """Real paths of files and folders. A change applies from the next command on."""
 
-    hidden: tuple[Path, ...] = ()  # the user's rules deny reading them
-    read_only: tuple[Path, ...] = ()  # the user's rules deny changing them
-    unsaved: tuple[Path, ...] = ()  # too large to save for /undo, and so read-only too
+    unsaved: tuple[Path, ...] = ()  # too large to save for /undo, and so read-only
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +64,7 @@ class Sandbox:
             settings.allowed_hosts,
             everything=settings.allow_network,
             untrusted=(workspace, *settings.sandbox_writable),
+            denies=lambda host: rules_for(workspace).denies_host(host),
         )
         files = tuple(source for source in settings.mcp_servers if isinstance(source, Path))
         return cls(workspace, settings.allow_network, settings.sandbox_writable, hosts, files)

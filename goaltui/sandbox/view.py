@@ -11,11 +11,12 @@ from goaltui.sandbox.caches import cache_folders, drop_outdated
 from goaltui.sandbox.choice import abilities
 from goaltui.sandbox.original import Original, redirect
 from goaltui.sandbox.overlays import Overlay
-from goaltui.sandbox.policy import Restrictions, Sandbox
+from goaltui.sandbox.policy import Sandbox
 from goaltui.sandbox.scratch import Scratch
 from goaltui.util import paths
 from goaltui.util.errors import ToolError
 from goaltui.workspace.repository import Repository, find_repository, is_within, resolved
+from goaltui.workspace.rules import rules_for
 
 RUN = Path("/run")
 PRIVATE_TEMP = RUN / "goaltui/tmp"
@@ -107,9 +108,14 @@ class View:
         chosen = self.sandbox.writable if self.sandbox else ()
         return [resolved(folder) for folder in (self.workspace, *chosen)]
 
+    @property
+    def hides_files(self) -> bool:
+        """Whether files in the workspace can be kept from commands. Landlock cannot do that."""
+        return bool(self.sandbox) and (self.mounts or sys.platform == "darwin")
+
     def restricted(self) -> tuple[list[Path], list[Path]]:
         """Returns the paths to hide and to keep read-only, with their counterparts in a copy."""
-        rules = self.sandbox.restrictions if self.sandbox else Restrictions()
+        rules = rules_for(self.owner).denied_paths()
         origins = [resolved(each) for each in self.originals]
 
         def here(named: Iterable[Path]) -> list[Path]:

@@ -261,9 +261,9 @@ class TestInside:
         for name in ("rules", "large"):
             space.write(name, "old")
         assert await shell.output("cat ~/diary") == "heron"
-        rules = shell.sandbox.restrictions
-        rules.hidden = (home / "diary",)
-        rules.read_only, rules.unsaved = (space.path / "rules",), (space.path / "large",)
+        denied = '{"permissions": {"deny": ["Read(~/diary)", "Edit(rules)"]}}'
+        space.write(".claude/settings.json", denied)
+        shell.sandbox.restrictions.unsaved = (space.path / "large",)
         result = await shell.run("cat ~/diary; echo new > rules; rm large")
         assert "heron" not in result.output
         assert (space.read("rules"), space.read("large")) == ("old", "old")

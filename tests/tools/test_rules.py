@@ -169,7 +169,8 @@ def test_what_is_not_applied_is_named(home, tmp_path):
 def test_commands_are_kept_from_the_outermost_paths_but_not_from_dependencies(home, tmp_path):
     lay_out(tmp_path, dict.fromkeys(("s/a", "s/b/c", "d/x.key", "d/y", "node_modules/z.key"), ""))
     lay_out(home, {"tax/a": "", "b": ""})
-    sandbox = {"filesystem": {"denyRead": ["~/tax"], "denyWrite": ["./d/y"]}}
+    sandbox = {"filesystem": {"denyRead": ["~/tax"], "denyWrite": ["./d"]}}
     rules = deny(tmp_path, "Read(s/**)", "Read(*.key)", "Read(node_modules/**)", sandbox=sandbox)
-    assert set(rules.denied_paths(tmp_path)) == {tmp_path / "s", tmp_path / "d/x.key", home / "tax"}
-    assert {tmp_path / "d/y", tmp_path / PROJECT} <= set(rules.denied_paths(tmp_path, write=True))
+    hidden, read_only = map(set, rules.denied_paths())
+    assert hidden == {tmp_path / "s", tmp_path / "d/x.key", home / "tax"}
+    assert read_only - hidden == {tmp_path / "d", tmp_path / PROJECT}

@@ -53,9 +53,11 @@ class AllowedHosts:
         untrusted: Iterable[Path] = (),
         resolve: Resolver = _resolve,
         base: "AllowedHosts | None" = None,
+        denies: Callable[[str], str] = lambda host: "",
     ) -> None:
         """The hosts of `base` are allowed too, and `base` keeps the record."""
         self._base = base
+        self._denies: Callable[[str], str] = base._denies if base else denies
         self.entries = tuple(dict.fromkeys(entries))
         self.everything = everything
         self.reached: list[str] = []
@@ -85,6 +87,8 @@ class AllowedHosts:
         name = _normal(host)
         if not _VALID_HOST.fullmatch(name):
             raise HostRefused(f"{one_line(host, 100)!r} is not a valid host name.")
+        if denial := self._denies(name):
+            raise HostRefused(f"{name} may not be reached. {denial}")
         if not (matches := self._matches(name, port)):
             raise self.refuse(name, port, "is not an allowed host")
         upstream = None if name == "localhost" else _upstream(scheme, name, port)

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
-from goaltui.workspace.repository import find_repository, is_within, resolved
-from goaltui.workspace.rules.paths import ANY_NAME, PathPattern, matches_under
+from goaltui.workspace.repository import find_repository, resolved
+from goaltui.workspace.rules.paths import ANY_NAME, PathPattern, any_of, matches_under
 from goaltui.workspace.rules.settings import Forbidden, Rule, literal, parse_settings
 from goaltui.workspace.setup_files import SetupFiles, Unusable, claude_home, codex_home, read_text
 
@@ -22,6 +23,11 @@ MANAGED = Path(
     "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 )
 _PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json")
+
+
+class DeniedPaths(NamedTuple):
+    hidden: tuple[Path, ...]
+    read_only: tuple[Path, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +65,9 @@ class Rules:
         self._active: list[_Active] = []
         self._problems: dict[Path, str] = {}
         self._not_applied: dict[str, tuple[str, ...]] = {}
+        self._may_match = any_of([])
         self.servers_off: set[str] = set()
+        self.found: DeniedPaths | None = None  # by the latest search
 
     def refresh(self) -> "Rules":
         with self._lock:
@@ -83,9 +91,11 @@ class Rules:
     def in_force(self) -> list[str]:
         return list(dict.fromkeys(each.rule.text for each in self._active if each.rule.text))
 
-    def not_applied(self) -> list[str]:
+    def not_applied(self, sandbox_hides: bool = True) -> list[str]:
         """Returns a line for each file with rules or hooks that goaltui does not apply."""
         lines = [f"{name}: {'; '.join(left)}" for name, left in self._not_applied.items() if left]
+        if not sandbox_hides and any(each.pattern and each.rule.text for each in self._active):
+            lines.append("Read and Edit rules, for what programs open: no sandbox here hides files")
         files = SetupFiles(self._places[1])
         for folder in dict.fromkeys((codex_home(), files.root / ".codex")):
             codex = (*folder.glob("hooks.json"), *folder.glob("rules/*.rules"))
@@ -125,7 +135,7 @@ class Rules:
         names = [os.path.normpath(os.path.join(self.workspace, path))]
         if root := next((root for root in self._roots if names[0].startswith(root)), None):
             names = [other + names[0][len(root) :] for other in self._roots]
-        for each in self._active:
+        for each in self._active if any(map(self._may_match, names)) else ():
             is_relevant = each.rule.tool == "Read" or write
             if is_relevant and each.pattern and any(map(each.pattern.matches, names)):
                 return each.denial
@@ -141,26 +151,28 @@ class Rules:
         denials = [self.denies_use("Bash", each) for each in dict.fromkeys(script.commands)]
         for paths, write in ((script.reads, False), (script.writes, True)):
             for path in dict.fromkeys([*paths, *map(resolved, paths)]):
-                inner = path / ANY_NAME if os.path.isdir(path) else path
-                denials.append(self.denies_path(inner, write=write))
+                denials.append(self._denies_all_of(str(path), write))
         return next(filter(None, denials), "")
 
-    def denied_paths(self, folder: Path, *, write: bool = False) -> list[Path]:
-        """Lists the real paths to keep from commands that run in the workspace or in a copy."""
-        tool, folder = "Edit" if write else "Read", resolved(folder)
-        patterns = [e.pattern for e in self._active if e.pattern and e.rule.tool == tool]
-        if not patterns or self._problems:
-            return []
+    def denied_paths(self) -> DeniedPaths:
+        """Lists the real paths to keep from commands. The first call after a change blocks."""
+        return self.found or self.look_again()
 
-        def is_denied(path: str) -> str:
-            return self.denies_path(path[len(f"{folder}/") :], write=write)
+    def look_again(self) -> DeniedPaths:
+        """Finds the denied files that have appeared since the last search."""
+        patterns = [each.pattern for each in self._active if each.pattern]
+        paths = [path for pattern in patterns for path in pattern.named_paths()]
+        if any(pattern.needs_search for pattern in patterns) and not self._problems:
+            top = self._roots[0].rstrip("/")
+            paths += matches_under(top, self._may_match, self._denies_all_of)
+        real = {resolved(Path(path)): path for path in sorted(paths) if os.path.exists(path)}
+        real = {p: named for p, named in real.items() if not self.workspace.is_relative_to(p)}
+        hidden = tuple(path for path, named in real.items() if self._denies_all_of(named, False))
+        self.found = DeniedPaths(hidden, tuple(real))
+        return self.found
 
-        outside = [Path(path) for each in patterns for path in each.named_paths()]
-        # The workspace is shown in place of the user's checkout, and is searched anyway.
-        found = [path for path in outside if not is_within(path, self._places)]
-        found += map(Path, matches_under(folder, is_denied))
-        real = filter(os.path.exists, dict.fromkeys(map(resolved, found)))
-        return [path for path in real if not folder.is_relative_to(path)]
+    def _denies_all_of(self, path: str, write: bool) -> str:
+        return self.denies_path(f"{path}/{ANY_NAME}" if os.path.isdir(path) else path, write=write)
 
     def _read(self, file: Path, name: str, folder: Path) -> Forbidden:
         text = None
@@ -190,6 +202,9 @@ class Rules:
             itself = PathPattern(literal(resolved(file)), (), ())
             self._active.append(_Active(Rule("", "Edit", str(file)), name, itself))
         self._not_applied[name] = tuple(left)
+        if self._active:
+            self._may_match = any_of([each.pattern for each in self._active if each.pattern])
+            self.found = None
 
 
 def rules_for(workspace: Path) -> Rules:

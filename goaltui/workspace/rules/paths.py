@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from goaltui.workspace import generated
@@ -20,7 +20,7 @@ class PathPattern:
 
     def __init__(self, pattern: str, exceptions: Sequence[str], bases: Sequence[Path]) -> None:
         self._pattern = pattern
-        expression = _expression(pattern, bases)
+        self.expression = expression = _expression(pattern, bases)
         self._is = re.compile(expression, _FLAGS).fullmatch
         self._is_or_is_under = re.compile(f"{expression}(?:/|\\Z)", _FLAGS).match
         self._exceptions = [
@@ -42,31 +42,56 @@ class PathPattern:
         """Whether finding its matches would mean searching a whole tree outside the project."""
         return self._pattern.startswith("/") and "**" in self._pattern.removesuffix("/**")
 
+    @property
+    def needs_search(self) -> bool:
+        return self.is_boundless or not self._pattern.startswith("/")
+
     def named_paths(self) -> list[str]:
         """Returns what an absolute pattern matches, if that can be found quickly."""
-        if not self._pattern.startswith("/") or self.is_boundless:
+        if self.needs_search:
             return []
         pattern = re.sub(r"\\(.)", lambda c: glob.escape(c[1]), self._pattern.removesuffix("/**"))
-        return [path for each in _choices(pattern) for path in glob.glob(each, include_hidden=True)]
+        found = (
+            path for each in _choices(pattern) for path in glob.glob(each, include_hidden=True)
+        )
+        return [path for path in found if not _is_needed(path.rstrip("/"))]
 
 
-def matches_under(folder: Path, is_denied: Callable[[str], object]) -> Iterator[str]:
-    """Yields the outermost denied paths, but for dependencies and build output.
+def any_of(patterns: Sequence[PathPattern]) -> Callable[[str], object]:
+    """Returns a quick test that every path passes which one of the patterns matches."""
+    either = "|".join(pattern.expression for pattern in patterns) or "(?!)"
+    match = re.compile(f"(?:{either})(?:/|\\Z)", _FLAGS).match
+    return lambda path: match(composed(path))
 
-    People deny those to save tokens, and every build and test needs them.
-    """
-    for parent, folders, files in os.walk(folder):
+
+def matches_under(
+    top: str, may_match: Callable[[str], object], denies: Callable[[str, bool], str]
+) -> Iterator[str]:
+    """Yields the outermost paths that may not be written, and those that may not be read."""
+    read_only: tuple[str, ...] = ()
+    for parent, folders, files in os.walk(top):
         names = {*folders, *files}
-        if parent != str(folder) and generated.marker_among(names):
+        if parent != top and generated.marker_among(names):
             folders.clear()
             continue
-        yield from filter(is_denied, (f"{parent}/{name}" for name in files if name != ".git"))
+        write = not f"{parent}/".startswith(read_only)
+        paths = (f"{parent}/{name}" for name in files if name != ".git")
+        yield from (path for path in filter(may_match, paths) if denies(path, write))
         for name in list(folders):
-            if name == ".git" or generated.is_generated_folder(name, names, ignored=True):
+            if _is_needed(path := f"{parent}/{name}", names):
                 folders.remove(name)
-            elif is_denied(f"{parent}/{name}/{ANY_NAME}"):
-                folders.remove(name)
-                yield f"{parent}/{name}"
+            elif may_match(f"{path}/{ANY_NAME}") and denies(path, write):
+                yield path
+                read_only += (f"{path}/",)
+                if denies(path, False):
+                    folders.remove(name)
+
+
+def _is_needed(path: str, siblings: Collection[str] | None = None) -> bool:
+    """People deny dependencies and build output to save tokens, but every test needs them."""
+    parent, name = os.path.split(path)
+    siblings = siblings or list(map(os.path.basename, glob.glob(f"{glob.escape(parent)}/*")))
+    return name == ".git" or generated.is_generated_folder(name, siblings, ignored=True)
 
 
 def _expression(pattern: str, bases: Sequence[Path]) -> str:
