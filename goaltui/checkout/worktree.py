@@ -63,11 +63,12 @@ class Worktree(Checkout):
         top = self.project
         if not self.is_mounted:
             return Original(top / folder)
+        fresh = (p for p in dependencies.left_out(top) if not dependencies.is_stale_build(top / p))
         shared: list[Path] = []
-        for path in (*(top / path for path in dependencies.left_out(top)), *also_shared):
-            is_wanted = path.is_dir() and top in path.parents and not is_within(path, shared)
-            if is_wanted and _make_mount_point(self.root / path.relative_to(top)):
-                shared.append(path)
+        wanted = self.to_mount(path for path in fresh if _is_free(self.root / path))
+        for path in (*(top / path for path in wanted), *filter(Path.is_dir, also_shared)):
+            if top in path.parents and not is_within(path, shared):
+                shared += [path] * _make_mount_point(self.root / path.relative_to(top), path)
         return Original(top / folder, tuple(os.path.relpath(path, top / folder) for path in shared))
 
     def remove(self) -> None:
@@ -218,10 +219,20 @@ def _copy_submodules(original: Path, git: Git) -> None:
             _copy_submodules(original / path, submodule)
 
 
-def _make_mount_point(place: Path) -> bool:
-    """Returns False if the worktree has files of its own there, which a mount would hide."""
+def _make_mount_point(place: Path, source: Path) -> bool:
     try:
-        place.mkdir(parents=True, exist_ok=True)
-        return not os.listdir(place)
+        if source.is_dir():
+            place.mkdir(parents=True, exist_ok=True)
+        elif not os.path.lexists(place):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.touch()
     except OSError:
         return False
+    return _is_free(place) and place.is_dir() == source.is_dir()
+
+
+def _is_free(place: Path) -> bool:
+    """Returns False if the worktree has something of its own there, which a mount would hide."""
+    if place.is_symlink() or not place.exists():
+        return not place.is_symlink()
+    return not (os.listdir(place) if place.is_dir() else place.stat().st_size)
