@@ -19,11 +19,15 @@ from goaltui.util.text import decode, one_line
 PermissionMode = Literal["ask", "sandbox", "full"]
 # Their flags add to the list in config.toml.
 LIST_SETTINGS = ("allowed_hosts", "tests_may_change", "mcp_servers")
+BUILTIN = "builtin"
+OWN_MODEL = "default"  # whichever model another agent is set up to use
 PRICE_KEYS = ("input", "output", "cache_write", "cache_read")
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    agent: str = BUILTIN  # or a known agent's name, or a command line
+    judge_agent: str | None = None  # None: the same as `agent`
     model: str = "claude-opus-5-6"
     judge_model: str = "claude-haiku-5-5"
     examiner_model: str | None = None  # None: the agent's model; "none": no examiner
@@ -58,9 +62,16 @@ class Settings:
     prices: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
     @property
+    def agents(self) -> tuple[str, str]:
+        """Returns the one that works, and the one that judges and examines."""
+        return self.agent, self.judge_agent or self.agent
+
+    @property
     def examiner(self) -> str | None:
         """Returns the examiner's model, or None if the examiner is turned off."""
-        name = self.examiner_model or self.model
+        agent, judge = self.agents
+        of_judge = Settings().model if judge == BUILTIN else OWN_MODEL
+        name = self.examiner_model or (self.model if agent == judge else of_judge)
         return None if name.lower() in ("none", "off") else name
 
     @property
@@ -72,7 +83,11 @@ def load(flags: Mapping[str, Any]) -> Settings:
     """Combines all sources of settings. The values in `flags` have already been parsed."""
     stored, given = _from_file(paths.config_file()), for_this_launch(flags)
     lists = {name: stored.get(name, ()) + given.get(name, ()) for name in LIST_SETTINGS}
-    return Settings(**(stored | given | lists))
+    values = stored | given | lists
+    for name, agent in zip(("model", "judge_model"), Settings(**values).agents, strict=True):
+        if agent != BUILTIN:
+            values.setdefault(name, OWN_MODEL)
+    return Settings(**values)
 
 
 def for_this_launch(flags: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,6 +156,15 @@ def _text(value: object) -> str:
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise ValueError("text that is not empty")
     return value.strip()
+
+
+def _agent(value: object) -> str:
+    import shlex
+
+    with suppress(ValueError):
+        if shlex.split(text := _text(value))[0]:
+            return text
+    raise ValueError("an agent's name, or a command line with matching quotes")
 
 
 def _url(value: object) -> str:
@@ -269,6 +293,8 @@ def _or_none(parser: Callable[[object], object]) -> Callable[[object], object]:
 
 
 PARSERS: dict[str, Callable[[object], object]] = {
+    "agent": _agent,
+    "judge_agent": _agent,
     "model": _text,
     "judge_model": _text,
     "examiner_model": _text,

@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from goaltui import __version__, config
-from goaltui.config import Settings
+from goaltui.agent import choice
+from goaltui.agent.acp.profile import listing
+from goaltui.config import BUILTIN, Settings
 from goaltui.model import prices
 from goaltui.model.api import ModelError, Prompt, Usage
 from goaltui.model.content import user_message
@@ -94,8 +96,24 @@ async def _diagnoses(
             yield _caches(shell)
     finally:
         await shell.close()
-    async for found in _models(settings, _prompts(shell, settings), live):
+    async for found in _other_agents(workspace, settings, shell.sandbox):
         yield found
+    if BUILTIN in settings.agents:
+        async for found in _models(settings, _prompts(shell, settings), live):
+            yield found
+
+
+async def _other_agents(
+    workspace: Path, settings: Settings, sandbox: Sandbox | None
+) -> AsyncIterator[Diagnosis]:
+    yield Diagnosis("your agents", "good", "\n".join(listing(workspace)))
+    for role, agent in zip(("agent", "judge"), settings.agents, strict=True):
+        if agent != BUILTIN:
+            try:
+                await choice.try_out(settings, workspace, sandbox, agent)
+                yield Diagnosis(role, "good", f"{one_line(agent, 200)} opened a session")
+            except UserError as error:
+                yield Diagnosis(role, "broken", str(error))
 
 
 def _versions() -> Diagnosis:
@@ -205,9 +223,12 @@ async def _models(
     idle_seconds = min(settings.stream_idle_timeout, TRIAL_SECONDS)
     model = LazyModel(settings.base_url, idle_seconds, settings.context_window)
     problem = await model.problem()
-    yield Diagnosis("credentials", "broken" if problem else "good", problem or "found")
+    found = f"{problem}\nOr use one of your agents, with --agent." if problem else "found"
+    yield Diagnosis("credentials", "broken" if problem else "good", found)
     roles = (("agent", "--model"), ("judge", "--judge-model"))
-    for (role, flag), prompt in zip(roles, prompts, strict=True):
+    for (role, flag), prompt, agent in zip(roles, prompts, settings.agents, strict=True):
+        if agent != BUILTIN:
+            continue
         name, usage = prompt.model, Usage()
         warnings: list[str | None] = []
         if problem or not live:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from goaltui import config
+from goaltui.agent import choice
 from goaltui.backlog import editing
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.preview import Preview
@@ -22,6 +23,7 @@ from goaltui.cli.queue_arguments import DEFAULT_JOBS
 from goaltui.cli.queue_report import say
 from goaltui.runner.goal_process import GoalProcess, RunOptions
 from goaltui.runner.scheduler import CostCap, Runner
+from goaltui.sandbox.choice import sandbox_for_checks
 from goaltui.session.launch import Launch
 from goaltui.session.lifecycle import make_model, require_unattended
 from goaltui.session.notify import notify
@@ -46,7 +48,8 @@ def main(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> in
     preview.require_programs()
     asyncio.run(_require_set_up(backlog, preview.settings.values()))
     if waiting:
-        say(preview.text(jobs, most))
+        uncounted = choice.cost_warnings(preview.settings.values())
+        say("\n! ".join([preview.text(jobs, most), *uncounted]))
         _offer_registries(backlog, preview.without_registries())
         say("")
     if takes_all:
@@ -87,14 +90,18 @@ def work_through(
 
 
 async def _require_set_up(backlog: Backlog, each_goal: Iterable[config.Settings]) -> None:
-    """Refuses a missing key or sandbox at once. It also loads the SDK, for all goals to share."""
-    for settings in {(each.base_url, each.permissions): each for each in each_goal}.values():
+    """Refuses a missing key, agent or sandbox at once. What it imports, all goals share."""
+    for settings in {(e.base_url, e.permissions, e.agents): e for e in each_goal}.values():
         launch = Launch(backlog.project.top, settings)
         model = make_model(launch)
         try:
             await require_unattended(launch, model)
         finally:
-            await model.close()
+            if model:
+                await model.close()
+        sandbox = sandbox_for_checks(launch.workspace, settings)
+        await choice.load(*settings.agents)
+        await choice.try_out(settings, launch.workspace, sandbox, *settings.agents)
 
 
 def _offer_registries(backlog: Backlog, ids: list[str]) -> None:

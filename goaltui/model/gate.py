@@ -6,7 +6,7 @@ at most. A worker does both through its `Channel`.
 
 from collections.abc import Callable
 
-from goaltui.config import Settings
+from goaltui.config import BUILTIN, Settings
 from goaltui.goal.state import Spend
 from goaltui.model import prices
 from goaltui.model.api import Usage
@@ -67,5 +67,7 @@ class Gate:
 
 def price_warnings(settings: Settings) -> list[str]:
     """Returns a sentence for each model of a run whose price is not known."""
-    models = dict.fromkeys(filter(None, (settings.model, settings.judge_model, settings.examiner)))
+    agent, judge = settings.agents
+    roles = ((agent, settings.model), (judge, settings.judge_model), (judge, settings.examiner))
+    models = dict.fromkeys(name for who, name in roles if name and who == BUILTIN)
     return list(filter(None, (prices.warning(name, Usage(), settings.prices) for name in models)))

@@ -5,17 +5,16 @@ from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Literal
 
+from goaltui.agent import choice
 from goaltui.agent.api import Answerer
-from goaltui.agent.builtin.agent import BuiltinAnswerer
 from goaltui.agent.channel import Channel
 from goaltui.agent.inquiry import Unreadable
 from goaltui.config import Settings
 from goaltui.model.api import ModelError, Usage
 from goaltui.model.gate import Gate
-from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Answer, Event, Question
 from goaltui.review.panel import Panel
-from goaltui.sandbox.choice import permission_mode
+from goaltui.sandbox.choice import permission_mode, sandbox_for_checks
 from goaltui.sandbox.permissions import Permissions
 from goaltui.tools.file_tools import reading_tools
 from goaltui.util.errors import UserError
@@ -29,13 +28,17 @@ async def open_answerer(
 
     Raises a UserError at once if nobody can be asked.
     """
-    model = LazyModel(settings.base_url, settings.stream_idle_timeout, settings.context_window)
+    agent = settings.agents[role == "judge"]
+    model = choice.model_for(settings, agent)
     try:
-        if problem := await model.problem():
+        if problem := await choice.problem(workspace, model, agent):
             raise UserError(problem)
-        yield BuiltinAnswerer(model), SilentChannel(gate or Gate(settings))
+        sandbox = None if model else sandbox_for_checks(workspace, settings)
+        answerer = choice.answerer(agent, settings, workspace, sandbox, model)
+        yield answerer, SilentChannel(gate or Gate(settings))
     finally:
-        await model.close()
+        if model:
+            await model.close()
 
 
 @asynccontextmanager

@@ -7,11 +7,12 @@ from msgspec import Struct
 
 from goaltui import protocol
 from goaltui.agent.builtin.conversation import Preamble
+from goaltui.config import BUILTIN
 from goaltui.goal.state import Goal, Spend
 from goaltui.model.content import Image, Message, read_message
 from goaltui.util.codec import Json, to_builtins
 
-FORMAT = 2  # it only adds entries and fields to format 1
+FORMAT = 3  # each format only adds entries and fields to the one before
 
 
 class Header(Struct, frozen=True, tag="header"):
@@ -47,6 +48,15 @@ class ModelsChosen(Struct, frozen=True, tag="models"):
     """What the user has chosen with /model, by the name of the setting."""
 
     models: dict[str, str]
+
+
+class AgentsUsed(Struct, frozen=True, tag="agents"):
+    """Who worked and who judged last, and another agent's own session with its reported cost."""
+
+    agent: str = BUILTIN
+    judge: str = BUILTIN
+    session: str = ""
+    cost: float | None = None
 
 
 class GoalAnnotated(Struct, frozen=True, tag="annotation"):
@@ -109,6 +119,7 @@ Entry = (
     | Charged
     | SetupStored
     | ModelsChosen
+    | AgentsUsed
     | GoalAnnotated
     | Queued
     | Recalled

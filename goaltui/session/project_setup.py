@@ -9,13 +9,13 @@ from pathlib import Path
 
 from goaltui.agent.instructions import Instructions, Loaded
 from goaltui.agent.skills import Skills, load_skills
-from goaltui.config import Settings
+from goaltui.config import BUILTIN, Settings
 from goaltui.protocol import Emit, Noticed
 from goaltui.sandbox.permissions import Permissions
 from goaltui.sandbox.view import View
 from goaltui.session.questions import Questions, yes_or_no
 from goaltui.tools.mcp import scripts
-from goaltui.tools.mcp.servers import Servers, find_servers
+from goaltui.tools.mcp.servers import Found, Servers, find_servers
 from goaltui.tools.tool import Tool
 from goaltui.util.codec import Json
 from goaltui.util.secrets import redact
@@ -67,12 +67,13 @@ class ProjectSetup:
     async def open(self) -> None:
         """Loads everything, starts the approved servers, and lists what was found."""
         found = await asyncio.to_thread(find_servers, self._settings, self._files, self._workspace)
-        self.servers.start(found)
+        is_ours = self._settings.agent == BUILTIN  # another agent loads its own set-up
+        self.servers.start(found := found if is_ours else Found(found.state))
         await self.reload()
         self._fresh_until = time.monotonic() + FRESH_SECONDS
         skills = self.skills.by_name.values()
         rows = {
-            "Instructions": list(self._general.texts),
+            "Instructions": list(self._general.texts) if is_ours else [],
             "Skills": [skill.name for skill in skills if skill.folder],
             "Commands": [f"/{skill.name}" for skill in skills if not skill.folder],
             "MCP servers": [server.name for server in found.approved],

@@ -33,6 +33,7 @@ class SessionState:
         self.upcoming = entries.UpcomingStored()
         self.spend = Spend()
         self.models: dict[str, str] = {}
+        self.agents = entries.AgentsUsed()
         self.preamble: Preamble | None = None
         self.conversation = Conversation()
         self.queue: list[entries.Queued] = []
@@ -120,6 +121,13 @@ class SessionState:
         """Returns the choices made with /model that no flag of this launch overrides."""
         return {name: model for name, model in self.models.items() if name not in flags}
 
+    def forget_models_unless(self, agent: str, judge: str) -> None:
+        """A choice made with /model holds only for the agent that it was made for."""
+        if agent != self.agents.agent:
+            self.models.pop("model", None)
+        if judge != self.agents.judge:
+            self.models.pop("judge_model", None)
+
     def history(self, goal: Goal | None, compaction_wanted: bool) -> History:
         messages, new_tokens = tuple(self.conversation.messages), self.conversation.new_tokens
         return History(self.preamble, messages, self.tokens, new_tokens, goal, compaction_wanted)
@@ -188,6 +196,9 @@ class SessionState:
                 self.preamble = setup
             case entries.ModelsChosen(models):
                 self.models |= models
+            case entries.AgentsUsed(agent, judge):
+                self.forget_models_unless(agent, judge)
+                self.agents = entry
             case entries.GoalAnnotated():
                 self._annotations.append(entry)
             case entries.UpcomingStored():

@@ -26,7 +26,7 @@ async def run_call(tools: ToolRegistry, call: ToolUse, channel: Channel, by: Act
     channel.show(ToolStarted(call.id, call.name, summary, by))
     prefix = "" if by == "agent" else f"{by}: "
     channel.busy(f"{prefix}{call.name} {one_line(summary, 80)}")
-    caller = _Caller(channel, call.id, may_ask=by == "agent")
+    caller = ChannelCaller(channel, call.id, may_ask=by == "agent")
     result = ToolResult("Interrupted.", ok=False)
     try:
         result = _NOT_JSON if call.input is None else await tools.run(call.name, call.input, caller)
@@ -38,7 +38,7 @@ async def run_call(tools: ToolRegistry, call: ToolUse, channel: Channel, by: Act
     return replace(result, seconds=seconds)
 
 
-class _Caller:
+class ChannelCaller:
     def __init__(self, channel: Channel, call_id: str, may_ask: bool) -> None:
         self._channel = channel
         self._call_id = call_id

@@ -1,0 +1,1 @@
+"""Other agents, which goaltui drives over the Agent Client Protocol."""
