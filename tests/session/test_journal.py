@@ -81,7 +81,7 @@ def test_damage_is_reported_with_its_line_and_nothing_is_lost(journal, damage):
 
 @pytest.mark.parametrize(
     ("header", "message"),
-    [(b'{"type":"header","format":3}', "upgrade goaltui"), (b"hello", "Line 1")],
+    [(b'{"type":"header","format":4}', "upgrade goaltui"), (b"hello", "Line 1")],
 )
 def test_a_newer_or_foreign_file_is_refused_untouched(space, journal, header, message):
     content = header + b'\n{"type":"future"}\n{"torn'
@@ -146,7 +146,7 @@ async def test_a_journal_of_format_1_opens_whole_and_goes_on(space, serve, drive
     assert await session.ending(Resume()) == "achieved"
     assert "use tabs" in api.agent[0].latest and "may have run" in api.agent[0].latest
     released = FORMAT_1.read_bytes()
-    assert path.read_bytes().startswith(released.replace(b'"format":1', b'"format":2', 1))
+    assert path.read_bytes().startswith(released.replace(b'"format":1', b'"format":3', 1))
     setup = next(e for e in map(json.loads, released.splitlines()) if e["type"] == "setup")["setup"]
     sent = api.agent[0].body  # stored thinking is bound to these two
     assert (sent["tools"], sent["system"][0]["text"]) == (setup["tools"], setup["system"])
