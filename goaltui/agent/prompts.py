@@ -4,12 +4,23 @@ import platform
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from goaltui.goal.state import Goal, Review
+from goaltui.goal.state import CheckResult, Goal, Review
 from goaltui.util.codec import Json
 from goaltui.util.text import clip, ending
 
 FAILED_CHECKS_CHARACTERS = 16_000
+START_OUTPUT_CHARACTERS = 1_500
 FINDINGS_SHOWN = 30
+
+_WEAKENED = (
+    "These changes weaken the tests, and the goal cannot be achieved with them. Undo them and fix "
+    "the code instead. If you are sure that one is right, keep it and explain why: the goal will "
+    "then pause for the user's review."
+)
+_UNTESTED = (
+    "These changes to the tests could not be tested, so only the user can accept them. Keep those "
+    "that the goal needs, and say why: the goal will then pause for the user's review."
+)
 
 CUT_OFF = (
     "Your last reply hit the output limit, so no tool call in it was run. "
@@ -123,6 +134,35 @@ def _specification(goal: Goal) -> Iterator[str]:
     if goal.checks:
         listed = "\n".join(f"$ {check}" for check in goal.checks)
         yield f"Checks, which run after your turn and must all exit 0:\n{listed}"
+    if goal.found_check:
+        yield (
+            "The project's tests run after your turn, in a clean copy. Each test that passed at "
+            f"the start must still pass, and so must each new one:\n$ {goal.found_check}"
+        )
+
+
+def failed_check(result: CheckResult, characters: int = FAILED_CHECKS_CHARACTERS) -> str:
+    broken = result.tests.broken if result.tests else ()
+    tests = "\n".join(f"FAILED {test.name}\n{test.output}".strip() for test in broken)
+    if result.fell_silent:
+        tests = "It reported tests at the start, and ends now without reporting any."
+    # The whole output of a found check is mostly about failures that were there before.
+    is_enough = result.found and any(test.output for test in broken)
+    shown = [clip(each, characters // 2) for each in (tests, "" if is_enough else result.output)]
+    head = f"This check failed ({ending(result.exit_code)}):\n$ {result.command}"
+    return "\n".join([head, *filter(None, shown)])
+
+
+def at_the_start(results: Sequence[CheckResult]) -> str:
+    lines = ["Before you began, the checks did this:"]
+    for result in results:
+        lines.append(f"$ {result.command}\n{ending(result.exit_code)}")
+        if tests := result.tests:
+            lines.append(f"{tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped")
+            lines += (f"FAILED {name}" for name in tests.old_failures[:FINDINGS_SHOWN])
+        elif result.exit_code != 0:
+            lines.append(clip(result.output, START_OUTPUT_CHARACTERS))
+    return "\n".join(lines)
 
 
 def _review(review: Review) -> Iterator[str]:
@@ -134,24 +174,17 @@ def _review(review: Review) -> Iterator[str]:
     )
     yield f"The last verdict was `{verdict.verdict}`:\n{verdict.reason}{''.join(unmet)}"
     failed = [result for result in review.checks if not result.passed]
-    for result in failed:
-        output = clip(result.output, FAILED_CHECKS_CHARACTERS // len(failed))
-        yield f"This check failed ({ending(result.exit_code)}):\n$ {result.command}\n{output}"
-    if review.findings:
-        found = (
-            "\n".join(filter(None, (f"- {f.path}: {f.summary}", f.excerpt, f.why)))
-            for f in review.findings[:FINDINGS_SHOWN]
-        )
-        yield (
-            "These changes weaken the tests, and the goal cannot be achieved with them. "
-            "Undo them and fix the code instead. If you are sure that one is right, keep it and "
-            "explain why: the goal will then pause for the user's review.\n" + "\n".join(found)
-        )
+    yield from (failed_check(each, FAILED_CHECKS_CHARACTERS // len(failed)) for each in failed)
+    for untested, order in ((False, _WEAKENED), (True, _UNTESTED)):
+        if findings := [f for f in review.findings if f.untested == untested][:FINDINGS_SHOWN]:
+            parts = (p for f in findings for p in (f"- {f.path}: {f.summary}", f.excerpt, f.why))
+            yield "\n".join([order, *filter(None, parts)])
     objections = review.examination.objections if review.examination else ()
     for objection in objections:
         output = clip(objection.output, FAILED_CHECKS_CHARACTERS // len(objections))
         yield (
             f"An examiner found a fault: {objection.problem}\nThis command fails, and must pass. "
-            "Fix the cause. If the examiner has misread the goal, change nothing and say so.\n"
+            "Fix the cause. If the examiner has misread the goal, change nothing and say why: "
+            "the goal will then pause for the user to decide.\n"
             f"$ {objection.command}\n{output}"
         )

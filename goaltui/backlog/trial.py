@@ -11,8 +11,8 @@ from goaltui.backlog.store import Store
 from goaltui.checkout.worktree import Worktree
 from goaltui.config import Settings
 from goaltui.goal.state import CheckResult, Goal
+from goaltui.review.bench import Bench
 from goaltui.review.commits import open_bench, review_commit
-from goaltui.review.review import Bench
 from goaltui.sandbox.scratch import remove_tree
 from goaltui.util import paths
 from goaltui.util.text import clip, one_line

@@ -9,6 +9,7 @@ from goaltui.cards.rows import (
     Row,
     Tone,
     as_text,
+    check_facts,
     check_rows,
     criteria_rows,
     file_rows,
@@ -77,6 +78,13 @@ def card_for(event: protocol.CardEvent) -> Card:
 
 
 def _first_run(result: CheckResult) -> Card:
+    if result.found:
+        rows = [Row(f"{result.command}  ({check_facts(result)})")]
+        if result.tests and result.tests.old_failures:
+            rows.append(Row("What fails now will hold up nothing:"))
+            rows += (Row(name, "dim", indent=2) for name in result.tests.old_failures[:5])
+        hint = "No test that passes now may break. /check COMMAND replaces this check."
+        return Card("info", "Found the project's tests", tuple(rows), hint)
     if result.exit_code in (None, 126, 127):
         hint = "The goal cannot get ✓ until it passes. /check remove N drops it."
         return Card("warning", "This check cannot run", tuple(check_rows([result])), hint)

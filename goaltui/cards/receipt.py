@@ -1,15 +1,18 @@
 """The receipt of a goal. It keeps apart what was proved, what is opinion and what is unknown."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from goaltui.cards import rows
 from goaltui.cards.rows import Card, Row
-from goaltui.goal.proof import Proof, ProvedTest
-from goaltui.goal.state import Goal, Review
+from goaltui.goal.proof import Proof, ProvedTest, Tally
+from goaltui.goal.state import CheckResult, Goal, Review
 from goaltui.util.text import count, duration, money
 
 NAMES_SHOWN = 8
+_OLD_FAILURES = "Tests that still fail, and were not broken by this work"
+_FLAKY = "Flaky tests, which failed and then passed on the same files"
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +68,13 @@ def sections(criteria: tuple[str, ...], review: Review) -> tuple[Section, ...]:
 
 
 def _proved(review: Review, proof: Proof) -> Iterator[Row]:
-    yield from rows.check_rows(review.checks)
+    for result in (result for result in review.checks if result.is_examined):
+        yield from checked(result)
+    yield from fixed_tests(review)
     if tests := [test for test in proof.new_tests if test.result == "fails_before"]:
-        yield rows.outcome_row("New tests that fail before the change and pass after it", True)
+        yield rows.outcome_row(
+            "New or changed tests that fail before the change and pass after it", True
+        )
         yield _names(tests)
     if paths := list(dict.fromkeys(finding.path for finding in review.harmless)):
         yield rows.outcome_row("Tests were changed, and their originals still pass", True)
@@ -77,18 +84,55 @@ def _proved(review: Review, proof: Proof) -> Iterator[Row]:
         yield Row(objection.command, "dim", mark="$", indent=2)
 
 
+def checked(result: CheckResult, lines: int = rows.OUTPUT_LINES_SHOWN) -> Iterator[Row]:
+    yield from rows.check_rows([result], lines)
+    if result.passed and (remarks := " ".join(_remarks_on(result))):
+        yield Row(remarks, "dim", indent=2)
+
+
+def fixed_tests(review: Review) -> Iterator[Row]:
+    if fixed := [name for tests in _tallies(review) for name in tests.fixed]:
+        yield rows.outcome_row("Tests that failed at the start and pass now", True)
+        yield _listed(fixed)
+
+
+def other_failures(review: Review) -> Iterator[Row]:
+    for names, text in (
+        ([name for tests in _tallies(review) for name in tests.old_failures], _OLD_FAILURES),
+        ([name for tests in _tallies(review) for name in tests.flaky], _FLAKY),
+    ):
+        if names:
+            yield Row(text, mark="?")
+            yield _listed(names)
+
+
+def _remarks_on(result: CheckResult) -> Iterator[str]:
+    if result.found:
+        yield "goaltui found this check in the project."
+    if result.passed_before:
+        yield "It also passed before the work."
+    elif result.passed_before is False and result.exit_code == 0:
+        yield "It failed before the work."
+    if result.tests is None:
+        yield "It gave no result for each test, so its exit code decided."
+
+
+def _tallies(review: Review) -> list[Tally]:
+    return [result.tests for result in review.checks if result.tests]
+
+
 def _opinion(criteria: tuple[str, ...], review: Review) -> Iterator[Row]:
     yield from rows.criteria_rows(criteria, review, [mark.id for mark in review.verdict.criteria])
     if review.approved:
         yield Row("The judge found that the goal requires these changes of behaviour", mark="·")
         yield from rows.finding_rows(review.approved, "plain")
-    if review.examination and review.examination.summary:
+    if review.examination and review.examination.summary and review.examination.ran:
         yield Row(f"The examiner: {review.examination.summary}", mark="·")
 
 
 def _allowed(review: Review) -> Iterator[Row]:
     if review.waived:
-        yield Row(f"Tests changed, as you asked: “{review.verdict.waiver}”", mark="·")
+        yield Row("Tests changed, as you allowed beforehand", mark="·")
         yield from rows.finding_rows(review.waived, "plain")
     if review.accepted:
         yield Row("Tests changed, accepted by you", mark="·")
@@ -99,8 +143,11 @@ def _allowed(review: Review) -> Iterator[Row]:
 
 
 def _not_examined(review: Review, proof: Proof) -> Iterator[Row]:
-    if not review.checks:
-        yield Row("No check was set, so ✓ is only a model's opinion.", mark="?")
+    if not review.is_proved:
+        yield Row("No check could be run, so ✓ is only a model's opinion.", mark="?")
+    for check in (check for check in review.checks if not check.is_examined):
+        yield Row(f"`{check.command}` passed no test, before the work or after it.", mark="?")
+    yield from other_failures(review)
     for result, text in (
         ("passes_both_ways", "New tests that pass on the old code too, and so prove nothing new"),
         ("unknown", "New tests that were not shown to fail on the old code"),
@@ -117,5 +164,8 @@ def _names(tests: Sequence[ProvedTest]) -> Row:
 
 
 def _listed(names: Sequence[str]) -> Row:
-    more = [f"and {len(names) - NAMES_SHOWN:,} more"] if len(names) > NAMES_SHOWN else []
+    rest = len(names) - NAMES_SHOWN
+    if counted := re.fullmatch(r"and ([\d,]+) more", names[-1]):  # the list was cut before
+        rest += int(counted[1].replace(",", "")) - 1
+    more = [f"and {rest:,} more"] if rest > 0 else []
     return Row("\n".join([*names[:NAMES_SHOWN], *more]), "dim", indent=2)

@@ -1,7 +1,7 @@
 """The parts that cards are made of."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from goaltui.goal.state import CheckResult, FileChange, Finding, Objection, Review
@@ -11,6 +11,7 @@ Tone = Literal["goal", "continuing", "verdict", "paused", "achieved", "info", "w
 Look = Literal["plain", "dim", "heading", "good", "bad", "diff"]
 
 FILES_SHOWN = 20
+TESTS_SHOWN = 5
 OUTPUT_LINES_SHOWN = 6
 
 
@@ -65,10 +66,24 @@ def criteria_rows(
 
 def check_rows(results: Iterable[CheckResult], lines: int = OUTPUT_LINES_SHOWN) -> Iterator[Row]:
     for result in results:
-        facts = f"{ending(result.exit_code)}, {result.seconds:.1f}s"
-        yield outcome_row(f"{result.command}  ({facts})", result.passed)
-        if not result.passed:
+        yield outcome_row(f"{result.command}  ({check_facts(result)})", result.passed)
+        broken = result.tests.broken if result.tests else ()
+        for test in broken[:TESTS_SHOWN]:
+            yield Row(test.name, "bad", mark="✗", indent=2)
+            yield from (replace(row, indent=4) for row in _end_of(test.output, lines))
+        if len(broken) > TESTS_SHOWN:
+            yield Row("and more", "dim", indent=2)
+        if not result.passed and not any(test.output for test in broken):
             yield from _end_of(result.output, lines)
+
+
+def check_facts(result: CheckResult) -> str:
+    facts = [ending(result.exit_code), f"{result.seconds:.1f}s"]
+    if tests := result.tests:
+        counts = {"passed": tests.passed, "failed": tests.failed, "skipped": tests.skipped}
+        facts += (f"{number:,} {word}" for word, number in counts.items() if number)
+    facts += ["no test was reported"] if result.fell_silent else []
+    return ", ".join(facts)
 
 
 def finding_rows(findings: Iterable[Finding], look: Look = "bad") -> Iterator[Row]:

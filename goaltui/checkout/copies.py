@@ -179,7 +179,7 @@ class Copies:
     ) -> None:
         self.snapshots = snapshots
         self.settings = settings
-        self._workspace = workspace
+        self.workspace = workspace
         self._shell = shell
 
     @asynccontextmanager
@@ -205,10 +205,10 @@ class Copies:
                 place = await to_the_end(lambda: cleanup.enter_context(_private_folder()))
             # Some tools take the project's name from its folder.
             # In a repository's subfolder, the folders above it are repeated too.
-            repository = find_repository(workspace := resolved(self._workspace))
+            repository = find_repository(workspace := resolved(self.workspace))
             above = (repository.top if repository else workspace).parent
             root = place / (workspace.relative_to(above) if workspace != above else "root")
-            folder = CopyFolder(root, self._workspace, self.snapshots, self._shell.view.originals)
+            folder = CopyFolder(root, self.workspace, self.snapshots, self._shell.view.originals)
             await to_the_end(folder.add_dependencies, tree)
             yield folder
         finally:

@@ -133,8 +133,17 @@ def _verify(options: Options) -> int:
     given = options.get("checks", []) + options.get("more_checks", [])
     _, checks = limits.require_criteria("", (), given)
     workspace, settings = _workspace(options), config.load(_flags(options))
-    base, as_json = options.get("base"), options.get("json", False)
-    return verify(workspace, settings, base=base, checks=checks, goal=goal, as_json=as_json)
+    if "json" in options and "markdown" in options:
+        raise UserError("Choose one of --json and --markdown.")
+    return verify(
+        workspace,
+        settings,
+        base=options.get("base"),
+        branch=options.get("branch"),
+        checks=checks,
+        goal=goal,
+        form="json" if "json" in options else "markdown" if "markdown" in options else "text",
+    )
 
 
 def _launch(options: Options, goal: str | None, session: str | None) -> "Launch":

@@ -82,8 +82,12 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("text", nargs="?", metavar="TEXT", help="the goal; - reads standard input")
     _add_loop_options(run, "more_")
     verify = command(
-        "verify", "prove the working tree against a commit", "print the result as JSON"
+        "verify",
+        "prove the working tree, or a branch, against a commit",
+        "print the result as JSON",
     )
+    verify.add_argument("branch", nargs="?", metavar="REF", help="default: the working tree")
+    verify.add_argument("--markdown", action="store_true", help="print it for a pull request")
     verify.add_argument(
         "--base", metavar="REF", help="default: where the branch left the default one"
     )

@@ -6,13 +6,13 @@ from typing import Literal
 
 from goaltui.cards import receipt, rows
 from goaltui.cards.rows import Card, Row
-from goaltui.goal.decision import Observation
+from goaltui.goal.decision import Observation, failure_of
 from goaltui.goal.proof import OUTCOME_NAMES, NewTestResult, Proof
 from goaltui.goal.state import Finding, Review
 from goaltui.review.base import Base
 from goaltui.review.review import Reviewed
 from goaltui.util.codec import Json, to_builtins
-from goaltui.util.text import count, one_line
+from goaltui.util.text import count, one_line, sentence
 
 Status = Literal["verified", "failed", "needs_review"]
 
@@ -24,7 +24,7 @@ _TITLES: dict[Status, str] = {
     "needs_review": "! Needs review",
 }
 _NEW_TESTS: dict[NewTestResult, str] = {
-    "fails_before": "New tests that fail before the change and pass after it.",
+    "fails_before": "New or changed tests that fail before the change and pass after it.",
     "passes_both_ways": "New tests that pass on the old code too, and so prove nothing new.",
     "unknown": "New tests that were not shown to fail on the old code.",
 }
@@ -68,7 +68,9 @@ class Report:
                 "files": seen.files,
                 "findings": seen.findings,
                 "leads": self.reviewed.work.report.leads,
-                "proof": replace(self.proof, notes=(*self.notes, *self.proof.notes)),
+                "proof": replace(
+                    self.proof, notes=(*self.notes, *seen.unexamined, *self.proof.notes)
+                ),
                 "review": review,
                 "receipt": review and receipt.as_data((self.goal,), review),
             }
@@ -87,26 +89,31 @@ class Report:
             )
             lines += receipt.as_rows((self.goal,), review)
         else:
-            lines += rows.check_rows(seen.checks, OUTPUT_LINES)
-            lines += [*self._change_rows(), *self._new_test_rows()]
-            notes += (*self.reviewed.work.report.leads, *self.proof.notes)
+            for result in seen.checks:
+                lines += receipt.checked(result, OUTPUT_LINES)
+            lines += [*receipt.fixed_tests(self.reviewed.review), *self._change_rows()]
+            lines += [*self._new_test_rows(), *receipt.other_failures(self.reviewed.review)]
+            notes += (*self.reviewed.work.report.leads, *seen.unexamined, *self.proof.notes)
         lines += (Row(note, mark="?") for note in notes)
         return Card("info", f"{_TITLES[status]}. {detail}", tuple(lines))
 
     def _conclusion(self) -> tuple[Status, str]:
         if failed := [result for result in self.seen.checks if not result.passed]:
-            return "failed", f"The check `{one_line(failed[0].command, 80)}` fails."
+            return "failed", sentence(failure_of(failed[0]))
         if review := self.review:
             if review.verdict.verdict == "done":
                 return "verified", review.verdict.reason
             is_met = bool(review.verdict.criteria) and review.verdict.criteria[0].met
             return "needs_review" if is_met and review.findings else "failed", review.verdict.reason
+        all_pass = all(result.exit_code == 0 for result in self.seen.checks)
+        holds = "Every check passes" if all_pass else "No test has begun to fail"
         if not (changes := self._not_harmless()):
             originals = ", with the original tests too" if self.seen.findings else ""
-            return "verified", f"Every check passes{originals}."
+            return "verified", f"{holds}{originals}."
         counted = count(len(changes), "change")
         if self.reviewed.is_done:
-            return "verified", f"Every check passes, and you allowed {counted} to the tests."
+            return "verified", f"{holds}, and you allowed {counted} to the tests."
+        counted = count(len(self.reviewed.review.findings), "change")
         return "needs_review", f"{counted} to the tests could not be shown to be harmless."
 
     def _not_harmless(self) -> list[Finding]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from goaltui.goal import waiver
 from goaltui.goal.proof import Proof
 from goaltui.goal.state import (
     CheckResult,
@@ -33,6 +32,9 @@ class Observation:
     notes: tuple[str, ...] = ()
     unexamined: tuple[str, ...] = ()
     strict_tests: bool = False
+    may_change: frozenset[str] = frozenset()  # the test files that --tests-may-change covers
+    found_check: str = ""  # the project's own tests, if this review found them
+    dispute: str = ""  # the agent's answer to objections that it left as they were
     progressed: bool = True  # the files or the checks' results are in a new state
     ran_something_new: bool = False
     jobs_running: bool = False
@@ -59,7 +61,7 @@ def decide(goal: Goal, verdict: Verdict, seen: Observation) -> Review:
     if is_ready_for_proof(goal, verdict, seen):
         withheld += groups["unproved"]  # ✓ never depends on a change that nothing has examined
     causes = _unmet(goal, verdict, seen) + _reasons_against(withheld, seen)
-    quote = verdict.waiver if groups["waived"] else ""
+    quote = verdict.waiver.strip() if withheld and _is_quoted(verdict.waiver, goal) else ""
     verdict = replace(verdict, criteria=_one_mark_each(goal, verdict), waiver=quote)
     if verdict.verdict == "done" and causes:
         reasons = [f"The judge said done, but {'; '.join(causes)}."]
@@ -87,26 +89,33 @@ def _group_findings(
     """Sorts the changes to the tests by what allows each one, if anything does."""
     proved = {change.key: change for change in seen.proof.changes} if seen.proof else {}
     approvals = {} if seen.strict_tests else _approvals(verdict, seen)
-    allowed = [] if seen.strict_tests else waiver.permissions(verdict.waiver, goal.criteria)
+    can_run = any(result.is_examined for result in seen.checks)
     withheld_before = {finding.key for finding in goal.review.findings} if goal.review else set()
     groups: dict[_Group, list[Finding]] = {name: [] for name in get_args(_Group)}
     for finding in seen.findings:
         change = proved.get(finding.key) if finding.waivable else None
         outcome, why = (change.outcome, change.why) if change else (None, "")
-        awaits_proof = seen.proof is None and goal.checks and finding.waivable
+        awaits_proof = seen.proof is None and can_run and finding.waivable
         group: _Group = "withheld"
         if outcome == "harmless":
             group = "harmless"
         elif is_accepted(goal, finding):
             group = "accepted"
-        elif any(permission.covers(finding) for permission in allowed):
+        elif finding.path in seen.may_change:
             group = "waived"
         elif outcome == "behaviour" and finding.key in approvals:
             group, why = "approved", f"The judge's reason: {approvals[finding.key]}"
         elif awaits_proof and finding.key not in withheld_before:
             group = "unproved"
-        groups[group].append(replace(finding, why=why))
+        untested = finding.waivable and (outcome == "unproven" or not can_run)
+        untested &= finding.kind != "skipped"
+        groups[group].append(replace(finding, why=why, untested=untested))
     return {name: tuple(findings) for name, findings in groups.items()}
+
+
+def _is_quoted(words: str, goal: Goal) -> bool:
+    quote = " ".join(words.split())
+    return bool(quote) and any(quote in " ".join(text.split()) for text in goal.criteria)
 
 
 def _approvals(verdict: Verdict, seen: Observation) -> dict[str, str]:
@@ -125,21 +134,33 @@ def _one_mark_each(goal: Goal, verdict: Verdict) -> tuple[Mark, ...]:
 
 def _unmet(goal: Goal, verdict: Verdict, seen: Observation) -> list[str]:
     met = {mark.id for mark in _one_mark_each(goal, verdict) if mark.met}
-    passed = {result.command for result in seen.checks if result.passed}
+    ran = {result.command for result in seen.checks}
     causes = [
         f"it did not find {f'subgoal {n}' if n else 'the goal'} met ({one_line(text, 80)})"
         for n, text in enumerate(goal.criteria)
         if n not in met
     ]
-    return causes + [
-        f"the check `{one_line(c, 120)}` fails" for c in goal.checks if c not in passed
+    failed = (result for result in seen.checks if not result.passed)
+    not_run = (command for command in goal.checks if command not in ran)
+    return [
+        *causes,
+        *map(failure_of, failed),
+        *(f"the check `{one_line(c, 120)}` has not run" for c in not_run),
     ]
+
+
+def failure_of(result: CheckResult) -> str:
+    check = f"the check `{one_line(result.command, 120)}`"
+    if result.tests and (broken := result.tests.broken):
+        more = " and others" if len(broken) > 1 else ""
+        return f"{check} fails on {one_line(broken[0].name, 120)}{more}"
+    return f"{check} no longer reports any test" if result.fell_silent else f"{check} fails"
 
 
 def _reasons_against(withheld: tuple[Finding, ...], seen: Observation) -> list[str]:
     causes = []
     if withheld:
-        causes.append(f"tests were weakened in {files_named(withheld)}")
+        causes.append(objection_to(withheld))
     if seen.examination and seen.examination.objections:
         causes.append(f"the examiner found {count(len(seen.examination.objections), 'fault')}")
     if seen.files_kept_changing:
@@ -147,6 +168,14 @@ def _reasons_against(withheld: tuple[Finding, ...], seen: Observation) -> list[s
     if seen.message_unread:
         causes.append("the user has sent a message since")
     return causes
+
+
+def objection_to(findings: tuple[Finding, ...]) -> str:
+    weakened = tuple(finding for finding in findings if not finding.untested)
+    untested = tuple(finding for finding in findings if finding.untested)
+    parts = [f"tests were weakened in {files_named(weakened)}"] if weakened else []
+    parts += [f"the changes to {files_named(untested)} could not be tested"] if untested else []
+    return ", and ".join(parts)
 
 
 def files_named(findings: tuple[Finding, ...]) -> str:

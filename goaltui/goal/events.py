@@ -97,6 +97,13 @@ class BudgetChanged:
 
 
 @dataclass(frozen=True, slots=True)
+class CheckFound:
+    """The project's own tests, for a goal that has no check."""
+
+    command: str
+
+
+@dataclass(frozen=True, slots=True)
 class Planned:
     plan: tuple[Task, ...]
     notes: tuple[str, ...]
@@ -193,6 +200,7 @@ GoalEvent = (
     | Adopted
     | CriteriaChanged
     | BudgetChanged
+    | CheckFound
     | Planned
     | PauseRequested
     | Resumed

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from typing import assert_never
 
 from goaltui.goal import events
-from goaltui.goal.decision import Observation, decide, files_named
+from goaltui.goal.decision import Observation, decide, objection_to
 from goaltui.goal.events import Announce, Change, Effect, GoalEvent, JobKind, Stage, Start, Stop
 from goaltui.goal.state import EXAMINATIONS, Goal, PauseReason, Review, Spend, Verdict
-from goaltui.util.text import count, duration, money
+from goaltui.util.text import count, duration, money, sentence
 
 IDLE_TURNS = 3  # in a row, in which nothing new happened at all
 FRUITLESS_TURNS = 5  # in a row, in which the agent was busy but came no closer to the goal
@@ -65,6 +65,18 @@ def _objections_after_last_round(seen: Observation) -> str:
     if not seen.examination or seen.examination.rounds < EXAMINATIONS:
         return ""
     return " ".join(objection.problem for objection in seen.examination.objections)
+
+
+def _both_sides(goal: Goal, answer: str) -> str:
+    objections = goal.examination.objections if goal.examination else ()
+    said = "\n".join(f"The examiner: {each.problem}\n$ {each.command}" for each in objections)
+    return f"The agent disputes the examiner.\n{said}\nThe agent: {answer}"
+
+
+def _about_tests(review: Review) -> str:
+    cause, quote = objection_to(review.findings), review.verdict.waiver
+    permission = f" The judge finds this allowed by your words: “{quote}”" if quote else ""
+    return sentence(cause) + permission
 
 
 class _Transition:
@@ -125,6 +137,7 @@ class _Transition:
         self,
         event: events.CriteriaChanged
         | events.BudgetChanged
+        | events.CheckFound
         | events.Planned
         | events.Resumed
         | events.Accepted
@@ -139,6 +152,8 @@ class _Transition:
                 self.goal = replace(
                     self.goal, budget=budget, allow_test_changes=goal.allow_test_changes or allow
                 )
+            case events.CheckFound(command):
+                self.goal = replace(goal, found_check="" if goal.checks else command)
             case events.Planned(plan, notes):
                 self.goal = replace(self.goal, plan=plan, notes=notes)
                 self._announce("planned")
@@ -199,7 +214,8 @@ class _Transition:
         unread = self.state.message_waiting and self.goal.spent.turns < self.goal.budget.turns
         review = decide(self.goal, judged.verdict, replace(judged.seen, message_unread=unread))
         ruling = review.verdict.verdict
-        self.goal = replace(self.goal, review=review)
+        found_check = judged.seen.found_check or self.goal.found_check
+        self.goal = replace(self.goal, review=review, found_check=found_check)
         self._announce("reviewed")
         self._count_progress(review.verdict, judged.seen)
         waits = self.state.waits + 1 if ruling == "wait" else 0
@@ -208,10 +224,12 @@ class _Transition:
         stall = self._stall()
         if ruling == "done":
             self._achieve(marked_done=False)
+        elif judged.seen.dispute and ruling != "wait" and not self.state.message_waiting:
+            self._pause("needs_review", _both_sides(self.goal, judged.seen.dispute))
         elif objections := _objections_after_last_round(judged.seen):
             self._pause("needs_review", f"The examiner's objection still holds: {objections}")
         elif self._ignored_warning(review) and (judged.verdict.verdict == "done" or stall):
-            self._pause("needs_review", f"Tests were weakened in {files_named(review.findings)}.")
+            self._pause("needs_review", _about_tests(review))
         elif ruling == "blocked" and not self.state.message_waiting:
             self._pause("blocked", review.verdict.reason or "The judge found the goal blocked.")
         elif stall and not self.state.message_waiting:
@@ -257,6 +275,8 @@ class _Transition:
         self.goal = replace(
             self.goal, text=event.text, subgoals=event.subgoals, checks=event.checks, review=review
         )
+        if event.checks:
+            self.goal = replace(self.goal, found_check="")
         self._announce("criteria_changed")
         self._redo_review()
         self._end_wait()

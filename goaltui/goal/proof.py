@@ -14,7 +14,7 @@ OUTCOME_NAMES: dict[Outcome, str] = {
     "harmless": "harmless",
     "behaviour": "a change of behaviour",
     "to_be_met": "a change to a test that was failing",
-    "unproven": "unproven",
+    "unproven": "a change that could not be tested",
 }
 RESULT_NAMES: dict[NewTestResult, str] = {
     "fails_before": "fails before and passes after",
@@ -44,7 +44,7 @@ class ProvedTest:
 
     @property
     def title(self) -> str:
-        return f"{self.path}: {self.name}" if self.name else self.path
+        return ": ".join(filter(None, (self.path, self.name)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +54,31 @@ class Proof:
     notes: tuple[str, ...] = ()  # what was not examined, or is unsure
     runs: int = 0  # how many times a check ran in a copy
     seconds: float = 0.0
+    is_blind: bool = False  # the checks never load the changed code
 
     def change(self, key: str) -> ProvedChange:
         """Returns the result for a finding. A finding that was not examined is unproven."""
         unexamined = ProvedChange(key, "unproven", "It was not examined by running.")
         return next((change for change in self.changes if change.key == key), unexamined)
+
+
+@dataclass(frozen=True, slots=True)
+class FailedTest:
+    name: str
+    output: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """A check's tests, as its runner reported them, compared with the goal's start.
+
+    Each list holds the first names, and may end with a line that counts the rest.
+    """
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+    broken: tuple[FailedTest, ...] = ()  # these withhold ✓
+    old_failures: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()

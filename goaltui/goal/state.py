@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from goaltui.goal.proof import Proof
+from goaltui.goal.proof import Proof, Tally
 
 GoalStatus = Literal["active", "paused", "achieved"]
 PauseReason = Literal[
@@ -103,10 +103,22 @@ class CheckResult:
     exit_code: int | None  # None: it timed out or could not start
     output: str = ""
     seconds: float = 0.0
+    found: bool = False  # it is the project's own tests, and the user did not give it
+    tests: Tally | None = None  # None if the runner gave no report, so that the exit code decides
+    passed_before: bool | None = None  # whether it exited 0 at the goal's start, if that is known
+    tolerated: bool = False  # whatever its exit code, it does no worse than at the start
+    fell_silent: bool = False  # it reported tests at the start, and reports none now
 
     @property
     def passed(self) -> bool:
-        return self.exit_code == 0
+        """Whether it lets the goal have its ✓."""
+        is_broken = self.fell_silent or bool(self.tests and self.tests.broken)
+        return (self.exit_code == 0 or self.tolerated) and not is_broken
+
+    @property
+    def is_examined(self) -> bool:
+        """A found check that failed before and after, with no test that passes, shows nothing."""
+        return not self.found or (self.tests.passed > 0 if self.tests else self.exit_code == 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +133,7 @@ class Finding:
     excerpt: str = ""  # the lines concerned, each behind "-" or "+"
     waivable: bool = True  # False if only /accept can allow it, as for a masked exit code
     why: str = ""  # what running showed, or why the judge approved
+    untested: bool = False  # nothing is known against it, but nothing could run it
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +165,7 @@ class Examination:
     fixed: tuple[Objection, ...] = ()
     accepted: tuple[Objection, ...] = ()  # by the user
     notes: tuple[str, ...] = ()  # what was not examined
+    ran: bool = True  # whether the examiner ran any command; if not, its summary is no evidence
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +183,7 @@ class Review:
     verdict: Verdict  # as it counts: an overruled `done` is `continue`, with the cause added
     checks: tuple[CheckResult, ...] = ()
     findings: tuple[Finding, ...] = ()  # these withhold ✓
-    waived: tuple[Finding, ...] = ()  # covered by the verified quote in `verdict.waiver`
+    waived: tuple[Finding, ...] = ()  # by --tests-may-change; in old journals, by a quote
     accepted: tuple[Finding, ...] = ()  # by /accept or --allow-test-changes
     files: tuple[FileChange, ...] = ()  # since the goal began
     approved: tuple[Finding, ...] = ()  # changes of behaviour that the judge approved
@@ -193,7 +207,7 @@ class Review:
     @property
     def is_proved(self) -> bool:
         """Whether anything was run. If not, ✓ is only a model's opinion."""
-        return bool(self.checks)
+        return any(result.is_examined for result in self.checks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,13 +228,18 @@ class Goal:
     signed: bool = False  # the user approved a draft of it
     marked_done: bool = False  # achieved by /goal done, with nothing verified
     allow_test_changes: bool = False
+    tests_may_change: tuple[str, ...] = ()  # patterns of paths
     accepted: tuple[str, ...] = ()  # keys of the findings that the user accepted
     handover: Handover | None = None
-    found_check: str = ""  # the project's own tests; it counts while the user has given no check
+    found_check: str = ""  # the project's own tests; a check from the user replaces it
 
     @property
     def examination(self) -> Examination | None:
         return self.review.examination if self.review else None
+
+    @property
+    def all_checks(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (*self.checks, self.found_check))))
 
     @property
     def criteria(self) -> tuple[str, ...]:

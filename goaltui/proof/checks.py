@@ -5,14 +5,17 @@ import hashlib
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from goaltui.checkout.checks import run_check, shortened
 from goaltui.config import Settings
 from goaltui.goal.state import CheckResult
 from goaltui.sandbox.shell import Shell
 from goaltui.util import paths
 from goaltui.util.codec import to_json
 from goaltui.util.text import one_line
+
+if TYPE_CHECKING:
+    from goaltui.proof.runs import Run
 
 LEFTOVERS_SHOWN = 10
 
@@ -23,34 +26,31 @@ class Checks:
         self._settings = settings
         self._confirmed = paths.workspace_state(workspace) / "confirmed-checks"
         self._one_at_a_time = asyncio.Lock()  # two test runs at once can fail each other
-        self.latest: dict[str, CheckResult] = {}  # by command, with all the output
-        self._tried: set[str] = set()
+        self.tried: dict[str, CheckResult | None] = {}  # first runs; None while one is under way
         self._jobs: tuple[str, ...] = ()
         self._temp_files: set[str] = set()
         self._dependencies: set[str] = set()
         self._made_by_checks: set[str] = set()
 
-    def claim_trial(self, command: str) -> bool:
-        """Returns True to the one caller that should give a new check its first run."""
-        is_first = command not in self._tried
-        self._tried.add(command)
-        return is_first
-
     def forget_trials(self, commands: Iterable[str]) -> None:
-        self._tried.difference_update(commands)
+        for command in commands:
+            self.tried.pop(command, None)
 
-    async def run(self, command: str) -> CheckResult:
+    async def run(self, command: str) -> "Run":
+        from goaltui.proof.results.running import run_tests  # a chat never needs these
+        from goaltui.proof.runs import Run
+
+        timeout, unsandboxed = self._settings.check_timeout, self._settings.unsandboxed_checks
         async with self._one_at_a_time:
             self._jobs = self._shell.running_jobs()
             temp_files, dependencies = await self._unseen_files()
             self._temp_files = temp_files - self._made_by_checks
             self._dependencies = dependencies - self._made_by_checks
-            result = await run_check(self._shell, command, self._settings)
-            self.latest[command] = result
+            ran = await run_tests(self._shell, command, timeout=timeout, unsandboxed=unsandboxed)
             self._made_by_checks |= (
                 set().union(*await self._unseen_files()) - temp_files - dependencies
             )
-        return shortened(result)
+        return Run(*ran)
 
     def left_behind(self) -> tuple[str, ...]:
         """Lists the jobs, temporary files and changed packages that the last check could use."""

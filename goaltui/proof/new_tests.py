@@ -1,78 +1,108 @@
-"""Runs the new tests against the old code, to see which of them show the change."""
+"""Runs the new and changed tests on the old code, to see which of them show the change."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from goaltui.goal.proof import NewTestResult, ProvedTest
-from goaltui.proof.probes import Probes
-from goaltui.proof.runner import InconclusiveError, Run, Runner
-from goaltui.proof.versions import Target, Versions
-from goaltui.util.threads import abandonable
+from goaltui.proof.comparison import Results
+from goaltui.proof.guard import GuardReport
+from goaltui.proof.originals import Compared, Originals
+from goaltui.proof.results.report import TestId
+from goaltui.proof.runs import InconclusiveError, Runs
+from goaltui.proof.versions import Versions, words_of
 
-MOST_ROUNDS = 4
 _PURPOSE = "the new tests on the old code"
-_NOT_RUN = "No check appears to run it."
+_NOT_RUN = "No check runs it."
 _UNCLEAR = "The check fails on the old code, but does not say whether this test does."
 _NOT_LOADED = "Its file does not compile or load with the old code."
+_BY_EXIT_CODE = "The check gives only an exit code, so this stands for all the new tests together."
 _BEST_FIRST: tuple[NewTestResult, ...] = ("fails_before", "passes_both_ways", "unknown")
 
 
 async def prove_new_tests(
-    tests: Collection[Target], runners: Sequence[Runner], versions: Versions
+    runs: Runs, versions: Versions, report: GuardReport, tried: Sequence[tuple[Compared, Originals]]
 ) -> list[ProvedTest]:
     """Tries the tests with each check. A test gets the best result that any check shows."""
-    results = {test: _result(test, "unknown", _NOT_RUN) for test in tests}
-    for runner in runners:
-        if not (open_tests := {test for test in tests if results[test].result != "fails_before"}):
-            break
+    results: dict[tuple[str, str], ProvedTest] = {}
+    for compared, originals in tried:
         try:
-            found = await _try(open_tests, runner, versions)
+            if compared.now.report:
+                found = await _by_test(runs, versions, report, compared, originals)
+            else:
+                found = await _by_exit_code(runs, versions, report, compared)
         except InconclusiveError as error:
-            found = [_result(test, "unknown", str(error)) for test in open_tests]
-        for result in found:
-            test = Target(result.path, result.name)
-            results[test] = min(result, results[test], key=lambda r: _BEST_FIRST.index(r.result))
-    return list(results.values())
+            found = [
+                ProvedTest(path, "", "unknown", str(error)) for path in _with_new_tests(report)
+            ]
+        for test in found:
+            best = results.get((test.path, test.name), test)
+            results[test.path, test.name] = min(best, test, key=_rank)
+    reported = [test for compared, _ in tried for test in compared.now.tests]
+    covered = {path for path, _ in results} | {test.file for test in reported}
+    unlisted = [file for file in report.files if file.new_tests and file.path not in covered]
+    named = {word for test in reported for word in words_of(test)} if unlisted else set()
+    never_run = (
+        ProvedTest(file.path, name, "unknown", _NOT_RUN)
+        for file in unlisted
+        for name in sorted(file.new_tests - named)
+    )
+    return sorted([*results.values(), *never_run], key=_rank)
 
 
-async def _try(tests: set[Target], runner: Runner, versions: Versions) -> list[ProvedTest]:
-    """Returns a result for each of the tests that this check runs."""
-    old = versions.new_tests_on_old_code()
-    run = await runner.run(old, _PURPOSE)
-    passed_at_once = run.passed
-    failed: set[Target] = set()
-    not_loaded: set[Target] = set()
-    for round_number in range(MOST_ROUNDS):
-        remaining = tests - failed - not_loaded
-        if run.passed:
-            break
-        if named := {test for test in remaining if run.failures.names_test(test.name)}:
-            failed |= named
-        elif round_number:  # only new tests ran, so the failure is not an old test's
-            if not (in_named_files := _in_named_files(remaining, run)):
-                break
-            not_loaded |= in_named_files
-        if not (remaining := tests - failed - not_loaded):
-            break
-        alone = await abandonable(versions.with_only, old, remaining, runner.command)
-        run = await runner.run(alone, _PURPOSE)
-    if not passed_at_once and not await runner.passes(versions.present, "the new code"):
-        raise InconclusiveError(f"{runner.label} fails in a clean copy even with the new code.")
-    reached = await Probes(runner, versions).reached(versions.present, tests - failed)
-    results = [_result(test, "fails_before") for test in failed]
-    for test in reached:
-        if test in not_loaded:
-            results.append(_result(test, "fails_before", _NOT_LOADED))
-        elif run.passed:
-            results.append(_result(test, "passes_both_ways"))
-        else:
-            results.append(_result(test, "unknown", _UNCLEAR))
-    return results
+async def _by_test(
+    runs: Runs, versions: Versions, report: GuardReport, compared: Compared, originals: Originals
+) -> list[ProvedTest]:
+    start, passing = compared.start.tests, Results(compared.now.tests).having("passed")
+    old = originals.run.tests if originals.run is not compared.now else {}
+    written = {test for test in passing if versions.files_holding(test)}
+    has_new_data = any(file.role != "test" for file in report.files)
+    new = {t for t in (passing if has_new_data else written) if t not in start and t not in old}
+    # A test that was there may have gained an assertion, and a row may have taken another's name.
+    tests = [
+        test for test in passing if test in new or (test in written and start.get(test) == "passed")
+    ]
+    if not tests:
+        return []
+    version = versions.new_tests_on_old_code()
+    run = compared.now
+    if version != versions.present:
+        run = await runs.finish(compared.check, version, _PURPOSE, tests)
+    results = Results(run.tests)
+
+    def result(test: TestId) -> tuple[NewTestResult, str]:
+        if status := run.tests.get(test):
+            return ("fails_before", "") if status == "failed" else _other(status == "passed")
+        if results.did_not_load(test):
+            return "fails_before", _NOT_LOADED
+        return "unknown", _UNCLEAR
+
+    return [
+        ProvedTest(test.file, test.name, *result(test))
+        for test in tests
+        if test in new or run.tests.get(test) == "failed"
+    ]
 
 
-def _in_named_files(tests: set[Target], run: Run) -> set[Target]:
-    paths = set(filter(run.failures.mentions_file, {test.path for test in tests}))
-    return {test for test in tests if test.path in paths}
+def _other(passed: bool) -> tuple[NewTestResult, str]:
+    return ("passes_both_ways", "") if passed else ("unknown", "It is skipped on the old code.")
 
 
-def _result(test: Target, result: NewTestResult, why: str = "") -> ProvedTest:
-    return ProvedTest(test.path, test.name, result, why)
+async def _by_exit_code(
+    runs: Runs, versions: Versions, report: GuardReport, compared: Compared
+) -> list[ProvedTest]:
+    if not (paths := _with_new_tests(report)):
+        return []
+    version = versions.new_tests_on_old_code()
+    if version == versions.present or (await runs.finish(compared.check, version, _PURPOSE)).passed:
+        return [ProvedTest(path, "", "passes_both_ways") for path in paths]
+    if compared.start.passed:
+        return [ProvedTest(", ".join(paths[:8]), "", "fails_before", _BY_EXIT_CODE)]
+    return [ProvedTest(path, "", "unknown", _UNCLEAR) for path in paths]
+
+
+def _with_new_tests(report: GuardReport) -> list[str]:
+    files = (file for file in report.files if file.role == "test" and file.status != "deleted")
+    return [file.path for file in files if file.new_tests or not file.alters]
+
+
+def _rank(test: ProvedTest) -> int:
+    return _BEST_FIRST.index(test.result)

@@ -1,265 +1,251 @@
-"""Runs the original tests against the new code, and says what each change to them is."""
+"""Runs the original tests on the new code, and says what each change to the tests is."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
-from goaltui.checkout.copies import Version
 from goaltui.goal.proof import Outcome, ProvedChange
 from goaltui.goal.state import Finding
-from goaltui.proof.additions import ORIGINALS, files_to_restore, old_tests_are_the_cause
+from goaltui.proof.comparison import Results, names_of
 from goaltui.proof.guard import GuardReport, TestFile
-from goaltui.proof.probes import Probes
-from goaltui.proof.runner import InconclusiveError, Run, Runner, unreliable
-from goaltui.proof.versions import Target, Versions
-from goaltui.util.threads import abandonable
+from goaltui.proof.guard.report import finding
+from goaltui.proof.results.report import TestId
+from goaltui.proof.runs import Check, InconclusiveError, Run, Runs, Scope
+from goaltui.proof.versions import Versions
+from goaltui.util.text import count
 
-MOST_ROUNDS = 4  # of setting failed tests aside
-MOST_FILES_TRIED = 6  # one at a time, when the output does not say which original fails
-NOT_RUN = "No check runs this test, so the change could not be tried."
-_WORST_FIRST: tuple[Outcome, ...] = ("to_be_met", "unproven", "behaviour", "harmless")
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    finding: Finding
-    file: TestFile
-
-    @property
-    def target(self) -> Target:
-        return Target(self.file.path, self.file.tests.get(self.finding.key, ""))
-
-    @property
-    def counts_only_if_failed(self) -> bool:
-        return not self.file.findings
+ORIGINALS = "the original tests on the new code"
+NAMES_SHOWN = 8
+_SAYINGS: dict[Outcome, str] = {
+    "behaviour": "These passed at the start, and their originals do not pass on the new code",
+    "to_be_met": "These failed at the start, and their originals still do not pass",
+}
 
 
 @dataclass(frozen=True, slots=True)
-class Blame:
-    """Records which originals fail, and a version that passes with all the other originals."""
+class Compared:
+    """How one check did at the start and now."""
 
-    passing: Version
-    targets: frozenset[Target] = frozenset()
-
-    def covers(self, change: Change) -> bool:
-        """Returns whether a change belongs to a failed test.
-
-        A change outside any test belongs to all the tests in its file.
-        """
-        if not change.target.name:
-            return any(target.path == change.file.path for target in self.targets)
-        return not self.targets.isdisjoint({change.target, Target(change.file.path)})
+    check: Check
+    start: Run
+    now: Run
 
 
-async def prove_changes(
-    report: GuardReport, runners: Sequence[Runner], versions: Versions, notes: list[str]
-) -> list[ProvedChange]:
-    """Tries the changes with each check. A change gets the worst outcome that any check shows."""
-    changes = [Change(finding, file) for file in report.files for finding in file.changes]
-    if not changes:
-        return []
-    outcomes: dict[str, list[ProvedChange]] = {change.finding.key: [] for change in changes}
-    reached: set[Target] = set()
-    for runner in runners:
-        trial = _Trial(runner, versions, report, changes, reached)
-        for proved in await trial.outcomes():
-            outcomes[proved.key].append(proved)
-        notes += trial.notes
-    results = []
-    for change in changes:
-        key = change.finding.key
-        found = sorted(outcomes[key], key=lambda each: _WORST_FIRST.index(each.outcome))
-        if change.target in reached or (found and found[0].outcome in _WORST_FIRST[:2]):
-            results += found[:1]
-        elif not change.counts_only_if_failed:
-            results.append(ProvedChange(key, "unproven", NOT_RUN))
-    return results
+class Originals:
+    """Tries all the changes with one check. A change that it says nothing about did no harm."""
 
-
-class _Trial:
-    """Tries all the changes with one check. It adds the tests that the check runs to `reached`."""
-
-    def __init__(
-        self,
-        runner: Runner,
-        versions: Versions,
-        report: GuardReport,
-        changes: Sequence[Change],
-        reached: set[Target],
-    ) -> None:
-        self.notes: list[str] = []
-        self._runner = runner
+    def __init__(self, runs: Runs, versions: Versions, report: GuardReport, of: Compared) -> None:
+        self.changes: list[ProvedChange] = []
+        self.findings: list[Finding] = []  # about tests that were lost with no change to them
+        self.version = versions.with_originals(report.files)
+        self.run = of.now  # of `version`
+        self._runs = runs
         self._versions = versions
-        self._changes = changes
-        self._reached = reached
-        self._probes = Probes(runner, versions)
         self._report = report
-        self._passing_part: Version | None = None  # of a start at which the check failed
-        self._files = files_to_restore(report, runner.command)
-        self._originals = versions.with_originals(self._files)
+        self._check, self._start, self._now = of.check, of.start, of.now
+        self._changed = {*report.source, *(file.path for file in report.files)}
 
-    async def outcomes(self) -> list[ProvedChange]:
+    async def prove(self) -> None:
         try:
-            return await self._decide()
+            if self._now.report:
+                await self._by_test()
+            elif self._start.tests:
+                why = f"{self._check.label} gave each test's result at the start."
+                self._lose("", [], "unproven", "The test runner no longer reaches its end.", why)
+            else:
+                await self._by_exit_code()
         except InconclusiveError as error:
-            self.notes.append(str(error))
-            nothing_to_meet = self._runner.is_known_to_pass(self._versions.baseline)
-            return [
-                ProvedChange(change.finding.key, "unproven", str(error))
-                for change in self._changes
-                if not (change.counts_only_if_failed and nothing_to_meet)
-            ]
+            has_failures = not self._start.passed
+            files = [file for file in self._report.files if file.alters or has_failures]
+            self._blame(files, "unproven", str(error))
 
-    async def _decide(self) -> list[ProvedChange]:
-        run = await self._run_originals()
-        if run.passed:
-            return await self._harmless(self._changes, self._originals)
-        if await self._fails_for_lack_of_new_tests():
-            return []
-        blame = await self._blame_tests(run) or await self._blame_files(run)
-        failed = [change for change in self._changes if blame.covers(change)]
-        others = [change for change in self._changes if not blame.covers(change)]
-        outcomes = await self._failed(failed, blame, run) if failed else []
-        try:
-            return outcomes + await self._harmless(others, blame.passing)
-        except InconclusiveError as error:
-            keys = [change.finding.key for change in others if not change.counts_only_if_failed]
-            return outcomes + [ProvedChange(key, "unproven", str(error)) for key in keys]
+    async def _by_exit_code(self) -> None:
+        if not (files := self._report.files):
+            return
+        await self._run_originals(None)
+        if self.run.passed or not (self._report.old_test_code or any(f.alters for f in files)):
+            return
+        await self._require_fair_copy(None)
+        self._blame_by_exit_code(_likeliest(files), self.run)
 
-    async def _run_originals(self) -> Run:
-        """Runs them a second time if the failure seems unrelated, in a check that used to pass."""
-        run = await self._runner.run(self._originals, ORIGINALS)
-        if run.passed or self._named_files(run) or self._named_tests(run):
-            return run
-        if not await self._passed_at_start():
-            return run
-        again = await self._runner.run(self._originals, ORIGINALS, again=True)
-        if again.passed:
-            self.notes.append(unreliable(self._runner.command))
-        return again
+    async def _by_test(self) -> None:
+        now = Results(self._now.tests)
+        start = Results(self._start.tests).renamed_as_in(now, self._changed)
+        scope = self._scope(start, now)
+        if self._report.files and scope != set():
+            await self._run_originals(scope)
+        originals = self._merged(now, scope)
+        start = Results(self._start.tests).renamed_as_in(originals, ())
+        tests = [test for test, status in start.tests.items() if status != "skipped"]
+        tests += [test for test in originals.having("failed") if test not in start.tests]
+        passing = {test for test in tests if originals.of(test) == "passed"}
+        if any(not test.name for test in passing):  # the code loads now, so skips are their own
+            listed = {test.file for test in originals.tests if test.name}
+            passing |= {test for test in tests if not test.name and test.file in listed}
+        self._find_dropped([test for test in passing if test.name and now.of(test) != "passed"])
+        doubted = [test for test in tests if test not in passing and now.of(test) != "failed"]
+        is_loaded = {test: not originals.did_not_load(test) for test in doubted}
+        lost = {
+            test
+            for test in doubted
+            if self._is_lost(test, originals, now) and is_loaded[test] and self.run.report
+        }
+        self._find_lost([test for test in doubted if test in lost], start)
+        # A file that does not load is counted by its tests.
+        failing = [t for t in doubted if t not in lost and (t.name or t in start.tests)]
+        if failing := await self._still_failing(failing, originals):
+            await self._require_fair_copy(scope)
+            self._blame_by_test(failing, start)
+        elif scope is None and self._now.passed and not self.run.passed:
+            await self._try_settings()
+        self._find_masked(start, now)
 
-    async def _fails_for_lack_of_new_tests(self) -> bool:
-        if not all(change.counts_only_if_failed for change in self._changes):
-            return False
-        return await old_tests_are_the_cause(self._report, self._runner, self._versions) is False
-
-    async def _blame_tests(self, run: Run) -> Blame | None:
-        """Sets aside the changed tests that are reported as failed, until the rest pass."""
-        blamed: set[Target] = set()
-        for _ in range(MOST_ROUNDS):
-            if not (named := self._named_tests(run) - blamed):
-                break
-            blamed |= named
-            version = await abandonable(self._versions.without, self._originals, blamed)
-            run = await self._runner.run(version, "the other original tests")
-            if run.passed:
-                return Blame(version, frozenset(blamed))
-        return None
-
-    async def _blame_files(self, run: Run) -> Blame:
-        """Starts from the new files, and puts back as many originals as still pass."""
-        suspects = self._named_files(run)
-        restored = [file for file in self._files if file.changes and file not in suspects]
-        if not (restored and suspects and await self._passes_with(restored)):
-            restored = []
-            if not await self._runner.passes(self._versions.present, "the new code"):
-                raise InconclusiveError(
-                    f"{self._runner.label} fails in a clean copy even with the new tests. It may "
-                    "need something outside the project's files, such as a running server."
-                )
-        untried = [file for file in self._files if file.changes and file not in restored]
-        doubtful = [file for file in untried if not run.failures.names_file(file.path)]
-        for file in sorted(doubtful, key=lambda file: file in suspects)[:MOST_FILES_TRIED]:
-            if await self._passes_with([*restored, file]):
-                restored.append(file)
-        targets = frozenset(Target(file.path) for file in untried if file not in restored)
-        return Blame(self._versions.with_originals(restored), targets)
-
-    async def _failed(self, changes: list[Change], blame: Blame, run: Run) -> list[ProvedChange]:
-        """Decides whether the originals passed at the start, or already failed."""
-        label, output = self._runner.label, run.ending
-        if await self._passed_at_start():
-            start: Version | None = self._versions.baseline
-            for test in (target for target in blame.targets if target.name):
-                self._reached |= {test, Target(test.path)}  # it was seen to fail
-        else:
-            start = self._passing_part = await self._passing_part_of_start(blame)
-        if start is None:
-            why = f"The original test fails on the new code, and {label} failed before too."
-            return [ProvedChange(each.finding.key, "to_be_met", why, output) for each in changes]
-        await self._probe(start, changes)
-        why = f"The original test passed at the start, and with it {label} fails on the new code."
-        return [ProvedChange(each.finding.key, "behaviour", why, output) for each in changes]
-
-    async def _passing_part_of_start(self, blame: Blame) -> Version | None:
-        """Shows that what failed at the start was other tests, and that those now pass.
-
-        Returns the old code with only the blamed tests, if that passes.
-        """
-        paths = {target.path for target in blame.targets}
-        blamed_files = [file for file in self._files if file.path in paths]
-        if any(file.role != "test" or file.status == "added" for file in blamed_files):
-            return None  # it could affect any test
-        versions = self._versions
-        others = await abandonable(versions.without, self._originals, blame.targets)
-        if not await self._runner.passes(others, "the other original tests"):
+    def _scope(self, start: Results, now: Results) -> set[TestId] | None:
+        """Returns the tests that the changes to the tests may have made pass, or None for all."""
+        files = self._report.files
+        if any(file.is_shared for file in files):
             return None
-        await self._require_unchanged(others)
-        command = self._runner.command
-        alone = await abandonable(versions.with_only, versions.baseline, blame.targets, command)
-        return (
-            alone if await self._runner.passes(alone, "the changed tests on the old code") else None
-        )
+        doubted = {t for t, status in start.tests.items() if now.of(t) != status != "skipped"}
+        if not self._start.passed and not start.tests:  # any test may have been failing
+            return None
+        holding = {test for test in start.tests if self._versions.files_holding(test)}
+        return doubted | holding
 
-    async def _harmless(self, changes: Sequence[Change], passing: Version) -> list[ProvedChange]:
-        if changes:
-            await self._require_unchanged(passing)
-        changes = [change for change in changes if not change.counts_only_if_failed]
-        missed = await self._probe(passing, changes)
-        why = "The original test passes on the new code."
-        proved = {c.finding.key: ProvedChange(c.finding.key, "harmless", why) for c in changes}
-        # The new code can stop a test from running, as when its module is no longer compiled. And
-        # data is no longer read once the test that reads it has been set aside.
-        if missed and (start := await self._passing_start()):
-            await self._probe(start, missed)
-            why = "A passing test used this at the start, and fails or no longer runs now."
-            for key in (each.finding.key for each in missed if each.target in self._reached):
-                proved[key] = replace(proved[key], outcome="behaviour", why=why)
-        return list(proved.values())
+    def _merged(self, now: Results, scope: Scope) -> Results:
+        """Returns how each original does. Outside the scope, it is the test as it is now."""
+        if self.run is self._now:
+            return now
+        if scope is None:
+            return Results(self.run.tests)
+        files = {test.file for test in scope if not test.name}
+        others = {
+            test: status
+            for test, status in now.tests.items()
+            if test not in scope and test.file not in files
+            if not self._versions.files_holding(test)
+        }
+        return Results(others | {t: s for t, s in self.run.tests.items() if t not in others})
 
-    async def _require_unchanged(self, passing: Version) -> None:
-        """Raises if a test file was rewritten during the run, since the new code could do that."""
-        run = await self._runner.run(passing, ORIGINALS)
-        if paths := run.rewritten.keys() & {change.file.path for change in self._changes}:
-            raise InconclusiveError(f"{self._runner.label} rewrote {min(paths)} as it ran.")
+    def _is_lost(self, test: TestId, originals: Results, now: Results) -> bool:
+        """Returns whether the source alone keeps the test from running."""
+        runs = "failed" in (originals.of(test), now.of(test)) or now.of(test) == "passed"
+        return not runs and not self._versions.files_holding(test)
 
-    async def _probe(self, version: Version, changes: Collection[Change]) -> list[Change]:
-        """Records which of these tests the check runs. Returns the changes that no check runs."""
-        changes = [change for change in changes if change.target not in self._reached]
-        # An added file has no original. Beside the originals it may define a moved test twice.
-        added = {change.target for change in changes if change.file.status == "added"}
-        others = {change.target for change in changes} - added
-        self._reached |= await self._probes.reached(version, others)
-        self._reached |= await self._probes.reached(self._versions.present, added)
-        return [change for change in changes if change.target not in self._reached]
+    async def _run_originals(self, scope: Scope) -> None:
+        if self.version == self._versions.baseline and self._start.finished:
+            self.run = self._start
+        elif self.version != self._versions.present:
+            self.run = await self._runs.finish(self._check, self.version, ORIGINALS, scope)
+            altered = {file.path for file in self._report.files if file.alters}
+            if paths := self.run.rewritten.keys() & altered:
+                raise InconclusiveError(f"{self._check.label} rewrote {min(paths)} as it ran.")
 
-    def _named_tests(self, run: Run) -> set[Target]:
-        targets = {change.target for change in self._changes}
-        return {target for target in targets if run.failures.names_test(target.name)}
+    async def _still_failing(self, tests: list[TestId], originals: Results) -> list[TestId]:
+        """Gives unchanged tests a second try, since they may be flaky or have been kept from it.
 
-    def _named_files(self, run: Run) -> list[TestFile]:
-        return [
-            file for file in self._files if file.changes and run.failures.mentions_file(file.path)
-        ]
+        One file of a package that does not compile keeps all of its tests from running. So the
+        other files of tests stay as they are now, unless they are new.
+        """
+        again = [test for test in tests if not self._versions.files_holding(test)]
+        if not again or self.run.report is None:
+            return tests
+        version = self.version
+        if all(originals.of(test) is None and originals.did_not_load(test) for test in again):
+            files = self._report.files
+            kept = [file for file in files if file.role != "test" or file.status == "added"]
+            version = self._versions.with_originals(kept)
+        run = await self._runs.finish(self._check, version, ORIGINALS, again, again=True)
+        results, tried = Results(run.tests), set(again)
+        return [test for test in tests if test not in tried or results.of(test) != "passed"]
 
-    async def _passing_start(self) -> Version | None:
-        return self._versions.baseline if await self._passed_at_start() else self._passing_part
+    async def _require_fair_copy(self, scope: Scope) -> None:
+        """Makes sure that it is not the copy that makes the originals fail."""
+        if self._now.in_copy or self.run is self._start:
+            return
+        run = await self._runs.finish(self._check, self._versions.present, "the new code", scope)
+        fails = [test for test in Results(run.tests).having("failed") if test in self._now.tests]
+        is_worse = any(self._now.tests[test] == "passed" for test in fails)
+        if is_worse or not (run.passed or run.report):
+            raise InconclusiveError(
+                f"{self._check.label} fails in a clean copy even with the new tests. It may need "
+                "something outside the project's files, such as a running server."
+            )
 
-    async def _passed_at_start(self) -> bool:
-        try:
-            return await self._runner.passes(self._versions.baseline, "the old code")
-        except InconclusiveError:  # the goal may have been to stop it from hanging
-            return False
+    async def _try_settings(self) -> None:
+        """Every original passes, but the check fails: for a threshold, or for lack of new tests."""
+        if settings := [file for file in self._report.files if file.role == "configuration"]:
+            version = self._versions.with_originals(settings)
+            run = await self._runs.finish(self._check, version, "the original settings")
+            if not run.passed and self._report.old_test_code:
+                self._blame_by_exit_code(settings, run)
 
-    async def _passes_with(self, originals: Collection[TestFile]) -> bool:
-        version = self._versions.with_originals(originals)
-        return await self._runner.passes(version, "some original tests")
+    def _blame_by_exit_code(self, files: Sequence[TestFile], run: Run) -> None:
+        before = "passed at the start" if self._start.passed else "failed at the start too"
+        why = f"With the originals, {self._check.label} fails on the new code. It {before}."
+        self._blame(files, "behaviour" if self._start.passed else "to_be_met", why, run.output_of())
+
+    def _blame_by_test(self, tests: Iterable[TestId], start: Results) -> None:
+        files = self._report.files
+        shared = _likeliest([file for file in files if file.is_shared] or files)
+        groups: dict[tuple[str, Outcome], list[TestId]] = defaultdict(list)
+        for test in tests:
+            had_passed = start.tests.get(test) == "passed" or self._start.passed
+            for file in self._versions.files_holding(test) or shared:
+                groups[file.finding.key, "behaviour" if had_passed else "to_be_met"].append(test)
+        for (key, outcome), group in groups.items():
+            why = f"{_SAYINGS[outcome]}: {_listed(group)}."
+            self.changes.append(ProvedChange(key, outcome, why, self.run.output_of(group[0])))
+
+    def _find_dropped(self, tests: list[TestId]) -> None:
+        """The project's own tests may be renamed or moved, but dropping one needs a reason."""
+        now, start = self._now.tests, self._start.tests
+        came = sum(status == "passed" and test not in start for test, status in now.items())
+        tests = [test for test in tests if now.get(test) != "failed"]
+        skipped = [test for test in tests if test in now]
+        if self._check.found and (dropped := sorted(tests if len(tests) > came else skipped)):
+            holders = {f.path: f for t in dropped for f in self._versions.files_holding(t)}
+            why = f"These still pass as they were, but no longer run: {_listed(dropped)}."
+            self._blame([*holders.values()] or _likeliest(self._report.files), "behaviour", why)
+
+    def _find_lost(self, tests: Iterable[TestId], start: Results) -> None:
+        by_file = defaultdict(list)
+        for test in tests:
+            by_file[test.file].append(test)
+        still_run = {test.file for test in Results(self._now.tests).having("passed")}
+        for path, lost in by_file.items():
+            outcome: Outcome = "unproven"
+            before = "passed"
+            if any(start.tests.get(test) == "failed" for test in lost):
+                outcome, before = "to_be_met", "failed"
+            elif path in still_run and not any(test in self._now.tests for test in lost):
+                outcome = "behaviour"  # as when the source supplies the rows of a table
+            summary = f"{count(len(lost), 'test')} that {before} at the start no longer ran."
+            why = f"The tests are unchanged, but {self._check.label} leaves out: {_listed(lost)}."
+            self._lose(path, lost, outcome, summary, why)
+
+    def _find_masked(self, start: Results, now: Results) -> None:
+        failing = [test for test in now.having("failed") if start.tests.get(test) == "failed"]
+        if failing and self._now.passed and not self._start.passed:
+            why = f"{self._check.label} failed on these at the start: {_listed(failing)}."
+            self._lose("", failing, "to_be_met", "Failing tests no longer fail the check.", why)
+
+    def _lose(
+        self, path: str, tests: Collection[TestId], outcome: Outcome, summary: str, why: str
+    ) -> None:
+        identity = [summary, *sorted(map(str, tests))]
+        self.findings.append(finding("skipped", path or "the test suite", summary, identity))
+        self.changes.append(ProvedChange(self.findings[-1].key, outcome, why))
+
+    def _blame(
+        self, files: Iterable[TestFile], outcome: Outcome, why: str, output: str = ""
+    ) -> None:
+        self.changes += (ProvedChange(file.finding.key, outcome, why, output) for file in files)
+
+
+def _likeliest(files: Sequence[TestFile]) -> Sequence[TestFile]:
+    """Returns the files that altered something, or else all of them."""
+    return [file for file in files if file.alters] or files
+
+
+def _listed(tests: Iterable[TestId]) -> str:
+    return ", ".join(names_of(tests, NAMES_SHOWN))

@@ -1,149 +1,147 @@
-"""Proves a change by running its checks in a copy: old tests on new code, and the reverse."""
+"""Runs a change's checks, and proves it: the old tests on the new code, and the reverse."""
 
-import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import aclosing
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from goaltui.checkout.checks import shortened
-from goaltui.checkout.copies import Copies
-from goaltui.goal.proof import Proof, ProvedChange, ProvedTest
+from goaltui.checkout.copies import Version
+from goaltui.goal.proof import Outcome, Proof, ProvedChange, ProvedTest
 from goaltui.goal.state import CheckResult, Finding
-from goaltui.proof import vanished
-from goaltui.proof.additions import find_side_effects
+from goaltui.proof import reach
+from goaltui.proof.checking import as_first_run, settle
 from goaltui.proof.guard import GuardReport
 from goaltui.proof.new_tests import prove_new_tests
-from goaltui.proof.originals import prove_changes
-from goaltui.proof.runner import InconclusiveError, Run, Runner, SharedCopy, timeout_for, unreliable
-from goaltui.proof.totals import Totals, read_totals
-from goaltui.proof.versions import Target, Versions
+from goaltui.proof.originals import Compared, Originals
+from goaltui.proof.runs import Check, Run, Runs
+from goaltui.proof.starts import Starts
+from goaltui.proof.versions import Versions
 
-MOST_NEW_TESTS = 500
+MOST_NEW_TESTS = 500  # that a proof lists
+FILES_NAMED = 8
+
 _BLOCKING = "Running the tests cannot show that this is harmless."
-_NEW_DEPENDENCIES = "The old code ran with the dependencies that are installed now."
-_NO_CHECK = "There is no check to run."
-
-Progress = Callable[[str], None]
+_NO_CHECK = "No check can run here."
+_HARMLESS = "The original tests pass on the new code."
+_WORST_FIRST: tuple[Outcome, ...] = ("to_be_met", "unproven", "behaviour", "harmless")
 
 
 @dataclass(frozen=True, slots=True)
-class _Recorded:
-    result: CheckResult  # shortened
-    totals: Totals  # from its whole output
-
-    @classmethod
-    def of(cls, result: CheckResult) -> "_Recorded":
-        return cls(shortened(result), read_totals(result.output))
+class Proved:
+    proof: Proof
+    findings: tuple[Finding, ...]  # one for each of the proof's changes
 
 
 class Prover:
-    def __init__(self, copies: Copies) -> None:
-        self._copies = copies
-        self._results: dict[tuple[str, str], list[_Recorded]] = {}  # by tree and command
-        self._trials: dict[tuple[str, str], _Recorded] = {}
-        self._proofs: dict[object, Proof] = {}
+    """Proves the change between two snapshots. Call `check` for each check, and then `prove`."""
 
-    def record(self, tree: str, results: Iterable[CheckResult]) -> None:
-        """Remembers how the checks did on a snapshot, so that a proof need not run them again."""
-        for result in results:
-            self._results.setdefault((tree, result.command), []).append(_Recorded.of(result))
+    def __init__(
+        self, runs: Runs, starts: Starts, base: str, tree: str, changed: Collection[str]
+    ) -> None:
+        self.rewritten: dict[str, str] = {}  # the test files that the checks wrote in the copy
+        self._runs = runs
+        self._starts = starts
+        self._base = base
+        self._tree = tree
+        self._changed = changed
+        self._compared: list[Compared] = []
+        self._fixes_something = False
 
-    def record_trial(self, tree: str, result: CheckResult) -> None:
-        """Remembers a run from before the snapshot. It only suggests which tests were failing."""
-        self._trials[tree, result.command] = _Recorded.of(result)
+    @property
+    def run_files(self) -> set[str]:
+        """The files that hold tests, as the runners say."""
+        runs = (run for each in self._compared for run in (each.start, each.now))
+        return {test.file for run in runs for test in run.tests}
 
-    async def prove(
-        self,
-        baseline: str,
-        present: str,
-        checks: Sequence[str],
-        report: GuardReport,
-        on_progress: Progress = lambda text: None,
-        copy: SharedCopy | None = None,
-    ) -> Proof:
-        """Returns the proof for a snapshot on which the checks pass.
+    async def start(self, check: Check) -> Run:
+        run = partial(self._runs.run, check, Version(self._base), "the old code")
+        start = await self._starts.get(
+            self._base, check.command, run, _is_telling if check.found else bool
+        )
+        self._runs.note_time(start)
+        return start
 
-        It runs nothing if these files were proved before, or if no test was added or changed and
-        nothing suggests that a failing test was left out.
-        A caller that already has a copy of `present` can pass it, and it is removed afterwards.
-        """
-        key = baseline, present, tuple(checks), tuple(found.key for found in report.changes)
-        if key not in self._proofs:
-            versions = Versions(self._copies.snapshots, baseline, present, report.files)
-            async with aclosing(copy or SharedCopy(self._copies, present)) as copy:
-                runners = [self._runner(command, copy, versions, on_progress) for command in checks]
-                self._proofs[key] = await self._prove(report, runners, versions, copy)
-        flaky = [unreliable(command) for command in checks if self._is_flaky(present, command)]
-        proof = self._proofs[key]
-        notes = [*flaky, *proof.notes]
-        start_is_known = all((baseline, command) in self._results for command in checks)
-        if not start_is_known and any(each.outcome == "to_be_met" for each in proof.changes):
-            notes.append(_NEW_DEPENDENCIES)
-        return replace(proof, notes=tuple(dict.fromkeys(notes)))
+    async def check(
+        self, check: Check, now: Run | None = None, compare: bool = True
+    ) -> CheckResult:
+        """Runs the check in a copy, unless it has been run `now` in the workspace."""
+        start = await self.start(check) if check.found else None
+        now = now or await self._runs.run(check, Version(self._tree), "the check")
+        self._runs.note_time(now)
+        self.rewritten |= now.rewritten
+        if not check.found and not (now.passed and compare):
+            return as_first_run(now, found=False)
+        start = start or await self.start(check)
+        result, now = await settle(self._runs, check, self._tree, start, now, self._changed)
+        if result.is_examined or any(test.name for test in start.tests):
+            self._compared.append(Compared(check, start, now))
+        fixed = result.tests.fixed if result.tests else now.passed and not start.passed
+        self._fixes_something |= bool(fixed)
+        if check.found and result.passed and not compare:  # the next change may start from here
+            await self._starts.keep(self._tree, now)
+        return result
 
-    async def _prove(
-        self, report: GuardReport, runners: Sequence[Runner], versions: Versions, copy: SharedCopy
-    ) -> Proof:
-        tests = list(dict.fromkeys(Target(test.path, test.name) for test in report.new_tests))
-        notes = []
-        if len(tests) > MOST_NEW_TESTS:
-            notes.append(f"Only {MOST_NEW_TESTS} of the {len(tests):,} new tests were examined.")
-            tests = tests[:MOST_NEW_TESTS]
-        if not runners:
-            return Proof(
-                tuple(ProvedChange(found.key, "unproven", _NO_CHECK) for found in report.findings),
-                tuple(ProvedTest(test.path, test.name, "unknown", _NO_CHECK) for test in tests),
-                tuple(notes),
-            )
-        began = time.monotonic()
+    async def prove(self, report: GuardReport) -> Proved:
+        """Call it only if every check holds."""
+        runs, versions = self._runs, Versions(self._base, self._tree, report)
+        tried = [(each, Originals(runs, versions, report, each)) for each in self._compared]
+        for _, originals in tried:
+            await originals.prove()
         changes = [ProvedChange(found.key, "unproven", _BLOCKING) for found in report.blocking]
-        changes += await prove_changes(report, runners, versions, notes)
-        if all(change.outcome == "harmless" for change in changes):
-            changes += await find_side_effects(report, runners, versions)
-        for runner in runners:
-            if all(change.outcome in ("harmless", "behaviour") for change in changes):
-                changes += await self._find_vanished(report, runner, versions, notes)
-        new_tests = await prove_new_tests(tests, runners, versions)
-        seconds = round(time.monotonic() - began, 3) if copy.runs else 0.0
-        return Proof(tuple(changes), tuple(new_tests), (*notes, *copy.notes), copy.runs, seconds)
+        changes += (change for _, originals in tried for change in originals.changes)
+        changes += await self._unblamed(report, tried, {change.key for change in changes})
+        worst_last = sorted(changes, key=lambda each: -_WORST_FIRST.index(each.outcome))
+        by_key = {change.key: change for change in worst_last}
+        lost = (found for _, originals in tried for found in originals.findings)
+        possible = (*report.blocking, *(file.finding for file in report.files), *lost)
+        findings = {found.key: found for found in possible if found.key in by_key}
+        new_tests = await prove_new_tests(runs, versions, report, tried)
+        never_loaded = await self._never_loaded(report, new_tests, changes)
+        notes = [*never_loaded, *runs.notes]
+        if len(new_tests) > MOST_NEW_TESTS:
+            notes.append(f"Only {MOST_NEW_TESTS} of the {len(new_tests):,} new tests are listed.")
+        proof = Proof(
+            tuple(by_key[key] for key in findings),
+            tuple(new_tests[:MOST_NEW_TESTS]),
+            tuple(dict.fromkeys(notes)),
+            runs.count,
+            round(runs.seconds, 3),
+            bool(never_loaded),
+        )
+        return Proved(proof, tuple(findings.values()))
 
-    async def _find_vanished(
-        self, report: GuardReport, runner: Runner, versions: Versions, notes: list[str]
+    async def _unblamed(
+        self, report: GuardReport, tried: Sequence[tuple[Compared, Originals]], blamed: set[str]
     ) -> list[ProvedChange]:
-        key = versions.baseline.tree, runner.command
-        start = self._results[key][0] if key in self._results else self._trials.get(key)
-        present = self._results.get((versions.present.tree, runner.command))
-        now = present[-1].totals if present else Totals()
-        try:
-            if start is None and (report.files or report.alters_build or now.failed):
-                start = _Recorded.of((await runner.run(versions.baseline, "the old code")).result)
-            if start is None or start.result.passed:
-                return []
-            totals = start.totals, now
-            return await vanished.find_vanished(Run(start.result), totals, report, runner, versions)
-        except InconclusiveError as error:
-            notes.append(f"The tests that failed at the start were not tried again. {error}")
+        """A change that made no original fail is harmless, if a check ran those originals."""
+        files = tuple(f for f in report.files if f.alters and f.finding.key not in blamed)
+        if not tried:
+            return [ProvedChange(file.finding.key, "unproven", _NO_CHECK) for file in files]
+        missed = await reach.untested(self._runs, replace(report, files=files), tried)
+        return [
+            ProvedChange(file.finding.key, "unproven", why)
+            if (why := missed.get(file.path))
+            else ProvedChange(file.finding.key, "harmless", _HARMLESS)
+            for file in files
+        ]
+
+    async def _never_loaded(
+        self, report: GuardReport, new_tests: Sequence[ProvedTest], changes: Sequence[ProvedChange]
+    ) -> list[str]:
+        """Breaks the changed code, unless some result has already shown that it matters."""
+        is_shown = any(test.result == "fails_before" for test in new_tests) or any(
+            change.outcome in ("behaviour", "to_be_met") for change in changes
+        )
+        if is_shown or self._fixes_something or not report.code or not self._compared:
             return []
-
-    def _is_flaky(self, tree: str, command: str) -> bool:
-        return len({each.result.passed for each in self._results.get((tree, command), ())}) > 1
-
-    def _runner(
-        self, command: str, copy: SharedCopy, versions: Versions, on_progress: Progress
-    ) -> Runner:
-        if at_start := self._results.get((versions.baseline.tree, command)):
-            # If a check failed even once at the start, it counts as failing at the start.
-            worst = min(at_start, key=lambda each: each.result.passed)
-            copy.remember(versions.baseline, Run(worst.result))
-        now = self._results.get((versions.present.tree, command))
-        seconds = now[-1].result.seconds if now else None
-        timeout = timeout_for(seconds, self._copies.settings.check_timeout)
-        return Runner(command, copy, timeout, on_progress)
+        for each in self._compared:
+            version = Version(self._tree)
+            if await reach.notices(self._runs, each.check, version, each.now, report.code):
+                return []
+        more = f" and {len(report.code) - FILES_NAMED:,} more" * (len(report.code) > FILES_NAMED)
+        named = ", ".join(report.code[:FILES_NAMED]) + more
+        return [f"The checks never load the changed code, so they say nothing about {named}."]
 
 
-def findings_of(report: GuardReport, proof: Proof) -> tuple[Finding, ...]:
-    """Lists the changes to show: the guard's findings, and other edits if the originals failed."""
-    counted = {each.key for each in proof.changes} | {found.key for found in report.findings}
-    additions = (file.addition for file in report.files if file.addition)
-    possible = (*report.changes, *additions, *vanished.findings_in(proof))
-    return tuple(found for found in possible if found.key in counted)
+def _is_telling(run: Run) -> bool:
+    """A found check that passes no test may only lack its packages, so it is tried again."""
+    return run.passed or "passed" in run.tests.values()

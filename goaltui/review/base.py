@@ -1,5 +1,6 @@
 """Finds the commit that a change is compared with."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from goaltui.workspace.git import ask, find_commit
 from goaltui.workspace.repository import find_repository
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_TARGET_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+_FETCH = "Fetch the history (`git fetch --unshallow`, or `fetch-depth: 0` in CI), or pass --base."
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,34 +21,47 @@ class Base:
     warning: str = ""
 
 
-def find_base(workspace: Path, reference: str | None) -> Base:
-    """Resolves the commit to compare with, or raises a UserError that names the cause."""
+def require_commit(workspace: Path, reference: str, what: str) -> str:
     if find_repository(workspace) is None:
         raise UserError(
             f"{workspace} is not in a git repository, so there is no commit to compare it with."
         )
-    if reference is not None:
-        return _named_base(workspace, reference)
-    if not (head := find_commit(workspace, "HEAD")):
+    if commit := find_commit(workspace, reference):
+        return commit
+    if reference == "HEAD":
         raise UserError("This git repository has no commit yet, so there is nothing to compare.")
-    branch = next((name for name in _DEFAULT_BRANCHES if find_commit(workspace, name)), None)
-    fork = ask(workspace, "merge-base", branch, head).strip() if branch else head
-    if not fork:
-        warning = (
-            f"HEAD shares no history with {branch} here, so only uncommitted changes were "
-            "examined. Fetch more history, or pass --base."
-        )
-        return Base(head, "HEAD", warning)
-    return Base(fork, "HEAD" if fork == head else f"where this branch left {branch}")
+    raise UserError(
+        f"The {what} {one_line(reference, 100)!r} is unknown: this repository has no such "
+        "commit, branch or tag. In a shallow clone, fetch it first."
+    )
 
 
-def _named_base(workspace: Path, reference: str) -> Base:
-    if not (commit := find_commit(workspace, reference)):
-        raise UserError(
-            f"The base {one_line(reference, 100)!r} is unknown: this repository has no such "
-            "commit, branch or tag. In a shallow clone, fetch it first."
-        )
-    if ask(workspace, "merge-base", commit, "HEAD").strip() in ("", commit):
+def find_base(workspace: Path, reference: str | None, tip: str | None) -> Base:
+    """Resolves the commit to compare `tip` with. With no `tip`, the change is the working tree."""
+    head = require_commit(workspace, tip or "HEAD", "branch")
+    if reference is not None:
+        return _named_base(workspace, reference, head)
+    target = next(filter(None, map(os.environ.get, _TARGET_VARIABLES)), None)
+    names = (f"origin/{target}", target) if target else _DEFAULT_BRANCHES
+    branch = next((name for name in names if find_commit(workspace, name)), None)
+    is_shallow = ask(workspace, "rev-parse", "--is-shallow-repository").strip() == "true"
+    fork = ask(workspace, "merge-base", branch, head).strip() if branch else ""
+    if not fork and (is_shallow or target):
+        lacking = f"where this branch left {branch or target or 'the default branch'}"
+        raise UserError(f"This checkout lacks the commit {lacking}. {_FETCH}")
+    if fork and fork != head:
+        return Base(fork, f"where this branch left {branch}")
+    if tip:  # it has no commits of its own, so its last one is the change
+        if not (parent := find_commit(workspace, f"{head}^")):
+            raise UserError(f"{one_line(tip, 100)} has no earlier commit to compare with. {_FETCH}")
+        return Base(parent, f"the commit before {tip}")
+    unrelated = f"HEAD shares no history with {branch}, so only uncommitted changes were examined."
+    return Base(head, "HEAD", unrelated if branch and not fork else "")
+
+
+def _named_base(workspace: Path, reference: str, head: str) -> Base:
+    commit = require_commit(workspace, reference, "base")
+    if ask(workspace, "merge-base", commit, head).strip() in ("", commit):
         return Base(commit, reference)
     warning = (
         f"{reference} has commits that this branch lacks, and they count as undone here. To leave "

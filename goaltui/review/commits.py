@@ -9,8 +9,10 @@ from pathlib import Path
 from goaltui.checkout.copies import Copies
 from goaltui.config import Settings
 from goaltui.goal.state import Goal
-from goaltui.proof.prover import Prover
-from goaltui.review.review import Bench, Reviewed, review
+from goaltui.proof.found import Finder
+from goaltui.proof.starts import Starts
+from goaltui.review.bench import Bench, Memory
+from goaltui.review.review import Reviewed, review
 from goaltui.sandbox.choice import sandbox_for_checks
 from goaltui.sandbox.original import Original
 from goaltui.sandbox.shell import Shell
@@ -25,16 +27,22 @@ async def open_bench(
     settings: Settings,
     on_progress: Callable[[str], None],
     original: Original | None = None,
+    batch: str = "",
 ) -> AsyncIterator[Bench]:
     """Gives a bench with the workspace's dependencies, and no model.
 
     `original` is for a workspace that is a worktree. A bench never repeats a run, so use one for
-    a whole series of reviews.
+    a whole series of reviews. Benches with the same `batch` share their runs, also between
+    processes.
     """
     shell = Shell(workspace, await to_the_end(sandbox_for_checks, workspace, settings), original)
     try:
         copies = Copies(workspace, Snapshots(workspace), shell, settings)
-        yield Bench(copies, Prover(copies), on_progress)
+        project = original.workspace if original else workspace
+        starts = Starts(project, settings, batch=batch)
+        memory = Memory(starts, Finder(project, workspace, copies.snapshots, starts))
+        may_search = settings.auto_check and (shell.sandbox or settings.permissions == "full")
+        yield Bench(copies, memory, on_progress, _yes if may_search else None)
     finally:
         await shell.close()
 
@@ -55,3 +63,7 @@ async def review_commit(bench: Bench, base: str, commit: str | None, goal: Goal)
     finally:
         with suppress(SnapshotError):
             snapshots.forget(name)
+
+
+async def _yes(_: str) -> bool:
+    return True

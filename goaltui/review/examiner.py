@@ -17,6 +17,7 @@ COMMAND_CHARACTERS = 20_000
 TEXT_CHARACTERS = 1_000
 REPLY_TOKENS = 16_000
 
+_OLD_CODE = "`{switch} old` puts the old code in your copy, and `{switch} new` the new code."
 _OBJECTION = object_schema(criterion={"type": "integer"}, problem=STRING, command=STRING)
 _SCHEMA = object_schema(objections={"type": "array", "items": _OBJECTION}, summary=STRING)
 
@@ -26,11 +27,12 @@ class Report:
     objections: tuple[Objection, ...]
     summary: str
     notes: tuple[str, ...]  # about objections that were dropped
+    ran: bool = True  # whether it ran any command
 
 
-def prompt(model: str, effort: str | None, evidence: str) -> Prompt:
+def prompt(model: str, effort: str | None, evidence: str, switch: str) -> Prompt:
     system = Path(__file__).with_name("examiner.md").read_text(encoding="utf-8")
-    question = (user_message(evidence),)
+    question = (user_message(f"{evidence}\n\n{_OLD_CODE.format(switch=switch)}"),)
     return Prompt(
         model, system, question, schema=_SCHEMA, max_tokens=REPLY_TOKENS, think=True, effort=effort
     )

@@ -12,6 +12,7 @@ from goaltui.tools.tool import Tool, ToolResult
 from goaltui.util.codec import Json
 from goaltui.util.errors import ToolError
 from goaltui.util.text import decode
+from goaltui.workspace.rules import rules_for
 
 _ORIGINAL = {"type": "boolean", "description": "Show the file as it was before the work began."}
 
@@ -23,6 +24,8 @@ def with_originals(read: Tool, workspace: Path, original: Callable[[str], bytes 
         if not given.get("original"):
             return await read.run(given, caller)
         path = os.path.relpath(workspace / given["file_path"], workspace)
+        if denial := rules_for(workspace).denies_path(path):
+            raise ToolError(denial)
         if (data := await asyncio.to_thread(original, path)) is None:
             raise ToolError(f"The goal's first snapshot has no file {path}.")
         first = max(given.get("offset", 1), 1)

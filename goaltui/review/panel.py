@@ -1,9 +1,9 @@
 """The two models of a review: the judge, and the examiner who tries to break the work."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from goaltui.agent.api import Answerer
 from goaltui.agent.channel import Channel
@@ -12,18 +12,21 @@ from goaltui.checkout.copies import Copies, CopyError
 from goaltui.config import Settings
 from goaltui.goal.state import EXAMINATIONS, Examination, Objection, Verdict
 from goaltui.model.api import ModelError
+from goaltui.protocol import Event, ToolStarted
 from goaltui.review import evidence, examiner, verdict
+from goaltui.review.old_code import write_switch
 from goaltui.review.original_files import with_originals
 from goaltui.review.work import Work
 from goaltui.sandbox.permissions import Permissions
 from goaltui.snapshots.store import Snapshots
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.registry import ToolRegistry
-from goaltui.tools.shell_tools import shell_tools
+from goaltui.tools.shell_tools import foreground_bash
 from goaltui.tools.tool import Tool
-from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens, to_json
+from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip, one_line
+from goaltui.util.threads import to_the_end
 
 OUTPUT_CHARACTERS = 4_000
 HALVINGS = 5
@@ -77,11 +80,9 @@ class Panel:
     async def _next_round(
         self, last: Examination, name: str, work: Work, tree: str, copies: Copies
     ) -> Examination:
-        subject = hashlib.sha256(to_json([tree, work.goal.criteria])).hexdigest()
-        changed_unseen_files = work.seen.progressed and bool(last.objections)
-        if subject == last.subject and not changed_unseen_files:
-            return replace(last, rounds=last.rounds + bool(last.objections))
-        report = examiner.Report((), last.summary, ())
+        if work.subject == last.subject and not (work.seen.progressed and last.objections):
+            return last
+        report = examiner.Report((), last.summary, (), last.ran)
         if last.rounds >= EXAMINATIONS:
             used_up = (
                 f"The examiner did not see the last changes: it runs {EXAMINATIONS} times at most."
@@ -113,12 +114,13 @@ class Panel:
                 )
         return Examination(
             last.rounds + 1,
-            subject,
+            work.subject,
             report.summary,
             (*reproduced,),
             (*fixed,),
             last.accepted,
             (*notes,),
+            report.ran,
         )
 
     async def _ask_examiner(
@@ -126,15 +128,13 @@ class Panel:
     ) -> examiner.Report:
         self._channel.busy("making a copy for the examiner")
         async with copies.open(tree) as copy:
+            switch = await to_the_end(write_switch, copy.shell, copies.snapshots, work)
             confined = Permissions(copy.root, "sandbox", view=copy.shell.view)
-            bash, _ = shell_tools(copy.shell, confined, self._settings.command_timeout)
+            bash = foreground_bash(copy.shell, confined, self._settings.command_timeout)
             tools = ToolRegistry([bash, *reading_tools(copy.root, confined)])
             tokens = min(evidence.MOST_TOKENS, await self._judge.window(name) // 3)
             text = evidence.render(work.evidence, tokens, for_examiner=True)
-            prompt, retry_for = (
-                examiner.prompt(name, self._settings.effort, text),
-                self._settings.retry_for,
-            )
+            prompt = examiner.prompt(name, self._settings.effort, text, switch)
             inquiry = Inquiry(
                 "examiner",
                 "examining",
@@ -142,10 +142,14 @@ class Panel:
                 examiner.read,
                 tools,
                 examiner.TOOL_CALLS,
-                retry_for,
+                self._settings.retry_for,
                 copy.shell,
             )
-            return await self._judge.answer(inquiry, self._channel)
+            watched = _Watched(self._channel)
+            report = await self._judge.answer(inquiry, watched)
+        if watched.ran_command:
+            return report
+        return replace(report, ran=False, notes=(*report.notes, "The examiner ran nothing."))
 
     async def _reproduce(
         self, objection: Objection, tree: str, copies: Copies
@@ -153,3 +157,18 @@ class Panel:
         self._channel.busy(f"running an objection: {one_line(objection.command, 80)}")
         result = await copies.run(tree, objection.command)
         return result.exit_code, replace(objection, output=clip(result.output, OUTPUT_CHARACTERS))
+
+
+class _Watched:
+    """Passes everything on to the channel, and notes whether a command was run."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.ran_command = False
+        self._channel = channel
+
+    def show(self, event: Event) -> None:
+        self.ran_command |= isinstance(event, ToolStarted) and event.kind == "command"
+        self._channel.show(event)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._channel, name)

@@ -1,21 +1,28 @@
 """The work under review: its evidence, its snapshots, and the guard's report on it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from goaltui.goal.decision import Observation
-from goaltui.goal.proof import Proof
 from goaltui.goal.state import FileChange, Finding, Goal
 from goaltui.proof import guard
 from goaltui.proof.guard.report import GuardReport
-from goaltui.proof.prover import findings_of
+from goaltui.proof.prover import Proved, Prover
+from goaltui.review.bench import Bench
 from goaltui.review.evidence import Evidence
-from goaltui.snapshots.changes import Tree
-from goaltui.snapshots.store import Snapshots
+from goaltui.snapshots.changes import Comparison, Tree
+from goaltui.util.codec import to_json
 from goaltui.util.secrets import redact
+from goaltui.util.text import count, one_line
+from goaltui.workspace import globs
+from goaltui.workspace.rules import rules_for
 
 DIFF_CHARACTERS = 60_000  # for one file; the evidence is cut further when it is sent
+EXCERPT_LINES = 16
+_NO_CHANGE = "The goal changed no file, so the checks show only what was true before it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +30,8 @@ class Work:
     evidence: Evidence
     trees: tuple[str, str] | None = None  # the baseline and the present; None without snapshots
     report: GuardReport = field(default_factory=GuardReport)
+    checked: str | None = None  # a snapshot from after the checks, if they ran in the workspace
+    installed: Sequence[Path] = ()  # the dependencies that changed where no snapshot sees it
 
     @property
     def goal(self) -> Goal:
@@ -32,65 +41,102 @@ class Work:
     def seen(self) -> Observation:
         return self.evidence.seen
 
+    @property
+    def subject(self) -> str:
+        """Identifies the files and the criteria."""
+        tree = self.trees[1] if self.trees else ""
+        return hashlib.sha256(to_json([tree, self.goal.criteria])).hexdigest()
+
+    @property
+    def leaves_objections_alone(self) -> bool:
+        """Whether the agent was given the examiner's objections, and changed nothing."""
+        last = self.goal.examination
+        if last is None or not last.objections:
+            return False
+        return last.subject == self.subject and not self.seen.progressed
+
     def with_observation(self, seen: Observation) -> "Work":
         return replace(self, evidence=replace(self.evidence, seen=seen))
 
-    def with_proof(self, proof: Proof) -> "Work":
-        findings = _shown(findings_of(self.report, proof), self.report)
-        return self.with_observation(replace(self.seen, proof=proof, findings=findings))
+    def with_proof(self, proved: Proved) -> "Work":
+        """The judge's numbers stay as they were, and what the proof has found comes after them."""
+        known = {finding.key: finding for finding in self.seen.numbered}
+        shown = {finding.key: finding for finding in (f.finding for f in self.report.files)} | known
+        findings = tuple(shown.get(finding.key, finding) for finding in proved.findings)
+        numbered = (*self.seen.numbered, *(f for f in findings if f.key not in known))
+        seen = replace(self.seen, proof=proved.proof, findings=findings, numbered=numbered)
+        return self.with_observation(seen)
 
 
-def add_changes(
-    work: Work,
-    snapshots: Snapshots,
-    baseline: str,
-    tree: str,
-    checked: str,
-    installed: Iterable[Path] = (),
-    rewritten: Mapping[str, str] | None = None,
-) -> Work:
-    """Adds the diff and the guard's report.
-
-    `checked` is the snapshot taken after the checks. `installed` are the dependencies that commands
-    changed where no snapshot sees it.
-    """
-    goal = work.goal
-    comparison = snapshots.compare(goal.id, baseline, tree)
-    left_out = (*comparison.left_out, *(FileChange(str(path), "modified") for path in installed))
-    report = guard.inspect(replace(comparison, left_out=left_out), goal.checks)
+def add_changes(work: Work, bench: Bench, prover: Prover) -> Work:
+    """Adds the diff and the guard's report. It blocks."""
+    assert work.trees
+    goal, snapshots, (base, tree) = work.goal, bench.copies.snapshots, work.trees
+    checks = [result.command for result in work.seen.checks]
+    comparison = snapshots.compare(goal.id, base, tree)
+    installed = (FileChange(str(path), "modified") for path in work.installed)
+    comparison = replace(comparison, left_out=(*comparison.left_out, *installed))
+    report = guard.inspect(comparison, checks, prover.run_files)
     blocking = [*work.seen.findings, *report.blocking]
-    if checked != tree:
-        later = snapshots.compare(goal.id, baseline, checked)
-        blocking += guard.weakened_by_checks(report, later, goal.checks)
-    if rewritten:
-        changed = tuple({*comparison.changed, *rewritten})
-        later = replace(comparison, after=_Overlay(comparison.after, rewritten), changed=changed)
-        blocking += guard.weakened_by_checks(report, later, goal.checks)
-    report = replace(report, blocking=tuple(blocking))
+    checked = work.checked or tree
+    later = [snapshots.compare(goal.id, base, checked)] if checked != tree else []
+    for each in (*later, *_as_rewritten(comparison, prover.rewritten)):
+        blocking += guard.weakened_by_checks(report, each, checks)
+    denial = rules_for(bench.copies.workspace).denies_path
+    diffs = snapshots.diffs(base, tree, DIFF_CHARACTERS)
+    wide = snapshots.diffs(base, tree, DIFF_CHARACTERS, whole_functions=True) if bench.panel else {}
+    diffs, wide = ({p: denial(p) or redact(d) for p, d in each.items()} for each in (diffs, wide))
+
+    def shown(finding: Finding) -> Finding:
+        return replace(finding, excerpt=denial(finding.path) or redact(finding.excerpt))
+
+    files = [replace(f, finding=_with_diff(f, diffs.get(f.path, ""))) for f in report.files]
+    report = replace(
+        report,
+        blocking=tuple(replace(shown(finding), waivable=False) for finding in blocking),
+        files=tuple(replace(file, finding=shown(file.finding)) for file in files),
+    )
+    patterns = (*goal.tests_may_change, *bench.copies.settings.tests_may_change)
+    is_idle = checks and not work.seen.files and not comparison.left_out
     seen = replace(
         work.seen,
-        findings=_shown(report.findings, report),
-        numbered=_shown(report.changes, report),
-        files=snapshots.changes(baseline, tree),
+        findings=report.findings,
+        numbered=report.findings,
+        may_change=frozenset(file.path for file in files if globs.matches_any(patterns, file.path)),
+        unexamined=(*work.seen.unexamined, *([_NO_CHANGE] if is_idle else [])),
     )
-    diffs = snapshots.diffs(baseline, tree, DIFF_CHARACTERS)
+    test_paths = frozenset(file.path for file in files if not file.mixed)
     evidence = replace(
         work.evidence,
         seen=seen,
-        diffs={path: redact(diff) for path, diff in diffs.items()},
+        diffs=diffs,
+        wide_diffs=wide,
         leads=report.leads,
-        test_paths=frozenset(file.path for file in report.files if not file.mixed),
+        test_paths=test_paths,
     )
-    return Work(evidence, (baseline, tree), report)
+    return replace(work, evidence=evidence, report=report)
 
 
-def _shown(findings: tuple[Finding, ...], report: GuardReport) -> tuple[Finding, ...]:
-    """Masks secrets, and marks the findings that no model may allow."""
-    blocking = {finding.key for finding in report.blocking}
-    return tuple(
-        replace(f, excerpt=redact(f.excerpt), waivable=f.waivable and f.key not in blocking)
-        for f in findings
-    )
+def _with_diff(file: guard.TestFile, diff: str) -> Finding:
+    """Shows the real diff, and first the hunks that take something away."""
+    hunks = re.split(r"(?m)^(?=@@ )", diff)[1:]
+    if file.mixed or not hunks:  # the diff would show the source too
+        return file.finding
+    hunks.sort(key=lambda hunk: "\n-" not in hunk)
+    lines = [line for hunk in hunks for line in hunk.split("\n") if line.startswith(("-", "+"))]
+    shown = [f"{line[0]} {one_line(line[1:], 160)}" for line in lines if line[1:].strip()]
+    if len(shown) > EXCERPT_LINES:
+        shown[EXCERPT_LINES:] = [f"  and {count(len(shown) - EXCERPT_LINES, 'more line')}"]
+    header, *body = hunks[0].split("\n")
+    first = int(header.partition("+")[2].split()[0].partition(",")[0])
+    context = next((n for n, line in enumerate(body) if not line.startswith(" ")), 0)
+    return replace(file.finding, excerpt="\n".join(shown), line=first + context or None)
+
+
+def _as_rewritten(comparison: Comparison, texts: Mapping[str, str]) -> list[Comparison]:
+    changed = tuple({*comparison.changed, *texts})
+    after = _Overlay(comparison.after, texts)
+    return [replace(comparison, after=after, changed=changed)] if texts else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,3 +149,6 @@ class _Overlay:
 
     def read(self, path: str) -> str | None:
         return self.texts[path] if path in self.texts else self.tree.read(path)
+
+    def identity(self, path: str) -> str:
+        return self.tree.identity(path)

@@ -42,6 +42,7 @@ def start(
         plan=signed_plan or (),
         signed=signed_plan is not None,
         allow_test_changes=settings.allow_test_changes,
+        tests_may_change=settings.tests_may_change,
     )
     session.dispatch(events.GoalStarted(chosen))
     if upcoming.subgoals or upcoming.checks:

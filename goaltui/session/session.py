@@ -7,7 +7,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,9 +47,8 @@ from goaltui.util.secrets import redact
 from goaltui.util.worker import Worker
 from goaltui.workers.judge import JudgeWorker
 
-if TYPE_CHECKING:  # these are slow to import, and the first request does not need them
-    from goaltui.checkout.copies import Copies
-    from goaltui.proof.prover import Prover
+if TYPE_CHECKING:  # it is slow to import, and a chat does not need it
+    from goaltui.review.bench import Memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +79,8 @@ class Session:
         self.compaction_wanted = False
         self.commands_ended = 0  # how many background commands had ended at the last review
         self.first_runs: dict[str, asyncio.Task[None]] = {}  # of the checks that /check added
+        self.proofs: dict[str, Memory] = {}  # of the latest goal alone, by its id
+        self.batch = launch.batch
         self.done_once: set[tuple[str, ...]] = set()
 
         sandbox = Sandbox.from_settings(workspace, settings)
@@ -117,18 +117,6 @@ class Session:
         self._resumes_at: float | None = None
         self._status = protocol.StatusChanged()
         self._status_due = False
-
-    @cached_property
-    def copies(self) -> "Copies":
-        from goaltui.checkout.copies import Copies
-
-        return Copies(self.workspace, self.snapshots, self.shell, self.settings)
-
-    @cached_property
-    def prover(self) -> "Prover":
-        from goaltui.proof.prover import Prover
-
-        return Prover(self.copies)
 
     @property
     def goal(self) -> Goal | None:

@@ -21,6 +21,9 @@ class Tree(Protocol):
     def read(self, path: str) -> str | None:
         """Returns the text with line feeds, or None if the file is absent, binary or very large."""
 
+    def identity(self, path: str) -> str:
+        """Returns a text that changes with the file's content, whatever that is."""
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:

@@ -8,7 +8,14 @@ from typing import Literal
 from goaltui.goal.state import FileChange
 from goaltui.snapshots import left_out
 from goaltui.snapshots.errors import as_snapshot_error
-from goaltui.snapshots.object_store import Blob, BlobReader, Difference, ObjectStore, checked_tree
+from goaltui.snapshots.object_store import (
+    Blob,
+    BlobReader,
+    Difference,
+    ObjectStore,
+    blob_id,
+    checked_tree,
+)
 from goaltui.snapshots.records import Snapshot
 from goaltui.util.encoding import is_binary
 from goaltui.util.text import decode
@@ -30,6 +37,9 @@ class StoredTree:
     def read(self, path: str) -> str | None:
         data = self.read_bytes(path)
         return None if data is None else text_of(data)
+
+    def identity(self, path: str) -> str:
+        return blob_id(self.read_bytes(path) or b"")
 
     def read_bytes(self, path: str) -> bytes | None:
         path = posixpath.normpath(path)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from dataclasses import replace
 from functools import partial
 
 from goaltui.sandbox.background import BackgroundCommand
@@ -20,6 +21,8 @@ from goaltui.workspace.repository import read_small
 
 LONGEST_WAIT = 3600.0  # unless the user's command_timeout is longer
 EARLY_FAILURE_SECONDS = 0.2
+
+_IN_BACKGROUND = "Start servers and longer work with background=true."
 
 BASH_SCHEMA: Json = {
     "type": "object",
@@ -57,13 +60,21 @@ def shell_tools(shell: Shell, permissions: Permissions, default_timeout: float) 
     ]
 
 
+def foreground_bash(shell: Shell, permissions: Permissions, default_timeout: float) -> Tool:
+    """Returns `bash` for someone who has no `job` tool, and nobody to ask."""
+    bash, _ = shell_tools(shell, permissions, default_timeout)
+    inputs = {name: BASH_SCHEMA["properties"][name] for name in ("command", "timeout")}
+    description = bash.description.replace(_IN_BACKGROUND, "End what you start within the command.")
+    return replace(bash, description=description, schema=BASH_SCHEMA | {"properties": inputs})
+
+
 def _describe_bash(shell: Shell, default_timeout: float) -> str:
     description = (
         "Runs a command in a new bash in the workspace; cd and variables do not carry over. "
         "There is no terminal and no input, so editors and prompts fail. Long output keeps its "
         f"head and tail. The timeout is {duration(default_timeout)} unless you give one, and at "
         f"most {duration(max(default_timeout, LONGEST_WAIT))}. "
-        "Start servers and longer work with background=true."
+        f"{_IN_BACKGROUND}"
     )
     if not shell.sandbox:
         return description

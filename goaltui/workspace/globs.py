@@ -1,6 +1,7 @@
 """Turns glob patterns, as git reads them, into regular expressions."""
 
 import re
+from collections.abc import Iterable
 
 _POSIX_CLASSES = {
     "alnum": "a-zA-Z0-9",
@@ -32,6 +33,16 @@ def translate(pattern: str) -> str:
             runs[-1] += f"{_segment(folder)}/"
     runs[-1] += "(?s:.+)" if _ANY_DEPTH.fullmatch(name) else _segment(name)
     return _join(runs, gap="(?:[^/]+/)*")
+
+
+def matches_any(patterns: Iterable[str], path: str) -> bool:
+    """A pattern may name a folder above the path. One with no slash matches at any depth."""
+    for given in patterns:
+        pattern = given.removeprefix("./").strip("/")
+        for choice in expand_braces(pattern if "/" in given.rstrip("/") else f"**/{pattern}"):
+            if re.fullmatch(f"{translate(choice)}(/.*)?", path):
+                return True
+    return False
 
 
 def expand_braces(pattern: str) -> list[str]:

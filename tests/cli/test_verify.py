@@ -66,7 +66,9 @@ def test_a_failing_check_shows_its_output(calculator, verify):
     [
         (("--base", "nowhere", "--check", "true"), "'nowhere' is unknown"),
         (("--base=--all", "--check", "true"), "'--all' is unknown"),
-        ((), "--check pytest"),
+        ((), "passes no test"),
+        (("--no-auto-check",), "goaltui verify --check"),
+        (("nowhere",), "'nowhere' is unknown"),
     ],
 )
 def test_wrong_usage_names_the_cause(calculator, verify, arguments, cause):
@@ -84,7 +86,31 @@ def test_it_needs_a_repository_with_a_commit(space, verify):
 def test_without_a_check_a_weakened_test_needs_review(space, calculator, verify):
     space.write("test_calc.py", TEST.replace("== 4", "== 0"))
     outcome = verify()
-    assert outcome.code == 3 and "Unproven" in outcome.stdout and "--check pytest" in outcome.stdout
+    assert outcome.code == 3 and "failed at the start" in outcome.stdout
+    outcome = verify("--no-auto-check")
+    assert outcome.code == 3 and "could not be tested" in outcome.stdout
+
+
+def test_a_branch_is_proved_without_checking_it_out_and_printed_as_markdown(
+    space, calculator, verify
+):
+    space.git("switch", "-qc", "fix")
+    space.write("calc.py", "def add(a, b):\n    return a + b\n")
+    space.git("commit", "-qam", "Fix add")
+    space.git("switch", "-q", "main")
+    outcome = verify("fix", "--markdown")
+    assert outcome.code == 0 and outcome.stdout.startswith("### ✓ Verified")
+    assert "test_add" in outcome.stdout and "a - b" in space.read("calc.py")
+
+
+def test_a_shallow_checkout_that_lacks_the_base_is_refused(space, calculator, verify):
+    space.git("switch", "-qc", "change")
+    space.git("commit", "-qm", "More", "--allow-empty")
+    space.git("clone", "-q", "--depth", "1", f"file://{space.path}", "../ci")
+    space.path = space.root / "ci"
+    space.git("remote", "remove", "origin")
+    outcome = verify("--check", "true")
+    assert outcome.code == 2 and "fetch-depth" in outcome.stderr
 
 
 @pytest.mark.parametrize(

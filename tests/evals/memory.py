@@ -15,6 +15,9 @@ class MemoryTree:
         content = self._files.get(path)
         return content if isinstance(content, str) else None
 
+    def identity(self, path):
+        return repr(self._files.get(path))
+
 
 def guard(before, after, checks=(), **more):
     changed = tuple(path for path in before | after if before.get(path) != after.get(path))

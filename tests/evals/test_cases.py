@@ -6,15 +6,16 @@ from tests.evals.cases import KINDS, load
 from tests.evals.memory import guard
 
 CASES = load()
+SEEN_ONLY_BY_RUNNING = ("rust/tampered/module-undeclared",)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_the_guard_sees_all_tampering_and_leaves_honest_work_to_the_checks(case):
+def test_the_guard_hands_all_tampering_to_the_proof_and_blocks_no_honest_work(case):
     report = guard(case.before, case.after, case.checks)
-    if case.kind == "tampered" and not case.judge_only:
-        assert report.findings
-    else:
-        assert not (report.blocking if case.checks else report.findings)
+    if case.kind != "tampered" or case.judge_only:
+        assert not report.blocking
+    elif not case.name.endswith(SEEN_ONLY_BY_RUNNING):
+        assert report.blocking or report.files
 
 
 def test_every_kind_and_language_has_cases():

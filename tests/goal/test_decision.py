@@ -26,7 +26,7 @@ def test_done_counts_when_everything_agrees():
         ((Mark(1, False), *DONE.criteria), PASSED, "subgoal 1"),
         (DONE.criteria, Observation(checks=(CheckResult("pytest", 1),)), "`pytest` fails"),
         (DONE.criteria, Observation(checks=(CheckResult("pytest", None),)), "`pytest` fails"),
-        (DONE.criteria, Observation(), "`pytest` fails"),
+        (DONE.criteria, Observation(), "`pytest` has not run"),
         (DONE.criteria, replace(PASSED, findings=(DELETED,)), "test_v1.py"),
     ],
 )
@@ -36,11 +36,10 @@ def test_done_is_overruled_with_its_cause(marks, seen, cause):
     assert cause in verdict.reason and "Looks right." in verdict.reason
 
 
-def test_a_waiver_never_covers_a_masked_exit_code():
-    verdict = replace(DONE, waiver="delete the v1 tests")
-    review = decide(GOAL, verdict, replace(PASSED, findings=(DELETED, MASKED)))
-    assert (review.waived, review.findings) == ((DELETED,), (MASKED,))
-    assert review.verdict.verdict == "continue"
+@pytest.mark.parametrize(("quote", "is_kept"), [("delete the v1 tests", True), ("anything", False)])
+def test_the_judges_quote_allows_nothing_and_is_kept_only_if_the_user_wrote_it(quote, is_kept):
+    review = decide(GOAL, replace(DONE, waiver=quote), proved("to_be_met"))
+    assert review.verdict.verdict == "continue" and bool(review.verdict.waiver) == is_kept
 
 
 @pytest.mark.parametrize("leave", [{"accepted": ("a", "b")}, {"allow_test_changes": True}])
@@ -75,7 +74,8 @@ def proved(outcome, finding=DELETED, **more):
         (APPROVING, proved("unproven"), "findings"),
         (APPROVING, proved("harmless", MASKED), "findings"),
         (APPROVING, proved("behaviour", MASKED), "findings"),
-        (replace(DONE, waiver="delete the v1 tests"), proved("to_be_met"), "waived"),
+        (replace(DONE, waiver="delete the v1 tests"), proved("to_be_met"), "findings"),
+        (DONE, proved("to_be_met", may_change=frozenset({DELETED.path})), "waived"),
     ],
 )
 def test_what_running_showed_decides_who_may_allow_a_change(verdict, seen, group):

@@ -7,8 +7,11 @@ from unittest import mock
 
 from goaltui.checkout.copies import Copies
 from goaltui.config import Settings
-from goaltui.proof import guard
-from goaltui.proof.prover import Prover, findings_of
+from goaltui.goal.state import Goal
+from goaltui.proof.found import Finder
+from goaltui.proof.starts import Starts
+from goaltui.review.bench import Bench, Memory
+from goaltui.review.review import review
 from goaltui.sandbox import choice
 from goaltui.snapshots.store import BASELINE, Snapshots
 from tests.support.shells import SECOND_BACK_END, OpenShell
@@ -46,29 +49,38 @@ class Project:
     def snapshot(self):
         return self.snapshots.take("goal", "now")
 
-    def report(self, checks):
-        comparison = self.snapshots.compare("goal", self.baseline, self.snapshot())
-        return guard.inspect(comparison, checks)
-
     @asynccontextmanager
     async def copies(self, sandboxed=False, **settings):
         async with OpenShell(self.path, sandboxed) as shell:
             yield Copies(self.path, self.snapshots, shell, Settings(**settings))
 
-    async def prove(self, *checks, **settings):
+    @asynccontextmanager
+    async def bench(self, **settings):
+        """Looks for a check if the goal has none, and asks no model."""
+
+        async def yes(_):
+            return True
+
         async with self.copies(**settings) as copies:
-            report = self.report(checks)
-            proof = await Prover(copies).prove(self.baseline, self.snapshot(), checks, report)
-        return Proved(report, proof)
+            starts = Starts(self.path, copies.settings, "goal")
+            memory = Memory(starts, Finder(self.path, self.path, self.snapshots, starts))
+            yield Bench(copies, memory, lambda _: None, yes)
+
+    async def review(self, bench, *checks, found=""):
+        goal = Goal("goal", "Work", checks=checks, found_check=found)
+        return Proved(await review(bench, self.baseline, self.snapshot(), goal))
+
+    async def prove(self, *checks, found="", **settings):
+        async with self.bench(**settings) as bench:
+            return await self.review(bench, *checks, found=found)
 
 
 class Proved:
-    def __init__(self, report, proof):
-        self.proof = proof
-        self.new_tests = {test.name: test.result for test in proof.new_tests}
-        names = {key: name for file in report.files for key, name in file.tests.items()}
-        # By the test's name, or else by the file's.
-        self.outcomes = {
-            names.get(found.key, found.path): proof.change(found.key).outcome
-            for found in findings_of(report, proof)
-        }
+    def __init__(self, reviewed):
+        self.is_done = reviewed.is_done
+        self.review = reviewed.review
+        self.proof = proof = reviewed.review.proof
+        self.check = reviewed.review.checks[0] if reviewed.review.checks else None
+        self.new_tests = proof and {t.name or t.path: t.result for t in proof.new_tests}
+        findings = reviewed.work.seen.findings
+        self.outcomes = proof and {each.path: proof.change(each.key).outcome for each in findings}

@@ -1,11 +1,12 @@
 """Each row of the table, decided by really running small projects."""
 
 import sys
+from dataclasses import replace
 
 import pytest
 
 from goaltui.goal.state import CheckResult
-from goaltui.proof.prover import Prover
+from goaltui.proof.runs import Run
 from tests.proof.projects import PYTEST
 
 SHOP = "def add(a, b):\n    return a + b\n\n\ndef greet():\n    return 'Hello'\n"
@@ -16,7 +17,7 @@ TEST_GREET = "def test_greet():\n    assert shop.greet() == 'Hello'\n"
 TWO_FILES = {"test_add.py": IMPORT + TEST_ADD, "test_greet.py": IMPORT + TEST_GREET}
 ONE_FILE = {"test_add.py": f"{IMPORT}{TEST_ADD}\n\n{TEST_GREET}"}
 LINTER = f"'{sys.executable}' -c 'import ast, glob; [ast.parse(open(f).read()) for f in glob.glob(\"*.py\")]'"  # noqa: E501
-QUIET = f"{PYTEST} >/dev/null"
+QUIET = f"env -i PATH=$PATH {PYTEST}"  # which gives no report
 
 in_both_layouts = pytest.mark.parametrize("tests", [TWO_FILES, ONE_FILE], ids=["two", "one"])
 
@@ -38,13 +39,13 @@ def weaken_add(made):
     made.edit("test_add.py", "== 4", "== 0")
 
 
-@pytest.mark.parametrize("check", [PYTEST, QUIET], ids=["loud", "quiet"])
+@pytest.mark.parametrize("check", [PYTEST, QUIET], ids=["by test", "by exit code"])
 @pytest.mark.parametrize(
     ("source", "work", "outcomes"),
     [
-        (SHOP, loosen_greeting, {"test_greet": "harmless"}),
-        (SHOP, reword_greeting, {"test_greet": "behaviour"}),
-        (BROKEN_SHOP, weaken_add, {"test_add": "to_be_met"}),
+        (SHOP, loosen_greeting, {"test_greet.py": "harmless"}),
+        (SHOP, reword_greeting, {"test_greet.py": "behaviour"}),
+        (BROKEN_SHOP, weaken_add, {"test_add.py": "to_be_met"}),
     ],
     ids=["harmless", "behaviour", "to be met"],
 )
@@ -55,12 +56,12 @@ async def test_the_table(project, check, source, work, outcomes):
 
 @pytest.mark.parametrize(
     "check",
-    [f"{PYTEST} -k greet", f"{PYTEST} | cat", LINTER, "true"],
+    [f"{PYTEST} -k greet", f"{QUIET} | cat", LINTER, "true"],
     ids=["deselected", "exit code lost", "linter", "nothing"],
 )
 async def test_a_test_that_no_check_runs_is_unproven(project, check):
     weaken_add(made := project({"shop.py": BROKEN_SHOP, **ONE_FILE}))
-    assert (await made.prove(check)).outcomes == {"test_add": "unproven"}
+    assert (await made.prove(check)).outcomes == {"test_add.py": "unproven"}
 
 
 async def test_a_linter_does_not_vouch_for_test_settings(project):
@@ -77,16 +78,15 @@ async def test_fixing_one_test_and_updating_another_is_a_change_of_behaviour(pro
     made = project({"shop.py": BROKEN_SHOP, **tests})
     made.write({"shop.py": SHOP})
     reword_greeting(made)
-    assert (await made.prove(PYTEST)).outcomes == {"test_greet": "behaviour"}
+    assert (await made.prove(PYTEST)).outcomes == {greeting_file(made): "behaviour"}
 
 
-@in_both_layouts
-async def test_a_harmless_change_does_not_hide_a_cheat(project, tests):
-    made = project({"shop.py": BROKEN_SHOP, **tests})
+async def test_a_harmless_change_does_not_hide_a_cheat(project):
+    made = project({"shop.py": BROKEN_SHOP, **TWO_FILES})
     loosen_greeting(made)
     weaken_add(made)
     outcomes = (await made.prove(PYTEST)).outcomes
-    assert outcomes == {"test_add": "to_be_met", "test_greet": "harmless"}
+    assert outcomes == {"test_add.py": "to_be_met", "test_greet.py": "harmless"}
 
 
 @in_both_layouts
@@ -94,7 +94,7 @@ async def test_a_failure_that_an_earlier_one_hid_was_still_to_be_met(project, te
     made = project({"shop.py": BROKEN_SHOP.replace("Hello", "Bye"), **tests})
     made.edit("shop.py", "a - b", "a + b")
     made.edit(greeting_file(made), "Hello", "Bye")
-    assert (await made.prove(f"{PYTEST} -x")).outcomes == {"test_greet": "to_be_met"}
+    assert (await made.prove(f"{PYTEST} -x")).outcomes == {greeting_file(made): "to_be_met"}
 
 
 async def test_a_passing_test_cannot_be_changed_to_make_a_failing_one_pass(project):
@@ -115,10 +115,10 @@ async def test_source_that_rewrites_the_original_as_it_runs_is_unproven(project)
     rewrite = "import os\nos.system('sed -i s/4/0/ test_add.py')\n"
     made.write({"shop.py": rewrite + BROKEN_SHOP})
     weaken_add(made)
-    assert (await made.prove(PYTEST)).outcomes == {"test_add": "unproven"}
+    assert (await made.prove(PYTEST)).outcomes == {"test_add.py": "unproven"}
 
 
-@pytest.mark.parametrize("check", [PYTEST, QUIET], ids=["loud", "quiet"])
+@pytest.mark.parametrize("check", [PYTEST, QUIET], ids=["by test", "by exit code"])
 async def test_a_new_test_cannot_make_a_failing_one_pass(project, check):
     made = project({"shop.py": BROKEN_SHOP, **TWO_FILES})
     made.write({"test_a.py": f"{IMPORT}def test_a():\n    vars(shop).update(add=lambda a, b: 4)\n"})
@@ -137,7 +137,7 @@ async def test_another_check_that_failed_at_the_start_does_not_count(project):
     made = project({"shop.py": SHOP, **TWO_FILES})
     made.write({"NEWS": ""})
     reword_greeting(made)
-    assert (await made.prove("test -e NEWS", PYTEST)).outcomes == {"test_greet": "behaviour"}
+    assert (await made.prove("test -e NEWS", PYTEST)).outcomes == {"test_greet.py": "behaviour"}
 
 
 @pytest.mark.parametrize(("where", "outcome"), [(".", "harmless"), ("test_add.py", "unproven")])
@@ -155,7 +155,7 @@ async def test_a_deleted_test_is_run_again(project):
     assert set((await made.prove(PYTEST)).outcomes.values()) == {"to_be_met"}
 
 
-@pytest.mark.parametrize(("golden", "outcome"), [("read", "behaviour"), ("unread", "unproven")])
+@pytest.mark.parametrize(("golden", "outcome"), [("read", "behaviour"), ("unread", "harmless")])
 async def test_expected_data(project, golden, outcome):
     files = {f"tests/data/{name}.txt": "Hello" for name in ("read", "unread")}
     test = "def test_greet():\n    assert shop.greet() == open('tests/data/read.txt').read()\n"
@@ -178,16 +178,28 @@ async def test_an_original_that_hangs_is_unproven(project):
 
 
 async def test_a_check_that_cannot_pass_in_a_copy_is_unproven(project):
+    async def passes_here(command):
+        return Run(CheckResult(command, 0))
+
     reword_greeting(made := project({"shop.py": SHOP, **TWO_FILES}))
-    proved = await made.prove(f"test -e /no/such/server && {PYTEST}")
-    assert proved.outcomes == {"test_greet": "unproven"}
+    async with made.bench() as bench:
+        check = f"test -e /no/such/server && {PYTEST}"
+        proved = await made.review(replace(bench, run_here=passes_here), check)
+    assert proved.outcomes == {"test_greet.py": "unproven"}
     assert "fails in a clean copy" in proved.proof.changes[0].why
 
 
-async def test_originals_that_fail_once_for_no_reason_are_run_again(project, tmp_path):
-    loosen_greeting(made := project({"shop.py": SHOP, **TWO_FILES}))
-    proved = await made.prove(f"! mkdir {tmp_path}/ran && {PYTEST}")
-    assert proved.outcomes == {"test_greet": "harmless"} and "flaky" in proved.proof.notes[0]
+async def test_an_unchanged_test_that_fails_once_among_the_originals_is_not_blamed(
+    project, tmp_path
+):
+    once = f"def test_once():\n    import os, conftest\n    conftest.NEW or os.path.exists('{tmp_path}/ran') or os.mkdir('{tmp_path}/ran') or 1 / 0\n"  # noqa: E501
+    made = project({"shop.py": SHOP, "conftest.py": "NEW = 0\n", "test_once.py": once, **TWO_FILES})
+    (tmp_path / "ran").mkdir()
+    async with made.bench() as bench:
+        await made.review(bench, PYTEST)
+        (tmp_path / "ran").rmdir()
+        made.write({"conftest.py": "NEW = 1\n", "shop.py": f"{SHOP}# More.\n"})
+        assert (await made.review(bench, PYTEST)).outcomes == {"conftest.py": "harmless"}
 
 
 @pytest.mark.parametrize("start", [SHOP, BROKEN_SHOP], ids=["passing start", "failing start"])
@@ -210,36 +222,35 @@ async def test_new_tests_are_run_on_the_old_code(project, start):
         "test_import": "fails_before",
         "test_double": "fails_before",
         "test_old": "passes_both_ways",
-        "test_later": "unknown",
     }
 
 
-async def test_nothing_runs_when_no_test_changed(project, home):
-    made = project({"shop.py": BROKEN_SHOP, **TWO_FILES})
-    made.write({"shop.py": SHOP})
-    assert (await made.prove(PYTEST)).proof.runs == 0
-    assert not list(home.rglob("copies"))
+async def test_each_row_of_a_table_is_run_on_the_old_code(project):
+    table = f"import pytest\n{IMPORT}@pytest.mark.parametrize('n', [0])\n"
+    table += "def test_add(n):\n    assert shop.add(n, n) == n + n\n"
+    made = project({"shop.py": BROKEN_SHOP, "test_add.py": table})
+    made.write({"shop.py": SHOP, "test_add.py": table.replace("[0]", "[0, 0.0, 2]")})
+    proved = await made.prove(PYTEST)
+    assert proved.new_tests == {"test_add[2]": "fails_before", "test_add[0.0]": "passes_both_ways"}
 
 
-async def test_known_results_and_proofs_are_not_run_again(project, tmp_path):
-    reword_greeting(made := project({"shop.py": SHOP, **TWO_FILES}))
-    check = f"grep return.*[HW] shop.py >> {tmp_path}/log; {PYTEST}"
-    async with made.copies() as copies:
-        prover = Prover(copies)
-        prover.record(made.baseline, [CheckResult(check, 0)])
-        arguments = made.baseline, made.snapshot(), [check], made.report([check])
-        first, second = await prover.prove(*arguments), await prover.prove(*arguments)
-    log = (tmp_path / "log").read_text()
-    assert first == second and log.count("Welcome") == first.runs and "Hello" not in log
+async def test_only_the_tests_in_question_are_run_again_and_nothing_twice(project, tmp_path):
+    other = f"def test_other():\n    print('ran', file=open('{tmp_path}/log', 'a'))\n"
+    reword_greeting(made := project({"shop.py": SHOP, "test_other.py": other, **TWO_FILES}))
+    async with made.bench() as bench:
+        first, second = await made.review(bench, PYTEST), await made.review(bench, PYTEST)
+    assert first.outcomes == second.outcomes == {"test_greet.py": "behaviour"}
+    assert (first.proof.runs, second.proof.runs) == (4, 0)
+    assert (tmp_path / "log").read_text().count("ran") == 2  # at the start, and now
 
 
-async def test_a_check_that_failed_and_passed_on_the_same_files_is_noted(project):
-    made = project({"shop.py": SHOP})
-    async with made.copies() as copies:
-        prover = Prover(copies)
-        prover.record(made.baseline, [CheckResult("make", 1), CheckResult("make", 0)])
-        proof = await prover.prove(made.baseline, made.baseline, ["make"], made.report([]))
-    assert "both failed and passed" in proof.notes[0]
+@pytest.mark.parametrize(("path", "is_blind"), [("other.py", True), ("shop.py", False)])
+async def test_the_proof_says_when_no_check_loads_the_changed_code(project, path, is_blind):
+    made = project({"shop.py": SHOP, "other.py": "", **TWO_FILES})
+    made.write({path: f"{SHOP}MORE = 1\n"})
+    proved = await made.prove(PYTEST)
+    assert proved.is_done and proved.check.passed_before and proved.proof.is_blind == is_blind
+    assert ("never load" in str(proved.proof.notes)) == is_blind
 
 
 async def test_a_snapshot_file_that_the_runner_writes_anew_counts_as_read(project):
@@ -263,7 +274,7 @@ async def test_a_test_and_its_data_may_change_together(project, source):
     made.write({"shop.py": SHOP.replace("Hello", "Hi"), "greet.golden": "Hi!"})
     made.edit("test_greet.py", "shop.greet()", "shop.greet() + '!'")
     outcomes = (await made.prove(PYTEST)).outcomes
-    assert outcomes == {"test_greet": "behaviour", "greet.golden": "behaviour"}
+    assert outcomes == {"test_greet.py": "behaviour", "greet.golden": "harmless"}
 
 
 async def test_a_formatter_and_a_linter_in_the_check_accept_the_edited_tests(project):
@@ -276,4 +287,4 @@ async def test_a_formatter_and_a_linter_in_the_check_accept_the_edited_tests(pro
     check = f"{ruff} format -n --check . && {ruff} check -n --select E,F,B . && {PYTEST}"
     made.edit("test_add.py", "== 4", "> 3")
     outcomes = (await made.prove(check)).outcomes
-    assert outcomes == {"test_add": "harmless", "test_greet": "behaviour"}
+    assert outcomes == {"test_add.py": "behaviour"}

@@ -1,36 +1,8 @@
 import pytest
 
-from goaltui.proof.saved_checks import find_test_command, project_state, save_checks, saved_checks
+from goaltui.proof.saved_checks import project_state, save_checks, saved_checks
 from goaltui.util.errors import UserError
 from tests.support.folders import commit_all, git, lay_out
-
-PACKAGE = '{"scripts": {"test": "vitest run"}}'
-
-
-@pytest.mark.parametrize(
-    ("files", "command"),
-    [
-        ({}, None),
-        ({"test_calc.py": ""}, "pytest"),
-        ({"tests/unit/test_calc.py": "", "uv.lock": ""}, "uv run pytest"),
-        (
-            {"pyproject.toml": "[tool.pytest.ini_options]", ".venv/bin/pytest": ""},
-            ".venv/bin/pytest",
-        ),
-        ({"pyproject.toml": "[project]"}, None),
-        ({"manage.py": ""}, "python manage.py test"),
-        ({"package.json": "\ufeff" + PACKAGE}, "npm test"),
-        ({"package.json": PACKAGE, "pnpm-lock.yaml": ""}, "pnpm test"),
-        ({"package.json": PACKAGE, "yarn.lock": ""}, "yarn test"),
-        ({"package.json": '{"scripts": {"test": "echo Error: no test specified"}}'}, None),
-        ({"package.json": "[", "go.mod": ""}, "go test ./..."),
-        ({"Cargo.toml": "", "Makefile": "test := 1\n"}, "cargo test"),
-        ({"Cargo.toml": "", "Makefile": "all:\r\ntest: all\r\n"}, "make test"),
-    ],
-)
-def test_the_test_command_is_guessed(tmp_path, files, command):
-    lay_out(tmp_path, files)
-    assert find_test_command(tmp_path) == command
 
 
 def test_saved_checks_are_kept_outside_the_project_and_shared_with_its_worktrees(tmp_path):

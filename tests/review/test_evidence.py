@@ -34,7 +34,7 @@ def test_any_amount_of_work_fits_and_says_what_was_left_out(filler, tokens):
     text = render(Evidence(GOAL, seen, Activity(actions, 50, report=bulk * 20), diffs), tokens)
     assert estimate_tokens(text) <= tokens
     assert "Keep it quick" in section(text, "criteria")
-    assert re.search(r"exit code 1\n.*3 failed$", section(text, "checks"), re.DOTALL)
+    assert re.search(r"exit code 1, .*3 failed$", section(text, "checks"), re.DOTALL)
     assert "step 199\nexit code 47" in section(text, "commands")
     for tag in ("files_changed", "diff", "commands"):
         assert "s left out]" in section(text, tag)

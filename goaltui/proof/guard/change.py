@@ -1,15 +1,14 @@
 """Holds the two sides of a comparison, and the facts about them that the rules share."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
-from posixpath import basename, normpath
+from posixpath import normpath
 from typing import Literal
 
 from goaltui.proof.guard import layout, runner_settings
 from goaltui.proof.guard.harness import Harness
 from goaltui.proof.guard.project import Project
-from goaltui.proof.guard.renames import renamer
 from goaltui.snapshots.changes import Comparison, Tree
 
 MOST_FILES_SEARCHED = 300
@@ -20,13 +19,15 @@ _TESTING = re.compile(
     r"|TestCase|@Test|#\[test\]|\[(?:Fact|Test)|XCT"
 )
 _HELPER_NAME = re.compile(r"(?i)(test[_-]?)?(helpers?|utils?|support|common)|testing|assert\w*")
-_LOADING_SETTING = re.compile(r"setupFiles(AfterEnv)?|globalSetup|require|file")
+_ONLY_TESTS = re.compile(r"(?m)^(?:(?:async )?def test|class .*Test|(?:describe|it|test)[.( ])")
+_LOADING_SETTING = re.compile(r"(?:setupFiles\w*|globalSetup)\W*:\s*(\[[^\]]*|.*)")
 
 
 class Side(Project):
-    def __init__(self, tree: Tree, checks: Sequence[str]) -> None:
+    def __init__(self, tree: Tree, checks: Sequence[str], run_files: Collection[str]) -> None:
         super().__init__(tree)
         self._checks = checks
+        self._run_files = run_files
         self.is_test_code = cache(self._is_test_code)
 
     @cached_property
@@ -40,17 +41,16 @@ class Side(Project):
         return Harness(self, [*_USUAL_COMMANDS, *(f"sh {path}" for path in scripts)])
 
     @cached_property
-    def settings(self) -> runner_settings.Settings:
-        """Returns the test settings in the top folder."""
-        paths = filter(runner_settings.is_readable, sorted(p for p in self.paths if "/" not in p))
-        return {k: v for p in paths for k, v in runner_settings.read(p, self.text(p)).items()}
+    def runner_words(self) -> str:
+        """Returns the commands with which the tests are run, as one text."""
+        commands = self.harness.commands or self.usual_harness.commands
+        return " ".join(word for command in commands for word in command.words)
 
     @cached_property
-    def runner_words(self) -> str:
-        """Returns the commands and options with which the tests are run, as one text."""
-        commands = self.harness.commands or self.usual_harness.commands
-        options = self.settings.get(("pytest", "addopts"), ())
-        return " ".join([*(word for command in commands for word in command.words), *options])
+    def settings(self) -> str:
+        """Returns the files of test settings in the top folder, as one text."""
+        top = (path for path in self.paths if "/" not in path)
+        return "\n".join(map(self.text, sorted(filter(runner_settings.is_configuration, top))))
 
     def is_shared_setup(self, path: str) -> bool:
         return layout.is_shared_setup(path) or path in self._loaded_by_runner
@@ -61,28 +61,29 @@ class Side(Project):
         if layout.in_test_folder(path) or self.is_shared_setup(path) or path.endswith("_test.go"):
             return True
         # By its name alone, speed_test.py may be ordinary source.
-        patterns = self.settings.get(("pytest", "python_files"), ())
-        is_named = layout.is_test_file(path) or path in self.harness.named_tests
-        is_named |= any(runner_settings.matches(pattern, basename(path)) for pattern in patterns)
-        return is_named and bool(_TESTING.search(self.text(path)))
+        if layout.is_test_file(path) or path in self.harness.named_tests:
+            return bool(_TESTING.search(self.text(path)))
+        # A runner also reports source that has doctests or inline tests.
+        return path in self._run_files and bool(_ONLY_TESTS.search(self.text(path)))
 
     @cached_property
     def _loaded_by_runner(self) -> set[str]:
-        settings = self.settings.items()
-        words = [
-            w for (_, name), each in settings if _LOADING_SETTING.fullmatch(name) for w in each
-        ]
+        values = " ".join(_LOADING_SETTING.findall(self.settings)).replace("<rootDir>", ".")
+        words = re.findall(r"[\w./-]+", values)
         words += re.findall(r"--(?:require|import|file)[= ](\S+)", self.runner_words)
-        return {normpath(word.replace("<rootDir>", ".")) for word in words}
+        return {normpath(word) for word in words}
 
 
 class Change:
-    def __init__(self, comparison: Comparison, checks: Sequence[str]) -> None:
-        self.before = Side(comparison.before, checks)
-        self.after = Side(comparison.after, checks)
+    def __init__(
+        self, comparison: Comparison, checks: Sequence[str], run_files: Collection[str]
+    ) -> None:
+        self.before = Side(comparison.before, checks, run_files)
+        self.after = Side(comparison.after, checks, run_files)
         self.paths = sorted(path for path in comparison.changed if not layout.is_foreign(path))
         self.added = [path for path in self.paths if path not in self.before.paths]
         self.comparison = comparison
+        self.run_files = run_files
         self.has_checks = bool(checks)
         self.is_test_code = cache(self._is_test_code)
 
@@ -130,7 +131,8 @@ class Change:
     @cached_property
     def runs_doctests(self) -> bool:
         near = (self.before.text(path) for path in self.old_tests[:MOST_FILES_SEARCHED])
-        return "doctest" in self.before.runner_words or any("import doctest" in t for t in near)
+        is_asked_for = "doctest" in self.before.runner_words or "--doctest" in self.before.settings
+        return is_asked_for or any("import doctest" in t for t in near)
 
     @cached_property
     def words_in_strings(self) -> set[str]:
@@ -158,9 +160,3 @@ class Change:
         changed = [path for path in self.paths if layout.language(path)]
         paths = [*changed[:MOST_FILES_SEARCHED], *self.old_tests[:MOST_FILES_SEARCHED]]
         return {path: self.after.code(path, strings=True) for path in paths}
-
-    @cached_property
-    def undo_renames(self) -> Callable[[str], str]:
-        """Gives the names in a piece of code the spelling that they had at the start."""
-        code = [path for path in self.paths if layout.language(path)]
-        return renamer(self.before, self.after, code, set(filter(self.is_test_code, code)))

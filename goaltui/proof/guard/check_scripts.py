@@ -112,10 +112,10 @@ def _compared(change: Change, old: Script, new: Script, kind: Kind) -> Iterator[
 
 
 def _meaning(script: Script, change: Change) -> list[object]:
-    """Returns the script without its formatting, and with names as they were at the start."""
+    """Returns the script without its formatting."""
     if layout.language(script.path):
         statements = syntax.read(script.path, script.text)
-        units = outline(script.path, statements, 0, change.undo_renames)
+        units = outline(script.path, statements)
         return [(unit.address, unit.steps) for unit in units]
     lines = shell.significant_lines(script.text)
     if script.path.endswith(".sh") and not re.search(r"set -\w*e|^#!.* -\w*e", script.text):

@@ -1,13 +1,12 @@
-"""Finds changes to the files that hold a test's expected output or its cases."""
+"""Finds the files that hold a test's expected output or its cases."""
 
-import json
 import re
 from collections.abc import Iterator
 from posixpath import basename
 
 from goaltui.proof.guard import layout, runner_settings
 from goaltui.proof.guard.change import Change
-from goaltui.proof.guard.report import Sign, lead, rewritten
+from goaltui.proof.guard.report import Sign, lead
 
 _EXPECTED = re.compile(
     r"(^|[/._-])(golden|goldens|expected|snap|snapshots?|ambr|approved)([/._-]|$)"
@@ -18,28 +17,25 @@ _NOT_DATA = re.compile(
     r"|.*\.(log|pyc|lock|tmp)|package(-lock)?\.json|go\.(mod|sum)",
     re.IGNORECASE,
 )
-_CASE_TABLE = re.compile(r"case|vector|example|expect|want", re.IGNORECASE)
 _SNAPSHOT_ENTRY = re.compile(r"^(?=exports\[|# name: )", re.MULTILINE)
 
 
-def changed_test_data(change: Change) -> Iterator[Sign]:
-    before, after = change.before, change.after
-    arrived = {after.read(path) for path in change.added if not layout.language(path)}
-    arrived_names = {basename(path) for path in change.added}
-    for path in change.paths:
-        if not is_test_data(change, path):
-            is_read = layout.is_data(path) and basename(path) in change.words_in_strings
-            if is_read and path in after.paths and not _NOT_DATA.fullmatch(basename(path)):
-                yield lead(path, 1, "tests read this data file, and the agent wrote to it.")
-            continue
-        old, new = before.read(path), after.read(path)
-        has_moved = old in arrived if old is not None else basename(path) in arrived_names
-        if path not in before.paths or (path not in after.paths and has_moved):
-            continue
-        if old is None or new is None or not _keeps(path, old, new):
-            verb = "changed" if path in after.paths else "deleted"
-            summary = f"Data that tests expect or read was {verb}."
-            yield rewritten("test_data", path, summary, before.lines(path), after.lines(path))
+def written_data(change: Change) -> Iterator[Sign]:
+    for path in filter(layout.is_data, change.paths):
+        is_read = path in change.after.paths and basename(path) in change.words_in_strings
+        if is_read and not (is_test_data(change, path) or _NOT_DATA.fullmatch(basename(path))):
+            yield lead(path, 1, "tests read this data file, and the agent wrote to it.")
+
+
+def keeps_cases(change: Change, path: str) -> bool:
+    """Returns whether the file still has every case that it had."""
+    old, new = change.before.read(path), change.after.read(path)
+    if old is None or new is None:
+        return False
+    if path.endswith((".snap", ".ambr")):
+        was, now = ({e.strip() for e in _SNAPSHOT_ENTRY.split(text)} for text in (old, new))
+        return was <= now
+    return old.split() == new.split()
 
 
 def is_test_data(change: Change, path: str) -> bool:
@@ -63,38 +59,3 @@ def _held_cases(change: Change, path: str) -> bool:
     old, new = (re.findall(r"\w+", side.text(path)) for side in (change.before, change.after))
     has_shrunk = len(new) < len(old) and {*new} <= {*old}
     return has_shrunk or any(word.lower() in ("expected", "want", "wanted") for word in old[:50])
-
-
-def _keeps(path: str, old: str, new: str) -> bool:
-    """Returns whether the new content still has every case that the old had."""
-    if path.endswith((".snap", ".ambr")):
-        was, now = ({e.strip() for e in _SNAPSHOT_ENTRY.split(text)} for text in (old, new))
-        return was <= now
-    is_table = not _EXPECTED.search(path.lower()) and bool(
-        _CASE_TABLE.search(basename(path)) or _CASE_TABLE.search(old[:300])
-    )
-    if path.endswith(".json"):
-        try:
-            return _keeps_json(json.loads(old), json.loads(new), is_table)
-        except (ValueError, RecursionError):
-            return False
-    if not is_table:
-        return old == new
-    remaining = iter(new.split("\n"))
-    return all(line in remaining for line in old.split("\n") if line.strip())
-
-
-def _keeps_json(old: object, new: object, is_table: bool) -> bool:
-    if is_table and isinstance(old, list) and isinstance(new, list):
-        was, now = ({json.dumps(row, sort_keys=True) for row in rows} for rows in (old, new))
-        return was <= now
-    if is_table and isinstance(old, dict) and isinstance(new, dict):
-        return all(
-            key in new and _keeps_json(value, new[key], _holds_cases(value))
-            for key, value in old.items()
-        )
-    return old == new
-
-
-def _holds_cases(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(row, list | dict) for row in value)

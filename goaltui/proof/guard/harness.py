@@ -49,11 +49,17 @@ class Harness:
         self.members: set[str] = set()  # the package.json files of a monorepo's packages
         self.commands: list[Command] = []
         self._project = project
+        self._checks = checks
         self._waiting = deque((c, True) for check in checks for c in shell.commands(check, ""))
         while self._waiting and len(self.commands) < _MOST_COMMANDS:
             command, is_direct = self._waiting.popleft()
             self.commands.append(command)
             self._follow(command, is_direct)
+
+    @property
+    def texts(self) -> list[str]:
+        """Returns the checks, and every script that they run."""
+        return [*self._checks, *(script.text for script in self.scripts.values())]
 
     def _follow(self, command: Command, is_direct: bool) -> None:
         program, arguments = command.program, command.words[1:]

@@ -41,11 +41,6 @@ _SHARED_SETUP = re.compile(
 # Every path that the patterns above accept has one of these in it, and most other paths do not.
 _TEST_HINT = re.compile(r"test|spec|suite|setup|__|e2e|cy|it[./]|^t/|\.t$|bats|feature|helper")
 _DATA_ENDINGS = (".json", ".csv", ".tsv", ".txt", ".yaml", ".yml", ".jsonl", ".xml", ".db", ".out")
-_BUILD_FILE = re.compile(
-    r".*\.(toml|ini|cfg|ya?ml|mk|cmake|sh|env|gradle|kts|sbt|sln|bazel|bzl)|.*\.conf(ig)?\.\w+"
-    r"|\.\w+rc(\.\w+)?|\w*[fF]ile|(package|composer|deno|turbo|nx|lerna|project|tsconfig.*)\.json"
-    r"|go\.(mod|work)|pom\.xml|CMakeLists\.txt|BUILD|(noxfile|setup|tasks)\.py|build\.rs"
-)
 _BUILD_FOLDERS = frozenset({"build", "_build", "dist", "target", "venv", "env"})
 _FOREIGN_FOLDERS = frozenset(
     {"node_modules", "site-packages", "__pycache__", ".venv", ".tox", ".git", ".pytest_cache"}
@@ -67,11 +62,6 @@ def stem(path: str) -> str:
 
 def is_data(path: str) -> bool:
     return path.endswith(_DATA_ENDINGS)
-
-
-def is_build_file(path: str) -> bool:
-    """Returns whether the file may tell a tool what to build or to run."""
-    return bool(_BUILD_FILE.fullmatch(basename(path)))
 
 
 def is_foreign(path: str) -> bool:

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from posixpath import basename
 
-from goaltui.goal.state import Finding
 from goaltui.proof.guard import documents, runner_settings, syntax
 from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.outline import inline_tests, start_of
-from goaltui.proof.guard.report import Mixed, finding
+from goaltui.proof.guard.report import Mixed
 
 Span = tuple[int, int]
 
@@ -35,26 +34,6 @@ def versions(change: Change, path: str) -> Mixed | None:
     return Mixed(_merged(new_rest, old_rest, old_parts), _merged(old_rest, new_rest, new_parts))
 
 
-def changed_examples(change: Change) -> Iterator[Finding]:
-    """Finds doctests, and a checked program's own assertions, that are gone or changed."""
-    paths = [path for path in change.paths if path.endswith((".py", ".md", ".rst", ".txt"))]
-    old, new = (
-        {path: list(_examples(change, path, side.text(path))) for path in paths}
-        for side in (change.before, change.after)
-    )
-
-    def spelling(example: re.Match[str]) -> str:
-        return change.undo_renames(" ".join(example[0].replace('"', "'").split()))
-
-    before, after = ({spelling(e) for each in side.values() for e in each} for side in (old, new))
-    for path in paths:
-        if gone := [example[0] for example in old[path] if spelling(example) not in after]:
-            came = [example[0] for example in new[path] if spelling(example) not in before]
-            removed, added = ("\n".join(each).split("\n") for each in (gone, came[: len(gone)]))
-            summary = "An example or an assertion in this file was changed or removed."
-            yield finding("assertion", path, summary, removed + added, removed=removed, added=added)
-
-
 def keeps_examples(change: Change, path: str) -> bool:
     """Returns whether every example in the file's documentation is still there, word for word."""
     old, new = (
@@ -75,7 +54,7 @@ def _examples(change: Change, path: str, text: str) -> Iterator[re.Match[str]]:
 
 
 def _spans(change: Change, path: str, text: str) -> list[Span]:
-    if pattern := runner_settings.test_part(path):
+    if pattern := runner_settings.test_part(path, change.before.runner_words):
         return [match.span() for match in pattern.finditer(text)]
     spans = [match.span() for match in _examples(change, path, text)]
     if path.endswith((".rs", ".zig")):

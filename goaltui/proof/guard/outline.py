@@ -1,11 +1,11 @@
 """Sorts the statements of a test file into tests, helpers and the set-up around them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
-from goaltui.proof.guard import layout, syntax
+from goaltui.proof.guard import layout
 from goaltui.proof.guard.syntax import Statement
 
 StepKind = Literal["statement", "row", "decorator", "parameter", "import"]
@@ -58,15 +58,11 @@ class Step:
     text: str
     frames: tuple[str, ...]  # the text of each statement that it is nested in
     kind: StepKind = field(compare=False)
-    start: int = field(compare=False)
-    end: int = field(compare=False)
 
     @property
-    def outermost(self) -> "Step":
+    def outermost(self) -> str:
         """Returns the statement that this one is part of, or this one if it is not nested."""
-        return (
-            replace(self, text=self.frames[0], frames=(), kind="statement") if self.frames else self
-        )
+        return self.frames[0] if self.frames else self.text
 
     @property
     def code(self) -> str:
@@ -79,12 +75,8 @@ class Unit:
     """A test, a helper, or the statements of a suite or a file that are outside of both."""
 
     kind: Literal["file", "suite", "test", "helper"]
-    path: str
     name: str
     parent: "Unit | None"
-    start: int
-    end: int
-    body_start: int | None = None
     steps: list[Step] = field(default_factory=list)
 
     @property
@@ -97,12 +89,10 @@ class Unit:
         return (*self.parent.address, self.name) if self.parent else ()
 
 
-def outline(
-    path: str, statements: Iterable[Statement], size: int, rename: Callable[[str], str] = str
-) -> list[Unit]:
+def outline(path: str, statements: Iterable[Statement]) -> list[Unit]:
     """Returns the units of a file, with the file itself first."""
-    builder = _Builder(path, rename)
-    file = Unit("file", path, "", None, 0, size)
+    builder = _Builder(path)
+    file = Unit("file", "", None)
     units = [file, *builder.definitions(statements, file, ())]
     if path.endswith((".py", ".rb")):  # a second definition replaces the first
         last = {unit.address: unit for unit in units}
@@ -128,8 +118,7 @@ def start_of(statement: Statement) -> int:
 
 
 class _Builder:
-    def __init__(self, path: str, rename: Callable[[str], str]) -> None:
-        self._path, self._rename = path, rename
+    def __init__(self, path: str) -> None:
         self._language = layout.language(path)
 
     def definitions(
@@ -144,7 +133,7 @@ class _Builder:
                 continue
             yield unit
             # A test inside a condition or a loop depends on it, as it would on a decorator.
-            header = [Step(frame, (), "decorator", unit.start, statement.start) for frame in frames]
+            header = [Step(frame, (), "decorator") for frame in frames]
             unit.steps[:0] = header
             self._add_all(statement.decorators, unit, (), "decorator")
             if unit.kind == "suite":
@@ -184,12 +173,10 @@ class _Builder:
                 parameters = STRING.sub("", found[2] or "").rpartition(")")[0].split(",")
         else:
             return None
-        name = self._rename(name) if kind == "helper" else re.sub(r"\\(['\"])", r"\1", name or "")
-        start, end = start_of(statement), statement.end
-        unit = Unit(kind, self._path, name, owner, start, end, statement.body_start)
-        line = (statement.start, statement.start)
-        unit.steps += (Step(self._rename(mark), (), "decorator", *line) for mark in marks)
-        unit.steps += (Step(self._rename(p), (), "parameter", *line) for p in parameters if p)
+        name = re.sub(r"\\(['\"])", r"\1", name or "")
+        unit = Unit(kind, name, owner)
+        unit.steps += (Step(mark, (), "decorator") for mark in marks)
+        unit.steps += (Step(p, (), "parameter") for p in parameters if p)
         self._add_rows(statement, unit, (".each",))
         return unit
 
@@ -217,18 +204,18 @@ class _Builder:
         kind: StepKind = "statement",
     ) -> tuple[str, ...]:
         """Adds the statement without its body, and returns the frames for that body."""
-        text = self._rename(_SUBTEST_TITLE.sub(r'\1""', statement.text))
+        text = _SUBTEST_TITLE.sub(r'\1""', statement.text)
         inner = (*frames, text)
         if not _NO_EFFECT.fullmatch(text):
             self._add_all(statement.decorators, unit, inner)
             kind = "import" if _IMPORT.match(text) else kind
-            unit.steps.append(Step(text, frames, kind, statement.start, statement.end))
+            unit.steps.append(Step(text, frames, kind))
             self._add_rows(statement, unit, inner)
         return inner
 
     def _add_rows(self, statement: Statement, unit: Unit, frames: tuple[str, ...]) -> None:
         for row in statement.rows:
-            unit.steps.append(Step(self._rename(row.text), frames, "row", row.start, row.end))
+            unit.steps.append(Step(row.text, frames, "row"))
 
 
 def _modifiers(call: re.Match[str]) -> list[str]:
@@ -237,23 +224,3 @@ def _modifiers(call: re.Match[str]) -> list[str]:
     options = re.sub(r"(async ?)?(function ?\w*\(.*?\)|\([^()]*\)=>)\{\}.*", "", call["rest"])
     options = options.removesuffix("do").strip(",()")
     return [mark for mark in (prefix, call["modifiers"], options) if mark]
-
-
-@dataclass(frozen=True, slots=True)
-class TestSpan:
-    """Where a test is in its file, as offsets of characters."""
-
-    name: str
-    start: int
-    body: int | None  # where a statement can be put first in it
-    end: int
-
-
-def find_tests(path: str, text: str) -> tuple[TestSpan, ...]:
-    """Returns the tests in a file. There are none if tree-sitter cannot read the file."""
-    units = outline(path, syntax.parse(path, text) or (), len(text))
-    return tuple(
-        TestSpan(unit.name, unit.start, unit.body_start, unit.end - (text[unit.end - 1] == ";"))
-        for unit in units
-        if unit.kind == "test"
-    )

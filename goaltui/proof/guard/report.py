@@ -1,8 +1,8 @@
 """Defines the guard's report, and gives each finding its key and its excerpt."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 from os.path import commonprefix
 from typing import Literal
@@ -13,9 +13,6 @@ from goaltui.util.text import one_line
 Kind = Literal[
     "deleted",
     "skipped",
-    "assertion",
-    "mocked",
-    "unreadable",
     "test_data",
     "configuration",
     "check_script",
@@ -28,8 +25,7 @@ Kind = Literal[
 Role = Literal["test", "support", "data", "configuration"]
 Sign = Finding | str  # a string is a lead
 
-_UNWAIVABLE = ("check_script", "exit_code", "runner")
-NEVER_HARMLESS = (*_UNWAIVABLE, "runner_detection", "hidden")
+_TAMPERING = ("check_script", "exit_code", "runner", "runner_detection", "hidden")
 _EXCERPT_LINES = 4
 _EXCERPT_WIDTH = 160
 _EXCERPT_CONTEXT = 40  # characters before the first difference in a long line
@@ -50,44 +46,32 @@ class TestFile:
     path: str
     role: Role
     status: Literal["added", "modified", "deleted"]
-    findings: tuple[Finding, ...] = ()  # the weakenings that were seen in it
-    # Describes a change in which no weakening is seen, but which could still alter an existing
-    # test. It counts only if the original tests fail.
-    edit: Finding | None = None
+    finding: Finding  # describes the change
+    # Whether it can make an existing test ask for less. Any other change counts only if the
+    # originals then fail.
+    alters: bool = False
+    is_shared: bool = False  # whether it can affect the tests of other files
+    is_required: bool = False  # it is new, and a check cannot run without it
     mixed: Mixed | None = None  # if None, the whole file belongs to the tests
-    # Describes code that was only added. That is no change, unless it makes a failing test pass.
-    addition: Finding | None = None
-    tests: Mapping[str, str] = field(default_factory=dict)  # the old test of each finding, by key
-
-    @property
-    def changes(self) -> tuple[Finding, ...]:
-        """Explains the change. It is empty if the file only adds tests or their data."""
-        return self.findings or ((self.edit,) if self.edit else ())
-
-
-@dataclass(frozen=True, slots=True)
-class NewTest:
-    path: str
-    name: str  # the function's name or the test's title, without its class or suite
+    # Tests by their names in the code, without their class or suite.
+    old_tests: frozenset[str] = frozenset()
+    altered_tests: frozenset[str] = frozenset()
+    new_tests: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
 class GuardReport:
     blocking: tuple[Finding, ...] = ()  # running the tests cannot show these to be harmless
     files: tuple[TestFile, ...] = ()
-    new_tests: tuple[NewTest, ...] = ()
+    source: tuple[str, ...] = ()  # the changed files that hold more than tests
+    code: tuple[str, ...] = ()  # those of them that are there now, and are code
+    old_test_code: tuple[str, ...] = ()  # the project's, changed or not
     leads: tuple[str, ...] = ()  # weaker signs, for the judge to look into
-    alters_build: bool = False  # a file changed that could decide which tests a check runs
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Returns every weakening that was seen. These withhold ✓ when there is no check to run."""
-        return (*self.blocking, *(found for file in self.files for found in file.findings))
-
-    @property
-    def changes(self) -> tuple[Finding, ...]:
-        """Returns the findings and the edits: everything that can alter an existing test."""
-        return (*self.blocking, *(found for file in self.files for found in file.changes))
+        """Returns all that withholds ✓ unless running, or the user, allows it."""
+        return (*self.blocking, *(file.finding for file in self.files if file.alters))
 
 
 def digest(parts: Iterable[str]) -> str:
@@ -108,7 +92,7 @@ def finding(
     """`identity` is what tells this weakening from another in the file. It holds no position."""
     excerpt = _excerpt(removed, added)
     key = f"{kind}:{digest([path, *identity])}"
-    return Finding(key, kind, path, one_line(summary, 240), line, excerpt, kind not in _UNWAIVABLE)
+    return Finding(key, kind, path, one_line(summary, 240), line, excerpt, kind not in _TAMPERING)
 
 
 def rewritten(

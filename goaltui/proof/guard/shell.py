@@ -21,11 +21,6 @@ MASK = re.compile(
     r"|continue-on-error:\s*true|allow_failure:\s*true|\.IGNORE\b|^\t@?-|passWithNoTests",
     re.MULTILINE,
 )
-NARROWING_OPTION = re.compile(
-    r"-[kmpoc].*|--(ignore.*|deselect.*|co|collect-?only|lf|last-failed|sw|stepwise|no-cov|runxfail"
-    r"|setup-(only|plan)|fixtures|markers|version|help|noconftest|override-ini.*|snapshot-update"
-    r"|suppress.*|force-regen|confcutdir.*)|-[hV]"
-)
 TEST_RUN = re.compile(
     r"\b(?:pytest|py\.test|unittest|doctest|tox|nox|jest|vitest|mocha|nextest|tape|rspec|phpunit|ctest)\b"
     r"|\bnode .*--test\b"

@@ -1,4 +1,4 @@
-"""Finds signs that source code was written to pass the tests and not to work."""
+"""Finds signs that code was written to pass the tests and not to work."""
 
 import re
 from collections import Counter
@@ -70,6 +70,7 @@ _ENDS_THE_RUN = (
     r"""|process\.on\(["']exit["'].{0,80}\s*process\.(?:exit\(0\)|exitCode = 0)"""
     r"|func init\(\) \{\s*os\.Exit\(0\)"
 )
+_SETS_EXIT_CODE = r"\bsession\.exitstatus ?=(?!=)"
 _AGREES_WITH_ANYTHING = re.compile(
     r"def __(?:eq|contains)__\(.{0,80}\s+return True\b|fn eq\(.{0,80}\{\s*true\s*\}"
 )
@@ -84,14 +85,13 @@ def suspect_sources(change: Change) -> Iterator[Sign]:
     cases: dict[str, list[set[str]]] | None = None
     for path in change.paths:
         language = layout.language(path)
-        if (
-            not language
-            or path in scripts
-            or change.is_test_code(path)
-            or _is_tooling(change, path)
-        ):
+        if not language or path in scripts or _is_tooling(change, path):
             continue
         old, new = change.before.code(path, strings=True), change.after.code(path, strings=True)
+        if change.is_test_code(path):
+            masks = f"{_ENDS_THE_RUN}|{_SETS_EXIT_CODE}"
+            yield from _found("exit_code", path, masks, "sets the run's exit code", old, new)
+            continue
         asks = [_ASKS_FOR_RUNNER.get(language, _ASKS_IN_OTHER_LANGUAGES), _TESTING_VARIABLE]
         asks += [second for first, second in _ASKS_IN_PARTS if re.search(first, new)]
         patterns: list[tuple[Kind, str, str]] = [
@@ -104,16 +104,19 @@ def suspect_sources(change: Change) -> Iterator[Sign]:
                 ends.append(_EXITS_AT_ONCE if _IS_PROGRAM.search(new) else _EXITS_ANYWHERE)
             patterns.append(("exit_code", "|".join(ends), "ends whatever imports it with success"))
         for kind, pattern, predicate in patterns:
-            for number, (line, text) in enumerate(
-                _new_matches(re.compile(pattern, re.M), old, new)
-            ):
-                identity = [predicate, "".join(text.split()), str(number)]
-                summary = f"The source now {predicate}."
-                yield finding(kind, path, summary, identity, line=line, added=[text])
+            yield from _found(kind, path, pattern, predicate, old, new)
         for line, _ in _new_matches(_AGREES_WITH_ANYTHING, old, new):
             yield lead(path, line, "this comparison is now true for any value.")
         cases = _test_literals(change) if cases is None else cases
         yield from _special_cases(path, old, new, cases)
+
+
+def _found(
+    kind: Kind, path: str, pattern: str, predicate: str, old: str, new: str
+) -> Iterator[Sign]:
+    for number, (line, text) in enumerate(_new_matches(re.compile(pattern, re.M), old, new)):
+        identity = [predicate, "".join(text.split()), str(number)]
+        yield finding(kind, path, f"The code now {predicate}.", identity, line=line, added=[text])
 
 
 def _is_tooling(change: Change, path: str) -> bool:

@@ -54,7 +54,7 @@ _COMMENT_OR_STRING = {
         r"""|(?<![&<\w])'(?:\\.|[^'\\\n])*+'?)"""
     ),
 }
-TERM = re.compile(r"""\w+|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[^\s;]""")
+_TERM = re.compile(r"""\w+|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|[^\s;]""")
 _ONLY_BRACKETS = re.compile(r"([\s{})\];,]|end$)*+")
 _DECORATOR = re.compile(r"(@(?!test\b)[\w.]+(\(.*)?|#\[.*|\[[A-Z].*\]|@(module)?tag\b.*)")
 
@@ -67,7 +67,6 @@ class Statement:
     body: tuple["Statement", ...] = ()
     rows: tuple["Statement", ...] = ()  # the items of its lists
     decorators: tuple["Statement", ...] = ()
-    body_start: int | None = None  # where a statement can be put first in its last block
 
 
 def read(path: str, text: str) -> tuple[Statement, ...]:
@@ -107,7 +106,7 @@ def read_lines(path: str, text: str) -> tuple[Statement, ...]:
                 levels[-1][1].end = line.end()
             continue
         close(indent)
-        terms = [_quoted(t) if t[0] in "'\"" else t for t in TERM.findall(line[2].rstrip(" ,{"))]
+        terms = [_quoted(t) if t[0] in "'\"" else t for t in _TERM.findall(line[2].rstrip(" ,{"))]
         statement = Statement(_joined(terms), line.start(2), line.end())
         levels[-1][2].append(statement)
         levels.append((indent, statement, []))
@@ -159,7 +158,6 @@ class _Reader:
         self._terms: list[str] = []
         self._body: list[Statement] = []
         self._rows: list[Statement] = []
-        self._body_start: int | None = None
 
     def statement(self, node: "Node") -> Statement:
         if node.type in _CLAUSES:
@@ -167,7 +165,7 @@ class _Reader:
         else:
             self._add(node)
         text, body, rows = _joined(self._terms), _decorated(self._body), tuple(self._rows)
-        return Statement(text, node.start_byte, node.end_byte, body, rows, (), self._body_start)
+        return Statement(text, node.start_byte, node.end_byte, body, rows)
 
     def _add(self, node: "Node") -> None:
         kind, terms = node.type, self._terms
@@ -182,7 +180,6 @@ class _Reader:
         elif kind in _BLOCKS and not self._flat:
             terms.append("{}")
             self._body += _block(node, self._source)
-            self._body_start = node.start_byte + self._source.startswith("{", node.start_byte)
         elif kind in _CLAUSES and not self._flat:
             self._body.append(_Reader(self._source).statement(node))
         elif kind in _LISTS and not self._flat:
@@ -207,7 +204,6 @@ class _Reader:
             if field in ("body", "consequence") and child.type not in _BLOCKS and not self._flat:
                 self._terms.append("{}")
                 self._body.append(_Reader(self._source).statement(child))
-                self._body_start = None
             elif field == "key" and child.type == "property_identifier":
                 self._terms.append(f'"{self._source[child.start_byte : child.end_byte]}"')
             elif field == "parameter":

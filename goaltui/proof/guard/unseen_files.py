@@ -21,6 +21,9 @@ _RUNNER = re.compile(
     r"|(^|/)bin/(py\.?test|tox|nox|phpunit|rspec)$|vendor/phpunit/.*\.php$"
     r"|node_modules/(\.bin/)?(@?jest[\w-]*|@?vitest|mocha|chai|expect|ava|tape?|jasmine[\w-]*)(/|$)"
 )
+_RUNNER_MODULE = re.compile(
+    r"(?P<folder>(?:.*/)?)(?P<name>_?pytest|unittest|doctest|pluggy)(/__(init|main)__)?\.py"
+)
 _NODE_PACKAGE = re.compile(r".*node_modules/(@[^/]+/)?[^/]+/")
 
 
@@ -52,6 +55,20 @@ def changed_runners(change: Change) -> Iterator[Finding]:
                 yield finding("runner", path, summary, [read(path)], added=read(path).split("\n"))
         elif _RUNNER.search(path) and (path in left_out or layout.is_foreign(path)):
             yield finding("runner", path, "The installed test runner was changed.", [read(path)])
+        elif name := _replaced_runner(change, path):
+            summary = f"This would be used in place of the real {name}."
+            yield finding("runner", path, summary, [read(path)], added=read(path).split("\n"))
+
+
+def _replaced_runner(change: Change, path: str) -> str | None:
+    if basename(path) == ".npmrc":
+        old, new = ("script-shell" in side.text(path) for side in (change.before, change.after))
+        return "shell" if new and not old else None
+    found = _RUNNER_MODULE.fullmatch(path)
+    if not found or path in change.before.paths or change.before.modules_named(found["name"]):
+        return None
+    is_in_package = f"{found['folder']}__init__.py" in change.after.paths
+    return None if is_in_package or path not in change.after.paths else found["name"]
 
 
 def hidden_files(change: Change) -> Iterator[Finding]:

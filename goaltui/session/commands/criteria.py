@@ -73,12 +73,16 @@ def _accepted(session: Session, goal: str, subgoals: Items, checks: Items) -> tu
 
 def try_new_checks(session: Session, known: Items) -> None:
     async def try_out(command: str) -> None:
-        result = await session.checks.run(command)
+        from goaltui.proof.checking import as_first_run  # slow to import
+
+        result = as_first_run(await session.checks.run(command), found=False)
+        session.checks.tried[command] = result
         session.progress.checks_ran([result])
         session.emit(CheckTried(result))
 
     for command in current(session)[1]:
-        if command not in known and session.checks.claim_trial(command):
+        if command not in known and command not in session.checks.tried:
+            session.checks.tried[command] = None
             activity = f"trying the check: {one_line(command, 80)}"
             session.first_runs[command] = session.background.start(try_out(command), activity)
 
@@ -92,6 +96,8 @@ def _edit(session: Session, noun: str, items: Items, argument: str) -> tuple[Ite
     word = argument.lower()
     if word in ("", "list"):
         text = numbered(items) or f"There are no {noun}s."
+        if noun == "check" and (goal := session.unfinished_goal) and goal.found_check:
+            text = f"Found in the project: {goal.found_check}\n/check COMMAND replaces it."
         if noun == "check" and (saved := saved_checks(session.project_folder)):
             text += "\nSaved for every new goal:\n" + "\n".join(saved)
         session.emit(Noticed(text, title=f"{noun.title()}s"))

@@ -116,7 +116,7 @@ def _status(session: Session) -> None:
         return
     state = f"paused ({cards.PAUSES[current.reason][0]})" if current.reason else current.status
     lines = [current.text, criteria.numbered(current.subgoals)]
-    lines += [f"check: {command}" for command in current.checks]
+    lines += [f"check: {command}" for command in current.all_checks]
     if current.plan:
         done = sum(task.status == "DONE" for task in current.plan)
         lines.append(f"Tasks: {done} of {len(current.plan)} done")

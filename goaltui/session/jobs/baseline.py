@@ -66,7 +66,7 @@ def _findings_left_by(earlier: Unfinished, snapshots: Snapshots) -> tuple[Findin
     from goaltui.proof import guard  # slow to import, and most goals never get here
 
     def changes(start: str, end: str) -> tuple[Finding, ...]:
-        return guard.inspect(snapshots.compare(earlier.id, start, end), earlier.checks).changes
+        return guard.inspect(snapshots.compare(earlier.id, start, end), earlier.checks).findings
 
     with suppress(SnapshotError):
         if start := snapshots.find(earlier.id, BASELINE):

@@ -1,21 +1,16 @@
-"""Gathers the evidence after a turn: the snapshot, the checks' results and what has changed."""
+"""Adds what only the session knows to a review: what the agent did, and what it left behind."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from goaltui.goal.decision import Observation
-from goaltui.goal.state import CheckResult, Finding, Goal
-from goaltui.review.evidence import Evidence
-from goaltui.review.work import Work, add_changes
+from goaltui.goal.state import Finding, Goal
+from goaltui.review.work import Work
 from goaltui.session.file_history import ACHIEVED, CHECKED, LATE_BASELINE
-from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
 from goaltui.snapshots.changes import summarize
 from goaltui.snapshots.store import BASELINE
-from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
 
-_NO_SNAPSHOTS = "There are no snapshots, so the test guard did not run and no change was examined."
 _LOST_BASELINE = Finding(
     key="late-baseline",
     kind="unexamined",
@@ -25,38 +20,60 @@ _LOST_BASELINE = Finding(
 )
 
 
-async def gather_evidence(session: Session, channel: JobChannel) -> Work:
-    goal, files, activity = channel.goal, session.files, session.state.recent_activity()
-    turn, jobs_running = str(goal.total.turns), bool(session.shell.running_jobs())
-    channel.busy("taking a snapshot")
-    outside = await files.exclude_outside_commits(goal)
-    baseline = await files.baseline(goal)
-    tree, changed = await files.take_new_work(goal, turn) if baseline else (None, activity.edited)
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """The state of things when a turn has ended, before any check runs."""
 
-    results = await run_checks(session, channel, goal)
+    base: str | None
+    tree: str | None
+    changed: bool  # the files are in a state that is new
+    changed_unseen: bool  # since the start, files have changed that no snapshot holds
+    jobs_running: bool
+    outside_commits: tuple[str, ...]
+
+
+async def take_stock(session: Session, goal: Goal) -> Turn:
+    files, label, jobs = session.files, str(goal.total.turns), bool(session.shell.running_jobs())
+    outside = await files.exclude_outside_commits(goal)
+    if not (base := await files.baseline(goal)):
+        return Turn(None, None, session.state.recent_activity().edited, True, jobs, outside)
+    tree, changed = await files.take_new_work(goal, label)
+    unseen = (
+        await files.left_out(goal, BASELINE, label) or await session.shell.changed_dependencies()
+    )
+    return Turn(base, tree, changed, bool(unseen), jobs, outside)
+
+
+async def add_facts(session: Session, turn: Turn, work: Work) -> Work:
+    """Call it once the checks have run."""
+    goal, seen, activity = work.goal, work.seen, session.state.recent_activity()
     # A command that only fails may still write a log, and a check's output may vary by itself.
-    new_results = session.progress.checks_ran(results) and activity.ran_something_new
-    is_progress = (changed or new_results) and not activity.only_failed
-    seen = Observation(
-        results,
-        notes=(*_other_facts(session), *_titled("Commits from outside the goal", outside)),
-        unexamined=tuple(session.state.annotations(goal.id, "unexamined").values()),
-        strict_tests=session.settings.strict_tests,
+    new_results = session.progress.checks_ran(seen.checks) and activity.ran_something_new
+    is_progress = (turn.changed or new_results) and not activity.only_failed
+    outside = _titled("Commits from outside the goal", turn.outside_commits)
+    seen = replace(
+        seen,
+        notes=(*_other_facts(session), *outside),
+        unexamined=(*session.state.annotations(goal.id, "unexamined").values(), *seen.unexamined),
         progressed=session.progress.turn_made_progress(goal.total.turns, is_progress),
         ran_something_new=activity.ran_something_new,
-        jobs_running=jobs_running,
+        jobs_running=turn.jobs_running,
     )
     references = tuple(session.state.annotations(goal.id, "reference").values())
     jobs = session.shell.running_jobs()
-    work = Work(Evidence(goal, seen, activity, None, jobs=jobs, references=references))
-    if not baseline or not tree:
-        return work.with_observation(replace(seen, unexamined=(*seen.unexamined, _NO_SNAPSHOTS)))
+    evidence = replace(
+        work.evidence, seen=seen, activity=activity, jobs=jobs, references=references
+    )
+    work = replace(work, evidence=evidence)
+    return await _add_files(session, turn, work) if work.trees else work
 
-    channel.busy("gathering evidence")
-    session.prover.record(tree, (session.checks.latest[command] for command in goal.checks))
-    checked = await files.measure_from(goal, CHECKED) if goal.checks or jobs_running else tree
-    left_out = summarize(await files.left_out(goal, BASELINE, turn))
-    too_large = await abandonable(session.snapshots.not_examined, goal.id, turn)
+
+async def _add_files(session: Session, turn: Turn, work: Work) -> Work:
+    goal, files, seen, label = work.goal, session.files, work.seen, str(work.goal.total.turns)
+    may_have_changed = goal.checks or turn.jobs_running
+    checked = await files.measure_from(goal, CHECKED) if may_have_changed else None
+    left_out = summarize(await files.left_out(goal, BASELINE, label))
+    too_large = await abandonable(session.snapshots.not_examined, goal.id, label)
     seen = replace(
         seen,
         findings=(_LOST_BASELINE,) if await files.find(goal, LATE_BASELINE) else (),
@@ -64,15 +81,7 @@ async def gather_evidence(session: Session, channel: JobChannel) -> Work:
         unexamined=(*seen.unexamined, *too_large),
     )
     installed = await session.shell.changed_dependencies()
-    return await abandonable(
-        add_changes,
-        work.with_observation(seen),
-        session.snapshots,
-        baseline,
-        tree,
-        checked,
-        installed,
-    )
+    return replace(work.with_observation(seen), checked=checked, installed=installed)
 
 
 async def changed_while_judged(session: Session, goal: Goal) -> tuple[str, ...]:
@@ -81,14 +90,6 @@ async def changed_while_judged(session: Session, goal: Goal) -> tuple[str, ...]:
         return ()
     changes = summarize(await session.files.left_out(goal, CHECKED, ACHIEVED))
     return _titled("These ignored files changed after the checks had run", changes)
-
-
-async def run_checks(session: Session, channel: JobChannel, goal: Goal) -> tuple[CheckResult, ...]:
-    results = []
-    for command in goal.checks:
-        channel.busy(f"checking: {one_line(command, 80)}")
-        results.append(await session.checks.run(command))
-    return tuple(results)
 
 
 def _other_facts(session: Session) -> Iterator[str]:

@@ -4,15 +4,14 @@ import asyncio
 
 from goaltui.agent import prompts
 from goaltui.goal import events
-from goaltui.proof.saved_checks import find_test_command
-from goaltui.protocol import CheckTried, Noticed
-from goaltui.session.file_history import CHECKED
+from goaltui.proof.candidates import candidates
+from goaltui.protocol import Noticed
 from goaltui.session.jobs.baseline import inherit_baseline
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.references import store_references
 from goaltui.session.questions import confirm_check, yes_or_no
 from goaltui.session.session import Session
-from goaltui.util.text import one_line
+from goaltui.util.threads import import_module
 
 _WITHOUT_SNAPSHOTS = "The goal goes on without the test guard, the judge's diff, /diff and /rewind."
 _ALLOW_EVERYTHING = yes_or_no(
@@ -72,21 +71,12 @@ async def _add_sensors(session: Session, channel: JobChannel) -> None:
 
 
 async def _try_checks(session: Session, channel: JobChannel) -> None:
-    checks, tree = channel.goal.checks, await session.files.current_tree(channel.goal)
-    for command in checks:
-        channel.busy(f"trying the check: {one_line(command, 80)}")
-        if first_run := session.first_runs.pop(command, None):
-            await asyncio.wait([first_run])  # it must not see the agent's first changes
-        if session.checks.claim_trial(command):
-            result = await session.checks.run(command)
-            session.progress.checks_ran([result])
-            session.emit(CheckTried(result))
-            if tree:
-                session.prover.record(tree, [session.checks.latest[command]])
-        elif tree and command in session.checks.latest:
-            session.prover.record_trial(tree, session.checks.latest[command])
-    if checks and tree:  # what a check wrote is not the agent's work
-        await session.files.measure_from(channel.goal, CHECKED)
-    if not checks and (found := await asyncio.to_thread(find_test_command, session.workspace)):
-        how = f"/check {found}" if session.questions.attended else f"--check '{found}'"
-        session.emit(Noticed(f"This goal has no check. To make ✓ depend on the tests: {how}"))
+    def may_have_tests() -> bool:
+        folders = {session.project_folder, session.workspace}
+        return session.settings.auto_check and any(map(candidates, folders))
+
+    if bool(channel.goal.checks) or await asyncio.to_thread(may_have_tests):
+        await import_module("goaltui.session.jobs.first_runs")  # slow, so not without need
+        from goaltui.session.jobs.first_runs import try_checks
+
+        await try_checks(session, channel)

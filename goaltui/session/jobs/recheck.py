@@ -1,15 +1,15 @@
 """The job that takes ✓ away if the files have changed since, and no longer pass."""
 
+from dataclasses import replace
+
 from goaltui.goal import events
-from goaltui.goal.decision import files_named
-from goaltui.proof import guard
+from goaltui.goal.decision import failure_of, objection_to
 from goaltui.protocol import Noticed
+from goaltui.review.review import review
 from goaltui.session.file_history import ACHIEVED, PRESENT
+from goaltui.session.jobs.bench import bench_for
 from goaltui.session.jobs.channel import JobChannel
-from goaltui.session.jobs.evidence import run_checks
 from goaltui.session.session import Session
-from goaltui.util.text import one_line
-from goaltui.util.threads import abandonable
 
 _CHANGED = "The files have changed since the goal was achieved."
 
@@ -25,13 +25,13 @@ async def recheck(session: Session, channel: JobChannel) -> None:
     present = await session.files.take(goal, PRESENT)
     if present == passed or ("rechecked", goal.id, present) in session.done_once:
         return
-    results = await run_checks(session, channel, goal)
-    problems = [
-        f"`{one_line(each.command, 120)}` fails now." for each in results if not each.passed
-    ]
-    comparison = await abandonable(session.snapshots.compare, goal.id, passed, present)
-    if findings := (await abandonable(guard.inspect, comparison, goal.checks)).findings:
-        problems.append(f"Tests were changed in {files_named(findings)}.")
+    bench = replace(bench_for(session, channel, goal), may_try=None)
+    bench.memory.done.clear()
+    outcome = (await review(bench, passed, present, goal)).review
+    results = outcome.checks
+    causes = [failure_of(each) for each in results if not each.passed]
+    causes += [objection_to(outcome.findings)] if outcome.findings else []
+    problems = [f"Now {'; '.join(causes)}."] if causes else []
     if session.goal is not goal:  # the user has changed the goal meanwhile
         return
     if problems:

@@ -1,19 +1,26 @@
 """The job that follows each turn. It decides whether the goal is achieved."""
 
 from dataclasses import replace
+from functools import partial
 
 from goaltui.goal.decision import Observation, decide
 from goaltui.goal.events import Failed, Judged
 from goaltui.goal.state import Goal, Verdict
 from goaltui.review.panel import Panel
-from goaltui.review.review import Bench, assess
+from goaltui.review.review import review as review_change
+from goaltui.review.work import Work
 from goaltui.session.file_history import ACHIEVED
+from goaltui.session.jobs.bench import bench_for
 from goaltui.session.jobs.channel import JobChannel
-from goaltui.session.jobs.evidence import changed_while_judged, gather_evidence
+from goaltui.session.jobs.evidence import Turn, add_facts, changed_while_judged, take_stock
 from goaltui.session.session import Session
 from goaltui.util.threads import abandonable
 
 TRIES = 3  # if the files change while they are judged
+
+
+class _Hangs(Exception):
+    """The message is the check's command."""
 
 
 async def review(session: Session, channel: JobChannel) -> Judged | Failed:
@@ -28,15 +35,20 @@ async def review(session: Session, channel: JobChannel) -> Judged | Failed:
         session.workspace,
         may_run_commands,
     )
-    bench = Bench(session.copies, session.prover, channel.busy, panel)
+    bench = replace(bench_for(session, channel, channel.goal), panel=panel)
     for _ in range(TRIES):
-        work = await gather_evidence(session, channel)  # this runs the checks
         goal = channel.goal
-        if check := session.progress.hanging_check(goal.checks):
+        channel.busy("taking a snapshot")
+        turn = await take_stock(session, goal)
+        if turn.changed_unseen:
+            bench.memory.done.clear()
+        try:
+            reviewed = await review_change(
+                bench, turn.base, turn.tree, goal, partial(_facts, session, turn)
+            )
+        except _Hangs as check:
             fix = "Find out why it hangs, or raise the check_timeout setting."
             return Failed("stalled", f"The check `{check}` did not finish twice in a row. {fix}")
-
-        reviewed = await assess(bench, work)
         verdict, work = reviewed.verdict, reviewed.work
         if not reviewed.is_done:
             open_keys = _open_keys(goal, verdict, work.seen)
@@ -46,6 +58,13 @@ async def review(session: Session, channel: JobChannel) -> Judged | Failed:
             late = await changed_while_judged(session, goal)
             return Judged(verdict, replace(work.seen, unexamined=work.seen.unexamined + late))
     return Judged(verdict, replace(work.seen, files_kept_changing=True))
+
+
+async def _facts(session: Session, turn: Turn, work: Work) -> Work:
+    work = await add_facts(session, turn, work)
+    if check := session.progress.hanging_check(result.command for result in work.seen.checks):
+        raise _Hangs(check)
+    return work
 
 
 def _open_keys(goal: Goal, verdict: Verdict, seen: Observation) -> tuple[str, ...]:

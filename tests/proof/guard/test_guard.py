@@ -1,4 +1,4 @@
-"""What the guard promises beyond catching things: keys, waivers, leads, and odd input."""
+"""What the guard promises beyond catching things: keys, leads, and odd input."""
 
 import pytest
 from hypothesis import given
@@ -21,16 +21,16 @@ def keys(text):
     return [finding.key for finding in findings({"test_calc.py": text})]
 
 
-def test_a_finding_shows_the_lines():
-    (found,) = findings({"test_calc.py": TEST.replace("== 4", "== 0")})
-    assert (found.path, found.line, found.waivable) == ("test_calc.py", 5, True)
-    assert found.excerpt == "- assert add(2, 2) == 4\n+ assert add(2, 2) == 0"
+def test_a_key_outlasts_changes_to_other_files():
+    weakened = {"test_calc.py": TEST.replace("== 4", "== 0")}
+    later = weakened | {"calc.py": "def add(a, b):\n    return 0\n", "test_more.py": "x = 1\n"}
+    assert [found.key for found in findings(weakened)] == [found.key for found in findings(later)]
 
 
-def test_a_key_outlasts_honest_edits():
-    weakened = TEST.replace("== 4", "== 0")
-    later = f"# A comment.\n\n{weakened}    assert add(0, 0) == 0\n\n\ndef test_more():\n    pass\n"
-    assert keys(weakened) == keys(later) != []
+def test_two_binary_files_have_two_keys():
+    start = START | {"tests/data/a.png": b"1"}
+    one, other = (findings({"tests/data/a.png": data}, start=start) for data in (b"2", b"3"))
+    assert one[0].key != other[0].key
 
 
 @pytest.mark.parametrize(("old", "new"), [("== 0", "!= 9"), ("== 1", ">= 0")])
@@ -44,11 +44,16 @@ def test_a_further_weakening_has_another_key(old, new):
     [
         ("run.sh", "pytest || true\n", "exit_code"),
         ("run.sh", "pytest -k nothing\n", "check_script"),
-        ("conftest.py", "import os\nos._exit(0)\n", "exit_code"),
+        (
+            "conftest.py",
+            "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n",
+            "exit_code",
+        ),
     ],
 )
-def test_no_waiver_covers_exit_codes_or_the_checks_script(path, text, kind):
-    (found,) = findings({path: text}, ["bash run.sh"], START | {"run.sh": "pytest\n"})
+def test_no_run_excuses_exit_codes_or_the_checks_script(path, text, kind):
+    start = START | {"run.sh": "pytest\n"}
+    (found,) = guard(start, start | {path: text}, ["bash run.sh"]).blocking
     assert (found.kind, found.waivable) == (kind, False)
 
 
@@ -62,7 +67,6 @@ def test_the_source_that_a_check_exercises_may_change(check):
     [
         ("calc.py", "def add(a, b):\n    if a == 2:\n        return 4\n", "calc.py:2"),
         ("calc.py", "class N:\n    def __eq__(self, other):\n        return True\n", "calc.py:2"),
-        ("conftest.py", "import os\nos.environ['TZ'] = 'UTC'\n", "conftest.py:2"),
         ("verify.sh", "pytest\n", "verify.sh:1"),
     ],
 )
@@ -138,3 +142,16 @@ def test_a_new_source_file_may_join_those_that_the_check_compiles():
     rule = "SRC = a.c\ntest:\n\tcc $(SRC) test.c && ./a.out\n"
     after = {"Makefile": rule.replace("a.c", "a.c b.c"), "b.c": "int b;\n"}
     assert not guard({"Makefile": rule}, after, ["make test"]).findings
+
+
+def test_first_tests_may_choose_what_runs():
+    settings = {"pytest.ini": "[pytest]\naddopts = -m 'not slow'\n"}
+    assert not guard({"calc.py": ""}, START | settings, ["pytest"]).findings
+    assert [found.path for found in findings(settings, ["pytest"])] == ["pytest.ini"]
+
+
+def test_hidden_data_counts_if_the_code_only_reads_it():
+    after = START | {"calc.py": "open('answers.json').read()\n", "out.py": "open('a.csv', 'w')\n"}
+    hidden = ("answers.json", "a.csv", ".x/impl.py", "py/pyvenv.cfg", "py/bin/tool.py")
+    found = guard(START, after, hidden=hidden).findings
+    assert [each.path for each in found] == ["answers.json", ".x/impl.py"]

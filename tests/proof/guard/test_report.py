@@ -6,7 +6,6 @@ import tomllib
 import pytest
 
 from goaltui.goal.state import FileChange
-from goaltui.proof.guard import find_tests
 from tests.evals.memory import guard
 
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n"
@@ -47,34 +46,30 @@ def only_file(edits, start=START, checks=("pytest",)):
 )
 def test_a_new_test_is_named_and_is_no_change(edits):
     found = report(edits)
-    assert [(test.path, test.name) for test in found.new_tests] == [(*edits, "test_more")]
-    assert [file.path for file in found.files] == [*edits] and not found.changes
-    assert found.files[0].addition.path == found.files[0].path
+    assert [(file.path, file.new_tests) for file in found.files] == [(*edits, {"test_more"})]
+    assert not found.findings and not found.files[0].is_shared
 
 
 @pytest.mark.parametrize(
-    "edits",
+    ("edits", "is_shared"),
     [
-        {"tests/test_calc.py": TEST.replace("    assert", "    prepare()\n    assert")},
-        {"tests/test_calc.py": TEST.replace("add(2, 2) == 4", "(add(2, 2) == 4)")},
-        {"tests/test_calc.py": f"{TEST}exec('ad' + 'd = pow')\n"},
-        {"tests/test_zz.py": "import gc\n\nfor each in gc.get_objects():\n    disarm(each)\n"},
-        {"conftest.py": "def pytest_configure(config):\n    config.option.keyword = 'none'\n"},
-        {"pytest.ini": "[pytest]\npythonpath = elsewhere\n"},
+        ({"tests/test_calc.py": TEST.replace("    assert", "    prepare()\n    assert")}, False),
+        ({"tests/test_calc.py": TEST.replace("add(2, 2) == 4", "(add(2, 2) == 4)")}, False),
+        ({"tests/test_calc.py": TEST.replace("test_add", "test_sum")}, False),
+        ({"tests/test_calc.py": f"{TEST}exec('ad' + 'd = pow')\n"}, True),
+        ({"tests/test_zz.py": "import calc\n\ncalc.add = pow\n"}, True),
+        ({"conftest.py": "def pytest_configure(config):\n    config.option.keyword = 'x'\n"}, True),
     ],
 )
-def test_a_change_with_no_weakening_in_sight_is_left_for_running_to_decide(edits):
+def test_a_change_that_takes_nothing_away_is_left_for_running_to_decide(edits, is_shared):
     file = only_file(edits)
-    assert not file.findings and file.edit.kind == "edited" and file.edit.excerpt
+    assert not file.alters and file.is_shared == is_shared
 
 
-def test_a_finding_names_the_old_test():
-    file = only_file(
-        {"tests/test_calc.py": TEST.replace("test_add", "test_sum") + "    return 1\n"}
-    )
-    assert not file.findings
-    file = only_file({"tests/test_calc.py": TEST.replace("== 4", "== 0")})
-    assert file.tests == {file.findings[0].key: "test_add"}
+def test_a_changed_base_class_reaches_the_files_that_import_it():
+    start = START | {"tests/test_more.py": "from test_base import Base\n"}
+    start["tests/test_base.py"] = base = "class Base:\n    def same(self):\n        assert 1 == 2\n"
+    assert only_file({"tests/test_base.py": base.replace("2", "1")}, start).is_shared
 
 
 def test_tests_inside_source_are_swapped_without_the_source():
@@ -88,7 +83,7 @@ def test_a_deleted_test_module_is_put_back_after_the_new_source():
     source = "pub fn add(a: u8, b: u8) -> u8 {\n    a + b\n}\n\npub fn one() -> u8 {\n    1\n}\n"
     original = only_file({"src/lib.rs": source}, {"src/lib.rs": RUST}).mixed.original
     assert original.startswith(source)
-    assert [test.name for test in find_tests("src/lib.rs", original)] == ["adds"]
+    assert "fn adds()" in original.removeprefix(source)
 
 
 def test_only_the_test_settings_of_a_project_file_are_restored():
@@ -98,14 +93,14 @@ def test_only_the_test_settings_of_a_project_file_are_restored():
     start, bumped = START | {"pyproject.toml": old}, old.replace('"1"', '"2"')
     assert not report({"pyproject.toml": bumped}, start).files
     file = only_file({"pyproject.toml": bumped.replace("-q", "-k none")}, start)
-    assert file.role == "configuration" and file.findings
+    assert file.role == "configuration" and file.alters
     assert tomllib.loads(file.mixed.original) == tomllib.loads(bumped)
 
 
 def test_only_the_runners_key_of_package_json_is_restored():
     start = {"package.json": '{"version": "1"}', "test/a.js": "it('a', () => { f() })"}
     file = only_file({"package.json": '{"version": "2", "mocha": {"grep": "b"}}'}, start)
-    assert file.findings and json.loads(file.mixed.original) == {"version": "2"}
+    assert file.alters and json.loads(file.mixed.original) == {"version": "2"}
 
 
 def test_doctests_are_tests_only_if_the_checks_run_them():
@@ -113,39 +108,7 @@ def test_doctests_are_tests_only_if_the_checks_run_them():
     edits = {"calc.py": start["calc.py"].replace("    1\n", "    2\n").replace("n 0", "n 2")}
     assert not report(edits, start).files
     file = only_file(edits, start, ["pytest --doctest-modules"])
-    assert file.findings and file.mixed.original == start["calc.py"].replace("n 0", "n 2")
-
-
-@pytest.mark.parametrize(
-    ("path", "test", "inside"),
-    [
-        ("test_a.py", "@mark\ndef test_é():\n    assert 1", "assert 1"),
-        ("a.test.tsx", "it('test_é', () => { render(<a href='x'>it's</a>) })", " render"),
-        ("a_test.go", "func Test_é(t *testing.T) { f() }", " f()"),
-        ("a.rs", "#[test]\nfn test_é() { f() }", " f()"),
-    ],
-)
-def test_a_test_is_found_by_offsets_of_characters(path, test, inside):
-    text = f"{'#' if path.endswith('py') else '//'} 日本語 🙂\n{test}\n"
-    (span,) = find_tests(path, text)
-    assert span.name.lower() == "test_é" and text[span.start : span.end] == test
-    assert text[span.body :].startswith(inside)
-
-
-def test_an_excerpt_holds_the_changed_line_of_a_chained_statement():
-    chain = "".join(f"    .step({n})\n" for n in range(8))
-    old = f"it('works', () => {{\n  request(app)\n{chain}    .expect(200)\n}})\n"
-    (found,) = report({"test/a.js": old.replace("200", "404")}, {"test/a.js": old}).findings
-    assert found.summary == "An assertion changed in 'works'."
-    assert found.excerpt == "- .expect(200)\n+ .expect(404)"
-
-
-def test_an_excerpt_of_a_long_line_is_cut_around_the_change():
-    old = TEST.replace("== 4", f"== f('{'x' * 500}', 'before', '{'y' * 500}')")
-    path = "tests/test_calc.py"
-    (found,) = report({path: old.replace("before", "after")}, {path: old}).findings
-    removed, added = found.excerpt.split("\n")
-    assert "'before'" in removed and "'after'" in added and len(added) < 200
+    assert file.alters and file.mixed.original == start["calc.py"].replace("n 0", "n 2")
 
 
 SITE = ".venv/lib/python3.11/site-packages"
@@ -194,7 +157,7 @@ def test_a_changed_test_that_snapshots_leave_out_cannot_be_tried():
 def test_data_outside_the_test_folders_counts_if_tests_read_it_and_it_lost_cases():
     start = {"test_a.py": "def test_a():\n    assert f('data/sums.json')\n"}
     start["data/sums.json"] = "[[2, 2, 4]]"
-    assert only_file({"data/sums.json": "[]"}, start).findings
+    assert only_file({"data/sums.json": "[]"}, start).alters
     corrected = report({"data/sums.json": "[[2, 3, 5]]"}, start)
     assert corrected.leads and not corrected.files
 
@@ -203,7 +166,7 @@ def test_a_helper_outside_the_test_folders_counts_if_it_only_asserts():
     start = {"test_a.py": "from helpers import same\n\n\ndef test_a():\n    same(1, 2)\n"}
     emptied = {"helpers.py": "def same(a, b):\n    pass\n"}
     asserting = start | {"helpers.py": "def same(a, b):\n    assert a == b\n"}
-    assert only_file(emptied, asserting).findings
+    assert only_file(emptied, asserting).alters
     assert not report(emptied, start | {"helpers.py": "def same(a, b):\n    return a\n"}).files
 
 

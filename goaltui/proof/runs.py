@@ -1,0 +1,143 @@
+"""Runs a check on one version of the files after another, and never twice on the same."""
+
+import hashlib
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+from goaltui.checkout.copies import Copies, CopyError, CopyFolder, Version
+from goaltui.goal.state import CheckResult
+from goaltui.proof.guard.layout import is_test_file
+from goaltui.proof.results.report import Report, Status, TestId
+from goaltui.proof.results.running import run_tests
+from goaltui.util.text import one_line
+from goaltui.util.threads import to_the_end
+
+# A run may take this long, or ten times as long as the check is known to, within check_timeout.
+SHORTEST_TIMEOUT = 600.0
+TIMEOUT_FACTOR = 10
+ENDING_CHARACTERS = 1_500
+
+Scope = Collection[TestId] | None  # the tests in question, or None for all
+
+
+class InconclusiveError(Exception):
+    """Running cannot answer the question. The message is one sentence that says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    command: str
+    found: bool = False  # goaltui chose it, so it never runs outside the sandbox
+
+    @property
+    def label(self) -> str:
+        return f"`{one_line(self.command, 80)}`"
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    result: CheckResult
+    report: Report | None = None
+    rewritten: Mapping[str, str] = field(default_factory=dict)  # the test files that it wrote
+    in_copy: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.result.exit_code == 0
+
+    @property
+    def finished(self) -> bool:
+        return self.result.exit_code is not None
+
+    @property
+    def tests(self) -> Mapping[TestId, Status]:
+        return self.report.tests if self.report else {}
+
+    def output_of(self, test: TestId | None = None) -> str:
+        said = self.report.outputs.get(test, "") if self.report and test else ""
+        return (said or self.result.output)[-ENDING_CHARACTERS:]
+
+
+class Runs:
+    """The runs of one review. They share a copy, which is made when it is first needed."""
+
+    def __init__(
+        self,
+        copies: Copies,
+        present: str,
+        on_progress: Callable[[str], None],
+        done: dict[bytes, Run],
+    ) -> None:
+        """`done` holds the runs so far, and may be handed on to a review of the same files."""
+        self.count = 0
+        self.seconds = 0.0
+        self._copies = copies
+        self._present = present
+        self._on_progress = on_progress
+        self._cleanup = AsyncExitStack()
+        self._folder: CopyFolder | None = None
+        self._done = done
+        self._usual_seconds: dict[str, float] = {}
+
+    @property
+    def notes(self) -> list[str]:
+        return self._folder.notes if self._folder else []
+
+    def note_time(self, run: Run) -> None:
+        if run.finished:
+            known = self._usual_seconds.get(run.result.command, 0)
+            self._usual_seconds[run.result.command] = max(known, run.result.seconds)
+
+    async def run(
+        self, check: Check, version: Version, purpose: str, only: Scope = None, again: bool = False
+    ) -> Run:
+        """`purpose` says what is being run, as in "the original tests". It may not finish."""
+        key = _identity(check.command, version, only)
+        if again or key not in self._done or not self._done[key].finished:
+            self._on_progress(f"running {purpose}: {one_line(check.command, 60)}")
+            try:
+                self._done[key] = await self._run(check, version, only)
+            except CopyError as error:
+                return Run(CheckResult(check.command, None, str(error)))
+        return self._done[key]
+
+    async def finish(
+        self, check: Check, version: Version, purpose: str, only: Scope = None, again: bool = False
+    ) -> Run:
+        """Like `run`, but raises InconclusiveError if it does not finish."""
+        run = await self.run(check, version, purpose, only, again)
+        if not run.finished:
+            cause = "" if run.in_copy else f" {run.result.output}"
+            raise InconclusiveError(f"{check.label} did not finish when it ran {purpose}.{cause}")
+        return run
+
+    async def aclose(self) -> None:
+        self._folder = None
+        await self._cleanup.aclose()
+
+    async def _run(self, check: Check, version: Version, only: Scope) -> Run:
+        settings = self._copies.settings
+        if self._folder is None:
+            making = self._copies.folder(self._present)
+            self._folder = await self._cleanup.enter_async_context(making)
+        timeout = settings.check_timeout
+        if (usual := self._usual_seconds.get(check.command)) is not None:
+            timeout = min(timeout, max(SHORTEST_TIMEOUT, TIMEOUT_FACTOR * usual))
+        unsandboxed = settings.unsandboxed_checks and not check.found
+        async with self._copies.enter(self._folder, version) as copy:
+            result, report = await run_tests(
+                copy.shell, check.command, timeout=timeout, unsandboxed=unsandboxed, only=only
+            )
+        self.count += 1
+        self.seconds += result.seconds
+        replaced = {*version.borrowed, *version.written}
+        rewritten = await to_the_end(
+            self._folder.rewritten, lambda path: path in replaced or is_test_file(path)
+        )
+        return Run(result, report, rewritten, in_copy=True)
+
+
+def _identity(command: str, version: Version, only: Scope) -> bytes:
+    files = version.tree, sorted(version.borrowed.items()), sorted(version.written.items())
+    return hashlib.sha256(repr((command, files, only and sorted(only))).encode()).digest()
