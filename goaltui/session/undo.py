@@ -4,6 +4,7 @@ Nothing is saved until the agent is about to act, so the first request waits for
 """
 
 import asyncio
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,9 @@ from goaltui.workspace.repository import resolved
 
 if TYPE_CHECKING:
     from goaltui.session.session import Session
+
+# As the system and git put it. At a limit on the size of files, git ends by signal 25.
+_DISK_IS_FULL = re.compile("No space left|Out of diskspace|quota exceeded|File too large|code -25")
 
 
 class UndoHistory:
@@ -65,7 +69,7 @@ class UndoHistory:
                 if step is not None and not (self._is_queued and isinstance(step, str)):
                     await self._begin()
             except SnapshotError as error:
-                if step is not None and "No space left" in str(error):
+                if step is not None and _DISK_IS_FULL.search(str(error)):
                     problem = "The disk is too full to save your files, so the agent was stopped."
                     raise UserError(f"{problem} Make room, then go on.") from None
                 if self._session.is_first_time("no snapshots"):
@@ -92,7 +96,11 @@ class UndoHistory:
         return too_large(step.after or step.before) - too_large(step.before)
 
     def _protect(self, paths: list[str]) -> None:
-        session, effect = self._session, "Nothing stops the agent from changing them."
+        session, sandbox = self._session, self._session.shell.sandbox
+        effect = "With no sandbox, nothing stops the agent from changing them."
+        if sandbox:
+            sandbox.restrictions.unsaved = tuple(resolved(session.workspace / p) for p in paths)
+            effect = "They are read-only for the agent, unless `sandbox_writable` names them."
         if paths and session.is_first_time("too large", *paths):
             names = one_line(", ".join(map(shown, paths)), 400)
             session.emit(Noticed(f"{names}\n{effect}", title="Too large to save for /undo"))

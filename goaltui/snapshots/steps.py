@@ -28,7 +28,7 @@ class Steps:
     def begin(self, title: str, goal: str | None, baseline: Snapshot | None) -> Step:
         """Saves the files as they are before the step. A goal's step follows its baseline."""
         with self._snapshots.changing_steps(self._session) as record:
-            before = self._snapshots.capture(self._session, baseline, quick=True)
+            before = self._snapshots.capture(self._session, baseline)
             step = Step(title, goal, before, head=self._snapshots.head())
             record.origin = record.origin or baseline or before
             record.done = [*record.done, step][-KEPT_STEPS:]

@@ -85,9 +85,13 @@ def remember_env_files(folder: Path) -> None:
                     waiting.append(entry.path)
 
 
+def is_env_file(path: str) -> bool:
+    return _ENV_FILE.fullmatch(path.rpartition("/")[2]) is not None
+
+
 def remember_if_env_file(path: str) -> None:
     with suppress(OSError):
-        if _ENV_FILE.fullmatch(path.rpartition("/")[2]) and os.path.isfile(path):
+        if is_env_file(path) and os.path.isfile(path):
             with open(path, "rb") as stream:
                 _remember_settings(stream.read(ENV_FILE_BYTES))
 

@@ -1,5 +1,6 @@
 """Whatever the agent does to the user's files can be undone, after a message or a goal."""
 
+import asyncio
 import json
 import stat
 
@@ -9,6 +10,7 @@ from goaltui.protocol import DiffShown, Noticed
 from goaltui.protocol.board import ReviewOpened
 from goaltui.snapshots import backups
 from goaltui.util.paths import workspace_state
+from tests.support.shells import needs_bubblewrap
 from tests.support.strict_api import call, say, verdict
 
 WRECK = "git reset -q --hard; git clean -fdxq -e .pantheon; git stash clear; git gc -q --prune=now"
@@ -127,6 +129,13 @@ async def test_diff_review_and_commit_need_no_goal_and_hold_no_ignored_file(spac
     assert subject.startswith("Add a file") and names == [".gitignore", "a"]
 
 
+async def test_commit_leaves_out_a_new_env_file_that_holds_a_secret(space, api, drive):
+    session = drive(api)
+    await session.chat("``touch a; echo DB_PASSWORD=made-up-$((7 * 1051)) > prod.env``")
+    assert "prod.env holds a secret" in await run(session, "/commit")
+    assert space.git("show", "--name-only", "--format=") == "a"
+
+
 async def test_a_blind_write_is_refused_only_if_the_content_has_changed(space, serve, drive):
     space.write("same", "old")
     space.write("saved", "old")
@@ -146,3 +155,33 @@ async def test_a_full_disk_stops_the_agent_before_it_changes_anything(
     session = drive(api)
     await session.chat("``rm dev.db``")
     assert space.has("dev.db") and "too full" in session.cards
+
+
+async def test_undo_asks_before_it_takes_back_commits_from_outside_the_goal(space, serve, drive):
+    space.commit_all()
+    space.git("switch", "-qc", "other")
+    space.write("theirs", "")
+    space.git("add", "theirs")
+    space.git("commit", "-qm", "Their work")
+    space.git("switch", "-q", "main")
+    await asyncio.sleep(1)  # the reflog counts whole seconds
+
+    def respond(request):
+        if request.results and not request.is_judge:
+            space.git("merge", "-q", "other")
+        return obedient(request)
+
+    session = drive(serve(respond))
+    assert await session.ending("/goal ``touch mine``") == "achieved"
+    session.send("/undo")
+    assert "Their work" in (await session.answer("no")).body and space.has("theirs")
+
+
+@needs_bubblewrap
+async def test_what_is_too_large_to_save_is_protected(space, api, drive, monkeypatch):
+    monkeypatch.setattr(backups, "LARGEST_BACKUP", len(RECORDS) - 1)
+    session = drive(api, permissions="sandbox")
+    await session.chat("``git clean -fdxq; echo > dev.db; seq 99 > own.db``")
+    assert space.read("dev.db") == RECORDS and "Too large to save" in session.cards
+    await session.chat("``echo again > own.db``")
+    assert space.read("own.db") == "again\n"

@@ -13,7 +13,7 @@ from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.session import Session
 from goaltui.snapshots.patches import paths_of
 from goaltui.util.errors import UserError
-from goaltui.util.secrets import redact
+from goaltui.util.secrets import is_env_file, redact
 from goaltui.util.threads import abandonable, to_the_end
 
 FILE_CHARACTERS = 1_000_000  # of one file's diff
@@ -37,6 +37,10 @@ async def commit(session: Session, subject: str) -> None:
 
     async def run() -> None:
         diffs = await goal_diffs(session)
+        for path, diff in list(diffs.items()):
+            if is_env_file(path) and "\nnew file mode " in diff and redact(diff) != diff:
+                del diffs[path]
+                session.emit(Noticed(f"{path} holds a secret, so it is left out.", "warning"))
         if not (paths := [path for diff in diffs.values() for path in paths_of(diff)]):
             raise UserError("There is nothing to commit: the agent has changed no file.")
         if goal:

@@ -69,6 +69,12 @@ async def undo(session: Session, channel: JobChannel, redo: bool) -> None:
     while True:  # if files change while the question is open, it is asked again
         if (plan := await abandonable(steps.plan, redo)) is None:
             raise UserError("There is no /undo to reverse." if redo else _NOTHING_TO_UNDO)
+        goal = session.goal if session.goal and session.goal.id == plan.step.goal else None
+        if goal and not redo and (commits := await session.files.exclude_outside_commits(goal)):
+            title, remark = "Take back these commits' changes too?", "/rewind 0 keeps them."
+            question = yes_or_no(title, "\n".join(commits), "Take them back", "Cancel", remark)
+            if (await channel.ask_user(question)).choice != "yes":
+                return
         if plan.overwritten:
             title = f"Replace the later changes to {count(len(plan.overwritten), 'file')}?"
             body = clip("\n".join(plan.overwritten), _LISTED_CHARACTERS)
@@ -90,7 +96,7 @@ async def undo(session: Session, channel: JobChannel, redo: bool) -> None:
     unsaved = await abandonable(restorer.unsaved_changes, step.before, step.after or step.before)
     if lines := [*left, *(() if redo else summarize(unsaved))]:
         session.emit(Noticed(clip("\n".join(lines), _LISTED_CHARACTERS), "warning", "Not put back"))
-    if session.goal and session.goal.id == step.goal:
+    if goal:
         session.dispatch(events.Rewound())
     else:
         session.recheck_if_achieved()
