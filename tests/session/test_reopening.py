@@ -1,9 +1,15 @@
 """What a session keeps, and what it drops, when it is reloaded or reopened."""
 
 import gc
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
 
 from goaltui import protocol
 from goaltui.session.session import Session
+from goaltui.util.paths import workspace_state
 from tests.support.strict_api import call, say, verdict
 
 
@@ -71,3 +77,32 @@ async def test_a_workspace_that_was_replaced_pauses_the_goal_once(space, serve, 
     session = drive(serve(respond))
     assert await session.ending("/goal Write") == "agent_error"
     assert await session.ending("/goal resume") == "achieved"
+
+
+async def test_a_session_of_the_second_release_opens_and_goes_on(space, serve, drive):
+    """Commit 460addc stored it: two turns of a goal with a check, and then a rewind to turn 1."""
+    with tarfile.open(Path(__file__).parents[1] / "fixtures" / "session-format-2.tar.gz") as stored:
+        stored.extractall(space.root / "stored", filter="data")
+    shutil.copytree(space.root / "stored/project", space.path, dirs_exist_ok=True)
+    shutil.copytree(space.root / "stored/state", workspace_state(space.path))
+    steps = [
+        call("read", file_path="count.txt"),
+        call("write", file_path="count.txt", content="three"),
+    ]
+    api = serve([*steps, say("Three.")], [verdict("done", met=[True, True])])
+    session = drive(api, reopen=True)
+    session.send("/rewind undo")
+    await session.answer("yes")
+    await session.see("Put 2 files back")
+    assert (space.read("count.txt"), space.read("dev.db")) == ("two\n", "records\n")
+    assert await session.ending(protocol.Resume()) == "achieved"
+    goal = session.goal
+    assert (goal.subgoals, goal.checks) == (("Use words",), ("grep -q three count.txt",))
+    assert goal.total.turns == 3 and goal.total.cost - goal.spent.cost == pytest.approx(
+        0.0177, 0.01
+    )
+    assert "Not three yet." in api.agent[0].text and "-zero" in api.judge[0].text
+    session.send("/rewind 0")
+    await session.answer("yes")
+    await session.until(lambda: space.read("count.txt") == "zero\n")
+    assert space.read("dev.db") == "records\n"
