@@ -16,6 +16,7 @@ from goaltui.hermes.view import HermesView
 from goaltui.hermes.writer import Writer
 from goaltui.protocol import Emit, HermesUpdated, Noticed
 from goaltui.sandbox.saved import own_change
+from goaltui.session.masked_checks import as_typed, masked
 from goaltui.util.errors import UserError
 from goaltui.workspace import git
 
@@ -27,6 +28,7 @@ POLLS_BETWEEN_RETRIES = 10
 class HermesService:
     def __init__(self, workspace: Path, session: str, emit: Emit) -> None:
         self._writer = Writer(Folder(workspace), session, lambda: git.head(workspace))
+        self._workspace = workspace
         self._emit = emit
         self._thread = ThreadPoolExecutor(1, "hermes")
         self._writes: set[asyncio.Future[None]] = set()
@@ -37,7 +39,7 @@ class HermesService:
     def record(self, fact: Fact, goal: Goal) -> None:
         """Queues the fact, to be written in order. A problem is shown to the user, never raised."""
         if not self._closed:
-            self._start(lambda: self._writer.record(fact, goal))
+            self._start(lambda: self._writer.record(fact, masked(self._workspace, goal)))
 
     async def watch(self) -> None:
         """Updates the sidebar now and whenever the files change, until it is cancelled."""
@@ -71,7 +73,10 @@ class HermesService:
         return await self._read_or_warn(project.sensors, ())
 
     async def handoff(self) -> Handoff | None:
-        return await self.read(resume.rebuild)
+        if (found := await self.read(resume.rebuild)) is None:
+            return None
+        checks = tuple(as_typed(self._workspace, check) for check in found.goal.checks)
+        return replace(found, goal=replace(found.goal, checks=checks))
 
     async def status_report(self) -> str | None:
         """Returns the status report if a phase is unfinished. The sidebar shows any error."""

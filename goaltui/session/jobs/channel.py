@@ -10,6 +10,7 @@ from goaltui.goal.state import Goal
 from goaltui.model.api import Usage
 from goaltui.protocol import Answer, Event, Question
 from goaltui.session.session import Session
+from goaltui.util.secrets import redact
 from goaltui.util.text import duration, one_line
 
 
@@ -43,7 +44,7 @@ class JobChannel:
         session.emit(event)
 
     def busy(self, activity: str, seconds: float | None = None) -> None:
-        self._session.set_activity(activity, seconds)
+        self._session.set_activity(redact(activity), seconds)
 
     def charge(self, model: str, usage: Usage) -> None:
         self._session.spending.charge(model, usage)
