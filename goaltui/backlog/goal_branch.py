@@ -30,7 +30,7 @@ from goaltui.workspace.files import folders_of
 
 KEPT_DAYS = 30  # after a goal is merged or dropped, for its session, its branch and its commits
 
-_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
+_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv", "--find-renames")
 _PREFIXES = ("--src-prefix=a/", "--dst-prefix=b/")
 
 

@@ -78,7 +78,6 @@ class SendBack:
     """Resumes the goal, even if it is achieved, with the comment as one more subgoal."""
 
     comment: str
-    base: str = ""  # a commit that was merged in, whose files become the goal's start
     refill: bool = True
 
 

@@ -111,6 +111,8 @@ class Footer(RowsWidget):
         totals, budget = _shows_totals(goal), goal.budget
         spend = goal.total if totals else goal.spent
         cost, elapsed = money(spend.known_cost), duration(spend.seconds + self._since_status(now))
+        if spend.unpriced and spend.cost:  # the part that is known still counts towards the cap
+            cost = f"{money(spend.cost)}+"
         if budget.cost is not None and not totals:
             cost += f"/{money(budget.cost).removesuffix('.00')}"
         if budget.seconds is not None and not totals:

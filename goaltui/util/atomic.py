@@ -10,7 +10,7 @@ from pathlib import Path
 def write_atomically(
     path: Path, data: bytes, new_mode: int = 0o666, last_check: Callable[[], None] | None = None
 ) -> None:
-    """Replaces the file, keeping its mode and owner. A new one gets `new_mode`, less the umask.
+    """Replaces the file, keeping its mode, owner and attributes. A new one gets `new_mode`.
 
     A symbolic link at `path` is itself replaced: resolve it first to write through it.
     `last_check` runs just before the file is replaced, and can raise to prevent that.
@@ -23,6 +23,7 @@ def write_atomically(
                 with suppress(PermissionError):
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
                 os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                _copy_attributes(path, file.fileno())
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -32,3 +33,11 @@ def write_atomically(
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def _copy_attributes(source: Path, file: int) -> None:
+    """Copies the extended attributes, which hold access lists too. Python can on Linux only."""
+    with suppress(OSError, AttributeError):
+        for name in os.listxattr(source):
+            with suppress(OSError):
+                os.setxattr(file, name, os.getxattr(source, name))

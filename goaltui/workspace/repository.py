@@ -50,7 +50,8 @@ class Repository:
 def find_repository(workspace: Path) -> Repository | None:
     for top in (workspace, *workspace.parents):
         dot_git = top / ".git"
-        if os.path.lexists(dot_git / "HEAD"):  # as for git, an empty folder is no repository
+        # An empty folder is no repository. Commands can remove HEAD, but never `config`.
+        if os.path.lexists(dot_git / "HEAD") or os.path.lexists(dot_git / "config"):
             return Repository(top, resolved(dot_git), resolved(dot_git), not dot_git.is_symlink())
         if folder := _follow(dot_git, "gitdir:"):
             if folder.parent.name == "worktrees":

@@ -9,7 +9,7 @@ from tests.support.folders import lay_out
 
 @pytest.fixture
 def project(tmp_path):
-    (tmp_path / "project/.git").mkdir(parents=True)
+    lay_out(tmp_path, {"project/.git/HEAD": ""})
     return tmp_path / "project"
 
 

@@ -110,6 +110,7 @@ def test_what_is_skipped(work, snapshots):
 def test_a_subfolder_follows_its_repository(tmp_path, work, snapshots):
     lay_out(work, {"a": "", "forced.log": "", "node_modules/vendored.js": ""})
     commit_all(tmp_path)
+    lay_out(tmp_path, {".git/HEAD": ""})
     lay_out(tmp_path, {".gitignore": "*.log\n/my work/local\n/b\n", ".git/info/exclude": "mine"})
     lay_out(work, dict.fromkeys(["b", "x.log", "local/x", "mine", "node_modules/other.js"], ""))
     assert held(snapshots) == {"a", "b", "forced.log", "node_modules/vendored.js"}
@@ -118,6 +119,12 @@ def test_a_subfolder_follows_its_repository(tmp_path, work, snapshots):
 def test_a_workspace_that_its_repository_ignores_is_still_seen(tmp_path, work, snapshots):
     lay_out(tmp_path, {".gitignore": "*\n", "my work/a": ""})
     commit_all(tmp_path)
+    assert held(snapshots) == {"a"}
+
+
+def test_an_empty_git_folder_above_is_no_repository(tmp_path, work, snapshots):
+    (tmp_path / ".git").mkdir()
+    lay_out(tmp_path, {".gitignore": "a", "my work/a": ""})
     assert held(snapshots) == {"a"}
 
 

@@ -167,3 +167,11 @@ async def test_a_cut_line_shows_no_half_secret_and_is_not_written_back(work, too
     assert "made-up" not in shown
     assert "Nothing changed" in await tools.error("write", file_path="menu", content=shown)
     assert (work / "menu").read_text() == line
+
+
+async def test_a_write_keeps_extended_attributes(work, tools):
+    try:
+        os.setxattr(work / "menu", "user.tag", b"red")
+    except (OSError, AttributeError):
+        pytest.skip("this system has none")
+    assert not await is_refused(tools) and os.getxattr(work / "menu", "user.tag") == b"red"

@@ -46,9 +46,7 @@ class Router:
                 session.questions.answer(command)
             case protocol.SetAttended(attended):
                 session.questions.set_attended(attended)
-            case protocol.SendBack(comment, base, refill):
-                if base and session.goal:
-                    await session.files.start_from_commit(session.goal, base)
+            case protocol.SendBack(comment, refill):
                 goal.send_back(session, comment, refill)
             case protocol.Amend(text, subgoals, checks):
                 criteria.store(session, subgoals, checks)
