@@ -70,9 +70,9 @@ async def undo(session: Session, channel: JobChannel, redo: bool) -> None:
         if (plan := await abandonable(steps.plan, redo)) is None:
             raise UserError("There is no /undo to reverse." if redo else _NOTHING_TO_UNDO)
         goal = session.goal if session.goal and session.goal.id == plan.step.goal else None
-        if goal and not redo and (commits := await session.files.exclude_outside_commits(goal)):
+        if goal and not redo and (outside := await session.files.exclude_outside_commits(goal)):
             title, remark = "Take back these commits' changes too?", "/rewind 0 keeps them."
-            question = yes_or_no(title, "\n".join(commits), "Take them back", "Cancel", remark)
+            question = yes_or_no(title, "\n".join(outside), "Take them back", "Cancel", remark)
             if (await channel.ask_user(question)).choice != "yes":
                 return
         if plan.overwritten:
