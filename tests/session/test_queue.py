@@ -8,13 +8,18 @@ from goaltui.protocol.board import (
     ActionFinished,
     ActOnGoal,
     BoardUpdated,
+    EditGoal,
+    EditorOpened,
     GoalPreviewed,
+    MergeAll,
     QueueGoal,
     ReviewGoal,
     ReviewOpened,
+    SaveEdit,
     WatchBoard,
 )
 from tests.backlog.user import obedient
+from tests.support.strict_api import say
 
 
 @pytest.fixture
@@ -85,3 +90,52 @@ async def test_a_queued_goal_gets_the_sessions_budget_and_hosts(space, driver):
     assert backlog.goal("1").budget == Budget(turns=3, cost=None, seconds=5400)
     assert backlog.flags("1", {})["allowed_hosts"] == ("localhost:1",)
     backlog.store.close()
+
+
+async def test_only_the_new_goal_starts_and_a_skill_is_expanded(space, driver):
+    backlog = Backlog(space.path)
+    backlog.add("For another evening")
+    space.write(".claude/commands/make.md", "Run «touch $ARGUMENTS»")
+    driver.send("/queue /make a")
+    _, row = await states_become(driver, "queued", "achieved")
+    assert space.git("diff", "--name-only", "main", row.branch) == "a"
+    assert (row.report, row.proved) == ("Finished.", False)
+    backlog.store.close()
+
+    driver.send(EditGoal("2"))
+    [opened] = await driver.until(lambda: driver.of(EditorOpened))
+    assert (await act(driver, SaveEdit("2", opened.part, "Add a"))).ok
+    assert (await act(driver, MergeAll())).text == "Merged 1 goal."
+    assert space.git("log", "-1", "--format=%s") == "Add a"
+
+
+async def test_an_edit_and_an_allowed_host_reach_a_paused_goal(space, driver):
+    driver.send("/queue It is STUCK")
+    await states_become(driver, "paused")
+    assert (await act(driver, SaveEdit("1", "goal", "Goal:\n- UNSTUCK\nChecks:\n- true"))).ok
+    driver.send("/allow localhost:1", ActOnGoal("1", "resume"))
+    await states_become(driver, "achieved")
+    backlog = Backlog(space.path)
+    assert (backlog.goal("1").text, backlog.goal("1").checks) == ("UNSTUCK", ("true",))
+    assert backlog.flags("1", {})["allowed_hosts"] == ("localhost:1",)
+    backlog.store.close()
+
+
+async def test_a_plan_is_queued_only_as_approved_and_the_next_start_says_so(
+    space, serve, drive, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(space.home))
+    space.write("spec.md", "Parse durations.\n")
+    space.commit_all()
+    api = serve([say('{"goals": [{"text": "Parse", "checks": ["false"]}]}')])
+    driver = drive(api)
+    driver.send("/plan spec.md")
+    await driver.see("1. Parse")
+    backlog = Backlog(space.path)
+    assert "Parse durations." in api.requests[0].text and backlog.rows() == []
+    await driver.answer("queue", "1. Parse it\n2. Print")
+    await driver.see("Queued as goals 1 to 2")
+    assert [row.text for row in backlog.rows()] == ["Parse it", "Print"]
+    backlog.pause("2")
+    backlog.store.close()
+    await drive(api).see("1 queued · 1 paused")

@@ -12,9 +12,13 @@ from goaltui.protocol.board import (
     ActOnGoal,
     BoardOpened,
     BoardUpdated,
+    EditGoal,
+    EditorOpened,
     GoalPreviewed,
+    MergeAll,
     QueueGoal,
     ReviewGoal,
+    SaveEdit,
     WatchBoard,
 )
 from goaltui.protocol.remote import SharedCore
@@ -72,7 +76,7 @@ async def test_each_goal_has_one_live_row(open_board, size):
         assert row_of(user, "CSV") == "● 2 Add CSV export Running pytest 2 $0.20 4"
         assert row_of(user, "Tidy").startswith("! 5 Tidy Merge failed")
         await user.type(DOWN, DOWN)
-        await user.see("Paused: blocked", "Which key?", "goaltui/3-use")
+        await user.see("Needs your answer", "Which key?", "goaltui/3-use")
         assert user.selections == ["2", "3"]
         user.emit(
             GoalPreviewed("3", replace(GOAL, status="paused", reason="blocked", detail="Ask me"))
@@ -88,6 +92,13 @@ async def test_each_goal_has_one_live_row(open_board, size):
     [
         (0, "m", [ActOnGoal("1", "merge")]),
         (0, "pracf", []),
+        (0, "M", [MergeAll()]),
+        (0, "sparser" + ENTER + "M", []),
+        (0, "Pn", []),
+        (0, "Py", [ActOnGoal("1", "pull_request")]),
+        (0, "?m", []),
+        (0, "sanswer" + ENTER + "bheron" + ENTER, [ActOnGoal("3", "send_back", "heron")]),
+        (2, "e", [EditGoal("3")]),
         (0, "dn", []),
         (0, "dy", [ActOnGoal("1", "drop")]),
         (
@@ -110,6 +121,54 @@ async def test_a_key_acts_only_where_it_applies(open_board, row, keys, expected)
     async with open_board() as user:
         await user.type(DOWN * row, keys)
         assert user.sent == expected
+
+
+async def test_the_agents_words_are_shown_and_its_question_is_answered_in_place(open_board):
+    asking = replace(ROWS[2], report="I looked around. " * 60 + "Heron or [b]egret[/]?")
+    unproved = replace(ROWS[0], proved=False, report="I fixed it.", pull_request="http://x/pull/8")
+    async with open_board((unproved, asking), (80, 24)) as user:
+        await user.see("Agent: I fixed it.", "http://x/pull/8")
+        assert row_of(user, "parser").startswith("▸ ? 1 Fix the [/x] parser Not proved")
+        await user.type(DOWN, "b")
+        await user.see("[b]egret[/]?", "Your answer to goal 3")
+        await user.type(ESCAPE, ENTER)
+        user.emit(review("3", status="paused", reason="blocked"))
+        await user.see("The agent asks", "[b]egret[/]?")
+
+
+async def test_a_search_narrows_the_board_and_finds_dropped_goals(open_board):
+    async with open_board((*ROWS, replace(ROWS[0], id="7", text="Gone", status="dropped"))) as user:
+        await user.see("1 dropped")
+        assert "Gone" not in user.text
+        await user.type("sDROP")
+        await user.see("Gone", "1 of 7 match")
+        assert "CSV" not in user.text
+        await user.type(ENTER, ESCAPE, "?")
+        await user.see("CSV", "merge one, merge all")
+        assert user.sent == []
+
+
+async def test_no_key_acts_on_another_goal_when_the_reviewed_one_leaves_the_board(open_board):
+    async with open_board((ROWS[0], replace(ROWS[0], id="2"))) as user:
+        await user.type(ENTER)
+        user.emit(review("1"))
+        user.emit(BoardUpdated((replace(ROWS[0], status="dropped"), replace(ROWS[0], id="2"))))
+        await user.type("m")
+        assert user.sent == [ReviewGoal("1")]
+
+
+async def test_a_goal_is_edited_on_the_board(open_board):
+    async with open_board() as user:
+        user.emit(EditorOpened("3", "goal", "Goal:\n- Use it", "Line 1 is wrong."))
+        await user.see("Edit goal 3", "- Use it", "Line 1 is wrong.")
+        await user.type(DOWN, ctrl("e"), " now", ENTER)
+        assert user.sent == [SaveEdit("3", "goal", "Goal:\n- Use it now")]
+
+
+async def test_one_key_accepts_what_is_flagged_in_the_session(open_app):
+    async with open_app() as user:
+        await user.type("\x1bOQ")
+        assert user.sent == [protocol.Submit("/accept")]
 
 
 async def test_refused_text_is_offered_again(open_board):
