@@ -22,7 +22,7 @@ from goaltui.util.secrets import redact
 from goaltui.util.text import clip, printable
 
 BODY_CHARACTERS = 60_000  # GitHub takes 65,536
-_NOT_GITHUB = "none of the git remotes"  # gh's words
+_NOT_GITHUB, _LOG_IN = "none of the git remotes", "gh auth login"  # gh's words
 _OWNER = re.compile(r"[:/]([\w.-]+)/[\w.-]+/?$")
 # Where a space of no width keeps GitHub from acting on a mention, a reference, an image or a tag.
 _ACTIVE = re.compile(r"(?<=[@<])|(?<=!)(?=\[)|(?:(?<=#)|(?<=GH-)|(?<=/issues/))(?=\d)", re.I)
@@ -61,8 +61,9 @@ class Proposal:
             raise UserError("There is no remote to push to. Add one: git remote add origin URL")
         tracked = self._setting(f"branch.{origin}.merge") if upstream in remotes else ""
         self._target = tracked.removeprefix("refs/heads/") or origin
-        owner = _OWNER.search(self._setting(f"remote.{self._remote}.url"))
-        self._fork = owner[1] if owner and len(remotes) > 1 else ""  # gh may pick another remote
+        self._url = self._setting(f"remote.{self._remote}.url")
+        self._owner = owner[1].lower() if (owner := _OWNER.search(self._url)) else ""
+        self._fork = self._owner if len(remotes) > 1 else ""  # gh may pick another remote
 
     def open(self) -> str:
         """Returns the pull request's address or, if gh cannot open one, what to do."""
@@ -129,16 +130,15 @@ class Proposal:
         try:
             found = github.ask(self._top, list[_PullRequest], "pr", "list", *options)
         except UserError as error:
-            if _NOT_GITHUB in str(error):
+            if _NOT_GITHUB in str(error) or (_LOG_IN in str(error) and "github" not in self._url):
                 return None
             raise
-        owner = _OWNER.search(self._setting(f"remote.{self._remote}.url"))
         return [  # another person's fork can have a branch of the same name
             each
             for each in found
             if each.url == self._row.pull_request
-            or not (owner and each.head_repository_owner)
-            or each.head_repository_owner.login.lower() == owner[1].lower()
+            or not (self._owner and each.head_repository_owner)
+            or each.head_repository_owner.login.lower() == self._owner
         ]
 
     def _push(self, parent: str) -> str:

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.backlog.user import User, obedient
-from tests.support.github import SITE, GitHub
+from tests.support.github import HOST, SITE, GitHub
 from tests.support.strict_api import say
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("gh"), reason="needs gh")]
@@ -16,7 +16,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("gh"), reaso
 def hub(user):
     space = user.space
     space.git("clone", "-q", "--bare", ".", "../origin.git")
-    space.git("remote", "add", "origin", str(space.root / "origin.git"))
+    space.git("remote", "add", "origin", f"git@{HOST}:shop/till.git")
+    # In place of ssh, this runs git's other half on the bare clone.
+    space.env["GIT_SSH_COMMAND"] = f"sh -c 'exec ${{2%% *}} \"$0\"' '{space.root}/origin.git'"
+    space.env["GIT_SSH_VARIANT"] = "simple"
     server = GitHub()
     space.env |= server.environment
     yield server
@@ -75,7 +78,8 @@ def test_pull_requests_are_stacked_updated_and_never_forced_over_others(user, hu
     assert user.queue("pr", "1").code == 2 and remote(user, "branch") == "* main"
     hub.is_down = False
 
-    assert user.queue("pr", "--all").stdout == f"{SITE}/pull/1\n{SITE}/pull/2\n"
+    opened = user.queue("pr", "--all")
+    assert opened.stdout == f"{SITE}/pull/1\n{SITE}/pull/2\n", opened.stderr
     (first, second), (a, b) = hub.pulls, (goal["branch"] for goal in user.goals())
     assert [(p["baseRefName"], p["headRefName"]) for p in hub.pulls] == [("main", a), (a, b)]
     assert first["body"].startswith(f"Closes {SITE}/issues/7\n\n> Done")
@@ -104,14 +108,14 @@ def test_a_pull_request_publishes_only_the_goal_and_needs_no_gh(user, hub):
     user.add("touch a")
     user.run()
     assert "Push your branch first" in user.queue("pr", "1").stderr
-    space.git("push", "-q", "origin", "main")
+    space.git("push", "-q", "../origin.git", "main")
     space.write(".git/hooks/pre-push", "#!/bin/sh\necho Not on Fridays; exit 1\n")
     (hook := space.path / ".git/hooks/pre-push").chmod(0o755)
     assert "Not on Fridays" in user.queue("pr", "1").stderr
     assert remote(user, "branch") == "* main" and not hub.pulls
     hook.unlink()
     (space.root / "bin").mkdir()
-    for program in filter(shutil.which, ("git", "bash", "bwrap")):
+    for program in filter(shutil.which, ("git", "sh", "bash", "bwrap")):
         (space.root / "bin" / program).symlink_to(shutil.which(program))
     space.env["PATH"] = str(space.root / "bin")
     said = user.queue("pr", "1").stdout

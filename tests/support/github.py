@@ -39,7 +39,6 @@ class GitHub:
         threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
         self.environment = {
             "GH_HOST": HOST,
-            "GH_REPO": f"{HOST}/shop/till",
             "GH_TOKEN": "made-up",
             "GH_NO_UPDATE_NOTIFIER": "1",
             "HTTP_PROXY": f"http://127.0.0.1:{self.server.server_port}",
