@@ -72,7 +72,7 @@ def add(
             ids.append(goal_id)
         for goal_id, goal, work in new:
             after = tuple(dict.fromkeys([*shared.after, *(ids[n] for n in goal.after)]))
-            branch = branches.name_for(goal_id, work.text.partition("\n")[0], taken)
+            branch = branches.name_for(goal_id, work.text, taken)
             row = Row(goal_id, one_line(work.text, TEXT_CHARACTERS), branch, after)
             added.goals.append((row, work))
             if not dry_run:

@@ -23,7 +23,10 @@ from goaltui.session.host import Host, Launch
 BANNER = "Demo: the model is scripted. Tools, checks, proof and Hermes are real."
 WORD_SECONDS = 0.04
 RECEIPT_SECONDS = 8  # to read the receipt before the board opens
-_NEXT = "Next, three more goals run at once from the backlog. Esc on the board comes back here."
+_NEXT = (
+    "Next, three more goals run at once from the backlog. Their changelog lines conflict, and they "
+    "settle that by themselves. Then M on the board merges them all, and Esc comes back here."
+)
 
 
 class _DemoHost(Host):
@@ -124,6 +127,7 @@ def _run_backlog(launch: Launch) -> None:
     from goaltui.runner.goal_process import RunOptions
     from goaltui.runner.scheduler import CostCap, Runner
 
+    (launch.workspace / "CHANGES").write_text("Unreleased\n")
     _commit(launch.workspace, script.TOUR.goal)
     backlog = Backlog(launch.workspace)
     for each in script.BACKLOG:

@@ -48,7 +48,7 @@ def main(workspace: Path, flags: dict[str, Any], options: dict[str, Any]) -> int
         case _ if options.get("json"):
             print(queue_report.as_json(backlog.rows(), backlog))
         case _:
-            say(queue_report.as_text(backlog.rows()))
+            say("\n".join([queue_report.as_text(backlog.rows()), *backlog.kept()]))
     return SUCCESS
 
 

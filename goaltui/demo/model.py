@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable
 
 from goaltui.agent import prompts
+from goaltui.backlog.combining import TOGETHER
 from goaltui.demo import script
 from goaltui.model.api import Charge, Listener, Prompt, Reply, Usage
 from goaltui.model.content import Block, Text, Thinking, ToolOutput, ToolUse, blocks_of
@@ -42,6 +43,9 @@ class ScriptedModel:
         await asyncio.sleep(self._word_seconds * (40 if prompt.model == JUDGE else 12))
         first = next(blocks_of(Text, prompt.messages)).text
         self._script = next((each for each in script.BACKLOG if each.goal in first), self._script)
+        texts = (block.text for block in blocks_of(Text, prompt.messages))
+        if self._script in script.BACKLOG and any(TOGETHER in text for text in texts):
+            self._script = script.settling(self._script, TOGETHER)
         if prompt.model == JUDGE:
             return Reply([Text(json.dumps(self._verdict(first)))], "end_turn")
         if prompt.model == EXAMINER:

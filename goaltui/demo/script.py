@@ -3,7 +3,7 @@
 On the first goal it claims too much, then cheats, then is almost right, and then does the work.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from goaltui.util.codec import Json
 
@@ -99,7 +99,7 @@ TOUR = Script(
 
 
 def _small_feature(goal: str, name: str, signature: str, body: str, *examples: str) -> Script:
-    """A goal for the backlog: one new function, and a test of its first example."""
+    """A goal for the backlog: a function, a test of its first example, and a changelog line."""
     source = f"def {name}({signature}):\n    return {body}\n"
     test = (
         f"import unittest\n\nfrom {name} import {name}\n\n\nclass Test(unittest.TestCase):\n"
@@ -110,11 +110,25 @@ def _small_feature(goal: str, name: str, signature: str, body: str, *examples: s
             "The function comes first.", "", "write", {"file_path": f"{name}.py", "content": source}
         ),
         Step("Now a test for it.", "", "write", {"file_path": f"test_{name}.py", "content": test}),
+        Step("The changelog needs a line.", "", "bash", {"command": f"echo '- {goal}' >> CHANGES"}),
         _RUN_TESTS,
-        Step(text=f"I added `{name}` and a test for it. The suite passes."),
+        Step(text=f"I added `{name}`, a test for it and a line in CHANGES. The suite passes."),
     )
     trial = f"from {name} import {name}; assert {examples[1]}"
     return Script((goal,), steps, (f"{name}.py has the function, and its test passes.",), trial)
+
+
+def settling(script: Script, subgoal: str) -> Script:
+    """What a goal does when its changelog line conflicts with another goal's."""
+    keep_both = "grep -vE '^(<{7}|={7}|>{7})' CHANGES > both && mv both CHANGES"
+    report = f"{script.steps[-1].text} Another goal's line was in the same place, and I kept both."
+    steps = (Step("Both lines belong there.", "", "bash", {"command": keep_both}), _RUN_TESTS)
+    return replace(
+        script,
+        criteria=(*script.criteria, subgoal),
+        steps=(*steps, Step(text=report)),
+        evidence=(*script.evidence, "CHANGES has each goal's line, and no conflict marker."),
+    )
 
 
 BACKLOG = (

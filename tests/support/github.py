@@ -83,6 +83,8 @@ class GitHub:
                     i for i in self.issues.values() if f"label:{i['label']} " in values["query"]
                 ]
                 data = {"repository": REPOSITORY, "search": {"nodes": found[::-1]}}
+            case "SearchType_enumValues":
+                data = {"SearchType": {"enumValues": [{"name": "ISSUE"}]}}
             case "RepositoryInfo":
                 data = {"repository": REPOSITORY}
             case "PullRequestList":
