@@ -8,6 +8,7 @@ from typing import Any
 
 from goaltui import config, limits
 from goaltui.backlog import branches
+from goaltui.backlog.github import without_quoted_issue
 from goaltui.backlog.markdown import ListedGoal
 from goaltui.backlog.project import Project
 from goaltui.backlog.rows import Row, Work, storable
@@ -73,7 +74,9 @@ def add(
         for goal_id, goal, work in new:
             after = tuple(dict.fromkeys([*shared.after, *(ids[n] for n in goal.after)]))
             branch = branches.name_for(goal_id, work.text, taken)
-            row = Row(goal_id, one_line(work.text, TEXT_CHARACTERS), branch, after)
+            row = Row(
+                goal_id, one_line(without_quoted_issue(work.text), TEXT_CHARACTERS), branch, after
+            )
             added.goals.append((row, work))
             if not dry_run:
                 store.insert(row, work)

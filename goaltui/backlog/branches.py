@@ -17,7 +17,12 @@ def existing(git: Git) -> set[str]:
 
 def name_for(goal_id: str, text: str, taken: Collection[str]) -> str:
     """Returns a name such as goaltui/3-fix-the-importer that is not among `taken`."""
-    plain = unicodedata.normalize("NFKD", text[:200].partition("\n")[0]).encode("ascii", "ignore").decode().lower()
+    plain = (
+        unicodedata.normalize("NFKD", text[:200].partition("\n")[0])
+        .encode("ascii", "ignore")
+        .decode()
+        .lower()
+    )
     words = "-".join([goal_id, *re.findall("[a-z0-9]+", plain)])
     if len(words) > SLUG_CHARACTERS:
         words = words[: SLUG_CHARACTERS + 1].rpartition("-")[0]

@@ -68,6 +68,11 @@ class Issue(msgspec.Struct):
         return ListedGoal(text.strip(), issue=self.url)
 
 
+def without_quoted_issue(text: str) -> str:
+    """Returns a goal's text as it may be published: for a goal made from an issue, the title."""
+    return text.partition("\n")[0] if _CAUTION in text else text
+
+
 def read_issues(folder: Path, references: Sequence[str], label: str | None) -> list[Issue]:
     """Returns the issues that are named by number or address, and the open ones with the label."""
     issues = []

@@ -6,6 +6,7 @@ This is the only code that pushes. It asks all that can be refused before it doe
 import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from textwrap import indent
 
@@ -165,6 +166,7 @@ class Proposal:
     def _body(self) -> str:
         goal, report = self._backlog.goal(self._id), printable(self._row.report).strip()
         summary = indent(_ACTIVE.sub("\u200b", report), "> ", lambda _: True)
+        goal = goal and replace(goal, text=github.without_quoted_issue(goal.text))
         receipt = cards.as_markdown(cards.card_for(GoalAchieved(goal))) if goal else ""
         closes = f"Closes {self._work.issue}" if self._work.issue else ""
         return redact(clip("\n\n".join(filter(None, (closes, summary, receipt))), BODY_CHARACTERS))

@@ -80,6 +80,7 @@ def _set_up(folder: Path, word_seconds: float) -> Launch:
         "model": AGENT,
         "judge_model": JUDGE,
         "examiner_model": EXAMINER,
+        "prices": {name: {"input": 0, "output": 0} for name in (AGENT, JUDGE, EXAMINER)},
         "permissions": "sandbox" if abilities(workspace).confines else "full",
     }
     model = ScriptedModel(word_seconds)

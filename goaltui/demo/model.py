@@ -41,11 +41,11 @@ class ScriptedModel:
 
     async def complete(self, prompt: Prompt, listener: Listener) -> Reply:
         await asyncio.sleep(self._word_seconds * (40 if prompt.model == JUDGE else 12))
-        first = next(blocks_of(Text, prompt.messages)).text
-        self._script = next((each for each in script.BACKLOG if each.goal in first), self._script)
-        texts = (block.text for block in blocks_of(Text, prompt.messages))
-        if self._script in script.BACKLOG and any(TOGETHER in text for text in texts):
-            self._script = script.settling(self._script, TOGETHER)
+        texts = [block.text for block in blocks_of(Text, prompt.messages)]
+        first, said = texts[0], "".join(texts)
+        if named := [each for each in script.BACKLOG if each.goal in said]:
+            queued = min(named, key=lambda each: said.index(each.goal))  # CHANGES names the others
+            self._script = script.settling(queued, TOGETHER) if TOGETHER in said else queued
         if prompt.model == JUDGE:
             return Reply([Text(json.dumps(self._verdict(first)))], "end_turn")
         if prompt.model == EXAMINER:
@@ -71,6 +71,7 @@ class ScriptedModel:
         said = [block.text for block in blocks_of(Text, latest)]
         goal_talk = [t for t in said if t == prompts.GOAL_PAUSED or "\nGoal:\n" in t]
         on_goal = f"Goal:\n{self._script.goal}\n" in goal_talk[-1] if goal_talk else not said
+        on_goal |= self._script is not script.TOUR  # the queue sends messages of its own
         results = [b for b in blocks_of(ToolOutput, latest) if b.tool_use_id == self._last_call]
         if (
             prompts.SUMMARY_REQUEST in said

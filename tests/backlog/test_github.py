@@ -84,6 +84,7 @@ def test_pull_requests_are_stacked_updated_and_never_forced_over_others(user, hu
     assert [(p["baseRefName"], p["headRefName"]) for p in hub.pulls] == [("main", a), (a, b)]
     assert first["body"].startswith(f"Closes {SITE}/issues/7\n\n> Done")
     assert "test -e a" in first["body"] and "Closes" not in second["body"]
+    assert "Someone else" not in first["body"]
     assert not any(active in second["body"] for active in ("@all", "#3", "<img"))
     assert remote(user, "rev-parse", f"{b}~1", f"{b}~2") == remote(user, "rev-parse", a, "main")
     assert user.goals()[1]["pull_request"] == second["url"] in user.queue().stdout

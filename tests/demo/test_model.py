@@ -10,6 +10,8 @@ from goaltui.cli import demo as tour
 from goaltui.demo import script
 from goaltui.protocol import Interrupt, Pause, Resume, StartGoal
 from tests.support.driver import Driver
+from tests.support.harness import Screen
+from tests.support.strict_api import say
 
 
 @pytest.fixture
@@ -37,3 +39,15 @@ async def test_pauses_interrupts_and_messages_do_not_derail_it(demo):
 async def test_another_goal_is_never_achieved(demo):
     await demo.ending(Interrupt())
     assert await demo.ending("/goal clear", "/goal Write a compiler") == "blocked"
+
+
+@pytest.mark.slow
+def test_the_backlog_settles_its_conflict_and_lands_with_one_key(space, serve):
+    screen = Screen(space, serve([say("The demo calls no server.")]).url, "demo")
+    screen.see("3 achieved", seconds=240)
+    screen.press("M")
+    screen.see("Merged 3 goals", seconds=60)
+    screen.press("Escape")
+    screen.see("Goal achieved", footer=True)
+    screen.send("!sort CHANGES | cut -c1-6 | paste -s -d,")
+    screen.see("- Roun,- Show,- Take,Unrele")

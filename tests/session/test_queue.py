@@ -47,7 +47,7 @@ async def act(driver, command):
 
 
 async def test_a_pasted_list_is_run_reviewed_merged_and_dropped(space, driver):
-    goals = "- Run «echo a > shared.txt»\n- Run «echo b > shared.txt»"
+    goals = "- Run «echo a > shared.txt»\n- Run «echo b > other.txt»"
     driver.send("/check test -s shared.txt", f"/queue {goals}")
     await driver.see("Queued as goals 1 to 2")
     await states_become(driver, "achieved", "achieved")
@@ -59,8 +59,10 @@ async def test_a_pasted_list_is_run_reviewed_merged_and_dropped(space, driver):
     assert (preview.goal_id, preview.goal.status) == ("2", "achieved")
 
     assert (await act(driver, ActOnGoal("1", "merge"))).ok
+    space.write("other.txt", "mine\n")
+    space.commit_all()
     conflict = await act(driver, ActOnGoal("2", "merge"))
-    assert not conflict.ok and "shared.txt" in conflict.text
+    assert not conflict.ok and "other.txt" in conflict.text
     assert space.read("shared.txt") == "a\n"
     assert "git branch" in (await act(driver, ActOnGoal("2", "drop"))).text
     await states_become(driver, "merged", "dropped")
@@ -92,6 +94,7 @@ async def test_a_queued_goal_gets_the_sessions_budget_and_hosts(space, driver):
     backlog.store.close()
 
 
+@pytest.mark.slow
 async def test_only_the_new_goal_starts_and_a_skill_is_expanded(space, driver):
     backlog = Backlog(space.path)
     backlog.add("For another evening")
@@ -109,6 +112,7 @@ async def test_only_the_new_goal_starts_and_a_skill_is_expanded(space, driver):
     assert space.git("log", "-1", "--format=%s") == "Add a"
 
 
+@pytest.mark.slow
 async def test_an_edit_and_an_allowed_host_reach_a_paused_goal(space, driver):
     driver.send("/queue It is STUCK")
     await states_become(driver, "paused")
