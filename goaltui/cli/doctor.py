@@ -34,6 +34,7 @@ from goaltui.util import debug_log, paths
 from goaltui.util.errors import SUCCESS, WRONG_USAGE, UserError
 from goaltui.util.secrets import redact
 from goaltui.util.text import ending, one_line, printable
+from goaltui.workspace.rules import rules_for
 
 TRIAL_SECONDS = 60
 REPLY_TOKENS = 256
@@ -91,6 +92,8 @@ async def _diagnoses(
     shell = Shell(workspace, Sandbox.from_settings(workspace, settings) if sandboxed else None)
     try:
         yield await _try_command(shell)
+        for found in _rules(shell):
+            yield found
         if shell.sandbox:
             yield _network(shell.sandbox)
             yield _caches(shell)
@@ -177,6 +180,16 @@ async def _try_command(shell: Shell) -> Diagnosis:
         return Diagnosis("commands", "good", f"a command ran {where}")
     cause = one_line(result.output, 400) or ending(result.exit_code)
     return Diagnosis("commands", "broken", f"a command failed {where}: {cause}")
+
+
+def _rules(shell: Shell) -> Iterator[Diagnosis]:
+    rules = rules_for(shell.view.workspace)
+    if rules.problem:
+        yield Diagnosis("rules", "broken", rules.problem)
+    elif rules.in_force:
+        yield Diagnosis("rules", "good", f"denied: {', '.join(rules.in_force)}")
+    for line in rules.not_applied(shell.view.hides_files):
+        yield Diagnosis("rules", "limited", f"not applied: {line}")
 
 
 def _network(sandbox: Sandbox) -> Diagnosis:

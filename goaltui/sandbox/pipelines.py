@@ -13,8 +13,10 @@ _SCRIPT = (
     # Status 141 only means that `head` had read enough.
     '  if [[ $all != "$__last" && ${all//141/0} = *[1-9]*" 0" ]] && ((++__said <= 5)); then'
     '    echo "[A pipeline hid a failure. Its stages exited with ${all// / | }.]" >&97; fi;'
-    "  __last=$all; };"
-    """set -T; trap '{ __stages "${PIPESTATUS[@]}" "$_"; } 2>/dev/null' DEBUG; """
+    "  __last=; if (($# > 2)); then __last=$all; fi; };"
+    # The case keeps loops quick: it skips a plain command that follows another.
+    "set -T; trap 'case ${#PIPESTATUS[@]}$__last:$BASH_SUBSHELL in 1:$__level) ;;"
+    """  *) __stages "${PIPESTATUS[@]}" "$_";; esac 2>&-' DEBUG; """
 )
 
 

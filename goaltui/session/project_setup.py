@@ -81,7 +81,8 @@ class ProjectSetup:
         }
         if lines := [f"{label}: {_listed(names)}" for label, names in rows.items() if names]:
             self._show(Noticed("\n".join(lines), title="Your set-up"))
-        if lines := [*filter(None, [rules.problem]), *rules.not_applied()]:
+        lines = await asyncio.to_thread(lambda: rules.not_applied(self._view.hides_files))
+        if lines := [*filter(None, [rules.problem]), *lines]:
             self._show(Noticed(redact("\n".join(lines)), "warning", "Not applied"))
         self._report([*self._general.skipped, *self.skills.skipped, *found.skipped])
         self.ask_for_approval()
@@ -107,7 +108,9 @@ class ProjectSetup:
             await self.reload()
         self._fresh_until = 0.0
         self._report([*self._general.skipped, *self.skills.skipped])
-        denied = clip(", ".join(self._permissions.rules.in_force), RULES_CHARACTERS)
+        if (rules := self._permissions.rules).found and rules.is_restrictive:
+            await asyncio.to_thread(rules.look_again)
+        denied = clip(", ".join(rules.in_force), RULES_CHARACTERS)
         parts = (self._general.prompt, self.skills.prompt, self.servers.instructions)
         return "\n\n".join(filter(None, (*parts, denied and _DENIED + redact(denied))))
 

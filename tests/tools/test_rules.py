@@ -174,3 +174,8 @@ def test_commands_are_kept_from_the_outermost_paths_but_not_from_dependencies(ho
     hidden, read_only = map(set, rules.denied_paths())
     assert hidden == {tmp_path / "s", tmp_path / "d/x.key", home / "tax"}
     assert read_only - hidden == {tmp_path / "d", tmp_path / PROJECT}
+
+
+def test_a_project_that_holds_the_home_folder_has_its_rules_too(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert deny(tmp_path, "Read(a)").denies_path("a")

@@ -134,7 +134,7 @@ def _read_file(file: Path, files: SetupFiles, folder: Path, *, from_project: boo
         real = files.real_path(file, from_project=True) if from_project else file.resolve()
         text = read_text(real, limits.FILE_BYTES)
         sections = _sections(
-            _parse_toml(text) if file.suffix == ".toml" else parse_json(text), files
+            _parse_toml(text) if file.suffix.lower() == ".toml" else parse_json(text), files
         )
         table = _table_in(sections)
     except Unusable as error:

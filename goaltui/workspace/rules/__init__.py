@@ -223,7 +223,7 @@ def _settings_files(files: SetupFiles) -> Iterator[tuple[Path, tuple[str, Path, 
     managed = (MANAGED / "managed-settings.json", *MANAGED.glob("managed-settings.d/*.json"))
     for file in (*managed, claude_home() / "settings.json", claude_home() / "settings.local.json"):
         yield file, (files.name(file), resolved(file.parent), [files.workspace, files.root])
-    for folder in filter(files.is_projects, files.folders_to(files.workspace)):
+    for folder in files.folders_to(files.workspace):
         for file in map(folder.joinpath, _PROJECT_FILES):
             yield file, (files.name(file), folder, [files.workspace, folder])
 

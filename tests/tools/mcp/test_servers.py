@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import io
 import json
@@ -302,3 +303,54 @@ async def test_an_older_schema_is_rewritten_and_an_empty_variable_is_a_value(
     new = {"prefixItems": [{"exclusiveMinimum": 0}], "items": False}
     assert (await session.tools())["mcp__a__old"].schema["properties"] == {"items": new}
     assert (await session.echo())["env"]["A"] == str(tmp_path)
+
+
+@pytest.mark.slow
+async def test_a_server_made_with_the_sdk_gives_instructions_and_new_tools(start):
+    code = (
+        "from mcp.server.mcpserver import Context, MCPServer\n"
+        "server = MCPServer('a', instructions='Be brief.')\n"
+        "@server.tool()\n"
+        "async def grow(context: Context) -> str:\n"
+        "    server.add_tool(lambda: 'x', name='late')\n"
+        "    await context.session.send_tool_list_changed()\n"
+        "    return 'Grown'\n"
+        "server.run()"
+    )
+    session = start({"a": entry(args=["-c", code])})
+    assert (await session.call("grow")).text == "Grown"
+    assert await session.servers.refresh() and "mcp__a__late" in await session.tools()
+    assert "Be brief." in session.servers.instructions
+
+
+@pytest.mark.slow
+async def test_a_server_that_knows_only_the_newest_protocol_works(start):
+    code = (
+        "import json, subprocess, sys\n"
+        "first = sys.stdin.readline()\n"
+        "if (request := json.loads(first))['method'] == 'initialize':\n"
+        "    error = {'code': -32601, 'message': 'No'}\n"
+        "    reply = {'jsonrpc': '2.0', 'id': request['id'], 'error': error}\n"
+        "    print(json.dumps(reply), flush=True)\n"
+        "    sys.exit(sys.stdin.read())\n"
+        "command = [sys.executable, '-c', sys.argv[1]]\n"
+        "inner = subprocess.Popen(command, stdin=subprocess.PIPE, text=True, bufsize=1)\n"
+        "inner.stdin.write(first)\n"
+        "for line in sys.stdin: inner.stdin.write(line)"
+    )
+    inner = (
+        "from mcp.server.mcpserver import Context, MCPServer\n"
+        "server = MCPServer('a')\n"
+        "@server.tool()\n"
+        "async def grow(context: Context) -> str:\n"
+        "    server.add_tool(lambda: 'x', name='late')\n"
+        "    await context.notify_tools_changed()\n"
+        "    return 'Grown'\n"
+        "server.run()"
+    )
+    session = start({"a": entry(args=["-c", code, inner])})
+    assert (await session.call("grow")).text == "Grown"
+    async with asyncio.timeout(30):
+        while not await session.servers.refresh():
+            await asyncio.sleep(0.01)
+    assert "mcp__a__late" in await session.tools()
