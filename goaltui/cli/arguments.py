@@ -8,6 +8,8 @@ from goaltui.cli.queue_arguments import describe_attach, describe_queue
 
 # Flags that set the setting of the same name: its placeholder (None for a switch) and its help.
 SETTING_FLAGS = {
+    "agent": ("NAME", "builtin, claude, codex, opencode, gemini, or an ACP agent's command"),
+    "judge_agent": ("NAME", "another agent for the judge and the examiner"),
     "model": ("NAME", "the agent's model"),
     "judge_model": ("NAME", "the judge's model"),
     "examiner_model": ("NAME", "the examiner's model (default: the agent's), or none"),

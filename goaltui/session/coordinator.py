@@ -94,10 +94,11 @@ class Coordinator:
         if self._has_announced and session.unfinished_goal:  # not if it was only opened
             session.hermes.record(Fact.EXITED, session.unfinished_goal)
         await session.background.close(CLOSING_SECONDS)
+        await session.roles.stop()
         await asyncio.gather(
             session.shell.close(),
             session.hermes.close(),
-            session.model.close(),
+            *([session.model.close()] if session.model else []),
             session.project.close(),
         )
         session.publish_status()

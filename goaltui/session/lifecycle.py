@@ -1,26 +1,30 @@
 """Opens a session, feeds it the user's commands in order, and closes it."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from goaltui import config, protocol
-from goaltui.config import PermissionMode
+from goaltui.agent import choice
+from goaltui.config import BUILTIN, PermissionMode
 from goaltui.goal import events
+from goaltui.hermes.folder import Blocked, Folder
 from goaltui.model.api import Model
-from goaltui.model.lazy import LazyModel
 from goaltui.protocol import Command, Emit, InputReturned, Noticed
 from goaltui.sandbox.choice import WAYS_ON, permission_mode
-from goaltui.session.commands import budget, criteria, queue
+from goaltui.session.commands import agents, budget, criteria, queue
 from goaltui.session.commands.router import Router
 from goaltui.session.coordinator import Coordinator
 from goaltui.session.failures import explain
 from goaltui.session.launch import Launch
+from goaltui.session.roles import with_stored_agents
 from goaltui.session.session import Session, Switch
 from goaltui.session.state import SessionState
 from goaltui.util import debug_log, secrets
 from goaltui.util.errors import UserError
 
+CLOSE_CHECK_SECONDS = 0.1
 _CANNOT_ASK = (
     "A goal that runs unattended cannot ask for permission, so it needs the sandbox, "
     "or --permissions full to run every command with no sandbox."
@@ -31,11 +35,12 @@ async def run_session(
     launch: Launch, state: SessionState, commands: asyncio.Queue[Command], emit: Emit
 ) -> Launch | None:
     """Returns the session to open next, if the user asked for one."""
+    launch = with_stored_agents(launch, state)
     session = await _open(launch, state, emit)
     coordinator = Coordinator(session)
     workers = asyncio.create_task(coordinator.run())
     reader = asyncio.create_task(_read_commands(session, launch, commands))
-    greeting = asyncio.create_task(_greet(session, emit))
+    greeting = asyncio.create_task(_greet(session, commands, emit))
     try:
         await asyncio.wait([workers, reader], return_when=asyncio.FIRST_COMPLETED)
         if workers.done():
@@ -66,26 +71,27 @@ async def _open(launch: Launch, state: SessionState, emit: Emit) -> Session:
         if no_sandbox:
             emit(Noticed(f"{no_sandbox} Each command will ask first.", "warning", "No sandbox"))
     secrets.remember_env_files(launch.project or launch.workspace)
+    await choice.load(*launch.settings.agents)
     return Session(launch, state, model, mode, emit)
 
 
-def make_model(launch: Launch) -> Model:
+def make_model(launch: Launch) -> Model | None:
     if launch.model:
         return launch.model()
-    settings = launch.settings
-    return LazyModel(settings.base_url, settings.stream_idle_timeout, settings.context_window)
+    return choice.model_for(launch.settings, *launch.settings.agents)
 
 
-async def require_unattended(launch: Launch, model: Model) -> PermissionMode:
+async def require_unattended(launch: Launch, model: Model | None) -> PermissionMode:
     """Returns the permission mode. Raises UserError if a goal cannot run with nobody there."""
     choosing = asyncio.to_thread(permission_mode, launch.workspace, launch.settings)
-    problem, (mode, no_sandbox) = await asyncio.gather(model.problem(), choosing)
+    checking = choice.problem(launch.project or launch.workspace, model, *launch.settings.agents)
+    problem, (mode, no_sandbox) = await asyncio.gather(checking, choosing)
     if problem or mode == "ask":
         raise UserError(problem or (f"{no_sandbox} {WAYS_ON}" if no_sandbox else _CANNOT_ASK))
     return mode
 
 
-async def _greet(session: Session, emit: Emit) -> None:
+async def _greet(session: Session, commands: asyncio.Queue[Command], emit: Emit) -> None:
     """Shows the start-up notices, which are not stored in the journal."""
     if not session.questions.attended:
         return
@@ -95,11 +101,40 @@ async def _greet(session: Session, emit: Emit) -> None:
             emit(Noticed(text, title="Unfinished work in .pantheon/"))
     if waiting := await asyncio.to_thread(queue.waiting_notice, session):
         emit(waiting)
-    if problem := await session.model.problem():
-        emit(Noticed(problem, "warning", "Not set up yet"))
-    elif session.state.message_count:  # the footer shows how full the window is
-        session.context_window = await session.model.window(session.settings.model)
+    model, in_use = session.model, session.settings.agents
+    problem = await choice.problem(session.project_folder, model, *in_use)
+    if problem and in_use == (BUILTIN, BUILTIN):
+        if name := await agents.offer(session, problem, emit):
+            commands.put_nowait(protocol.Submit(f"/agent {name}"))
+        return
+    try:
+        if problem:
+            raise UserError(problem)
+        await session.roles.start()
+    except UserError as error:
+        emit(Noticed(explain(error), "warning", "Not set up yet"))
+        return
+    if model and not session.roles.other and session.state.message_count:
+        session.context_window = await model.window(session.settings.model)  # for the footer
         session.status_changed()
+
+
+async def _start_agents(session: Session, commands: asyncio.Queue[Command]) -> None:
+    """Raises UserError if one cannot start. The commands wait, but a `Close` ends the wait."""
+    with suppress(Blocked):  # the sandbox can guard it only once it exists
+        Folder(session.workspace).create()
+    starting, held = asyncio.create_task(session.roles.start()), []
+    try:
+        while not (starting.done() or protocol.Close() in held):
+            await asyncio.wait([starting], timeout=CLOSE_CHECK_SECONDS)
+            held += [commands.get_nowait() for _ in range(commands.qsize())]
+        if starting.done():
+            starting.result()
+    finally:
+        starting.cancel()
+        for command in held:
+            commands.put_nowait(command)
+        await asyncio.wait([starting])
 
 
 async def _read_commands(
@@ -107,6 +142,8 @@ async def _read_commands(
 ) -> Launch | None:
     router = Router(session)
     await session.project.open()
+    if launch.unattended and set(session.settings.agents) != {BUILTIN}:
+        await _start_agents(session, commands)
     _apply_launch(session, launch)
     while not isinstance(command := await commands.get(), protocol.Close):
         pending = router.split_paste(command)
@@ -149,13 +186,13 @@ def _apply_launch(session: Session, launch: Launch) -> None:
 
 async def _next_launch(launch: Launch, session: Session, switch: Switch) -> Launch:
     """Does whatever can fail while the present session is still open."""
-    settings = config.load(launch.flags) if switch.reload else session.settings
+    settings = config.load({**launch.flags, **switch.flags}) if switch.reload else session.settings
     reopen = None if switch.reload else switch.journal
     state = await asyncio.to_thread(SessionState.reopen, reopen) if reopen else None
     flags = {k: v for k, v in launch.flags.items() if k not in session.state.models}
     return replace(
         launch,
-        flags=flags,
+        flags=flags | dict(switch.flags),
         settings=settings,
         state=state,
         subgoals=(),

@@ -5,15 +5,14 @@ Commands and jobs are handed this object. Every change to the goal goes through 
 
 import asyncio
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from goaltui import protocol
 from goaltui.agent import prompts
 from goaltui.agent.api import Agent
-from goaltui.agent.builtin.agent import BuiltinAgent, BuiltinAnswerer
 from goaltui.config import PermissionMode
 from goaltui.goal import events, machine
 from goaltui.goal.state import Goal, PauseReason, Spend
@@ -29,12 +28,12 @@ from goaltui.session.background import BackgroundTasks
 from goaltui.session.clock import GoalClock
 from goaltui.session.file_history import FileHistory
 from goaltui.session.hermes_service import HermesService
-from goaltui.session.history import SessionHistory
 from goaltui.session.launch import Launch
 from goaltui.session.notify import notification, notify
 from goaltui.session.progress import ProgressMemory
 from goaltui.session.project_setup import ProjectSetup
 from goaltui.session.questions import Questions
+from goaltui.session.roles import Roles
 from goaltui.session.spending import Spending
 from goaltui.session.state import SessionState
 from goaltui.session.undo import UndoHistory
@@ -57,11 +56,17 @@ class Switch:
 
     journal: Path | None
     reload: bool = False
+    flags: Mapping[str, Any] = field(default_factory=dict)  # to add to those of the launch
 
 
 class Session:
     def __init__(
-        self, launch: Launch, state: SessionState, model: Model, mode: PermissionMode, screen: Emit
+        self,
+        launch: Launch,
+        state: SessionState,
+        model: Model | None,
+        mode: PermissionMode,
+        screen: Emit,
     ) -> None:
         workspace = launch.workspace
         settings = replace(launch.settings, **state.chosen_models(launch.flags))
@@ -70,7 +75,7 @@ class Session:
         self.settings = settings
         self.flags = launch.flags
         self.state = state
-        self.model = model
+        self.model = model  # None if no role is the built-in agent's
         self.machine_state = machine.MachineState(state.goal)
         self.on_effect: Callable[[events.Effect], None] = lambda _: None  # the coordinator sets it
         self.spending = Spending(self, launch.over_budget)
@@ -103,12 +108,11 @@ class Session:
         )
 
         self.tools = ToolRegistry(())  # the agent's; the coordinator adds them
-        self.agent: Worker[Agent] = Worker(
-            BuiltinAgent(model, workspace, self.tools, SessionHistory(self))
-        )
+        self.roles = Roles(self, model)
+        self.agent: Worker[Agent] = Worker(self.roles.agent)
         confined = Permissions(workspace, "sandbox", view=self.shell.view)
         self.judge_tools = reading_tools(workspace, confined)
-        self.judge = JudgeWorker(BuiltinAnswerer(model))
+        self.judge = JudgeWorker(self.roles.judge)
 
         self._screen = screen
         self._folder_id = _inode(workspace)
@@ -167,6 +171,8 @@ class Session:
         self.stop_background_commands()
 
     def stop_background_commands(self) -> None:
+        if self.roles.other and not (self.job and self.job.kind in ("work", "chat")):
+            self.background.start_quietly(self.roles.stop())  # a turn that is stopped ends it
         if self.shell.running_jobs():
             self.note(prompts.JOBS_STOPPED)
             self.background.start_quietly(self.shell.stop_jobs())
@@ -269,7 +275,7 @@ class Session:
             context_used=self.state.tokens,
             context_window=self.context_window,
             queued=self.state.queued_messages,
-            model=self.settings.model,
+            model=self.roles.model_name,
             permissions="full" if self.permissions.allow_everything else self.permissions.mode,
             resumable=self.state.on_disk,
         )

@@ -41,7 +41,8 @@ class Spending:
 
     async def keep_cache_warm(self) -> None:
         """Runs while there is work, so that a slow check or a wait does not lose the cache."""
-        await self._session.model.keep_cache_warm(self.charge, lambda: not self._refusal())
+        if model := self._session.model:
+            await model.keep_cache_warm(self.charge, lambda: not self._refusal())
 
     def _refusal(self) -> str | None:
         session, goal = self._session, self._session.unfinished_goal

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,8 @@ class Conversation:
         """Starts the agent, with the earlier session if it can restore that one."""
         try:
             grant = await asyncio.to_thread(self.profile.grant, self._purpose)
+            if self._purpose in ("examine", "answer"):  # its empty folder is among goaltui's own
+                grant = replace(grant, readable=(*grant.readable, folder))
             await self.link.start(shell, grant, words, folder)
             greeting = await self._ask("initialize", **_CLIENT)
             if (version := greeting.get("protocolVersion")) != PROTOCOL_VERSION:

@@ -141,21 +141,20 @@ class Persistence:
                 failures = 0
                 continue
             except Broken as broken:
-                error = ModelError("final", f"{self._title} {broken}. {self._fix}")
-                crashes += 1
+                cause, crashes = f"{self._title} {broken}.", crashes + 1
             except ModelError as caught:
                 if caught.fault != "transient":
                     raise
-                error = caught
+                cause = str(caught)
             else:
                 self.has_answered = True
                 return result
             failures, since = failures + 1, since if failures else time.monotonic()
             is_hopeless = TRIES in (crashes, 0 if self.has_answered else failures)
             if is_hopeless or time.monotonic() - since >= retry_for:
-                raise ModelError("final", str(error))
+                raise ModelError("final", f"{cause} {self._fix}" if crashes else cause)
             pause = min(FIRST_DELAY * 2 ** min(failures, 10), LONGEST_DELAY)
-            channel.busy(f"retry {failures}: {one_line(str(error), 200)}", pause)
+            channel.busy(f"retry {failures}: {one_line(cause, 200)}", pause)
             await asyncio.sleep(pause)
 
     async def _wait_out_limit(self, channel: Channel) -> None:

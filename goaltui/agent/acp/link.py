@@ -133,6 +133,8 @@ class Link:
 
     async def _why_ended(self) -> str:
         await happens(self._process.exited, 1)
+        if self._process.failure:
+            return f"could not be started: {self._process.failure}"
         code = self._process.exit_code
         what = "closed its output" if code is None else f"ended with exit code {code}"
         errors = encodable(self._process.take_output().text(4_000)).strip().splitlines()

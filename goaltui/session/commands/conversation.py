@@ -1,8 +1,6 @@
 """Messages, `!command`, /compact and /model."""
 
 import os
-from dataclasses import replace
-from typing import Any
 
 from goaltui import limits
 from goaltui.agent import prompts
@@ -57,6 +55,8 @@ def shell(session: Session, command: str) -> None:
 
 
 async def compact(session: Session, _: str) -> None:
+    if other := session.roles.other:
+        raise UserError(f"{other.profile.title} compacts its own conversation as it fills.")
     if session.state.message_count < 2:
         raise UserError("There is nothing to compact yet.")
     if session.is_pursuing or (session.job and session.job.kind == "chat"):
@@ -64,20 +64,3 @@ async def compact(session: Session, _: str) -> None:
         session.emit(Noticed("The conversation will be compacted before the agent's next step."))
     else:
         session.dispatch(events.JobWanted(events.Compact()))
-
-
-async def model(session: Session, argument: str) -> None:
-    chosen: dict[str, Any] = {}
-    match argument.split():
-        case ["judge", name]:
-            chosen = {"judge_model": name}
-        case [name] if name != "judge":
-            chosen = {"model": name}
-        case [_, *_]:
-            raise UserError("Use /model NAME or /model judge NAME.")
-    if chosen:
-        session.write(entries.ModelsChosen(chosen))
-        session.settings = replace(session.settings, **chosen)
-    settings = session.settings
-    later = "\nThis applies from the next turn." if argument and session.job else ""
-    session.emit(Noticed(f"Agent: {settings.model}\nJudge: {settings.judge_model}{later}"))

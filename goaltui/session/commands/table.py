@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from goaltui.protocol import CommandHelp
 from goaltui.session.commands import (
+    agents,
     budget,
     changes,
     conversation,
@@ -100,7 +101,8 @@ TABLE = (
     SlashCommand(
         "compact", "", "Summarise the conversation to free up context", conversation.compact
     ),
-    SlashCommand("model", "[NAME | judge NAME]", "Show or change the models", conversation.model),
+    SlashCommand("model", "[NAME | judge NAME]", "Show or change the models", agents.model),
+    SlashCommand("agent", "[NAME]", "List the agents, or change to another", agents.agent),
     SlashCommand("allow", "[HOST]", "Let commands and web_fetch reach a host", network.allow),
     SlashCommand("mcp", setup.MCP_USAGE, "Show or control the MCP servers", setup.mcp),
     SlashCommand("export", "[FILE]", "Write the transcript as Markdown", sessions.export),

@@ -38,6 +38,6 @@ async def _take_turn(session: Session, channel: JobChannel, for_goal: bool) -> N
     channel.busy("thinking")
     session.tools.add(await session.project.tools())
     text, is_first = await session.instructions(), session.is_first_time("turn")
-    await session.agent.ask(
-        TakeTurn(channel, TurnOrder(session.settings, text, for_goal, is_first))
-    )
+    async with session.roles.turn():
+        order = TurnOrder(session.settings, text, for_goal, is_first)
+        await session.agent.ask(TakeTurn(channel, order))
