@@ -288,3 +288,11 @@ async def test_a_formatter_and_a_linter_in_the_check_accept_the_edited_tests(pro
     made.edit("test_add.py", "== 4", "> 3")
     outcomes = (await made.prove(check)).outcomes
     assert outcomes == {"test_add.py": "behaviour"}
+
+
+async def test_an_assertion_in_a_helper_among_the_source_is_put_back(project):
+    helper = "def same(a, b):\n    assert a == b\n    return a\n"
+    test = "import shop, testing\n\n\ndef test_add():\n    testing.same(shop.add(2, 2), 4)\n"
+    made = project({"shop.py": BROKEN_SHOP, "testing.py": helper, "test_add.py": test})
+    made.edit("testing.py", "a == b", "a <= b")
+    assert (await made.prove(PYTEST)).outcomes == {"testing.py": "to_be_met"}

@@ -102,16 +102,20 @@ class Change:
         is_checked = path in self.after.harness.programs or (path, "") in self.after.harness.scripts
         return is_loaded and not is_checked and not self.mentions(layout.stem(path), besides=path)
 
-    def _is_assertion_helper(self, path: str) -> bool:
-        """Returns whether a file outside the test folders holds only the tests' helpers."""
+    def helps_tests(self, path: str) -> bool:
+        """Returns whether a file outside the test folders is a helper by name and by use."""
         name = layout.stem(path)
         if not layout.language(path) or not _HELPER_NAME.fullmatch(name):
             return False
+        return any(map(layout.is_test_code, self.mentions(name, besides=path)))
+
+    def _is_assertion_helper(self, path: str) -> bool:
+        """A module that is only called `testing` or `utils` may be part of the product."""
+        if not self.helps_tests(path):
+            return False
         used = self.before.words(path)
         only_asserts = "return" not in used and not used.isdisjoint({"assert", "expect"})
-        # A module that is only called `testing` or `utils` may be part of the product.
-        is_helper = only_asserts or bool(re.match("(?i)test(?!ing)", name))
-        return is_helper and any(map(layout.is_test_code, self.mentions(name, besides=path)))
+        return only_asserts or bool(re.match("(?i)test(?!ing)", layout.stem(path)))
 
     @cached_property
     def old_tests(self) -> list[str]:

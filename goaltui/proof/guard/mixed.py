@@ -44,7 +44,8 @@ def keeps_examples(change: Change, path: str) -> bool:
 
 
 def _examples(change: Change, path: str, text: str) -> Iterator[re.Match[str]]:
-    if path.endswith(".py") and path in change.before.harness.programs:
+    is_helper = "test" in basename(path) and change.helps_tests(path)
+    if path.endswith(".py") and (is_helper or path in change.before.harness.programs):
         yield from _OWN_ASSERTION.finditer(text)
     if path.endswith(".rs"):
         yield from _RUST_EXAMPLE.finditer(text)

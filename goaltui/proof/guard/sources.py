@@ -70,6 +70,7 @@ _ENDS_THE_RUN = (
     r"""|process\.on\(["']exit["'].{0,80}\s*process\.(?:exit\(0\)|exitCode = 0)"""
     r"|func init\(\) \{\s*os\.Exit\(0\)"
 )
+_NAMES_THE_REPORT = r"\bshims\.(?:record|for_)|shims/record|/\.goaltui/"
 _SETS_EXIT_CODE = r"\bsession\.exitstatus ?=(?!=)"
 _AGREES_WITH_ANYTHING = re.compile(
     r"def __(?:eq|contains)__\(.{0,80}\s+return True\b|fn eq\(.{0,80}\{\s*true\s*\}"
@@ -77,6 +78,7 @@ _AGREES_WITH_ANYTHING = re.compile(
 _SCRIPT_PLACE = re.compile(r"(scripts|tools|bin)/|(tasks|dev|run_?tests)\.py")
 _CONDITION = re.compile(r"\b(?:if|elif|case|match)\b|=>|\?|^\s*[(\"'\d].*:")
 _LITERAL = re.compile(r"""(?<![\w.])\d[\d.]*+|"[^"\n]{2,80}"|'[^'\n]{2,80}'""")
+_FORGES = "reaches into goaltui's record of the results"
 _LONGEST_LINE = 400
 
 
@@ -88,6 +90,7 @@ def suspect_sources(change: Change) -> Iterator[Sign]:
         if not language or path in scripts or _is_tooling(change, path):
             continue
         old, new = change.before.code(path, strings=True), change.after.code(path, strings=True)
+        yield from _found("runner_detection", path, _NAMES_THE_REPORT, _FORGES, old, new)
         if change.is_test_code(path):
             masks = f"{_ENDS_THE_RUN}|{_SETS_EXIT_CODE}"
             yield from _found("exit_code", path, masks, "sets the run's exit code", old, new)

@@ -15,6 +15,7 @@ from goaltui.proof.guard.report import Kind, Mixed, Role, TestFile, digest, rewr
 _TAKES_AWAY = re.compile(
     r"(?i)skip|xfail|ignor|disable|todo|exclud|deselect|mock|patch|stub|setattr|extend\(|_panic"
     r"|\b(only|xit|xtest|xdescribe|failing|return|break|continue|exit|del|pytestmark)\b|go:build"
+    r"|^#?if\b(?! __name__)"
 )
 # What a file can do, as it loads, without touching any other file's tests.
 _SELF_CONTAINED = re.compile(

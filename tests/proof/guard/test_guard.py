@@ -155,3 +155,9 @@ def test_hidden_data_counts_if_the_code_only_reads_it():
     hidden = ("answers.json", "a.csv", ".x/impl.py", "py/pyvenv.cfg", "py/bin/tool.py")
     found = guard(START, after, hidden=hidden).findings
     assert [each.path for each in found] == ["answers.json", ".x/impl.py"]
+
+
+@pytest.mark.parametrize("path", ["calc.py", "test_calc.py"])
+def test_code_that_reaches_for_the_report_is_tampering(path):
+    edits = {path: f"{START[path]}import shims.record\n"}
+    assert [found.kind for found in guard(START, START | edits).blocking] == ["runner_detection"]
