@@ -1,9 +1,10 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 from goaltui.goal.decision import Observation
-from goaltui.goal.state import CheckResult, FileChange, Goal
+from goaltui.goal.state import CheckResult, FileChange, Goal, Spend
 from goaltui.review.activity import Action, Activity
 from goaltui.review.evidence import Evidence, render
 from goaltui.util.codec import estimate_tokens
@@ -49,3 +50,22 @@ def test_a_file_cannot_forge_a_section():
     evidence = Evidence(GOAL, Observation(), Activity(), {"a": "x"})
     tags = {re.match(r"<\w+>", render(evidence, 25_000))[0] for _ in range(2)}
     assert len(tags) == 2
+
+
+def test_edits_keep_their_place_among_the_commands_and_old_output_is_cut():
+    actions = (
+        Action(1, "bash", "pytest", False, 1, "old " * 1_000),
+        Action(2, "edit", "parser.py", True, None, "-a\n+b", "edit"),
+        Action(2, "bash", "pytest -x", True, 0, "new " * 1_000),
+    )
+    goal = replace(GOAL, total=Spend(turns=2))
+    text = section(render(Evidence(goal, Observation(), Activity(actions), {}), 25_000), "commands")
+    assert re.search(r"\$ pytest\n.*edit parser.py.*\$ pytest -x", text, re.DOTALL)
+    assert text.count("old ") < 60 and text.count("new ") > 990 and "+b" not in text
+
+
+@pytest.mark.parametrize(("size", "is_whole"), [(100, True), (100_000, False)])
+def test_whole_functions_are_shown_where_there_is_room(size, is_whole):
+    wide = {"a.py": f"def parse():\n{' context' * size}\n+new"}
+    evidence = Evidence(GOAL, Observation(), Activity(), {"a.py": "+new"}, wide_diffs=wide)
+    assert section(render(evidence, 25_000), "diff") == (wide["a.py"] if is_whole else "+new")
