@@ -81,6 +81,14 @@ def tracked_files(workspace: Path) -> set[str]:
     return set(ask(workspace, "ls-files", "-z").split("\0")[:-1])
 
 
+def sparse_files(workspace: Path) -> set[str]:
+    """Returns the tracked files that a sparse checkout leaves out."""
+    if ask(workspace, "config", "--bool", "core.sparseCheckout").strip() != "true":
+        return set()
+    marked = (row[2:] for row in ask(workspace, "ls-files", "-tz").split("\0") if row[:1] == "S")
+    return {path for path in marked if not os.path.lexists(workspace / path)}
+
+
 def index_version(workspace: Path) -> object:
     """Returns a value that changes whenever `tracked_files` may have."""
     with suppress(OSError):
