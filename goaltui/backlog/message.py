@@ -12,7 +12,7 @@ from goaltui.util.text import one_line, printable
 
 WIDTH = 72
 BODY_LINES = 12
-SUBJECT = re.compile(r"^[*_`\s]*Commit subject:[*_`\s]*(.+?)[*_\s]*$", re.MULTILINE)
+SUBJECT = re.compile(r"^[*_ ]*(`?)Commit subject:[*_ ]*(.+?)\1[*_ ]*$", re.MULTILINE)
 
 _TYPE = re.compile(r"(feat|fix|docs|test|refactor|perf|chore|build|ci|style|revert)(\(.+?\))?!?: ")
 _AREA = re.compile(r"[\w./,()!-]+: ")
@@ -34,6 +34,11 @@ def request_for_subject(git: Git, commit: str) -> str:
         "When the work is finished, end your reply with the line `Commit subject: ...`, in at most "
         f"60 characters and in the style of this repository's latest ones:{examples}"
     )
+
+
+def subject_in(report: str) -> str:
+    found = SUBJECT.findall(printable(report))
+    return str(found[-1][1]) if found else ""
 
 
 def landing_message(git: Git, work: Work) -> str:

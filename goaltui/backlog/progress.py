@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from goaltui.backlog import transitions
 from goaltui.backlog.goal_branch import GoalBranch
-from goaltui.backlog.message import SUBJECT
+from goaltui.backlog.message import SUBJECT, subject_in
 from goaltui.backlog.rows import Feedback
 from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import StatusChanged
 from goaltui.util.errors import UserError
-from goaltui.util.text import clip, printable
+from goaltui.util.text import clip
 
 COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment
 REPORT_CHARACTERS = 3_000
@@ -42,8 +42,8 @@ class Progress:
         with self._store.transaction(durable=False):
             if not self._store.work(self._id).cause:
                 self._store.apply(self._id, transitions.report, self._reply)
-                if subjects := SUBJECT.findall(printable(text)):
-                    self._store.update_work(self._id, subject=subjects[-1])
+                if subject := subject_in(text):
+                    self._store.update_work(self._id, subject=subject)
 
     def note_activity(self, activity: str) -> None:
         with self._store.transaction(durable=False):
