@@ -48,7 +48,9 @@ def test_all_that_was_proved_is_committed(user, backlog):
     user.space.git("config", "core.safecrlf", "true")
     made = ["dos", "outside/file", "outside/new", "shared.txt", "tests/fixtures/node_modules/a"]
     hide = "git update-index --assume-unchanged shared.txt"
-    write = f"mkdir -p outside tests/fixtures/node_modules; printf 'new\\r\\n' | tee {' '.join(made)}"
+    write = (
+        f"mkdir -p outside tests/fixtures/node_modules; printf 'new\\r\\n' | tee {' '.join(made)}"
+    )
     assert night(user, backlog, [f"{hide}; {write}", f"cat {' '.join(made)}"]).code == 0
     assert user.space.git("diff", "--name-only", "main", backlog.row("1").branch).split() == made
     assert made[-1] in [file.path for file in backlog.goal("1").review.files]
