@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from dataclasses import fields
 from pathlib import Path
 from typing import get_args
 
@@ -76,7 +75,7 @@ def test_json_events():
     listed = {code(kind)[0]: code(names) for kind, names in table("docs/scripts.md", "| Type |")}
     del listed["waiting"]  # not part of the transcript
     printed = {name: kind for name, kind in EVENT_TYPES.items() if name != "diff"}
-    assert listed == {name: [f.name for f in fields(kind)] for name, kind in printed.items()}
+    assert listed == {name: list(kind.__struct_fields__) for name, kind in printed.items()}
 
 
 def test_limits():

@@ -17,7 +17,6 @@ from goaltui.util.errors import (
     WRONG_USAGE,
     UserError,
 )
-from goaltui.util.startup import defer_dataclass_methods
 from goaltui.util.text import decode, printable
 
 if TYPE_CHECKING:
@@ -27,7 +26,6 @@ Options = dict[str, Any]
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    defer_dataclass_methods()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -2,10 +2,10 @@
 
 import json
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 from goaltui.session import catalog
+from goaltui.util.codec import to_builtins
 from goaltui.util.errors import SUCCESS
 from goaltui.util.text import one_line, printable
 
@@ -13,7 +13,7 @@ from goaltui.util.text import one_line, printable
 def show(workspace: Path, as_json: bool) -> int:
     found = catalog.summaries(workspace)
     if as_json:
-        print(json.dumps([asdict(session) for session in found]))
+        print(json.dumps(to_builtins(found)))
         return SUCCESS
     for session in found:
         updated = time.strftime("%Y-%m-%d %H:%M", time.localtime(session.updated))

@@ -1,7 +1,8 @@
 """What the state machine is told, and what it asks for in return."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from goaltui.goal.decision import Observation
 from goaltui.goal.state import Budget, Goal, PauseReason, Spend, Task, Verdict
@@ -9,34 +10,28 @@ from goaltui.goal.state import Budget, Goal, PauseReason, Spend, Task, Verdict
 Stage = Literal["prepare", "work", "review", "wait"]
 
 
-@dataclass(frozen=True, slots=True)
-class Rewind:
+class Rewind(Struct, frozen=True):
     goal: Goal
     label: str
 
 
-@dataclass(frozen=True, slots=True)
-class Undo:
+class Undo(Struct, frozen=True):
     redo: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class DraftContract:
+class DraftContract(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class PlanBacklog:
+class PlanBacklog(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Compact:
+class Compact(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Recheck:
+class Recheck(Struct, frozen=True):
     """Runs an achieved goal's checks again, if the files have changed."""
 
 
@@ -47,19 +42,16 @@ JobKind = Stage | Literal["chat"] | UserJob
 # How a job ended
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Judged:
+class Judged(Struct, frozen=True):
     verdict: Verdict
     seen: Observation
 
 
-@dataclass(frozen=True, slots=True)
-class Failed:
+class Failed(Struct, frozen=True):
     reason: PauseReason
     detail: str
 
@@ -69,128 +61,107 @@ Outcome = Finished | Judged | Failed
 # Events
 
 
-@dataclass(frozen=True, slots=True)
-class GoalStarted:
+class GoalStarted(Struct, frozen=True):
     """This goal takes the place of any other."""
 
     goal: Goal
 
 
-@dataclass(frozen=True, slots=True)
-class Adopted:
+class Adopted(Struct, frozen=True):
     """A paused goal, rebuilt from Hermes's files, takes the place of any other."""
 
     goal: Goal | None
 
 
-@dataclass(frozen=True, slots=True)
-class CriteriaChanged:
+class CriteriaChanged(Struct, frozen=True):
     text: str
     subgoals: tuple[str, ...]
     checks: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class BudgetChanged:
+class BudgetChanged(Struct, frozen=True):
     budget: Budget
     allow_test_changes: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class CheckFound:
+class CheckFound(Struct, frozen=True):
     """The project's own tests, for a goal that has no check."""
 
     command: str
 
 
-@dataclass(frozen=True, slots=True)
-class Planned:
+class Planned(Struct, frozen=True):
     plan: tuple[Task, ...]
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class PauseRequested:
+class PauseRequested(Struct, frozen=True):
     """Stops whatever runs, and pauses an active goal."""
 
     reason: PauseReason
     detail: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Resumed:
+class Resumed(Struct, frozen=True):
     refill: bool = True  # only the user's own resume does
 
 
-@dataclass(frozen=True, slots=True)
-class SentBack:
+class SentBack(Struct, frozen=True):
     """The user wants more, so even an achieved goal resumes, with these subgoals."""
 
     subgoals: tuple[str, ...]
     refill: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Accepted:
+class Accepted(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class MarkedDone:
+class MarkedDone(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Cleared:
+class Cleared(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class MessageSent:
+class MessageSent(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class MessagesTaken:
+class MessagesTaken(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class JobWanted:
+class JobWanted(Struct, frozen=True):
     """This job runs as soon as no other does, ahead of the goal's next stage."""
 
     job: UserJob
 
 
-@dataclass(frozen=True, slots=True)
-class Spent:
+class Spent(Struct, frozen=True):
     spend: Spend
 
 
-@dataclass(frozen=True, slots=True)
-class CheckBudgets:
+class CheckBudgets(Struct, frozen=True):
     """A model is about to be called, or the time budget's end has come."""
 
 
-@dataclass(frozen=True, slots=True)
-class Answered:
+class Answered(Struct, frozen=True):
     """The model has begun to answer in the running job. A turn without that is not counted."""
 
 
-@dataclass(frozen=True, slots=True)
-class Rewound:
+class Rewound(Struct, frozen=True):
     """The files were put back, so the last review no longer describes them."""
 
 
-@dataclass(frozen=True, slots=True)
-class Outdated:
+class Outdated(Struct, frozen=True):
     """The files have changed since the goal was achieved, and no longer pass."""
 
     detail: str
 
 
-@dataclass(frozen=True, slots=True)
-class JobEnded:
+class JobEnded(Struct, frozen=True):
     generation: int
     outcome: Outcome
 
@@ -227,19 +198,16 @@ Change = Literal[
 ]  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
-class Start:
+class Start(Struct, frozen=True):
     kind: JobKind
     generation: int
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
+class Stop(Struct, frozen=True):
     gently: bool = False  # a running tool call may finish
 
 
-@dataclass(frozen=True, slots=True)
-class Announce:
+class Announce(Struct, frozen=True):
     change: Change
     goal: Goal
 

@@ -8,6 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from msgspec import Struct
+from msgspec.structs import force_setattr
+
 from goaltui.goal.state import CheckResult, Finding, Goal, PauseReason, Review
 from goaltui.hermes.view import HermesView
 from goaltui.protocol.board import BoardCommand, BoardEvent
@@ -27,62 +30,52 @@ _KINDS: dict[str, ToolKind] = {
 # Commands
 
 
-@dataclass(frozen=True, slots=True)
-class Submit:
+class Submit(Struct, frozen=True):
     """A line as the user typed it: a message, a slash command or a `!command`."""
 
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class StartGoal:
+class StartGoal(Struct, frozen=True):
     """Sets a goal whose text is never read as a subcommand."""
 
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Interrupt:
+class Interrupt(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Pause:
+class Pause(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Resume:
+class Resume(Struct, frozen=True):
     refill: bool = True  # the budgets; False unless the user asked for this goal to go on
 
 
-@dataclass(frozen=True, slots=True)
-class Recall:
+class Recall(Struct, frozen=True):
     """Removes the newest queued message. Its text comes back in `InputReturned`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     question: int
     choice: str
     text: str = ""  # the edited body, if the question was editable
 
 
-@dataclass(frozen=True, slots=True)
-class Close:
+class Close(Struct, frozen=True):
     """Pauses an active goal, ends every process and makes `Core.run` return."""
 
 
-@dataclass(frozen=True, slots=True)
-class SendBack:
+class SendBack(Struct, frozen=True):
     """Resumes the goal, even if it is achieved, with the comment as one more subgoal."""
 
     comment: str
     refill: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Amend:
+class Amend(Struct, frozen=True):
     """Replaces the goal's text and criteria with the user's new ones."""
 
     text: str
@@ -90,8 +83,7 @@ class Amend:
     checks: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class SetAttended:
+class SetAttended(Struct, frozen=True):
     """Says whether someone can answer questions. If not, each gets its safe answer at once."""
 
     attended: bool
@@ -115,13 +107,11 @@ Command = (
 # Events that make up the transcript
 
 
-@dataclass(frozen=True, slots=True)
-class UserSaid:
+class UserSaid(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class AgentReplied:
+class AgentReplied(Struct, frozen=True):
     """A whole reply. If it was just streamed, this event only marks its end."""
 
     text: str
@@ -129,8 +119,7 @@ class AgentReplied:
     cut_short: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ToolStarted:
+class ToolStarted(Struct, frozen=True):
     id: str
     name: str
     summary: str  # the command, the path or the pattern
@@ -138,11 +127,10 @@ class ToolStarted:
     kind: ToolKind | None = None  # if it is not given, that of the built-in tool of this name
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "kind", self.kind or _KINDS.get(self.name, "other"))
+        force_setattr(self, "kind", self.kind or _KINDS.get(self.name, "other"))
 
 
-@dataclass(frozen=True, slots=True)
-class ToolFinished:
+class ToolFinished(Struct, frozen=True):
     id: str
     ok: bool
     output: str
@@ -151,55 +139,47 @@ class ToolFinished:
     diff: str = ""  # unified, for an edit
 
 
-@dataclass(frozen=True, slots=True)
-class GoalSet:
+class GoalSet(Struct, frozen=True):
     text: str
     subgoals: tuple[str, ...]
     checks: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class GoalContinued:
+class GoalContinued(Struct, frozen=True):
     turn: int
     max_turns: int
     resumed: bool = False
     overall: int = 0  # the turn's number since the goal was set, as /diff and /rewind count
 
 
-@dataclass(frozen=True, slots=True)
-class CheckTried:
+class CheckTried(Struct, frozen=True):
     """A check's first run, when it is set."""
 
     result: CheckResult
 
 
-@dataclass(frozen=True, slots=True)
-class VerdictGiven:
+class VerdictGiven(Struct, frozen=True):
     criteria: tuple[str, ...]
     review: Review
 
 
-@dataclass(frozen=True, slots=True)
-class GoalPaused:
+class GoalPaused(Struct, frozen=True):
     reason: PauseReason
     detail: str
     findings: tuple[Finding, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class GoalAchieved:
+class GoalAchieved(Struct, frozen=True):
     goal: Goal
 
 
-@dataclass(frozen=True, slots=True)
-class Noticed:
+class Noticed(Struct, frozen=True):
     text: str
     level: Literal["info", "warning", "error"] = "info"
     title: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class DiffShown:
+class DiffShown(Struct, frozen=True):
     title: str
     diff: str
 
@@ -219,19 +199,16 @@ TranscriptEvent = UserSaid | AgentReplied | ToolStarted | ToolFinished | CardEve
 # Events that are shown but never stored
 
 
-@dataclass(frozen=True, slots=True)
-class ReplyStreamed:
+class ReplyStreamed(Struct, frozen=True):
     text: str
     thinking: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ReplyDiscarded:
+class ReplyDiscarded(Struct, frozen=True):
     """Tells the screen to remove what was streamed since the last `AgentReplied`."""
 
 
-@dataclass(frozen=True, slots=True)
-class ToolOutputStreamed:
+class ToolOutputStreamed(Struct, frozen=True):
     id: str
     text: str
 
@@ -239,8 +216,7 @@ class ToolOutputStreamed:
 StreamEvent = ReplyStreamed | ReplyDiscarded | ToolOutputStreamed
 
 
-@dataclass(frozen=True, slots=True)
-class SessionOpened:
+class SessionOpened(Struct, frozen=True):
     """Replaces the transcript. A long session sends it twice: first its end, then all of it."""
 
     session: str
@@ -265,20 +241,17 @@ class StatusChanged:
     resumable: bool = False  # the session is on disk, so `--resume` can open it
 
 
-@dataclass(frozen=True, slots=True)
-class HermesUpdated:
+class HermesUpdated(Struct, frozen=True):
     view: HermesView
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(Struct, frozen=True):
     id: str
     key: str  # the letter that picks it
     label: str
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(Struct, frozen=True):
     """A question for the user. Esc, or a run with no screen, picks the last (safe) choice."""
 
     title: str
@@ -289,53 +262,46 @@ class Question:
     call_id: str = ""  # of the tool call that waits for the answer
 
 
-@dataclass(frozen=True, slots=True)
-class QuestionAsked:
+class QuestionAsked(Struct, frozen=True):
     """Only one question is open at a time."""
 
     id: int
     question: Question
 
 
-@dataclass(frozen=True, slots=True)
-class QuestionClosed:
+class QuestionClosed(Struct, frozen=True):
     """The question was answered, withdrawn or left unanswered for too long."""
 
     id: int
 
 
-@dataclass(frozen=True, slots=True)
-class InputReturned:
+class InputReturned(Struct, frozen=True):
     """Puts refused or recalled text back into the input box."""
 
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class SessionSummary:
+class SessionSummary(Struct, frozen=True):
     id: str
     updated: float  # seconds since the epoch
     title: str
     status: str  # "paused", "achieved", "active", "chat" or "unreadable"
 
 
-@dataclass(frozen=True, slots=True)
-class SessionsListed:
+class SessionsListed(Struct, frozen=True):
     """Lists sessions, newest first. The screen's picker answers with `Submit("/resume ID")`."""
 
     sessions: tuple[SessionSummary, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class CommandHelp:
+class CommandHelp(Struct, frozen=True):
     name: str
     usage: str  # empty if the command takes no argument
     description: str
     aliases: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class CommandsListed:
+class CommandsListed(Struct, frozen=True):
     """All the slash commands, for the menu and the help. It is sent again when they change."""
 
     commands: tuple[CommandHelp, ...]

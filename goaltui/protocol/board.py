@@ -6,6 +6,8 @@ A `goal_id` names a goal in the queue. None means the session's own goal.
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 from goaltui.goal.state import FileChange, Goal, PauseReason
 
 QueueStatus = Literal["queued", "running", "achieved", "paused", "merging", "merged", "dropped"]
@@ -15,26 +17,22 @@ Action = Literal[
 Editable = Literal["goal", "message"]  # a waiting goal, or an achieved one's commit message
 
 
-@dataclass(frozen=True, slots=True)
-class WatchBoard:
+class WatchBoard(Struct, frozen=True):
     """Starts or stops the `BoardUpdated` events, and `GoalPreviewed` for the selected goal."""
 
     watching: bool = True
     selected: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class QueueGoal:
+class QueueGoal(Struct, frozen=True):
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class ReviewGoal:
+class ReviewGoal(Struct, frozen=True):
     goal_id: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ActOnGoal:
+class ActOnGoal(Struct, frozen=True):
     """`ActionFinished` says how it went. After a failed merge, "send_back" needs no comment."""
 
     goal_id: str | None
@@ -42,20 +40,17 @@ class ActOnGoal:
     comment: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class MergeAll:
+class MergeAll(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class EditGoal:
+class EditGoal(Struct, frozen=True):
     """Asks for `EditorOpened`."""
 
     goal_id: str
 
 
-@dataclass(frozen=True, slots=True)
-class SaveEdit:
+class SaveEdit(Struct, frozen=True):
     goal_id: str
     part: Editable
     text: str
@@ -83,46 +78,39 @@ class BoardRow:
     kept: str = ""  # the folder with the files that it made and that no commit holds
 
 
-@dataclass(frozen=True, slots=True)
-class BoardOpened:
+class BoardOpened(Struct, frozen=True):
     """Asks the screen to show the board."""
 
 
-@dataclass(frozen=True, slots=True)
-class BoardUpdated:
+class BoardUpdated(Struct, frozen=True):
     rows: tuple[BoardRow, ...]  # oldest first
 
 
-@dataclass(frozen=True, slots=True)
-class GoalPreviewed:
+class GoalPreviewed(Struct, frozen=True):
     goal_id: str
     goal: Goal
 
 
-@dataclass(frozen=True, slots=True)
-class ReviewFile:
+class ReviewFile(Struct, frozen=True):
     change: FileChange
     diff: str  # unified
     is_test: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ReviewOpened:
+class ReviewOpened(Struct, frozen=True):
     goal_id: str | None
     goal: Goal
     files: tuple[ReviewFile, ...]  # tests first
 
 
-@dataclass(frozen=True, slots=True)
-class ActionFinished:
+class ActionFinished(Struct, frozen=True):
     text: str
     ok: bool = True
     goal_id: str | None = None
     comment: str = ""  # the user's text, if it was refused
 
 
-@dataclass(frozen=True, slots=True)
-class EditorOpened:
+class EditorOpened(Struct, frozen=True):
     goal_id: str
     part: Editable
     text: str

@@ -17,7 +17,7 @@ PLAIN = {
 def values(kind):
     """Every field is drawn, also those that have a default."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if dataclasses.is_dataclass(kind):
+    if dataclasses.is_dataclass(kind) or hasattr(kind, "__struct_fields__"):
         return st.builds(kind, **{k: values(v) for k, v in typing.get_type_hints(kind).items()})
     if origin is tuple and arguments[-1] is Ellipsis:
         return st.lists(values(arguments[0]), max_size=2).map(tuple)
