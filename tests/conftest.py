@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from tests.proof.projects import Project
 from tests.support.driver import Driver, launch_for
 from tests.support.harness import Workspace
+from tests.support.set_ups import SET_UPS, impose
 from tests.support.strict_api import StrictApi, scripted
 
 KEPT_VARIABLES = ("PATH", "PYTEST_CURRENT_TEST")
@@ -20,6 +21,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--set-up", choices=SET_UPS, help="the platform for end-to-end tests")
 
 
 def refuse_other_hosts(event, arguments):
@@ -66,8 +71,10 @@ def home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def space():
+def space(request):
     workspace = Workspace()
+    if set_up := request.config.getoption("--set-up"):
+        impose(workspace, set_up)
     yield workspace
     workspace.close()
 

@@ -54,6 +54,9 @@ class Store:
         self._connection: sqlite3.Connection | None = None
         self._one_thread = threading.RLock()
 
+    def __reduce__(self) -> tuple[type["Store"], tuple[Project]]:
+        return Store, (self._project,)  # a new process opens a connection of its own
+
     def lock_file(self, goal_id: str) -> Path:
         """Returns the file that is locked by whichever process works on the goal."""
         return self._folder / f"{goal_id}.lock"

@@ -10,8 +10,7 @@ from goaltui import protocol
 from goaltui.cli.detach_process import Foreground
 from goaltui.protocol import Command, Core, Emit, Event, StatusChanged
 from goaltui.session.launch import Launch
-from goaltui.util import locks, paths
-from goaltui.util.errors import ENDING_SIGNALS
+from goaltui.util import locks, paths, signals
 
 if TYPE_CHECKING:  # the first frame must not wait for this import
     from goaltui.protocol.remote import SharedCore
@@ -74,8 +73,7 @@ class DetachableSession:
         from goaltui.session.failures import explain
 
         notice, (shared, running) = Notice(launch.settings), self._start()
-        for number in ENDING_SIGNALS:
-            asyncio.get_running_loop().add_signal_handler(number, self.send, protocol.Close())
+        signals.on_ending(lambda _: self.send(protocol.Close()))
         socket = sockets_folder(launch.workspace) / f"{self._session}.socket"
         async with locks.waiting_for(socket.with_suffix(".lock")), shared.listening(socket):
             with suppress(OSError):  # the terminal may be gone

@@ -2,6 +2,7 @@
 
 import asyncio
 import platform
+import shlex
 import shutil
 import subprocess
 import sys
@@ -22,15 +23,16 @@ from goaltui.model.api import ModelError, Prompt, Usage
 from goaltui.model.content import user_message
 from goaltui.model.lazy import LazyModel
 from goaltui.review import verdict
+from goaltui.sandbox import advice
 from goaltui.sandbox.bubblewrap import find_program
-from goaltui.sandbox.choice import abilities, permission_mode
+from goaltui.sandbox.choice import abilities, has_overlays, permission_mode
 from goaltui.sandbox.permissions import Permissions
 from goaltui.sandbox.policy import Sandbox
 from goaltui.sandbox.shell import Shell
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.shell_tools import shell_tools
-from goaltui.util import debug_log, paths
+from goaltui.util import debug_log, paths, system
 from goaltui.util.errors import SUCCESS, WRONG_USAGE, UserError
 from goaltui.util.secrets import redact
 from goaltui.util.text import ending, one_line, printable
@@ -85,8 +87,12 @@ async def _diagnoses(
     except UserError as error:
         settings = Settings(**flags)
         yield Diagnosis("config", "broken", str(error))
-    no_sandbox = abilities(workspace).problem
-    for found in (_state_folder(), _debug_log(settings), *_programs(workspace, no_sandbox)):
+    for found in (
+        _state_folder(),
+        _debug_log(settings),
+        *_programs(workspace),
+        _sandbox(workspace),
+    ):
         yield found
     sandboxed = permission_mode(workspace, settings)[0] == "sandbox"
     shell = Shell(workspace, Sandbox.from_settings(workspace, settings) if sandboxed else None)
@@ -96,7 +102,8 @@ async def _diagnoses(
             yield found
         if shell.sandbox:
             yield _network(shell.sandbox)
-            yield _caches(shell)
+            if shell.view.mounts:
+                yield _caches(shell)
     finally:
         await shell.close()
     async for found in _other_agents(workspace, settings, shell.sandbox):
@@ -146,8 +153,7 @@ def _debug_log(settings: Settings) -> Diagnosis:
     return Diagnosis("debug log", "good", str(debug_log.path()))
 
 
-def _programs(workspace: Path, no_sandbox: str | None) -> Iterator[Diagnosis]:
-    installer = "brew" if sys.platform == "darwin" else "apt-get"
+def _programs(workspace: Path) -> Iterator[Diagnosis]:
     for subject, program, effect in (
         ("git", "git", "there is no test guard, no diff for the judge and no /rewind"),
         ("ripgrep", "rg", "searches are slower"),
@@ -155,13 +161,25 @@ def _programs(workspace: Path, no_sandbox: str | None) -> Iterator[Diagnosis]:
         if shutil.which(program):
             yield Diagnosis(subject, "good", _version_of(program, workspace))
         else:
-            fix = f"Install it: {installer} install {subject}"
+            fix = f"Install it: {system.install_command(subject)}"
             yield Diagnosis(subject, "limited", f"not found, so {effect}. {fix}")
-    if no_sandbox:
-        effect = "Until then the app asks before each command, and `run` needs --permissions full."
-        yield Diagnosis("sandbox", "limited", f"{no_sandbox} {effect}")
+
+
+def _sandbox(workspace: Path) -> Diagnosis:
+    able = abilities(workspace)
+    if able.mounts and has_overlays(workspace):
+        return Diagnosis("sandbox", "good", _version_of("bwrap", workspace))
+    if able.mounts:
+        effect = "so dependencies are copied for each goal and proof. Version 0.11 may have them."
+        version = _version_of("bwrap", workspace)
+        return Diagnosis("sandbox", "limited", f"{version} has no overlays here, {effect}")
+    if able.problem:
+        lines = [able.problem, "So the app asks before each command, and nothing runs unattended."]
     else:
-        yield Diagnosis("sandbox", "good", f"{_version_of('bwrap', workspace)} works")
+        lines = [f"{able.back_end}, since {able.no_bubblewrap} What differs:"]
+        lines += (f"- {difference}" for difference in advice.differences())
+    lines += advice.how_to_enable_bubblewrap(workspace)
+    return Diagnosis("sandbox", "limited", "\n".join(lines))
 
 
 def _version_of(name: str, workspace: Path) -> str:
@@ -173,11 +191,18 @@ def _version_of(name: str, workspace: Path) -> str:
 
 
 async def _try_command(shell: Shell) -> Diagnosis:
-    """Runs a command by the same path as the agent's."""
+    """Runs a command by the same path as the agent's. In a sandbox, it tries to get out."""
     where = "in the sandbox" if shell.sandbox else "with no sandbox"
-    result = await shell.run("echo $((6 * 7))", timeout=TRIAL_SECONDS)
+    command, outside = "echo $((6 * 7))", shell.view.scratch.lasting / "trial"
+    if shell.sandbox:
+        command = f"(: > {shlex.quote(str(outside))}) 2> /dev/null; {command}"
+    result = await shell.run(command, timeout=TRIAL_SECONDS)
+    if outside.exists():
+        outside.unlink()
+        return Diagnosis("commands", "broken", f"a command {where} could write {outside}")
     if result.exit_code == 0 and "42" in result.output.split():
-        return Diagnosis("commands", "good", f"a command ran {where}")
+        confined = ", and could not write outside it" if shell.sandbox else ""
+        return Diagnosis("commands", "good", f"a command ran {where}{confined}")
     cause = one_line(result.output, 400) or ending(result.exit_code)
     return Diagnosis("commands", "broken", f"a command failed {where}: {cause}")
 

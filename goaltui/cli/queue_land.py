@@ -1,7 +1,6 @@
 """`goaltui queue merge` and `pr`."""
 
 import asyncio
-import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +11,7 @@ from goaltui.backlog.api import Backlog
 from goaltui.backlog.merge import MergeResult
 from goaltui.backlog.pull_requests import Proposal, in_order
 from goaltui.cli.queue_report import remark, say
+from goaltui.util import signals
 from goaltui.util.errors import AFTER_SIGNAL, PAUSED, SUCCESS, WRONG_USAGE, UserError
 from goaltui.util.text import decode
 
@@ -23,8 +23,7 @@ def merge(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> i
         wanted = None if options.get("all") else ids
         work = backlog.land(wanted, config.load(flags), say, flags, terminal=True)
         task = asyncio.create_task(work)
-        for number in (signal.SIGTERM, signal.SIGHUP):  # asyncio does the same for SIGINT
-            asyncio.get_running_loop().add_signal_handler(number, cancel, task, number)
+        signals.on_ending(lambda number: cancel(task, number))
         return await task
 
     def cancel(task: asyncio.Task[Any], number: int) -> None:

@@ -4,10 +4,10 @@ import asyncio
 import gc
 import os
 import select
-import signal
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from goaltui import config
@@ -21,13 +21,14 @@ from goaltui.cli.detach_notice import Notice
 from goaltui.cli.detach_process import leave_terminal
 from goaltui.cli.queue_arguments import DEFAULT_JOBS
 from goaltui.cli.queue_report import say
-from goaltui.runner.goal_process import GoalProcess, RunOptions
+from goaltui.runner.goal_process import RunOptions, pursue
 from goaltui.runner.scheduler import CostCap, Runner
 from goaltui.sandbox.choice import sandbox_for_checks
 from goaltui.session.launch import Launch
 from goaltui.session.lifecycle import make_model, require_unattended
 from goaltui.session.notify import notify
-from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
+from goaltui.util import signals, system
+from goaltui.util.errors import AFTER_SIGNAL, PAUSED, SUCCESS, UserError
 
 ANSWER_SECONDS = 30  # the user may have left already
 _IN_BACKGROUND = """The queue is running in the background.
@@ -58,12 +59,20 @@ def main(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> in
         code = work_through(backlog, runner, RunOptions(cap, flags), _Progress(runner.rows()).show)
         say("\n".join(filter(None, (f"\n{queue_report.as_text(runner.rows())}", cap.reached()))))
         return code
-    notice = Notice(settings)
+    work = (backlog, runner, RunOptions(cap, flags), Notice(settings), settings)
     if _go_to_background(backlog):
-        work_through(backlog, runner, RunOptions(cap, flags))
-        summary = f"The queue has finished: {queue_report.summary(runner.rows())}"
-        _announce_end(backlog, ". ".join(filter(None, (summary, cap.reached()))), notice, settings)
+        system.exec_if_needed(_work_in_background, work)
+        _work_in_background(*work)
     return SUCCESS
+
+
+def _work_in_background(
+    backlog: Backlog, runner: Runner, options: RunOptions, notice: Notice, settings: config.Settings
+) -> None:
+    work_through(backlog, runner, options)
+    summary = f"The queue has finished: {queue_report.summary(runner.rows())}"
+    detail = ". ".join(filter(None, (summary, options.cap.reached())))
+    _announce_end(backlog, detail, notice, settings)
 
 
 def work_through(
@@ -75,15 +84,13 @@ def work_through(
     """Runs the goals until none is left or a signal comes. Returns the exit code."""
     received: list[int] = []
 
-    def stop(number: int, _frame: object) -> None:
+    def stop(number: int) -> None:
         received.append(number)
         runner.stop()
 
-    for number in ENDING_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-            signal.signal(number, stop)
+    signals.on_ending(stop)
     gc.freeze()  # a collection would copy the memory that the goals' processes share
-    runner.run(lambda goal_id, link: GoalProcess(backlog, goal_id, options).run(link), on_rows)
+    runner.run(partial(pursue, backlog, options), on_rows)
     if all(row.status in (*PROVED, "dropped") for row in runner.rows()):
         return SUCCESS
     return AFTER_SIGNAL + received[0] if received else PAUSED

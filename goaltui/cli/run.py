@@ -16,6 +16,7 @@ from goaltui.goal.state import Goal
 from goaltui.protocol import Command, Event
 from goaltui.session.entries import EVENT_NAMES
 from goaltui.session.host import Host, Launch
+from goaltui.util import signals
 from goaltui.util.codec import Json
 from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
 from goaltui.util.secrets import redact
@@ -59,10 +60,7 @@ class _Run:
         self._resumes_at: float | None = None
 
     async def until_it_ends(self, first: Command) -> int:
-        loop = asyncio.get_running_loop()
-        for number in ENDING_SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-                loop.add_signal_handler(number, self._stop, number)
+        signals.on_ending(self._stop)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
         try:
             return await self._pursue(first)
@@ -71,9 +69,7 @@ class _Run:
             either: list[asyncio.Future[Any]] = [printed, self._signal]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             await asyncio.wait([printed], timeout=DRAIN_SECONDS)
-            for number in ENDING_SIGNALS:  # the result is out, and the exit code must agree with it
-                loop.remove_signal_handler(number)
-                signal.signal(number, signal.SIG_IGN)
+            signals.ignore_endings()  # the result is out, and the exit code must agree with it
 
     async def _pursue(self, first: Command) -> int:
         if self._goal and first == protocol.Close():

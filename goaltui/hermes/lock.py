@@ -1,12 +1,11 @@
 """Lets only one process write `.pantheon/`. The kernel frees the locks when that process dies."""
 
-import fcntl
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.util import paths
+from goaltui.util import locks, paths
 from goaltui.util.errors import UserError
 
 
@@ -47,7 +46,7 @@ class WriteLock:
     def _lock_file(self) -> int:
         folder = paths.make_private(paths.workspace_state(self._root.parent.resolve()))
         with open(os.open(folder / "hermes.lock", os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
-            if not _try_lock(file.fileno()):
+            if not locks.take(file.fileno()):
                 raise _already_locked(file.read(200) or "just starting")
             file.truncate()
             file.write(f"pid {os.getpid()}, session {self._session}")
@@ -56,20 +55,12 @@ class WriteLock:
     def _lock_folder(self) -> int:
         descriptor = os.open(self._root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
-            if not _try_lock(descriptor):
+            if not locks.take(descriptor):
                 self.release()  # so that nobody is told that this process is the writer
                 raise _already_locked(_holder(descriptor))
             return os.dup(descriptor)
         finally:
             os.close(descriptor)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _holder(descriptor: int) -> str:

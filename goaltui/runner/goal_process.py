@@ -29,7 +29,7 @@ from goaltui.session.failures import explain
 from goaltui.session.host import Host
 from goaltui.session.launch import Launch
 from goaltui.session.state import SessionState
-from goaltui.util import locks
+from goaltui.util import locks, signals, system
 from goaltui.util.errors import ENDING_SIGNALS, UserError
 from goaltui.util.threads import abandonable, to_the_end
 
@@ -50,6 +50,18 @@ class RunOptions:
     flags: Mapping[str, Any] = field(default_factory=dict)  # a goal's own flags come first
     model: "Callable[[Path], Model] | None" = None  # instead of the API; it gets the workspace
     batch: str = field(default_factory=lambda: os.urandom(8).hex())
+
+
+def pursue(backlog: Backlog, options: RunOptions, goal_id: str, runner: socket.socket) -> None:
+    """Works on a goal in a process that has just been forked."""
+    if not options.model:  # a scripted model loads none of the system's libraries
+        system.exec_if_needed(_pursue, (backlog, options, goal_id), runner.fileno())
+    GoalProcess(backlog, goal_id, options).run(runner)
+
+
+def _pursue(backlog: Backlog, options: RunOptions, goal_id: str, runner: int) -> None:
+    os.set_inheritable(runner, False)
+    GoalProcess(backlog, goal_id, options).run(socket.socket(fileno=runner))
 
 
 class GoalProcess:
@@ -163,9 +175,7 @@ class GoalProcess:
 
         loop = asyncio.get_running_loop()
         loop.add_reader(runner, on_runner_gone)
-        for number in ENDING_SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                loop.add_signal_handler(number, self._stop, "interrupted")
+        signals.on_ending(lambda _: self._stop("interrupted"))
 
     async def _keep_watch(self) -> None:
         while True:

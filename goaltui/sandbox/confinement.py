@@ -116,7 +116,7 @@ class Confinement:
 def why_it_fails() -> str | None:
     """Starts Python under rules that allow it to read. Returns the error, if there was one."""
     if not _library():
-        return "the nono-py package is not installed"
+        return "the nono-py package is missing; it needs Python 3.14 or earlier"
     with tempfile.NamedTemporaryFile() as file:
         file.write(_rules([(Path("/"), "READ")], [], ()))
         file.flush()

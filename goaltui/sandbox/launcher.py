@@ -21,6 +21,7 @@ from goaltui.sandbox.view import View
 from goaltui.util import debug_log, paths
 from goaltui.util.secrets import clean_environment, remember_env_files
 from goaltui.util.text import encodable
+from goaltui.workspace.hard_links import PACKAGES, unlink_named
 from goaltui.workspace.rules import rules_for
 
 if TYPE_CHECKING:  # a session loads only the back end that it uses
@@ -90,6 +91,9 @@ class Launcher:
         if "\0" in "".join(command):
             raise LaunchError("it holds a NUL character")
         remember_env_files(self._view.workspace)
+        # A copy's dependencies are copies or overlays already.
+        if isinstance(command, str) and not self._view.original and PACKAGES.search(command):
+            await asyncio.to_thread(unlink_named, command, self._view.workspace)
         reason = ""
         for _ in range(2):  # the last command may have killed the supervisor
             try:

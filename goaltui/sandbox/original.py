@@ -103,6 +103,7 @@ def link_neighbours(original: Path, copy: Path) -> None:
 
 
 def _pairs(redirects: Redirects) -> list[tuple[str, str]]:
-    """Longest first. A copy's own path stays as it is, though it may start with an original's."""
-    pairs = {**redirects, **{copy: copy for copy in redirects.values() if copy not in redirects}}
+    """Longest first. A copy's own path stays, as do goaltui's, even inside an original."""
+    kept = (paths.state_folder(), *redirects.values())
+    pairs = {**{path: path for path in kept}, **redirects}
     return sorted(((str(old), str(new)) for old, new in pairs.items()), key=lambda p: -len(p[0]))

@@ -13,7 +13,7 @@ from goaltui.sandbox.original import Original, redirect
 from goaltui.sandbox.overlays import Overlay
 from goaltui.sandbox.policy import Sandbox
 from goaltui.sandbox.scratch import Scratch
-from goaltui.util import paths
+from goaltui.util import paths, system
 from goaltui.util.errors import ToolError
 from goaltui.workspace.repository import Repository, find_repository, is_within, resolved
 from goaltui.workspace.rules import rules_for
@@ -111,7 +111,7 @@ class View:
     @property
     def hides_files(self) -> bool:
         """Whether files in the workspace can be kept from commands. Landlock cannot do that."""
-        return bool(self.sandbox) and (self.mounts or sys.platform == "darwin")
+        return bool(self.sandbox) and (self.mounts or system.IS_MAC)
 
     def restricted(self) -> tuple[list[Path], list[Path]]:
         """Returns the paths to hide and to keep read-only, with their counterparts in a copy."""

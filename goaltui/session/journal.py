@@ -1,6 +1,5 @@
 """Reads and writes a session's append-only JSONL file, which is locked while it is open."""
 
-import fcntl
 import os
 import re
 import time
@@ -12,7 +11,7 @@ import msgspec
 
 from goaltui.session import entries
 from goaltui.session.entries import FORMAT, Entry, Header
-from goaltui.util import paths, threads
+from goaltui.util import locks, paths, threads
 from goaltui.util.atomic import write_atomically
 from goaltui.util.codec import to_json
 from goaltui.util.errors import UserError
@@ -78,8 +77,7 @@ class Journal:
 
     def close(self) -> None:
         if self._file is not None:
-            fcntl.flock(self._file, fcntl.LOCK_UN)  # a child that is being forked shares the lock
-            os.close(self._file)
+            locks.release(self._file)
         self._file, self._should_write = None, False
 
     @contextmanager
@@ -157,11 +155,9 @@ def _commands_in(entry: Entry) -> tuple[str, ...]:
 
 def _open_locked(path: Path, flags: int) -> int:
     file = os.open(path, flags | os.O_APPEND, 0o600)
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the kernel frees it if the process dies
-    except BlockingIOError:
+    if not locks.take(file):
         os.close(file)
-        raise UserError(f"Session {path.stem} is open in another goaltui.") from None
+        raise UserError(f"Session {path.stem} is open in another goaltui.")
     return file
 
 

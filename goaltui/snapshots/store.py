@@ -25,13 +25,13 @@ from goaltui.snapshots.outside import History, Move, MoveLog
 from goaltui.snapshots.patches import paths_of, split_patch
 from goaltui.snapshots.records import Record, SessionRecord, Snapshot, Start
 from goaltui.snapshots.restore import Restorer
+from goaltui.util import locks
 from goaltui.util.paths import make_private, workspace_state
 from goaltui.workspace import git
 from goaltui.workspace.files import as_on_disk, read_start, shown
 
 BASELINE = "0"
 KEPT_GOALS = 10  # older goals are removed when there are twice this many, as removing is slow
-LOCK_SECONDS = 600
 _PLACEHOLDER_ID = blob_id(PLACEHOLDER)
 
 
@@ -345,11 +345,9 @@ class Snapshots:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        from filelock import FileLock  # slow to import, and not needed before the first goal
-
         with as_snapshot_error():
             make_private(self._records)
-            with FileLock(self._folder / "lock", timeout=LOCK_SECONDS):
+            with locks.holding(self._folder / "lock"):
                 yield
 
 

@@ -12,15 +12,27 @@ from goaltui.util import paths
 POLL_SECONDS = 0.05
 
 
-def try_lock(file: Path, mode: int = fcntl.LOCK_EX) -> int | None:
-    """Returns a descriptor that holds the lock until it is closed, or None if the lock is taken."""
-    descriptor = _open(file)
+def take(descriptor: int, mode: int = fcntl.LOCK_EX) -> bool:
+    """Locks an open file or folder until it is closed. Returns False if the lock is taken."""
     try:
         fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor
+        return False
+    return True
+
+
+def release(descriptor: int) -> None:
+    """Frees the lock and closes the file. A child that is being forked would else keep the lock."""
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
+
+
+def try_lock(file: Path, mode: int = fcntl.LOCK_EX) -> int | None:
+    """Returns a descriptor that holds the lock until it is closed, or None if the lock is taken."""
+    if take(descriptor := _open(file), mode):
+        return descriptor
+    os.close(descriptor)
+    return None
 
 
 @contextmanager
@@ -63,5 +75,7 @@ async def waiting_for(file: Path) -> AsyncIterator[None]:
 
 
 def _open(file: Path) -> int:
+    if file.is_dir():
+        return os.open(file, os.O_RDONLY | os.O_DIRECTORY)
     paths.make_private(file.parent)
     return os.open(file, os.O_RDWR | os.O_CREAT, 0o600)

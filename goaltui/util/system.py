@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,6 +36,24 @@ def socket_address(path: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="goaltui", dir=SHORT_TEMP) as folder:
         os.symlink(path.parent, link := f"{folder}/to")
         yield f"{link}/{path.name}"
+
+
+def exec_if_needed(function: Callable[..., None], arguments: Sequence[object], *kept: int) -> None:
+    """In a forked child that may not go on, becomes a new Python that calls the function.
+
+    The `kept` descriptors stay open, and follow the arguments.
+    """
+    if FORK_IS_SAFE:
+        return
+    import pickle
+
+    with tempfile.TemporaryFile() as file:
+        pickle.dump((function, (*arguments, *kept)), file)
+        file.seek(0)
+        for descriptor in (file.fileno(), *kept):
+            os.set_inheritable(descriptor, True)
+        call = f"import pickle\nwith open({file.fileno()}, 'rb') as f: goaltui, a = pickle.load(f)"
+        os.execv(sys.executable, [sys.executable, "-P", "-c", f"{call}\ngoaltui(*a)"])
 
 
 def copy_file(source: str, target: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from goaltui.util.atomic import write_atomically
+from goaltui.workspace.hard_links import is_installed
 
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
@@ -85,8 +86,12 @@ def make_folders(folder: Path, workspace: Path) -> None:
 
 
 def save(path: Path, data: bytes, last_check: Callable[[], None]) -> None:
-    """Writes atomically, unless replacing the file is impossible or would split its hard links."""
-    if not path.exists() or (path.stat().st_nlink == 1 and os.access(path.parent, os.W_OK)):
+    """Writes atomically, unless replacing the file is impossible or would split its hard links.
+
+    An installed file's links are split, since they lead to the package manager's cache.
+    """
+    is_linked = path.exists() and path.stat().st_nlink > 1 and not is_installed(path)
+    if not path.exists() or (not is_linked and os.access(path.parent, os.W_OK)):
         try:
             write_atomically(path, data, last_check=last_check)
             return

@@ -5,8 +5,9 @@ Many terminals ignore the escape sequence for copying (OSC 52), and by default s
 
 import os
 import subprocess
-import sys
 from contextlib import suppress
+
+from goaltui.util.system import IS_MAC
 
 # Each program, with the variable that shows it has somewhere to copy to.
 _PROGRAMS = (
@@ -20,7 +21,7 @@ _TMUX = (["tmux", "load-buffer", "-w", "-"], ["tmux", "load-buffer", "-"])  # -w
 def copy(text: str) -> bool:
     """Returns whether tmux or the desktop took the text. It blocks, so call it in a thread."""
     desktop = [command for variable, command in _PROGRAMS if os.environ.get(variable)]
-    if sys.platform == "darwin" and "SSH_CONNECTION" not in os.environ:
+    if IS_MAC and "SSH_CONNECTION" not in os.environ:
         desktop = [["pbcopy"]]
     in_tmux = "TMUX" in os.environ and any(_run(command, text) for command in _TMUX)
     return any(_run(command, text) for command in desktop) or in_tmux

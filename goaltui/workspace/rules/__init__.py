@@ -5,7 +5,6 @@ Each method that is named `denies_...` returns a sentence that names the rule, o
 
 import os
 import re
-import sys
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,14 +13,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from goaltui.util.system import IS_MAC
 from goaltui.workspace.repository import find_repository, resolved
 from goaltui.workspace.rules.paths import ANY_NAME, PathPattern, any_of, matches_under
 from goaltui.workspace.rules.settings import Forbidden, Rule, literal, parse_settings
 from goaltui.workspace.setup_files import SetupFiles, Unusable, claude_home, codex_home, read_text
 
-MANAGED = Path(
-    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
-)
+MANAGED = Path("/Library/Application Support/ClaudeCode" if IS_MAC else "/etc/claude-code")
 _PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json")
 
 

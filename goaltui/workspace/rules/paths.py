@@ -3,16 +3,16 @@
 import glob
 import os
 import re
-import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
+from goaltui.util.system import IS_MAC
 from goaltui.workspace import generated
 from goaltui.workspace.files import composed
 from goaltui.workspace.globs import expand_braces, translate
 
 ANY_NAME = "\1\1\1\1\1"  # a rule that matches this name in a folder covers all of the folder
-_FLAGS = re.DOTALL | (re.IGNORECASE if sys.platform == "darwin" else 0)
+_FLAGS = re.DOTALL | (re.IGNORECASE if IS_MAC else 0)
 
 
 class PathPattern:
