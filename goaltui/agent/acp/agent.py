@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -96,38 +97,48 @@ class AcpAgent(AcpAnswerer):
         transcriber = Transcriber(channel, "agent", self._shell.view.place, "thinking", True)
         turn = _Turn(self, transcriber, self._permissions, self._store, most)
 
-        async def attempt() -> bool:
-            channel.busy(f"starting {self.profile.title}")
-            conversation = await self._running()
-            try:
-                self._warn(channel, await conversation.choose_model(order.settings.model))
-                if not self.profile.reports_cost and not transcriber.calls_made:
-                    channel.charge(conversation.model, Usage())  # which warns, before any is spent
-                return await Exchange(conversation, turn).run(self._prompt())
-            except ModelError as error:
-                if error.fault != "overflow":
-                    raise
-                await self._forget()
-                raise Broken("ran out of room for its conversation") from None
-            except BaseException:
-                await uninterrupted(self.stop())
-                raise
-
-        while True:
-            is_whole = await self._persistence.run(attempt, channel, retry_for)
-            said = redact(transcriber.last_reply).strip() or "(no reply)"
-            self._store.add_message(Message("assistant", (Text(said),)))
-            if transcriber.calls_made >= most and not is_whole:
-                cause = f"it reached max_steps ({most} tool calls)."
-                channel.show(Noticed(f"The turn was ended: {cause}", "warning"))
-                return self._store.note(f"Your last turn was ended: {cause}")
-            if not is_whole:
-                self._store.note(_AFTER_A_BREAK)
-            elif not self._store.has_queued_message():
-                return None
+        attempt = partial(self._attempt, turn, order.settings.model)
+        try:
+            while True:
+                is_whole = await self._persistence.run(attempt, channel, retry_for)
+                self._store_reply(transcriber.last_reply)
+                if transcriber.calls_made >= most and not is_whole:
+                    cause = f"it reached max_steps ({most} tool calls)."
+                    channel.show(Noticed(f"The turn was ended: {cause}", "warning"))
+                    self._store.note(f"Your last turn was ended: {cause}")
+                    return
+                if not is_whole:
+                    self._store.note(_AFTER_A_BREAK)
+                elif not self._store.has_queued_message():
+                    return
+        except BaseException:
+            if transcriber.calls_made or transcriber.last_reply:  # so it is not asked again
+                self._store_reply(f"{transcriber.last_reply}\n(interrupted)")
+            await uninterrupted(self.stop())
+            raise
 
     async def compact(self, order: TurnOrder, channel: Channel) -> None:
         """The agent does that by itself."""
+
+    async def _attempt(self, turn: "_Turn", model: str) -> bool:
+        channel = turn.transcriber.channel
+        channel.busy(f"starting {self.profile.title}")
+        conversation = await self._running()
+        try:
+            self._warn(channel, await conversation.choose_model(model))
+            if not self.profile.reports_cost:
+                channel.charge(conversation.model, Usage())  # which warns, before any is spent
+            return await Exchange(conversation, turn).run(self._prompt(conversation))
+        except ModelError as error:
+            if error.fault != "overflow":
+                raise
+            self._store.store_other_session("", None)
+            await self.stop()
+            raise Broken("ran out of room for its conversation") from None
+
+    def _store_reply(self, text: str) -> None:
+        said = redact(text).strip() or "(no reply)"
+        self._store.add_message(Message("assistant", (Text(said),)))
 
     async def _running(self) -> Conversation:
         async with self._lock:
@@ -148,19 +159,14 @@ class AcpAgent(AcpAnswerer):
             self.conversation, self._is_new = conversation, not conversation.is_restored
             return conversation
 
-    def _prompt(self) -> list[Text | Image]:
+    def _prompt(self, conversation: Conversation) -> list[Text | Image]:
         """Returns what the session has delivered since the agent's last reply."""
         history = self._store.history()
-        assert self.conversation is not None
         if self._is_new:
-            self.conversation.unsent += _recap(history)
+            conversation.unsent += _recap(history)
             self._is_new = False
-        self._store.store_other_session(self.conversation.id, self.conversation.cost)
+        self._store.store_other_session(conversation.id, conversation.cost)
         return [each for each in history.messages[-1].content if isinstance(each, Text | Image)]
-
-    async def _forget(self) -> None:
-        self._store.store_other_session("", None)
-        await self.stop()
 
 
 def _recap(history: History) -> list[str]:

@@ -50,7 +50,7 @@ class Conversation:
     ) -> None:
         """Starts the agent, with the earlier session if it can restore that one."""
         try:
-            grant = await asyncio.to_thread(self.profile.grant, self._purpose)
+            grant = await asyncio.to_thread(self.profile.grant, self._purpose, bool(shell.sandbox))
             if self._purpose in ("examine", "answer"):  # its empty folder is among goaltui's own
                 grant = replace(grant, readable=(*grant.readable, folder))
             await self.link.start(shell, grant, words, folder)

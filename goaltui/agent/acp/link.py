@@ -140,5 +140,6 @@ class Link:
         errors = encodable(self._process.take_output().text(4_000)).strip().splitlines()
         if self.noise and not errors:
             return f"{self.not_the_protocol()}, and {what}"
-        named = [line for line in errors if "error" in line.lower()]
-        return f"{what}: {one_line((named or errors)[-1], 400)}" if errors else what
+        first = max((n for n, line in enumerate(errors) if "error" in line.lower()), default=-1)
+        said = one_line(" ".join(errors[first:]), 300).rstrip(".")
+        return f"{what}: {said}" if said else what

@@ -25,7 +25,7 @@ from goaltui.workspace.repository import read_small
 # What a session is for: a goal's work, the same in `ask` mode, examining, or only answering.
 Purpose = Literal["work", "ask", "examine", "answer"]
 
-_EMPTY = {".json": "{}\n", ".toml": ""}
+_SETTINGS_FILES = (".json", ".jsonc", ".toml")
 _URL_SETTING = re.compile(
     r"""\b(\w+)["']?\s*[:=]\s*["']?http(s?)://(?:[^\s"'/@]*@)?([\w.-]+)(?::(\d+))?"""
 )
@@ -43,6 +43,7 @@ class Folder(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     path: str
     state: tuple[str, ...] = ()  # patterns for its login and its records
     settings: tuple[str, ...] = ()  # guarded even if they do not exist yet; a folder ends in "/"
+    empty: dict[str, str] = {}  # settings that are made with this text, so that a mount guards them
 
 
 class Needs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -89,12 +90,14 @@ class Profile(Needs, frozen=True, kw_only=True):
             raise UserError(f"The agent's program {one_line(name, 200)} was not found. {fix}")
         return [found, *(str(project / w) if os.path.isfile(project / w) else w for w in rest)]
 
-    def grant(self, purpose: Purpose) -> Grant:
+    def grant(self, purpose: Purpose, confined: bool = True) -> Grant:
         """Also makes the agent's folders and empty settings, as only what exists can be guarded."""
+        if not confined:
+            return Grant(variables=dict(self._variables(purpose)))
         folders = {Path(path): each for each in self.folders for path in _filled(each.path)}
         protected = [path for place, each in folders.items() for path in _guard(place, each)]
         # Its settings may name a provider or a server of the user's own.
-        settings = [read_small(path) for path in protected if path.suffix in (*_EMPTY, ".jsonc")]
+        settings = [read_small(path) for path in protected if path.suffix in _SETTINGS_FILES]
         text = "\n".join([*settings, *(f"{name}={value}" for name, value in os.environ.items())])
         needs = [self, *(each for name, each in self.providers.items() if name in text)]
         hosts = [host for each in needs for host in _filled(*each.hosts)]
@@ -170,8 +173,8 @@ def _guard(place: Path, folder: Folder) -> list[Path]:
         with suppress(OSError):
             if name.endswith("/"):
                 (place / name).mkdir(parents=True)
-            elif not name.startswith(".") and (empty := _EMPTY.get(Path(name).suffix)) is not None:
-                with (place / name).open("x") as file:
-                    file.write(empty)
+    for name, text in folder.empty.items():
+        with suppress(OSError), (place / name).open("x") as file:
+            file.write(text)
     others = (name for name in present if not any(fnmatch(name, each) for each in folder.state))
-    return list(dict.fromkeys(place / name for name in (*folder.settings, *others)))
+    return list(dict.fromkeys(place / name for name in (*folder.settings, *folder.empty, *others)))

@@ -112,6 +112,17 @@ async def test_an_interrupt_ends_its_commands_though_it_ignores_the_cancel(scrip
     assert "Make it" in agent.prompts[1]
 
 
+async def test_an_interrupted_request_is_not_made_again(scripted, hire):
+    agent = scripted({"run": "true", "wait_for_cancel": 30}, {"say": "Well."}, replies=LOADS)
+    session = hire(agent)
+    session.send("Delete it")
+    await session.until(lambda: session.of(ToolFinished))
+    session.send(Interrupt())
+    await session.until(lambda: not session.status.busy)
+    await session.chat("What is it?")
+    assert "What is it?" in agent.prompts[1] and "Delete it" not in agent.prompts[1]
+
+
 async def test_what_it_left_running_ends_with_the_goal(scripted, hire):
     session = hire(scripted({"run": "touch made; sleep 317 >/dev/null 2>&1 &"}))
     assert await session.ending("/goal Make it") == "achieved"
