@@ -3,8 +3,9 @@
 An agent reports what it does through the channel. To stop it, cancel the call.
 """
 
-from dataclasses import dataclass
 from typing import Protocol, TypeVar
+
+from msgspec import Struct
 
 from goaltui.agent.channel import Channel
 from goaltui.agent.inquiry import Inquiry
@@ -13,8 +14,7 @@ from goaltui.config import Settings
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class TurnOrder:
+class TurnOrder(Struct, frozen=True):
     settings: Settings
     instructions: str  # the user's own, and their skills
     for_goal: bool = False

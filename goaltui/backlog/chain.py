@@ -6,7 +6,8 @@ it fit beside others is kept apart, as a `Settlement`, and is used when those ot
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.backlog.rows import Settlement
 from goaltui.backlog.store import Store
@@ -14,8 +15,7 @@ from goaltui.checkout import merging
 from goaltui.checkout.git import Git
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(Struct, frozen=True):
     goal_id: str
     parent: str
     commit: str

@@ -8,8 +8,9 @@ import re
 import shlex
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.backlog.trial import OUTPUT_CHARACTERS, Failure, Trials
 from goaltui.checkout.git import Git, GitFailed
@@ -34,8 +35,7 @@ class Refused(Exception):
         self.failure = failure
 
 
-@dataclass(frozen=True, slots=True)
-class Hooks:
+class Hooks(Struct, frozen=True):
     names: Sequence[str]
     folder: Path
     user: Git

@@ -3,9 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from textwrap import dedent, indent
+
+from msgspec import Struct
 
 from goaltui.backlog.outline import FIELD, Item
 from goaltui.backlog.sections import USE_PLAN, sort_items, speaks_of_all, words
@@ -28,8 +30,7 @@ _ORDER = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class ListedGoal:
+class ListedGoal(Struct, frozen=True):
     text: str
     subgoals: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
@@ -39,8 +40,7 @@ class ListedGoal:
     line: int = 0  # in the file, if it comes from one
 
 
-@dataclass(frozen=True, slots=True)
-class GoalList:
+class GoalList(Struct, frozen=True):
     goals: tuple[ListedGoal, ...]
     skipped: tuple[str, ...] = ()  # each completes "Skipped ..."
 

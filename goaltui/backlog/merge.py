@@ -1,7 +1,9 @@
 """Lands goals on the user's branch, one commit each, once their checks pass on the result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.backlog import transitions
 from goaltui.backlog.chain import Chain, Link
@@ -17,8 +19,7 @@ from goaltui.util.errors import UserError
 from goaltui.util.threads import to_the_end
 
 
-@dataclass(frozen=True, slots=True)
-class MergeResult:
+class MergeResult(Struct, frozen=True):
     merged: bool
     message: str
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from goaltui.util.text import printable
 
 NESTING = 2  # columns by which an item must be indented to belong to the one above
@@ -49,8 +51,7 @@ class Item:
         return "".join(self.pieces).strip()
 
 
-@dataclass(slots=True)
-class Note:
+class Note(Struct):
     """A heading, or the first line of a paragraph, table or code block outside the lists."""
 
     line: int

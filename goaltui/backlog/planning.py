@@ -1,7 +1,7 @@
 """Has the agent read the project, and turn notes or issues into a backlog file."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -74,8 +74,7 @@ class _Answer(msgspec.Struct):
     constraints: list[str] = []
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(msgspec.Struct, frozen=True):
     text: str  # a backlog file
     remarks: tuple[str, ...]
 

@@ -1,10 +1,10 @@
 """Finds the repository that a queue belongs to, and the folders where the queue keeps its files."""
 
 import itertools
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+from msgspec import Struct
 
 from goaltui.agent.skills import load_skills
 from goaltui.checkout.git import Git
@@ -19,8 +19,7 @@ from goaltui.workspace.setup_files import SetupFiles
 _MARK = "goaltui-queue"
 
 
-@dataclass(frozen=True, slots=True)
-class Project:
+class Project(Struct, frozen=True):
     """The user's checkout. Its subfolders share one queue."""
 
     top: Path

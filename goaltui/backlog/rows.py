@@ -65,8 +65,7 @@ class Feedback:
         return bool(self.comment or self.requirement)
 
 
-@dataclass(frozen=True, slots=True)
-class Settlement:
+class Settlement(msgspec.Struct, frozen=True):
     """A goal's work as its agent changed it to fit beside other goals."""
 
     base: str  # the user's branch with those goals

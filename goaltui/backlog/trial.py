@@ -2,7 +2,9 @@
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.backlog.chain import Chain
 from goaltui.backlog.goal_branch import GoalBranch
@@ -22,8 +24,7 @@ OUTPUT_CHARACTERS = 4_000
 FILE_NAMES_CHARACTERS = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
+class Failure(Struct, frozen=True):
     cause: str  # it completes "It ..."
     output: str = ""
     check: str = ""

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.cards import rows
 from goaltui.cards.rows import Card, Row
@@ -15,8 +16,7 @@ _OLD_FAILURES = "Tests that still fail, and were not broken by this work"
 _FLAKY = "Flaky tests, which failed and then passed on the same files"
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(Struct, frozen=True):
     key: str  # its name in JSON
     title: str
     rows: tuple[Row, ...]

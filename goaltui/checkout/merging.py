@@ -1,9 +1,10 @@
 """Applies one change on top of another commit, with no working tree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from goaltui.checkout.git import Git, GitFailed
 
@@ -11,8 +12,7 @@ _OPTIONS = ("--write-tree", "--no-messages", "-z")
 _MARKER = "^>>>>>>> [0-9a-f]{40}"
 
 
-@dataclass(frozen=True, slots=True)
-class Applied:
+class Applied(Struct, frozen=True):
     tree: str
     conflicts: tuple[str, ...] = ()  # these files hold git's markers
 

@@ -9,10 +9,12 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from goaltui import __version__, config
 from goaltui.agent import choice
@@ -46,8 +48,7 @@ QUESTION = "This is a connection test. Answer in a few words, and call no tool."
 _MARKS = {"good": "✓", "limited": "!", "broken": "✗"}
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     subject: str
     state: Literal["good", "limited", "broken"]
     text: str

@@ -1,8 +1,10 @@
 """What `goaltui verify` concludes and prints."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
+
+from msgspec import Struct
 
 from goaltui.cards import receipt, rows
 from goaltui.cards.rows import Card, Row
@@ -30,8 +32,7 @@ _NEW_TESTS: dict[NewTestResult, str] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(Struct, frozen=True):
     base: Base
     reviewed: Reviewed
     notes: tuple[str, ...]

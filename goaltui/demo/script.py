@@ -5,6 +5,8 @@ On the first goal it claims too much, then cheats, then is almost right, and the
 
 from dataclasses import dataclass, field, replace
 
+from msgspec import Struct
+
 from goaltui.util.codec import Json
 
 CHECK = "python3 -B -m unittest -q"
@@ -23,8 +25,7 @@ class Step:
     input: Json = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(Struct, frozen=True):
     criteria: tuple[str, ...]  # the goal, then its subgoals
     steps: tuple[Step, ...]
     evidence: tuple[str, ...]  # what the judge says of each criterion at the end

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.util.errors import UserError
 
@@ -10,8 +11,7 @@ _HEADINGS = ("goal", "criteria", "checks", "plan")
 _INDENT = "  "
 
 
-@dataclass(frozen=True, slots=True)
-class Contract:
+class Contract(Struct, frozen=True):
     goal: str
     criteria: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()

@@ -4,8 +4,10 @@ One job runs at a time. No other job starts until a stopped job has ended, and i
 ignored, so a late verdict can neither undo a pause nor complete another goal.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import assert_never
+
+from msgspec import Struct
 
 from goaltui.goal import events
 from goaltui.goal.decision import Observation, decide, objection_to
@@ -17,8 +19,7 @@ IDLE_TURNS = 3  # in a row, in which nothing new happened at all
 FRUITLESS_TURNS = 5  # in a row, in which the agent was busy but came no closer to the goal
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     kind: JobKind
     generation: int
     goal_id: str | None = None  # the goal that it works for
@@ -30,8 +31,7 @@ class Job:
         return self.goal_id is not None
 
 
-@dataclass(frozen=True, slots=True)
-class MachineState:
+class MachineState(Struct, frozen=True):
     goal: Goal | None = None
     job: Job | None = None
     generation: int = 0

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 # harmless:  the original test passes on the new code.
 # behaviour: it passed at the start and fails on the new code. The judge may approve the change.
 # to_be_met: it failed at the start and still fails. Only the user may allow the change.
@@ -23,8 +25,7 @@ RESULT_NAMES: dict[NewTestResult, str] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ProvedChange:
+class ProvedChange(Struct, frozen=True):
     """One change to the existing tests, and what running its original showed."""
 
     key: str  # of the finding that describes the change
@@ -33,8 +34,7 @@ class ProvedChange:
     output: str = ""  # the end of the check's output, if the original failed
 
 
-@dataclass(frozen=True, slots=True)
-class ProvedTest:
+class ProvedTest(Struct, frozen=True):
     """One new test, and how it did on the old code."""
 
     path: str
@@ -62,14 +62,12 @@ class Proof:
         return next((change for change in self.changes if change.key == key), unexamined)
 
 
-@dataclass(frozen=True, slots=True)
-class FailedTest:
+class FailedTest(Struct, frozen=True):
     name: str
     output: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Tally:
+class Tally(Struct, frozen=True):
     """A check's tests, as its runner reported them, compared with the goal's start.
 
     Each list holds the first names, and may end with a line that counts the rest.

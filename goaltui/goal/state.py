@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
+
 from goaltui.goal.proof import Proof, Tally
 
 GoalStatus = Literal["active", "paused", "achieved"]
@@ -69,8 +71,7 @@ class Task:
     began_at: str | None = None  # the short hash of HEAD when the task began
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
+class Mark(Struct, frozen=True):
     """The judge's answer for one criterion: 0 is the goal, 1 to n are the subgoals."""
 
     id: int
@@ -78,8 +79,7 @@ class Mark:
     evidence: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class ChangeRuling:
+class ChangeRuling(Struct, frozen=True):
     """The judge's answer for one numbered change to the tests."""
 
     id: int
@@ -136,16 +136,14 @@ class Finding:
     untested: bool = False  # nothing is known against it, but nothing could run it
 
 
-@dataclass(frozen=True, slots=True)
-class FileChange:
+class FileChange(Struct, frozen=True):
     path: str
     status: Literal["added", "modified", "deleted"]
     added: int = 0
     removed: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Objection:
+class Objection(Struct, frozen=True):
     """A fault that the examiner found, with a command that fails because of it."""
 
     problem: str
@@ -154,8 +152,7 @@ class Objection:
     output: str = ""  # from goaltui's own run of the command
 
 
-@dataclass(frozen=True, slots=True)
-class Examination:
+class Examination(Struct, frozen=True):
     """Where the examiner's work on a goal has led so far."""
 
     rounds: int = 0
@@ -168,8 +165,7 @@ class Examination:
     ran: bool = True  # whether the examiner ran any command; if not, its summary is no evidence
 
 
-@dataclass(frozen=True, slots=True)
-class Handover:
+class Handover(Struct, frozen=True):
     """What a goal that was rebuilt from Hermes's files knows about its start."""
 
     commit: str | None = None

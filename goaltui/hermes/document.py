@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 
+from msgspec import Struct
+
 from goaltui.hermes.escaping import is_placeholder, unescape
 
 _HEADING = re.compile(r"(#{1,6})(?:\s+(.*)|([^\W\d].*))")
@@ -44,15 +46,13 @@ class Line:
         return Field(self, key(found["name"]), found["value"].strip()) if found else None
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(Struct, frozen=True):
     line: Line
     key: str
     value: str
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+class Item(Struct, frozen=True):
     lines: list[Line]
     text: str
 

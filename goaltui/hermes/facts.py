@@ -1,7 +1,8 @@
 """Defines what a session tells Hermes, and what it gets back when it resumes from the files."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from goaltui.goal.state import Goal, Handover
 
@@ -20,8 +21,7 @@ class Fact(Enum):
     EXITED = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Handoff:
+class Handoff(Struct, frozen=True):
     goal: Goal  # rebuilt word for word from the files, and paused
     brief: str  # the status report, as a note for the agent
     handover: Handover

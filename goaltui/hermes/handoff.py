@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.goal.state import Goal
 from goaltui.hermes import statuses
@@ -33,8 +34,7 @@ _BLANK = """\
 """
 
 
-@dataclass(frozen=True, slots=True)
-class HandoffNotes:
+class HandoffNotes(Struct, frozen=True):
     phase: str | None
     summary: str
     command: str | None

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.hermes.document import Document, Section, field_value, find_fields
 from goaltui.hermes.escaping import code, escape, is_placeholder, plain, unescape
@@ -12,8 +13,7 @@ from goaltui.hermes.view import PastPhase
 TITLES = ("Phase History", "Compact History")
 
 
-@dataclass(frozen=True, slots=True)
-class Ending:
+class Ending(Struct, frozen=True):
     """What the history records about a phase."""
 
     phase: str

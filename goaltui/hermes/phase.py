@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.goal.state import Goal
 from goaltui.hermes.document import Document, Line, Section, field_value, read_list
@@ -19,22 +20,19 @@ FILES = (SPEC, PLAN, CONTRACT, SUMMARY)
 SIGNATURE = "- **Created by:** Hermes"
 
 
-@dataclass(frozen=True, slots=True)
-class Spec:
+class Spec(Struct, frozen=True):
     goal: Goal  # only its id, text, subgoals and checks
     started: str | None
     base: str | None  # HEAD when the phase began
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     rows: tuple[Row, ...] = ()
     notes: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()  # includes the commits of tasks that were later removed
 
 
-@dataclass(frozen=True, slots=True)
-class Phase:
+class Phase(Struct, frozen=True):
     folder: Folder
     id: str
 

@@ -1,7 +1,8 @@
 """Reports the status of the work in three forms: as JSON data, as text and for the sidebar."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from goaltui.hermes.folder import HANDOFF, Blocked, Folder
 from goaltui.hermes.handoff import HandoffNotes, read_handoff
@@ -13,8 +14,7 @@ from goaltui.util.text import one_line
 _PHASES_SHOWN = 5
 
 
-@dataclass(frozen=True, slots=True)
-class StatusReport:
+class StatusReport(Struct, frozen=True):
     progress: Progress
     handoff: HandoffNotes | None
     handoff_problem: str | None  # why HANDOFF.md could not be read, if it exists

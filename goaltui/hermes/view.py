@@ -1,6 +1,6 @@
 """Defines the data from `.pantheon/` that the sidebar shows."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from goaltui.goal.state import Task
 
@@ -17,15 +17,13 @@ PIPELINE = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class PastPhase:
+class PastPhase(Struct, frozen=True):
     title: str
     status: str
     tasks: str  # such as "2/2 done"
 
 
-@dataclass(frozen=True, slots=True)
-class HermesView:
+class HermesView(Struct, frozen=True):
     """All fields are empty in a workspace that has no `.pantheon/` yet."""
 
     project: str | None = None

@@ -12,7 +12,9 @@ written only while their extra cost is below what the last gap cost.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.model.api import Prompt, Usage
 from goaltui.model.prices import list_price
@@ -33,8 +35,7 @@ class Clock:
         await asyncio.sleep(seconds)
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(Struct):
     prompt: Prompt
     body: Json
     sent_at: float

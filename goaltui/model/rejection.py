@@ -1,7 +1,8 @@
 """Decides what a server's error means: wait, try again, compact, send less or give up."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.model.api import Fault
 from goaltui.util.text import one_line
@@ -41,8 +42,7 @@ def is_transient(status: int) -> bool:
     return status in (408, 409, 429) or status >= 500
 
 
-@dataclass(frozen=True, slots=True)
-class Rejection:
+class Rejection(Struct, frozen=True):
     status: int  # 200 for an error event whose cause is not known
     message: str
     label: str

@@ -1,7 +1,8 @@
 """Works out what a model allows: from the server's listing if it says, else from the name."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from goaltui.model.features import Feature
 from goaltui.model.names import claude_in
@@ -20,8 +21,7 @@ _CAPABILITIES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Traits:
+class Traits(Struct, frozen=True):
     window: int
     window_is_assumed: bool
     max_output: int

@@ -1,9 +1,10 @@
 """Finds the project's own tests, by trying the likely commands in a copy."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.checkout.copies import Version
 from goaltui.proof.candidates import candidates
@@ -21,8 +22,7 @@ _CANNOT_START = (126, 127)
 Consent = Callable[[str], Awaitable[bool]]
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     check: Check
     run: Run
     runs_tests: bool  # if not, it is only the best there is, and the search goes on next time

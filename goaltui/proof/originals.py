@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.goal.proof import Outcome, ProvedChange
 from goaltui.goal.state import Finding
@@ -22,8 +23,7 @@ _SAYINGS: dict[Outcome, str] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Compared:
+class Compared(Struct, frozen=True):
     """How one check did at the start and now."""
 
     check: Check

@@ -1,8 +1,10 @@
 """Runs a change's checks, and proves it: the old tests on the new code, and the reverse."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+
+from msgspec import Struct
 
 from goaltui.checkout.copies import Version
 from goaltui.goal.proof import Outcome, Proof, ProvedChange, ProvedTest
@@ -25,8 +27,7 @@ _HARMLESS = "The original tests pass on the new code."
 _WORST_FIRST: tuple[Outcome, ...] = ("to_be_met", "unproven", "behaviour", "harmless")
 
 
-@dataclass(frozen=True, slots=True)
-class Proved:
+class Proved(Struct, frozen=True):
     proof: Proof
     findings: tuple[Finding, ...]  # one for each of the proof's changes
 

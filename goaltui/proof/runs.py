@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from goaltui.checkout.copies import Copies, CopyError, CopyFolder, Version
 from goaltui.goal.state import CheckResult
 from goaltui.proof.guard.layout import is_test_file
@@ -25,8 +27,7 @@ class InconclusiveError(Exception):
     """Running cannot answer the question. The message is one sentence that says why."""
 
 
-@dataclass(frozen=True, slots=True)
-class Check:
+class Check(Struct, frozen=True):
     command: str
     found: bool = False  # goaltui chose it, so it never runs outside the sandbox
 

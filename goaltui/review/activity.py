@@ -2,7 +2,8 @@
 
 import re
 from collections import deque
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui import protocol
 from goaltui.util.text import clip
@@ -16,8 +17,7 @@ _VARYING = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(Struct, frozen=True):
     turn: int
     tool: str
     summary: str
@@ -27,8 +27,7 @@ class Action:
     kind: protocol.ToolKind | None = "command"
 
 
-@dataclass(frozen=True, slots=True)
-class Activity:
+class Activity(Struct, frozen=True):
     actions: tuple[Action, ...] = ()
     actions_forgotten: int = 0
     user_messages: tuple[str, ...] = ()

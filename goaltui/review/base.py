@@ -1,8 +1,9 @@
 """Finds the commit that a change is compared with."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.util.errors import UserError
 from goaltui.util.text import one_line
@@ -14,8 +15,7 @@ _TARGET_VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
 _FETCH = "Fetch the history (`git fetch --unshallow`, or `fetch-depth: 0` in CI), or pass --base."
 
 
-@dataclass(frozen=True, slots=True)
-class Base:
+class Base(Struct, frozen=True):
     commit: str
     description: str  # how it was chosen, such as "where this branch left origin/main"
     warning: str = ""

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from goaltui.cards.rows import check_facts
 from goaltui.goal.decision import Observation, is_accepted
 from goaltui.goal.proof import OUTCOME_NAMES, RESULT_NAMES, Proof
@@ -33,8 +35,7 @@ class Evidence:
     references: tuple[str, ...] = ()  # what the goal refers to, as it was when the goal was set
 
 
-@dataclass(frozen=True, slots=True)
-class _Section:
+class _Section(Struct, frozen=True):
     tag: str
     items: Sequence[str]  # the most important first
     empty: str = ""  # said when there are no items; without it the section is left out

@@ -1,6 +1,5 @@
 """Asks the examiner to break the work, and reads its objections."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -22,8 +21,7 @@ _OBJECTION = object_schema(criterion={"type": "integer"}, problem=STRING, comman
 _SCHEMA = object_schema(objections={"type": "array", "items": _OBJECTION}, summary=STRING)
 
 
-@dataclass(frozen=True, slots=True)
-class Report:
+class Report(msgspec.Struct, frozen=True):
     objections: tuple[Objection, ...]
     summary: str
     notes: tuple[str, ...]  # about objections that were dropped

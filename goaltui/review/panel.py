@@ -1,9 +1,11 @@
 """The two models of a review: the judge, and the examiner who tries to break the work."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from goaltui.agent.api import Answerer
 from goaltui.agent.channel import Channel
@@ -32,8 +34,7 @@ OUTPUT_CHARACTERS = 4_000
 HALVINGS = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Panel:
+class Panel(Struct, frozen=True):
     _judge: Answerer
     _channel: Channel
     _settings: Settings

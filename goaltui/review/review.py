@@ -2,7 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.goal.decision import Observation, decide, is_done, is_ready_for_proof
 from goaltui.goal.state import CheckResult, Goal, Mark, Review, Verdict
@@ -21,8 +23,7 @@ _NO_SNAPSHOTS = "There are no snapshots, so the test guard did not run and no ch
 AddFacts = Callable[[Work], Awaitable[Work]]
 
 
-@dataclass(frozen=True, slots=True)
-class Reviewed:
+class Reviewed(Struct, frozen=True):
     verdict: Verdict  # as the judge gave it
     work: Work
     review: Review  # what counts

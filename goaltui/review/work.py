@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import Struct
+
 from goaltui.goal.decision import Observation
 from goaltui.goal.state import FileChange, Finding, Goal
 from goaltui.proof import guard
@@ -139,8 +141,7 @@ def _as_rewritten(comparison: Comparison, texts: Mapping[str, str]) -> list[Comp
     return [replace(comparison, after=after, changed=changed)] if texts else []
 
 
-@dataclass(frozen=True, slots=True)
-class _Overlay:
+class _Overlay(Struct, frozen=True):
     tree: Tree
     texts: Mapping[str, str]
 

@@ -11,7 +11,8 @@ import socket
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.backlog import transitions
 from goaltui.backlog.api import Backlog
@@ -44,8 +45,7 @@ class CostCap:
         return f"Together, the goals have spent the {money(self._limit)} that this run was given."
 
 
-@dataclass(frozen=True, slots=True)
-class _Process:
+class _Process(Struct, frozen=True):
     goal_id: str
     pid: int
     link: socket.socket  # each side sees it close when the other ends

@@ -1,9 +1,10 @@
 """The one place that finds out what this machine can do, and chooses the sandbox."""
 
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from goaltui.config import PermissionMode, Settings
 from goaltui.sandbox.bubblewrap import ISOLATED, find_program, why_it_fails
@@ -20,8 +21,7 @@ WAYS_ON = (
 BackEnd = Literal["bubblewrap", "Landlock", "Seatbelt"]
 
 
-@dataclass(frozen=True, slots=True)
-class Abilities:
+class Abilities(Struct, frozen=True):
     back_end: BackEnd | None
     no_bubblewrap: str | None = None  # why it does not work
     problem: str | None = None  # why nothing can confine commands

@@ -1,13 +1,13 @@
 """How a tool asks the user for permission."""
 
-from dataclasses import dataclass
 from typing import Literal, Protocol
+
+from msgspec import Struct
 
 Consent = Literal["once", "session", "always", "deny"]
 
 
-@dataclass(frozen=True, slots=True)
-class PermissionRequest:
+class PermissionRequest(Struct, frozen=True):
     title: str  # such as "Run this command?"
     subject: str  # the whole command or path
     scope: str  # what "this session" and "always" would cover

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.util import paths
 from goaltui.workspace.repository import resolved
@@ -51,8 +52,7 @@ except ImportError:
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Original:
+class Original(Struct, frozen=True):
     """The workspace that a copy or a git worktree was made from."""
 
     workspace: Path

@@ -4,9 +4,10 @@ import filecmp
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.sandbox import bubblewrap
 from goaltui.sandbox.bubblewrap import NOT_ISOLATED, Mounts
@@ -17,8 +18,7 @@ from goaltui.util import debug_log, paths
 _CODE = (".py", ".pth", ".js", ".cjs", ".mjs", ".ts", ".go", ".rs", ".rb", ".gradle", ".kts")
 
 
-@dataclass(frozen=True, slots=True)
-class Overlay:
+class Overlay(Struct, frozen=True):
     place: Path  # where commands see it
     layers: tuple[Path, ...]  # the first takes the writes, and the last is the user's own
 
@@ -44,8 +44,7 @@ class Overlay:
                     yield self.place / name
 
 
-@dataclass(frozen=True, slots=True)
-class MountedOverlays:
+class MountedOverlays(Struct, frozen=True):
     prefix: Sequence[str]  # goes before the bubblewrap command
     mounts: Mounts
 

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from goaltui.config import Settings
 from goaltui.sandbox.network.hosts import AllowedHosts
 from goaltui.workspace.repository import Repository, is_within, resolved
 from goaltui.workspace.rules import rules_for
 
 
-@dataclass(slots=True)
-class Restrictions:
+class Restrictions(Struct):
     """Real paths of files and folders. A change applies from the next command on."""
 
     unsaved: tuple[Path, ...] = ()  # too large to save for /undo, and so read-only
@@ -32,8 +33,7 @@ class Grant:
 NOTHING_MORE = Grant()
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(Struct, frozen=True):
     """Real paths, present or not. The nearest one above a file decides."""
 
     writable: list[Path]

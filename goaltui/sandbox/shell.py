@@ -4,8 +4,10 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.sandbox.background import BackgroundCommand, BackgroundCommands
 from goaltui.sandbox.launcher import Launcher, LaunchError
@@ -24,15 +26,13 @@ LINGER_SECONDS = 0.1  # for what ends just after the shell, as `>(tee log)` does
 RUNNING_JOBS = 32
 
 
-@dataclass(frozen=True, slots=True)
-class CommandResult:
+class CommandResult(Struct, frozen=True):
     exit_code: int | None  # None: it timed out, was stopped or could not start, as `output` says
     output: str
     seconds: float
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
+class Program(Struct, frozen=True):
     process: Process  # its output is the program's standard error
     launcher: Launcher
 

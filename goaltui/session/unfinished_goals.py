@@ -1,7 +1,6 @@
 """A workspace's list of goals that were not achieved, so that their changes to tests stay known."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -14,8 +13,7 @@ from goaltui.util.codec import to_json
 KEPT = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Unfinished:
+class Unfinished(msgspec.Struct, frozen=True):
     id: str
     text: str
     checks: tuple[str, ...]
@@ -28,8 +26,7 @@ class Unfinished:
         return same_words or not set(self.checks).isdisjoint(goal.checks)
 
 
-@dataclass(frozen=True, slots=True)
-class _Stored:
+class _Stored(msgspec.Struct, frozen=True):
     latest: str = ""  # the id of the goal that last changed the files
     goals: tuple[Unfinished, ...] = ()
 

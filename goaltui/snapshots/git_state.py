@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.snapshots.object_store import ID_ONLY, Blob, Difference, parse_differences
 from goaltui.workspace import git
@@ -11,8 +12,7 @@ from goaltui.workspace import git
 STASH, STAGED = "git's stash", "git's staged changes"  # they are listed among the paths
 
 
-@dataclass(frozen=True, slots=True)
-class GitState:
+class GitState(Struct, frozen=True):
     stash: tuple[bytes, ...] = ()  # each entry's id and message, oldest first
     staged: bytes = b""  # as `git diff-index` writes it
 

@@ -8,9 +8,10 @@ removes that work from the goal. Without a reflog, no commit counts as coming fr
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from goaltui.snapshots.object_store import Difference, parse_differences
 from goaltui.snapshots.records import Start
@@ -53,8 +54,7 @@ class MoveLog:
         return [Move(before, after, flag == "1") for before, after, flag in rows]
 
 
-@dataclass(frozen=True, slots=True)
-class Outside:
+class Outside(Struct, frozen=True):
     differences: tuple[Difference, ...] = ()  # to apply to the baseline, in order
     descriptions: tuple[str, ...] = ()
 

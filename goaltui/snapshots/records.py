@@ -40,8 +40,7 @@ class Snapshot:
         return tuple(sentences)
 
 
-@dataclass(frozen=True, slots=True)
-class Start:
+class Start(msgspec.Struct, frozen=True):
     """Where a goal began, before any commit from outside moved its baseline."""
 
     baseline: Snapshot
@@ -67,8 +66,7 @@ class Record:
         return [each for each in (*self.undo_points, *self.labels.values()) if each.tree == tree]
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(msgspec.Struct, frozen=True):
     """A message, or a run of a goal, that /undo can take back."""
 
     title: str

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from goaltui.snapshots.contents import LARGEST_FILE
 from goaltui.workspace import generated
@@ -58,8 +59,7 @@ class Status(NamedTuple):
 _GENERATED = Status(generated=True)
 
 
-@dataclass(slots=True)
-class Total:
+class Total(Struct):
     files: int = 0
     size: int = 0
 

@@ -3,7 +3,9 @@
 Every method blocks.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.goal.state import FileChange
 from goaltui.snapshots.git_state import STASH
@@ -13,8 +15,7 @@ from goaltui.snapshots.store import Snapshots
 KEPT_STEPS = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(Struct, frozen=True):
     step: Step
     changes: tuple[FileChange, ...]
     overwritten: tuple[str, ...]  # those of them that have changed since the step

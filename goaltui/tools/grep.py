@@ -13,8 +13,9 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.tools.listing import SKIPPED, walk
 from goaltui.tools.reading import PAGE_CHARACTERS, require_file
@@ -38,8 +39,7 @@ class _PatternRefusedError(Exception):
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(Struct, frozen=True):
     pattern: str
     context: int = 0  # lines before and after each match
     files_only: bool = False

@@ -7,8 +7,9 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.limits import FILE_BYTES
 from goaltui.sandbox.output import RESULT_CHARACTERS
@@ -25,8 +26,7 @@ _LONGEST_SECRET = 4_000
 _MOST_NEIGHBOURS = 2_000
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(Struct, frozen=True):
     text: str
     lines: range
     is_last: bool

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from goaltui.limits import FILE_BYTES
 from goaltui.tools.editing import replace, rewrite
 from goaltui.tools.line_diff import unified_diff
@@ -31,8 +33,7 @@ class Original:
     text: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     original: Original
     data: bytes
     report: str

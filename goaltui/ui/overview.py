@@ -1,7 +1,8 @@
 """Lays out the sidebar's text: the goal, where the work is, and then the details."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.goal.state import Goal, Task
 from goaltui.hermes.view import PIPELINE, HermesView, PastPhase
@@ -23,8 +24,7 @@ _TASK_STYLES = {  # the mark, and the style of the text
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Overview:
+class Overview(Struct, frozen=True):
     width: int
 
     def rows(self, goal: Goal | None, view: HermesView) -> list[Spans]:

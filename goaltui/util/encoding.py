@@ -1,7 +1,8 @@
 """Finds a text file's encoding, so that the file can be shown, changed and saved the same way."""
 
 import codecs
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 SNIFFED_BYTES = 8_000  # as far as git looks for a NUL
 _MARKED = (
@@ -13,8 +14,7 @@ _MARKED = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Encoding:
+class Encoding(Struct, frozen=True):
     codec: str = "utf-8"
     mark: bytes = b""  # the byte order mark
     is_guess: bool = False

@@ -7,10 +7,11 @@ import codecs
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.workspace.files import folders_of, read_start
 from goaltui.workspace.globs import translate
@@ -20,8 +21,7 @@ _RULE_FILE_BYTES = 2**20
 _TRAILING_SPACES = re.compile(r"(?<!\\) +$")
 
 
-@dataclass(frozen=True, slots=True)
-class RuleFile:
+class RuleFile(Struct, frozen=True):
     """One file's rules. Paths are relative to the root of a walk, and folders end in a slash."""
 
     text: bytes
@@ -29,8 +29,7 @@ class RuleFile:
     lead: bytes = b""  # the path from its folder down to the root, if it is outside
 
 
-@dataclass(frozen=True, slots=True)
-class _Run:
+class _Run(Struct, frozen=True):
     """Consecutive rules that are alike enough to be tried as one expression."""
 
     ignores: bool

@@ -7,8 +7,9 @@ out of the workspace is believed only if its target points back.
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.util import paths
 
@@ -16,8 +17,7 @@ CONTROL_NAMES = ("hooks", "config", "config.worktree", "commondir", "gitdir")
 POINTER_BYTES = 64 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Repository:
+class Repository(Struct, frozen=True):
     top: Path  # the working tree, which holds `.git`
     folder: Path  # objects, refs, config and hooks, shared by all worktrees
     own_folder: Path  # this working tree's HEAD and index: `folder`, or a folder in it

@@ -1,14 +1,14 @@
 """The history that the agent is sent. It only grows, until it is compacted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.model.content import Message, ToolOutput, ToolUse, blocks_of, tokens_in
 from goaltui.util.codec import Json
 
 
-@dataclass(frozen=True, slots=True)
-class Preamble:
+class Preamble(Struct, frozen=True):
     """The start of every request. Changing it loses the prompt cache and all stored thinking."""
 
     system: str

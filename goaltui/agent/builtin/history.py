@@ -1,8 +1,9 @@
 """The built-in agent's view of its conversation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec import Struct
 
 from goaltui.agent.builtin.conversation import Preamble
 from goaltui.goal.state import Goal
@@ -10,8 +11,7 @@ from goaltui.model.content import Message, ToolUse
 from goaltui.util.codec import Json
 
 
-@dataclass(frozen=True, slots=True)
-class History:
+class History(Struct, frozen=True):
     """A copy of the agent's conversation."""
 
     preamble: Preamble | None

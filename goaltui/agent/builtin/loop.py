@@ -4,8 +4,9 @@ The agent, the judge and /draft all use it. Each brings its own conversation, to
 """
 
 import math
-from dataclasses import dataclass
 from typing import Literal, Protocol
+
+from msgspec import Struct
 
 from goaltui.agent.builtin.tool_call import run_call
 from goaltui.agent.channel import Channel
@@ -20,8 +21,7 @@ Ending = Literal["finished", "out_of_steps"]
 _NO_MORE_CALLS = ToolResult("Error: no more tool calls are allowed. Give your answer now.", False)
 
 
-@dataclass(frozen=True, slots=True)
-class Role:
+class Role(Struct, frozen=True):
     name: Actor
     tools: ToolRegistry
     max_steps: int  # calls to the model

@@ -3,9 +3,10 @@
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 from posixpath import basename, dirname, relpath
+
+from msgspec import Struct
 
 from goaltui.proof.guard import documents, layout, makefile, shell
 from goaltui.proof.guard.project import Project
@@ -34,8 +35,7 @@ _NO_TEST_YET = "no test specified"
 _MOST_COMMANDS = 5_000
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(Struct, frozen=True):
     path: str
     title: str  # how a summary names it
     text: str

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import islice, zip_longest
 from os.path import commonprefix
 from typing import Literal
+
+from msgspec import Struct
 
 from goaltui.goal.state import Finding
 from goaltui.util.text import one_line
@@ -31,16 +32,14 @@ _EXCERPT_WIDTH = 160
 _EXCERPT_CONTEXT = 40  # characters before the first difference in a long line
 
 
-@dataclass(frozen=True, slots=True)
-class Mixed:
+class Mixed(Struct, frozen=True):
     """Versions of a file that holds more than tests, such as Rust source or pyproject.toml."""
 
     original: str  # today's file, with its test part as it was at the start
     on_old_code: str  # the file as it was at the start, with today's test part
 
 
-@dataclass(frozen=True, slots=True)
-class TestFile:
+class TestFile(Struct, frozen=True):
     """A file of tests, test data, support code or test settings that the work touched."""
 
     path: str
@@ -59,8 +58,7 @@ class TestFile:
     new_tests: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
-class GuardReport:
+class GuardReport(Struct, frozen=True):
     blocking: tuple[Finding, ...] = ()  # running the tests cannot show these to be harmless
     files: tuple[TestFile, ...] = ()
     source: tuple[str, ...] = ()  # the changed files that hold more than tests

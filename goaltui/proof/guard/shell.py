@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from posixpath import basename, join, normpath
+
+from msgspec import Struct
 
 _TOKEN = re.compile(
     r"""(?P<comment>(?<!\S)\#.*)|(?P<separator>&&|\|\||\$\(|[;|()\n`]|(?<![<>])&)"""
@@ -30,8 +31,7 @@ TEST_RUN = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(Struct, frozen=True):
     words: tuple[str, ...]  # from the program on, without wrappers such as `env` or `uv run`
     folder: str
     is_observed: bool  # something else reads its output, so its exit code is not the point

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from itertools import pairwise, product
 from posixpath import splitext
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from goaltui.proof.guard import layout
 
@@ -59,8 +60,7 @@ _ONLY_BRACKETS = re.compile(r"([\s{})\];,]|end$)*+")
 _DECORATOR = re.compile(r"(@(?!test\b)[\w.]+(\(.*)?|#\[.*|\[[A-Z].*\]|@(module)?tag\b.*)")
 
 
-@dataclass(slots=True)
-class Statement:
+class Statement(Struct):
     text: str  # with "{}" in place of each block and "[]" in place of each list
     start: int  # offsets of characters
     end: int

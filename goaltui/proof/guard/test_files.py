@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.proof.guard import data_files, layout, mixed, runner_settings, syntax
 from goaltui.proof.guard.change import Change
@@ -31,8 +33,7 @@ _VERBS = {"added": "was added", "modified": "was changed", "deleted": "was delet
 _Placed = tuple[str, Step]  # with the kind of unit that it is in
 
 
-@dataclass(frozen=True, slots=True)
-class _Code:
+class _Code(Struct, frozen=True):
     old: Sequence[Unit]
     new: Sequence[Unit]
 

@@ -6,9 +6,10 @@ import re
 import socket
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.util import debug_log
 from goaltui.util.errors import UserError
@@ -29,8 +30,7 @@ class HostRefused(Exception):
     """The host may not be reached. The message names it and says how to allow it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Route:
+class Route(Struct, frozen=True):
     """How to reach a host: through the user's own proxy, or at one of the checked addresses."""
 
     addresses: tuple[str, ...] = ()

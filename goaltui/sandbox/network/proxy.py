@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from goaltui.sandbox.network.connections import (
     BROKEN,
@@ -22,8 +23,7 @@ SET_UP_SECONDS = 60  # to read a request's head, and again to reach its host
 _OWN_HEADERS = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization")
 
 
-@dataclass(frozen=True, slots=True)
-class _Request:
+class _Request(Struct, frozen=True):
     method: str
     host: str
     port: int

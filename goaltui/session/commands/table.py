@@ -1,7 +1,8 @@
 """The table of slash commands. The menu, the help and the manual all follow from it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from goaltui.protocol import CommandHelp
 from goaltui.session.commands import (
@@ -23,8 +24,7 @@ from goaltui.session.session import Session
 Handler = Callable[[Session, str], Awaitable[None]]
 
 
-@dataclass(frozen=True, slots=True)
-class SlashCommand:
+class SlashCommand(Struct, frozen=True):
     name: str
     usage: str  # empty if the command takes no argument
     description: str

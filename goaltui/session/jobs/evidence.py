@@ -1,7 +1,9 @@
 """Adds what only the session knows to a review: what the agent did, and what it left behind."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.goal.state import Finding, Goal
 from goaltui.review.work import Work
@@ -20,8 +22,7 @@ _LOST_BASELINE = Finding(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(Struct, frozen=True):
     """The state of things when a turn has ended, before any check runs."""
 
     base: str | None

@@ -2,9 +2,9 @@
 
 import asyncio
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 
 import httpx2
+from msgspec import Struct
 
 from goaltui import __version__
 from goaltui.sandbox.network.hosts import AllowedHosts, HostRefused
@@ -26,8 +26,7 @@ _HEADERS = {
 _TIMEOUT = httpx2.Timeout(None, connect=CONNECT_SECONDS).as_dict()
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
+class Page(Struct, frozen=True):
     url: httpx2.URL  # after redirects
     media_type: str
     charset: str | None

@@ -1,7 +1,6 @@
 """The review screen: one scrolling document with the receipt, and then each file's diff."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from textual.app import ComposeResult
 from textual.widget import Widget
 
@@ -160,8 +159,7 @@ class _Summary(Entry):
         return parts + CardEntry(summary_card(self._goal)).parts()[1:]
 
 
-@dataclass(frozen=True, slots=True)
-class _FileHeading:
+class _FileHeading(Struct, frozen=True):
     change: FileChange
 
     def rows(self, width: int) -> list[Row]:

@@ -4,8 +4,9 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from goaltui.protocol import CommandHelp
 from goaltui.ui.input_box.files import FileIndex
@@ -17,8 +18,7 @@ _COMMAND = re.compile(r"/([\w:.-]*)")
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"\n]*)|([^\s"]*))\Z')
 
 
-@dataclass(frozen=True, slots=True)
-class Suggestion:
+class Suggestion(Struct, frozen=True):
     label: str
     description: str
     start: int  # it replaces the text from here to the cursor

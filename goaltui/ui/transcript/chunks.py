@@ -5,7 +5,9 @@ Cuts depend only on the text, never on how it arrived, and a closed chunk never 
 
 import re
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from goaltui.ui.drawing.raw_text import LONGEST_LINE, as_typed, piece_end, without_open_escape
 from goaltui.ui.drawing.rows import NARROWEST, Row, blank, indented
@@ -20,8 +22,7 @@ _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+$")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
-@dataclass(frozen=True, slots=True)
-class Chunk:
+class Chunk(Struct, frozen=True):
     source: str = ""
     gap: bool = False  # a blank row comes first
     context: str = ""  # the start of the fence or table that `source` continues
@@ -42,8 +43,7 @@ class Chunk:
         return [Row(), *rows] if self.gap else rows
 
 
-@dataclass(slots=True)
-class _Scanner:
+class _Scanner(Struct):
     """Reads lines, and tracks which list, fence or table is open after them."""
 
     chunk: Chunk = Chunk()

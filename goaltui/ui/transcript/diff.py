@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from goaltui.ui.drawing.raw_text import LINES_IN_A_PIECE, LONGEST_LINE, pieces
 from goaltui.ui.drawing.rows import NARROWEST, Row, Spans, blank, filled, indented, marked, wrap
@@ -29,8 +30,7 @@ class DiffLine(NamedTuple):
     candidates: tuple[str, ...] = ()  # the lines that may be its other version
 
 
-@dataclass(frozen=True, slots=True)
-class Diff:
+class Diff(Struct, frozen=True):
     lines: tuple[DiffLine, ...]
     digits: int
     language: str = ""  # if it is given, the code is coloured by its syntax

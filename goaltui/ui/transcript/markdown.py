@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode as Node
+from msgspec import Struct
 
 from goaltui.ui.drawing.rows import (
     NARROWEST,
@@ -41,8 +41,7 @@ def markdown_rows(source: str, context: str, continues: bool, width: int) -> lis
     return layout.blocks(Node(tokens).children, width)
 
 
-@dataclass(frozen=True, slots=True)
-class _Layout:
+class _Layout(Struct, frozen=True):
     context: str
     continues: bool
     lines: list[str]

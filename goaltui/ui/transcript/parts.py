@@ -1,9 +1,10 @@
 """The small parts that entries are made of. They are immutable, so their rows can be cached."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Protocol
 
+from msgspec import Struct
 from rich.cells import cell_len
 
 from goaltui.ui.drawing.raw_text import pieces
@@ -32,8 +33,7 @@ def laid_out(part: Part, width: int) -> list[Row]:
     return part.rows(width)
 
 
-@dataclass(frozen=True, slots=True)
-class TextBlock:
+class TextBlock(Struct, frozen=True):
     text: str
     style: str = ""
     verbatim: bool = False  # broken and tabbed as in a terminal
@@ -45,8 +45,7 @@ class TextBlock:
         return [first._replace(joiner=self.joiner), *rest]
 
 
-@dataclass(frozen=True, slots=True)
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     """Lines that get one row each, however long they are."""
 
     lines: tuple[str, ...]
@@ -57,8 +56,7 @@ class Excerpt:
         return [Row(((shortened(line, width), self.style),)) for line in lines]
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(Struct, frozen=True):
     """A line across the pane, perhaps with corners and a title."""
 
     style: str
@@ -84,8 +82,7 @@ class Rule:
         return replace(self, title="").rows(width) + title.rows(width)
 
 
-@dataclass(frozen=True, slots=True)
-class Decorated:
+class Decorated(Struct, frozen=True):
     """A part with something beside it or behind it."""
 
     part: Part

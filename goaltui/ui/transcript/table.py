@@ -1,8 +1,9 @@
 """Fits a table to the width. Cells wrap; if that is not enough, each record becomes a list."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
+
+from msgspec import Struct
 
 from goaltui.ui.drawing.rows import Row, Span, blank, cells, restyled, wrap
 
@@ -11,8 +12,7 @@ Record = Sequence[Sequence[Span]]
 NARROWEST_COLUMN = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
+class Table(Struct, frozen=True):
     header: Record
     records: Sequence[Record]
     alignments: Sequence[str]

@@ -1,7 +1,6 @@
 """Lays out a tool call: one line, and below it the useful part of the output."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from rich.cells import cell_len
 
 from goaltui.protocol import ToolFinished, ToolStarted
@@ -19,8 +18,7 @@ DIFF_LINE_CHARACTERS = 300
 SUMMARY_CHARACTERS = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Headline:
+class Headline(Struct, frozen=True):
     head: Spans
     summary: str
     outcome: Spans

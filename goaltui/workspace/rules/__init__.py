@@ -7,11 +7,12 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from goaltui.util.system import IS_MAC
 from goaltui.workspace.repository import find_repository, resolved
@@ -28,8 +29,7 @@ class DeniedPaths(NamedTuple):
     read_only: tuple[Path, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class _Active:
+class _Active(Struct, frozen=True):
     rule: Rule
     source: str
     pattern: PathPattern | None = None
