@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -193,7 +192,7 @@ class Launcher:
 
     def _restrictions(self) -> object:
         denied = rules_for(self._view.owner).found
-        return self._sandbox and (replace(self._sandbox.restrictions), denied)
+        return self._sandbox and (self._sandbox.restrictions.unsaved, denied)
 
     def _prepare(self, ports: set[int]) -> tuple[list[str], list[Path]]:
         """Returns the command to start the supervisor under and, without mounts, its folders."""
