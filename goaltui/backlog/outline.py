@@ -26,8 +26,13 @@ FIELD = re.compile(
     r"(?:[*_]+(?=[\s`]))?\s*(?P<value>.*)",
     re.IGNORECASE | re.DOTALL,
 )
-_BOX_SIGN = re.compile(r"^(?:[-*+] )?(?:☐|([☑☒✅]))\ufe0f?\s*")
-_STRUCK_OUT = re.compile(r"~~[^~]+~~\.?")
+_BOX_SIGN = re.compile(r"^(?:[-*+] )?(?:☐|([☑☒]))\ufe0f?\s*")
+# An item is also done if it is struck out, or if a status is set apart at its start or its end.
+_STATUS = r"(?:[\[(] ?(?i:done|completed?) ?[])]|[✅✔]\ufe0f?)"
+_DONE = re.compile(
+    rf"^~~[^~]+~~\.?$|^\**(?:{_STATUS}|(?i:done):|DONE )|\s{_STATUS}[.*]*$"
+    r"|\s[-–—]{1,3} (?:(?i:done|completed?)\.?$|DONE\b)"
+)
 _ITEM_WITH_NO_SPACE = re.compile(r"(?:-|\d{1,4}[.)])(?=[^\W\d])(?P<tick>(?!))?")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n\w[^\n:]*:.*?\n---[ \t]*\n", re.DOTALL)
 _DIVIDER = re.compile(r"([-*_=])(?:\s*\1){2,}")
@@ -84,7 +89,7 @@ def read_outline(text: str, ends_item: re.Pattern[str]) -> list[Item | Note]:
         elif marker:
             _close_deeper(open_items, indent)
             rest, tick = line[marker.end() :], marker["tick"]
-            ticked = bool(tick or _STRUCK_OUT.fullmatch(rest) or any(i.ticked for i in open_items))
+            ticked = bool(tick or _DONE.search(rest) or any(i.ticked for i in open_items))
             digits = re.sub(r"\D", "", marker[0])
             item = Item(number, indent, digits, tick is not None, ticked, [rest])
             (open_items[0].nested if open_items else parts).append(item)

@@ -9,8 +9,7 @@ from goaltui.backlog.outline import LABEL_LEVEL, LABEL_WORDS, Item, Note, read_o
 from goaltui.util.errors import UserError
 from goaltui.util.text import count, one_line
 
-NOTES = 3  # paragraphs; a list with more, and with no boxes to mark the work, is a document
-NOTES_QUOTED = 10
+NOTES = 3  # paragraphs; with more it is a document, whose order and context its goals would lose
 USE_PLAN = "To have a model turn the file into goals: goaltui queue plan FILE, or /plan in the app."
 
 # These two are matched against a heading's words, in lower case and with no numbering.
@@ -73,18 +72,18 @@ def sort_items(text: str) -> Sorted:
                 passed_over["with no box, as notes"].append(item.line)
                 continue
             found.items.append(item)
-            boxes = [each for each in item.nested if each.has_box]
-            if boxes and not item.has_box and all(each.ticked for each in boxes):
+            steps = [each for each in item.nested if each.has_box] or item.nested
+            if steps and not item.has_box and all(each.ticked for each in steps):
                 item.ticked = True
             is_heading = (
                 item.nested and item.text.endswith(":") and _NOT_WORK.fullmatch(_name(item))
             )
             if item.ticked:
-                passed_over["ticked or struck out"].append(item.line)
+                passed_over["ticked or marked as done"].append(item.line)
             elif under := aside or (item if is_heading else None):
                 found.put_off.add(item.line)
                 passed_over[f"under “{one_line(under.text.strip('#*: '), 60)}”"].append(item.line)
-    if len(notes) > NOTES and not is_checklist:
+    if len(notes) > NOTES:
         raise UserError(
             f"This is more than a plain list: it has {len(notes):,} paragraphs of other text, "
             f"from line {notes[0].line} on. {USE_PLAN}"
@@ -92,10 +91,7 @@ def sort_items(text: str) -> Sorted:
     for reason, lines in passed_over.items():
         where = f"line {lines[0]}" if len(lines) == 1 else f"lines {lines[0]} to {lines[-1]}"
         found.skipped.append(f"{count(len(lines), 'item')} {reason} ({where})")
-    for note in notes[:NOTES_QUOTED]:
-        found.skipped.append(f"the text at line {note.line}: {one_line(note.text, 70)}")
-    if len(notes) > NOTES_QUOTED:
-        found.skipped.append(count(len(notes) - NOTES_QUOTED, "more paragraph"))
+    found.skipped += (f"the text at line {each.line}: {one_line(each.text, 70)}" for each in notes)
     return found
 
 

@@ -33,6 +33,9 @@ def goals(text):
         "(1) Fix the café importer\n    a. Keep the API\n(2) Add export\n",
         "☐ Fix the café importer\n  ☐ Keep the API\n☑ Done\n- ✅ Done\n- Add export\n",
         "- Fix the café importer\n  - Keep the API\n- ~~Old~~\n- [-] Off\n- Add export\n",
+        "- [COMPLETED] Old\n  - Its step\n- Fix the café importer\n  - Keep the API\n"
+        "- Old -- DONE (in a.py)\n- Old (done)\n- Old ✅\n- DONE: old\n- Old\n  - Step - done\n"
+        "- Add export\n",
         "Backend:\n- Fix the café importer\n  - Keep the API\n**Frontend:**\n- Add export\n",
         "- Fix the café importer\n  - Keep the API\n<!--\n- Not this\n-->\n"
         "```\n- Nor this\n```\n- Add export\n",
@@ -40,6 +43,13 @@ def goals(text):
 )
 def test_a_list_gives_the_same_goals_however_it_was_typed(text):
     assert goals(text) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text", ["Show DONE in green", "Call back when done", "Add a ✅ badge", "Complete the form"]
+)
+def test_a_goal_may_speak_of_what_is_done(text):
+    assert goals(f"- ✅ Old\n\n## Next\n- {text}") == [(text, ())]
 
 
 def test_paragraphs_and_code_stay_in_their_item():
@@ -77,6 +87,7 @@ def test_nested_items_can_name_checks_and_earlier_goals():
         ("- A\n- For every goal, add a test\n", "Line 2.*queue plan"),
         ("## Work\n- A\n## Constraints\n- Keep the API\n", "Line 3.*queue plan"),
         ("It is slow.\n\nIt is big.\n\nIt is old.\n\nIt is odd.\n\n- A\n", "4 paragraphs"),
+        ("Goal: a.\n\nWhy: b.\n\nFirst c.\n\nThen d.\n\n- [ ] A\n", "4 paragraphs.*queue plan"),
         ("- A (needs 9 first)\n", "Line 1.*names no single goal"),
         ("- A (depends on the weather)\n", "Line 1.*queue plan"),
         ("- A (needs 2)\n\nLater:\n- B\n", "Line 1 depends on line 4, which is put off"),
