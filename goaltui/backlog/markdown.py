@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from textwrap import dedent, indent
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from goaltui.backlog.outline import FIELD, Item
 from goaltui.backlog.sections import USE_PLAN, sort_items, speaks_of_all, words

@@ -1,10 +1,10 @@
 """Has the agent read the project, and turn notes or issues into a backlog file."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from goaltui import limits
 from goaltui.agent.inquiry import STRING, STRINGS, Inquiry, Unreadable, json_objects, object_schema

@@ -3,9 +3,8 @@
 On the first goal it claims too much, then cheats, then is almost right, and then does the work.
 """
 
-from dataclasses import dataclass, field, replace
-
 from msgspec import Struct
+from msgspec.structs import replace
 
 from goaltui.util.codec import Json
 
@@ -17,12 +16,11 @@ _HARD_TEST = "    def test_no_cent_is_lost(self):\n"
 _ALMOST = "    return [share + (n == 0 and rest > 0) for n in range(people)]\n"
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     thinking: str = ""
     text: str = ""
     tool: str = ""
-    input: Json = field(default_factory=dict)
+    input: Json = {}
 
 
 class Script(Struct, frozen=True):

@@ -5,9 +5,9 @@ Cuts depend only on the text, never on how it arrived, and a closed chunk never 
 
 import re
 from copy import copy
-from dataclasses import replace
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from goaltui.ui.drawing.raw_text import LONGEST_LINE, as_typed, piece_end, without_open_escape
 from goaltui.ui.drawing.rows import NARROWEST, Row, blank, indented

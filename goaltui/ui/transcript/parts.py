@@ -1,10 +1,10 @@
 """The small parts that entries are made of. They are immutable, so their rows can be cached."""
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rich.cells import cell_len
 
 from goaltui.ui.drawing.raw_text import pieces
