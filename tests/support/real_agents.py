@@ -3,8 +3,12 @@
 They call out when they start, so run them only in a network namespace with nothing but loopback.
 """
 
+import base64
 import json
+import ssl
+import subprocess
 import threading
+import time
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,12 +31,14 @@ class Step:
     call: tuple = ()  # a tool's name and its input
     status: int = 200
     error: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
 class Asked:
     path: str
     body: dict
+    authorization: str
 
     @property
     def text(self):
@@ -60,6 +66,8 @@ class ScriptedModels(ThreadingHTTPServer):
         self.respond = respond
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.refreshes = []  # the refresh token that each one spent
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
 
@@ -113,9 +121,49 @@ def set_up(home, url):
     }
 
 
+def sign_in(home, models):
+    """Gives Claude and Codex made-up logins that have expired. Returns the variables to use.
+
+    The agents then ask for their makers' hosts, which `models` plays as the user's own proxy.
+    """
+    (home / ".claude").mkdir(exist_ok=True)
+    oauth = {"accessToken": "old", "refreshToken": "first", "expiresAt": 1}
+    oauth |= {"scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}
+    (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": oauth}))
+    tokens = {"id_token": _token(1), "access_token": _token(1), "refresh_token": "first"}
+    login = {"tokens": tokens | {"account_id": "a"}, "last_refresh": "2020-01-01T00:00:00Z"}
+    (home / ".codex/auth.json").write_text(json.dumps(login))
+    settings = home / ".codex/config.toml"
+    text = settings.read_text().replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true")
+    settings.write_text(text.replace(f"{models.url}/v1", "https://chatgpt.com/backend-api/codex"))
+    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    names = "DNS:*.anthropic.com,DNS:*.claude.com,DNS:*.openai.com,DNS:chatgpt.com"
+    for command in (
+        f"{new} -subj /CN=authority -keyout ca.key -out ca.pem",
+        f"{new} -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key "
+        f"-addext subjectAltName={names} -addext basicConstraints=CA:FALSE",
+    ):
+        subprocess.run(command.split(), cwd=home, check=True, capture_output=True)
+    models.tls.load_cert_chain(home / "server.pem", home / "server.key")
+    trusted = dict.fromkeys(("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"), str(home / "ca.pem"))
+    keys = dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY"), "")
+    return trusted | keys | {"HTTPS_PROXY": models.url}
+
+
+def _token(expires):
+    account = {"chatgpt_account_id": "a", "chatgpt_user_id": "u", "chatgpt_plan_type": "plus"}
+    claims = json.dumps({"exp": expires, "https://api.openai.com/auth": account})
+    return f"e30.{base64.urlsafe_b64encode(claims.encode()).decode().rstrip('=')}.made-up"
+
+
 class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
+
+    def do_CONNECT(self):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        with suppress(OSError), self.server.tls.wrap_socket(self.request, True) as inside:
+            _Handler(inside, self.client_address, self.server)
 
     def do_GET(self):
         self._send(404, "application/json", "{}")
@@ -123,14 +171,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("content-length", 0)))
         path = self.path.partition("?")[0]
+        if path.endswith("/oauth/token"):
+            return self._refresh(json.loads(raw)["refresh_token"])
         ways = {"messages": _messages, "responses": _responses, "GenerateContent": _gemini}
         if not (events := next((ways[end] for end in ways if path.endswith(end)), None)):
             return self.do_GET()
-        asked = Asked(path, json.loads(raw))
+        asked = Asked(path, json.loads(raw), self.headers.get("authorization", ""))
         self.server.requests.append(asked)
         step = self.server.respond(asked)
         if step.status != 200:
-            return self._send(step.status, "application/json", json.dumps({"error": step.error}))
+            body = json.dumps({"error": step.error})
+            return self._send(step.status, "application/json", body, step.headers)
         shell = next((name for name in asked.tools if name in SHELL_TOOLS), None)
         call = (shell, SHELL_TOOLS[shell](step.run)) if step.run and shell else step.call
         lines = (
@@ -139,10 +190,23 @@ class _Handler(BaseHTTPRequestHandler):
         )
         return self._send(200, "text/event-stream", "".join(lines))
 
-    def _send(self, status, kind, text):
+    def _refresh(self, token):
+        """As with a real login, each refresh token works once."""
+        is_spent = token in self.server.refreshes
+        self.server.refreshes.append(token)
+        if is_spent:
+            error = {"code": "refresh_token_reused", "type": "invalid_grant"}
+            return self._send(401, "application/json", json.dumps({"error": error}))
+        access = _token(int(time.time()) + 86_400)
+        new = {"access_token": access, "id_token": access, "refresh_token": f"after-{token}"}
+        new |= {"expires_in": 86_400, "scope": "user:inference user:profile"}
+        return self._send(200, "application/json", json.dumps(new))
+
+    def _send(self, status, kind, text, headers=None):
         with suppress(ConnectionError):
             self.send_response(status)
-            self.send_header("content-type", kind)
+            for name, value in {"content-type": kind, **(headers or {})}.items():
+                self.send_header(name, value)
             self.send_header("content-length", str(len(text.encode())))
             self.end_headers()
             self.wfile.write(text.encode())
