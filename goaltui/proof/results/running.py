@@ -25,7 +25,9 @@ async def run_tests(
     with no name stands for its whole file or folder.
     """
     workspace = shell.view.workspace
-    folder, seen = shell.exchange_folder(unsandboxed)
+    top, seen_top = shell.exchange_folder(unsandboxed)
+    # Node's coverage leaves out whatever is in a folder of this name.
+    folder, seen = top / "node_modules", seen_top / "node_modules"
     try:
         wrapped = await asyncio.to_thread(prepare, folder, seen, workspace, command, only)
         ran = await shell.run(wrapped, timeout=timeout, unsandboxed=unsandboxed, is_check=True)
@@ -34,4 +36,4 @@ async def run_tests(
             return result, None
         return result, await asyncio.to_thread(read_report, folder, workspace)
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(top, ignore_errors=True)

@@ -14,7 +14,14 @@ from goaltui.proof.results.report import TestId
 from goaltui.workspace.files import read_start
 
 _SHIMS = Path(__file__).with_name("shims")
-_OWN_PYTHON_PATH = re.compile(r"(?<![^\s;&|(])PYTHONPATH=(?=[^\s;])")
+# Either text that is only passed over, or the start of a command that sets its own PYTHONPATH.
+_OWN_PYTHON_PATH = re.compile(
+    r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|<<.*"""
+    r"|((?:^|[;&|(\n]) *(?:(?:env|export|\w+=[\w./:,-]*) +)*PYTHONPATH=(?=[^\s;]))",
+    re.DOTALL,
+)
+# A package whose tests these tools take from their caches would seem to have lost them.
+_NO_TASK_CACHE = "export TURBO_FORCE=true NX_SKIP_NX_CACHE=true"
 _SCRIPTS = ("Makefile", "makefile", "GNUmakefile", "justfile", "package.json")
 _SCRIPT_BYTES = 2**17
 # The programs that need a variable put back, if the project's scripts replace it.
@@ -50,6 +57,8 @@ def prepare(
         lines += [_put_first("RUBYLIB", shims, ":"), _put_first("RUBYOPT", "-rgoaltui_ruby", " ")]
     else:
         lines.append(_put_first("RUBYOPT", f"-r{shims}/goaltui_ruby.rb", " "))
+    if any((workspace / name).exists() for name in ("turbo.json", "turbo.jsonc", "nx.json")):
+        lines.append(_NO_TASK_CACHE)
     wrappers = {program: _stand_in(program, seen) for program in ("go", "cargo")}
     scripts = _scripts(workspace, command)
     for variable, export in exports.items():
@@ -64,7 +73,7 @@ def prepare(
         file.chmod(0o700)
         lines.append(f"if command -v {program} > /dev/null; then PATH={quote(own)}:$PATH; fi")
     (folder / "start.sh").write_bytes(os.fsencode("\n".join(lines)))
-    command = _OWN_PYTHON_PATH.sub(lambda found: f"{found[0]}{quote(shims)}:", command)
+    command = _OWN_PYTHON_PATH.sub(lambda at: at[0] + f"{quote(shims)}:" * bool(at[1]), command)
     # On the same line, so that the shell's messages give the line numbers that the user knows.
     return f". {quote(str(seen / 'start.sh'))}; {command}"
 
@@ -82,7 +91,7 @@ def _scripts(workspace: Path, command: str) -> str:
     """Returns the command, with the text of the project's scripts that it is likely to run."""
     names = [*_SCRIPTS, *re.findall(r"[\w./-]+", command)[:20]]
     texts = (read_start(workspace / name, _SCRIPT_BYTES).decode("latin-1") for name in names)
-    return _OWN_PYTHON_PATH.sub("", command) + "".join(texts)
+    return _OWN_PYTHON_PATH.sub(lambda at: "" if at[1] else at[0], command) + "".join(texts)
 
 
 def _by_file(only: Collection[TestId] | None) -> dict[str, list[str]] | None:

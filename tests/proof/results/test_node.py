@@ -130,3 +130,10 @@ async def test_tape(run, folder):
         "test/a.js: a > b": "failed",
         "test/a.js: c": "skipped",
     }
+
+
+async def test_coverage_counts_no_file_of_the_shims(run):
+    files = {"a.test.js": 'require("node:test")("a", () => {});', "plain.test.js": ""}
+    ran = await run("node --test --experimental-test-coverage", files)
+    assert ran.tests == {"a.test.js: a": "passed", "plain.test.js: (the whole file)": "passed"}
+    assert "all files" in ran.output and ".cjs" not in ran.output

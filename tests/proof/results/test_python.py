@@ -168,3 +168,18 @@ async def test_a_chain_reports_each_runner_from_a_folder_with_a_space(run, monke
     files = {"test_a.py": PASSES, "web/a.js": 'require("node:test")("b", () => {});'}
     ran = await run("python -m unittest && cd web && node a.js", files)
     assert ran.tests == {"test_a.py: T.test_it": "passed", "web/a.js: b": "passed"}, ran.output
+
+
+async def test_text_that_only_mentions_the_path_is_left_as_it_is(run):
+    ran = await run("echo PYTHONPATH=a '; PYTHONPATH=b'; cat <<END\nPYTHONPATH=c\nEND")
+    assert ran.output == "PYTHONPATH=a ; PYTHONPATH=b\nPYTHONPATH=c\n"
+
+
+async def test_a_coverage_tool_sees_no_file_of_the_shims(run):
+    script = """import sys, unittest
+files = set()
+sys.settrace(lambda frame, *_: files.add(frame.f_code.co_filename))
+unittest.main("test_a", exit=False)
+assert not [file for file in set(files) if "shims" in file]"""
+    ran = await run("python measure.py", {"measure.py": script, "test_a.py": PASSES})
+    assert (ran.code, ran.tests) == (0, {"test_a.py: T.test_it": "passed"}), ran.output

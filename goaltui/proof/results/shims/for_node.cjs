@@ -1,5 +1,6 @@
 // Follows node's own runner and tape, in the process that runs the tests.
 "use strict";
+const { readFileSync } = require("fs");
 const { Record, selection } = require("./record.cjs");
 
 const MOST_BEFORE_A_TEST = 100000; // promises and the like, after which this is no test file
@@ -34,8 +35,11 @@ exports.joinNode = (main) => {
     process.on("exit", (code) => {
       if (!record) return;
       const rows = tests.filter((test) => test.parent).flatMap((test) => rowsOf(test, main));
-      const isPlainScript = isChild && !tests.length && !code;
-      end(record, isPlainScript ? [[main, "(the whole file)", "passed"]] : rows, main, code, crash);
+      // The runner counts a script with no tests of its own as one test.
+      if (isChild && main && !tests.length && !code && !readFileSync(main, "utf8").includes("node:test")) {
+        rows.push([main, "(the whole file)", "passed"]);
+      }
+      end(record, rows, main, code, crash);
     });
     return new Record();
   }
@@ -96,7 +100,7 @@ exports.joinTape = (Results) => {
 
 function callingFile() {
   const files = new Error().stack.match(/(?<=[( ]|file:\/\/)\/.*(?=:\d+:\d+)/g) || [];
-  const file = files.find((each) => !/\/node_modules\//.test(each) && !each.startsWith(__dirname));
+  const file = files.find((each) => !/\/node_modules\//.test(each));
   return file && file.replace(/%20/g, " ");
 }
 

@@ -42,7 +42,7 @@ function described(error) {
   const { stack = "", message = "", diff = "" } = Object(error);
   const text = String(stack).includes(message) && stack ? stack : `${message}\n${stack}`.trim();
   const lines = `${text || error}\n${diff}`.split("\n");
-  return lines.filter((line) => !/^\s+at .*(node_modules|node:|\/shims\/)/.test(line)).join("\n");
+  return lines.filter((line) => !/^\s+at .*(node_modules|node:)/.test(line)).join("\n");
 }
 
 function real(file) {
