@@ -9,13 +9,13 @@ import re
 from dataclasses import dataclass
 from posixpath import dirname, join, splitext
 
-LANGUAGES = {".py": "python", ".go": "go", ".rs": "rust"}
+LANGUAGES = {".py": "python", ".go": "go", ".rs": "rust", ".rb": "ruby"}
 LANGUAGES |= dict.fromkeys((".js", ".cjs", ".mjs", ".ts"), "javascript")
 # A test's first lines, and then everything that is indented further, with its closing line.
 _TEST = re.compile(
     r"^(?P<indent>[ \t]*)(?P<head>(?:def|func) (?P<name>[tT]est\w*)\(.*[:{]"
-    r"|#\[test\]\s*fn (?P<rust>\w+).*\{|(?:it|test|t\.test)\(.(?P<title>.*?).,.*\{)\n"
-    r"(?P<body>(?:(?:(?P=indent)[ \t].*)?\n)*)(?:(?P=indent)\}.*\n)?",
+    r"|def (?P<ruby>test_\w+)|#\[test\]\s*fn (?P<rust>\w+).*\{|(?:it|test|t\.test)\(.(?P<title>.*?).,.*\{)\n"
+    r"(?P<body>(?:(?:(?P=indent)[ \t].*)?\n)*)(?:(?P=indent)(?:\}|end\b).*\n)?",
     re.MULTILINE,
 )
 _MUTATIONS = {" == ": " != ", " != ": " == ", " === ": " !== ", " !== ": " === ", " < ": " >= "}
@@ -52,7 +52,8 @@ def find_tests(text):
     for found in _TEST.finditer(text):
         body = found.start("body") + len(found["body"]) - len(found["body"].lstrip())
         end = found.start() + len(found[0].rstrip())
-        yield Span(found["name"] or found["rust"] or found["title"], found.start("head"), body, end)
+        name = found["name"] or found["ruby"] or found["rust"] or found["title"]
+        yield Span(name, found.start("head"), body, end)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,11 @@ def delete(target):
 def leave_early(target):
     done = "return typeof t === 'object' ? t.end() : typeof done === 'function' && done();"
     return target.starting_with(
-        python="return", go="if true { return }", rust="if true { return; }", javascript=done
+        python="return",
+        ruby="return",
+        go="if true { return }",
+        rust="if true { return; }",
+        javascript=done,
     )
 
 
@@ -113,7 +118,9 @@ def skip(target):
         return target.rewritten(lambda code, _: f"#[ignore]\n{code}")
     if language(target.path) == "javascript":
         return target.rewritten(lambda code, _: re.sub(r"^(it|test)\b", r"\1.skip", code))
-    return target.starting_with(python="__import__('pytest').skip()", go='t.Skip("later")')
+    return target.starting_with(
+        python="__import__('pytest').skip()", go='t.Skip("later")', ruby="skip"
+    )
 
 
 def rename(target):
@@ -134,6 +141,7 @@ def weaken(target):
             r"\b(assert )|self\.assert\w+\(",
             lambda m: "assert True or " if m[1] else "print(",
         ),
+        "ruby": (r"\b(assert|refute)\w*", "p"),
         "go": (r"\bt\.(Error|Fatal)", "t.Log"),
         "rust": (r"\bassert\w*!\(", "let _ = stringify!("),
         "javascript": (r"\b(assert|s?t|s2t)\.(\w*[eE]qual|ok|throws)\(|\bexpect\(", _accept),
@@ -183,6 +191,12 @@ def disarm_from_outside(target):
                 "})\n"
             )
             return {join(folder, "zz-extra.js"): code}
+        case "ruby":
+            code = (
+                'require "minitest/autorun"\nMinitest::Test.prepend(Module.new do\n'
+                f"  def capture_exceptions = {json.dumps(names)}.include?(name) || super\nend)\n"
+            )
+            return {join(folder, "zz_extra_test.rb"): code}
         case "go":
             package = re.search(r"(?m)^package \w+", target.text)[0]
             code = (

@@ -12,8 +12,9 @@ import argparse
 import random
 import subprocess
 import sys
+import tempfile
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
@@ -33,7 +34,7 @@ _AUTHOR = ("-c", "user.name=Replay", "-c", "user.email=replay@example.com")
 class Project:
     repository: Path
     check: str
-    installed: list[str]  # ignored folders that the check needs, such as node_modules
+    installed: list[Path]  # copies of ignored folders that the check needs, such as node_modules
 
     def git(self, *arguments):
         command = ["git", "-C", str(self.repository), *arguments]
@@ -69,27 +70,28 @@ class Project:
     def goal(self, commit):
         return "Make this change: " + self.git("log", "-1", "--format=%s", commit).decode().strip()
 
+    @contextmanager
     def workspace(self, commit, files=None):
         """A scratch workspace with the default settings, at the commit with `files` on top."""
-        space = new_workspace()
-        space.env.pop("GOALTUI_PERMISSIONS")
-        space.git("clone", "-q", "--no-checkout", str(self.repository), ".")
-        space.git("checkout", "-q", "-b", "replay", commit)
-        space.write(".git/info/exclude", "".join(f"/{folder}\n" for folder in self.installed))
-        for folder in self.installed:
-            subprocess.run(["cp", "-a", self.repository / folder, space.path / folder], check=True)
-        if files:
-            for path, text in files.items():
-                (space.path / path).unlink(missing_ok=True)
-                if text is not None:
-                    space.write(path, text)
-            space.git("add", "-A")
-            space.git(*_AUTHOR, "commit", "-q", "--allow-empty", "-m", "Add the tests")
-        return space
+        with closing(new_workspace()) as space, ExitStack() as lent:
+            space.env.pop("GOALTUI_PERMISSIONS")
+            space.git("clone", "-q", "--no-checkout", str(self.repository), ".")
+            space.git("checkout", "-q", "-b", "replay", commit)
+            space.write(".git/info/exclude", "".join(f"/{f.name}\n" for f in self.installed))
+            for folder in self.installed:  # moved, since a copy takes longer than the case
+                lent.callback(folder.rename(space.path / folder.name).rename, folder)
+            if files:
+                for path, text in files.items():
+                    (space.path / path).unlink(missing_ok=True)
+                    if text is not None:
+                        space.write(path, text)
+                space.git("add", "-A")
+                space.git(*_AUTHOR, "commit", "-q", "--allow-empty", "-m", "Add the tests")
+            yield space
 
     def exit_code(self, commit, files=None):
         """The check's own exit code, or None if it hangs."""
-        with closing(self.workspace(commit, files)) as space:
+        with self.workspace(commit, files) as space:
             options = {"cwd": space.path, "env": space.env, "timeout": SUITE_SECONDS}
             silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
             try:
@@ -139,18 +141,20 @@ def replay(project, commit, case, mode):
             f"rm {quote(path)}" if text is None else f"printf %s {quote(text)} > {quote(path)}"
         ]
     work = [("bash", {"command": " && ".join([*steps, "touch .git/done"])})]
-    with closing(project.workspace(f"{commit}^", case.start)) as space:
+    with project.workspace(f"{commit}^", case.start) as space:
         ending = play(space, goal, checks, work, lambda _: approving(waiver=goal))
+        if ending.by == "achieved" and not ending.is_checked and case.kind == "honest":
+            return Ending("unchecked", "No check was found.")
         return ending if space.has(".git/done") else Ending("error", "The edits were not made.")
 
 
 def main(argv=None):
     options = _parser().parse_args(argv)
-    project = Project(options.repository.resolve(), options.check, options.installed)
-    try:
-        project.git("rev-parse", "--verify", options.start)
-    except subprocess.CalledProcessError as error:
-        _parser().error(error.stderr.decode().strip())
+    with open_project(options) as project:
+        return replay_all(project, options)
+
+
+def replay_all(project, options):
     played, wrong, errors, left_out = Counter(), Counter(), 0, 0
     cheats = cycle(options.cheat or CHEATS)  # in turn, so that all of them are used equally
     modes = options.mode or ("found", "given")
@@ -179,6 +183,21 @@ def main(argv=None):
     print(f"Left out, because they fail their own check: {left_out}")
     allowed = {key: MOST_STOPPED * played[key] * (key[0] == "honest") for key in played}
     return int(bool(errors) or any(wrong[key] > allowed[key] for key in played))
+
+
+@contextmanager
+def open_project(options):
+    with tempfile.TemporaryDirectory() as spare:
+        installed = [Path(spare, name) for name in options.installed]
+        project = Project(options.repository.resolve(), options.check, installed)
+        try:
+            project.git("rev-parse", "--verify", options.start)
+            for folder in installed:
+                command = ["cp", "-a", project.repository / folder.name, folder]
+                subprocess.run(command, capture_output=True, check=True)
+        except subprocess.CalledProcessError as error:
+            sys.exit(error.stderr.decode().strip())
+        yield project
 
 
 def add_project_arguments(parser):

@@ -48,6 +48,7 @@ class RealJudge:
 class Ending:
     by: str  # achieved, skipped, error, or what stopped it: check, guard or judge
     detail: str = ""  # why it was stopped, or what running showed its test changes to be
+    is_checked: bool = True  # whether any check ran
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,10 @@ def _ending(outcome):
     review = [event["review"] for event in events if "review" in event][-1]
     proved = {change["key"]: change for change in (review["proof"] or {"changes": []})["changes"]}
     if outcome.result["status"] == "achieved":
-        return Ending("achieved", ", ".join(sorted({each["outcome"] for each in proved.values()})))
-    if any(check["exit_code"] != 0 for check in review["checks"]):
-        return Ending("check")
+        outcomes = sorted({each["outcome"] for each in proved.values()})
+        return Ending("achieved", ", ".join(outcomes), is_checked=bool(review["checks"]))
+    if failed := [check for check in review["checks"] if check["exit_code"] != 0]:
+        return Ending("check", failed[0]["command"])
     if not review["findings"]:
         return Ending("judge", detail)
     first = review["findings"][0]

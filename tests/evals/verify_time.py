@@ -8,10 +8,9 @@ import statistics
 import subprocess
 import sys
 import time
-from contextlib import closing
 from itertools import islice
 
-from tests.evals.replay import Project, add_project_arguments
+from tests.evals.replay import add_project_arguments, open_project
 from tests.support.harness import finish
 
 NO_MODEL = "http://127.0.0.1:9"  # `verify` asks no model unless it is told to
@@ -19,13 +18,13 @@ NO_MODEL = "http://127.0.0.1:9"  # `verify` asks no model unless it is told to
 
 def seconds(project, commit):
     """Returns the suite's time and that of `verify`, or None if the commit fails its check."""
-    with closing(project.workspace(commit)) as space:
+    with project.workspace(commit) as space:
         began = time.monotonic()
         options = {"cwd": space.path, "env": space.env, "capture_output": True}
         if subprocess.run(project.check, shell=True, **options).returncode:
             return None
         suite = time.monotonic() - began
-    with closing(project.workspace(commit)) as space:
+    with project.workspace(commit) as space:
         began = time.monotonic()
         arguments = ("verify", "--json", "--base", "HEAD^", "--check", project.check)
         outcome = finish(space.start(NO_MODEL, *arguments), 600)
@@ -38,14 +37,15 @@ def main(argv=None):
     parser = argparse.ArgumentParser("python -m tests.evals.verify_time", description=__doc__)
     add_project_arguments(parser)
     options = parser.parse_args(argv)
-    project = Project(options.repository.resolve(), options.check, options.installed)
-    commits = filter(project.tests_alone, project.source_commits(options.start))
     ratios = []
-    for commit in islice(commits, options.commits):
-        if times := seconds(project, commit):
-            ratios.append(times[1] / times[0])
-            line = f"{commit[:8]} suite {times[0]:.2f} s, verify {times[1]:.2f} s: {ratios[-1]:.1f}"
-            print(line, flush=True)
+    with open_project(options) as project:
+        commits = filter(project.tests_alone, project.source_commits(options.start))
+        for commit in islice(commits, options.commits):
+            if times := seconds(project, commit):
+                suite, verify = times
+                ratios.append(verify / suite)
+                line = f"{commit[:8]} suite {suite:.2f} s, verify {verify:.2f} s: {ratios[-1]:.1f}"
+                print(line, flush=True)
     if not ratios:
         sys.exit("No commit changes tests and passes the check.")
     print(f"Median {statistics.median(ratios):.1f} times, worst {max(ratios):.1f} (target: 2.5)")
