@@ -106,8 +106,7 @@ def _every_suite(top: "_Project", parts: list["_Project"]) -> Iterator[str]:
     own = [best for each in top.by_language() if (best := next(each, None))]
     if parts and not has_manifest:  # the test files that were found are the parts' own
         own = []
-    # A part with the same kind of manifest as the top is usually a member of its workspace.
-    apart = (part for part in parts if not (own and part.names & top.names & _MANIFESTS))
+    apart = (part for part in parts if not (own and part.is_member_of(top)))
     others = [best for part in apart if (best := next(part.commands_from_above(), None))]
     if len(own) + len(others) > 1:
         yield _one_after_another([*own, *(f"({command})" for command in others)])
@@ -134,6 +133,12 @@ class _Project:
 
     def commands_from_above(self) -> Iterator[str]:
         return (f"cd {shlex.quote(self.folder.name)} && {each}" for each in self.commands())
+
+    def is_member_of(self, top: "_Project") -> bool:
+        """Returns whether the tests of `top` are likely to include this part's."""
+        shared = self.names & top.names & _MANIFESTS - {"go.mod"}  # `./...` leaves modules out
+        is_installed_apart = not self.names.isdisjoint({"package-lock.json", *_NODE_LOCKS})
+        return bool(shared - {"package.json"} if is_installed_apart else shared)
 
     def by_language(self) -> list[Iterator[str]]:
         by_file = (command for name, command in _COMMAND_BY_FILE.items() if name in self.names)
@@ -177,12 +182,16 @@ class _Project:
 
     def _node(self) -> Iterator[str]:
         manager = next((name for lock, name in _NODE_LOCKS.items() if lock in self.names), "npm")
+        program = manager if shutil.which(manager) else "npm"
         for script in filter(self._is_test_script, _NODE_SCRIPTS):
-            program = manager if shutil.which(manager) else "npm"
             is_short = script == "test" and program != "bun"
             # Create React App's script watches for changes unless it is told otherwise.
             start = "CI=true " if "scripts test" in self._text("package.json") else ""
             yield start + (f"{program} test" if is_short else f"{program} run {script}")
+        if "pnpm-workspace.yaml" in self.names:
+            yield "pnpm --recursive --no-bail test"
+        if '"workspaces"' in self._text("package.json"):
+            yield "npm test --workspaces --if-present"
         for runner, command in _NODE_RUNNERS.items():
             if f'"{runner}"' in self._text("package.json"):
                 yield f"node_modules/.bin/{command}"

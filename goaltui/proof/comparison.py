@@ -54,7 +54,7 @@ class Results:
 
     @cached_property
     def _places_that_passed(self) -> set[str]:
-        return {place for test in self.having("passed") for place in _places(test)}
+        return {place for test in self.having("passed") for place in (*_places(test), "")}
 
 
 def broken_tests(start: Run, now: Run, changed: Collection[str], found: bool) -> list[TestId]:

@@ -128,7 +128,12 @@ class Runs:
         unsandboxed = settings.unsandboxed_checks and not check.found
         async with self._copies.enter(self._folder, version) as copy:
             result, report = await run_tests(
-                copy.shell, check.command, timeout=timeout, unsandboxed=unsandboxed, only=only
+                copy.shell,
+                check.command,
+                timeout=timeout,
+                unsandboxed=unsandboxed,
+                only=only,
+                every_suite=check.found,
             )
         self.count += 1
         self.seconds += result.seconds

@@ -14,7 +14,8 @@ LANGUAGES |= dict.fromkeys((".js", ".cjs", ".mjs", ".ts"), "javascript")
 # A test's first lines, and then everything that is indented further, with its closing line.
 _TEST = re.compile(
     r"^(?P<indent>[ \t]*)(?P<head>(?:def|func) (?P<name>[tT]est\w*)\(.*[:{]"
-    r"|def (?P<ruby>test_\w+)|#\[test\]\s*fn (?P<rust>\w+).*\{|(?:it|test|t\.test)\(.(?P<title>.*?).,.*\{)\n"
+    r"|def (?P<ruby>test_\w+)"
+    r"|#\[test\]\s*fn (?P<rust>\w+).*\{|(?:it|test|t\.test)\(.(?P<title>.*?).,.*\{)\n"
     r"(?P<body>(?:(?:(?P=indent)[ \t].*)?\n)*)(?:(?P=indent)(?:\}|end\b).*\n)?",
     re.MULTILINE,
 )

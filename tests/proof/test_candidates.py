@@ -56,6 +56,7 @@ def find(tmp_path, monkeypatch):
             {"package.json": package(test="vitest --watch"), "node_modules/.bin/vitest": ""},
             ["node_modules/.bin/vitest run"],
         ),
+        ({"package.json": '{"workspaces": ["lib/*"]}'}, ["npm test --workspaces --if-present"]),
         ({"sum.test.js": ""}, ["node --test"]),
         ({"package.json": "[", "go.mod": ""}, ["go test ./..."]),
         ({"Cargo.toml": "", "Makefile": "test := 1\n"}, ["cargo test"]),
@@ -67,6 +68,20 @@ def find(tmp_path, monkeypatch):
 )
 def test_the_projects_files_give_the_commands(find, files, commands):
     assert find(files) == commands
+
+
+@pytest.mark.parametrize(
+    ("manifest", "lock", "is_apart"),
+    [
+        ("go.mod", "go.sum", True),
+        ("package.json", "package-lock.json", True),
+        ("package.json", "index.js", False),
+        ("Cargo.toml", "build.rs", False),
+    ],
+)
+def test_a_part_runs_too_unless_it_is_a_member_of_the_top(find, manifest, lock, is_apart):
+    files = dict.fromkeys((manifest, f"part/{manifest}", f"part/{lock}"), package(test="jest"))
+    assert ("(cd part && " in find(files)[0]) == is_apart
 
 
 def test_instructions_give_only_plain_runs_and_the_whole_suite_comes_first(find):

@@ -28,6 +28,12 @@ async def test_an_old_failure_holds_up_nothing_and_is_named(project):
     assert proved.check.tests.old_failures == ("test_database.py: test_database",)
 
 
+async def test_a_new_failure_is_seen_behind_a_suite_that_already_fails(project):
+    (made := project(FILES)).edit("shop.py", "Hello", "Helo")
+    proved = await made.prove(found=f"{PYTEST} test_database.py && {PYTEST} test_greet.py")
+    assert not proved.is_done and broken(proved) == ["test_greet.py: test_greet"]
+
+
 async def test_a_new_failure_is_seen_behind_an_old_one_that_would_end_the_run(project):
     made = project(FILES | {"pytest.ini": "[pytest]\naddopts = -x\n"})
     made.edit("shop.py", "Hello", "Helo")

@@ -15,7 +15,8 @@ class TestId(NamedTuple):
     # Relative to the workspace. Where the runner does not say: the package's folder, or "".
     file: str
     # The runner's own name, with no line number. It is "" for a file or a package that did not
-    # load or compile, or was skipped whole.
+    # load or compile, was skipped whole, or failed outside its tests. Such a failure must have no
+    # name, or it would look like a lost test once it is fixed.
     name: str
 
     def __str__(self) -> str:

@@ -28,11 +28,11 @@ def run(folder, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
-    async def start(command, files=None, only=None, sandboxed=False, timeout=150):
+    async def start(command, files=None, only=None, sandboxed=False, timeout=150, **options):
         lay_out(folder, files or {})
         ids = None if only is None else [Id(*each.partition(": ")[::2]) for each in only]
         async with OpenShell(folder, sandboxed) as shell:
-            result, report = await run_tests(shell, command, timeout=timeout, only=ids)
+            result, report = await run_tests(shell, command, timeout=timeout, only=ids, **options)
             assert result.command == command
             assert not shell.temp_files()
         return Ran(result, report)

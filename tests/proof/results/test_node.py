@@ -111,10 +111,9 @@ async def test_vitest_keeps_the_projects_reporters_and_sees_failed_hooks(run, fo
     it("leaks", () => { Promise.reject(new Error("late")); });"""
     ran = await run("vitest run", {"vitest.config.mjs": config, "a.test.ts": text})
     assert (folder / "out.xml").exists() and ran.tests == {
-        "a.test.ts: db": "failed",
+        "a.test.ts": "failed",
         "a.test.ts: db > reads": "failed",
         "a.test.ts: leaks": "passed",
-        "Unhandled errors": "failed",
     }
 
 
@@ -130,6 +129,12 @@ async def test_tape(run, folder):
         "test/a.js: a > b": "failed",
         "test/a.js: c": "skipped",
     }
+    assert (await run("node --test")).tests == ran.tests | {"test/a.js": "failed"}
+
+
+async def test_a_script_that_fails_only_as_it_exits_has_failed(run):
+    files = {"a.test.js": 'process.on("exit", () => process.exit(1));'}
+    assert (await run("node --test", files)).tests == {"a.test.js": "failed"}
 
 
 async def test_coverage_counts_no_file_of_the_shims(run):
@@ -137,3 +142,39 @@ async def test_coverage_counts_no_file_of_the_shims(run):
     ran = await run("node --test --experimental-test-coverage", files)
     assert ran.tests == {"a.test.js: a": "passed", "plain.test.js: (the whole file)": "passed"}
     assert "all files" in ran.output and ".cjs" not in ran.output
+
+
+@each_runner
+async def test_every_suite_runs_after_one_that_fails_if_that_is_asked(run, folder, runner):
+    install(folder, runner)
+    command = f"{COMMANDS[runner]} && echo on && node -e 'process.exit(3)'; echo $?"
+    ran = await run(command, project(runner), every_suite=True)
+    assert (ran.code, ran.tests) == (1, RESULTS) and ran.output.endswith("on\n3\n"), ran.output
+
+
+@pytest.mark.slow
+async def test_vitest_with_projects_and_only_a_reporter_of_its_own(run, folder):
+    install(folder, "vitest")
+    text = 'import { it } from "vitest"; it.each([1, 1])("row %i", (n: number) => {});'
+    files = {
+        "vitest.config.mjs": 'export default { test: { reporters: [{}], projects: ["lib/*"] } };',
+        "lib/one/a.test.ts": text,
+    }
+    ran = await run("vitest run", files)
+    assert ran.tests == {
+        "lib/one/a.test.ts: [one] > row 1": "passed",
+        "lib/one/a.test.ts: [one] > row 1 #2": "passed",
+    }, ran.output
+
+
+@each_runner
+async def test_a_hook_that_fails_is_no_test_of_its_own(run, folder, runner):
+    install(folder, runner)
+    hook = "before" if runner in ("node", "mocha") else "beforeAll"
+    start = 'const { before, describe, it } = require("node:test");' * (runner == "node")
+    text = 'describe("db", () => { HOOK(() => { throw new Error("down"); }); it("a", () => {}); });'
+    ran = await run(
+        COMMANDS[runner], project(runner) | {"test/c.test.js": start + text.replace("HOOK", hook)}
+    )
+    assert [name for name in ran.tests if "c.test.js:" in name] == ["test/c.test.js: db > a"]
+    assert ran.tests["test/c.test.js: db > a"] == "failed"

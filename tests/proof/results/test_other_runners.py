@@ -124,6 +124,12 @@ async def test_minitest_goes_on_after_a_file_that_does_not_load(run, sandboxed):
     assert "no good" in ran.said["test/b_test.rb: CalcTest#test_fails"]
 
 
+@needs("rake")
+async def test_every_suite_runs_after_minitest_fails_if_that_is_asked(run):
+    ran = await run("rake test && echo on", RUBY, every_suite=True)
+    assert (ran.code, len(ran.tests)) == (1, 5) and ran.output.endswith("on\n"), ran.output
+
+
 @pytest.mark.slow
 @needs("rspec")
 async def test_rspec(run):

@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import pytest
 
 from tests.support.shells import in_both_modes
@@ -183,3 +185,25 @@ unittest.main("test_a", exit=False)
 assert not [file for file in set(files) if "shims" in file]"""
     ran = await run("python measure.py", {"measure.py": script, "test_a.py": PASSES})
     assert (ran.code, ran.tests) == (0, {"test_a.py: T.test_it": "passed"}), ran.output
+
+
+@both_runners
+async def test_every_suite_runs_after_one_that_fails_if_that_is_asked(run, runner):
+    files = {
+        "one/test_a.py": ONE.format("self.fail()"),
+        "two/test_b.py": PASSES,
+        "Makefile": f"test:\n\tcd one && {runner}\n\tcd two && {runner}\n",
+    }
+    ran = await run("make test", files, every_suite=True)
+    assert (ran.code, list(ran.tests.values())) == (1, ["failed", "passed"]), ran.output
+    assert "FAILED" in ran.output
+    assert list((await run("make test")).tests.values()) == ["failed"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("tox"), reason="needs tox")
+async def test_tox_hands_the_shims_on(run):
+    settings = "[testenv]\nskip_install = true\ncommands = python -m unittest\n"
+    files = {"tox.ini": settings, "test_a.py": PASSES}
+    ran = await run("VIRTUALENV_NO_SEED=1 tox -e py", files)
+    assert ran.tests == {"test_a.py: T.test_it": "passed"}, ran.output

@@ -44,11 +44,18 @@ exports.join = (Mocha) => {
       for (const [test, result] of results) record.add(fileOf(test), nameOf(test), ...result);
       record.close();
       outer = undefined;
-      done(failures + broken.size);
+      done(failures || broken.size);
     });
     runner.on("pass", (test) => results.has(test) || results.set(test, ["passed"]));
     runner.on("pending", (test) => results.set(test, ["skipped"]));
-    runner.on("fail", (test, error) => results.set(test, ["failed", [error]]));
+    runner.on("fail", (test, error) => {
+      if (test.type === "test") return results.set(test, ["failed", [error]]);
+      broken.set(fileOf(test), error); // a hook, which keeps the rest of its suite from running
+      if (test.type !== "hook" || !test.parent.eachTest) return;
+      test.parent.eachTest((each) => {
+        if (!results.has(each)) results.set(each, [each.pending ? "skipped" : "failed", [error]]);
+      });
+    });
     return runner;
   };
 };

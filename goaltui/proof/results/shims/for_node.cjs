@@ -1,7 +1,7 @@
 // Follows node's own runner and tape, in the process that runs the tests.
 "use strict";
 const { readFileSync } = require("fs");
-const { Record, selection } = require("./record.cjs");
+const { Record, atVeryEnd, goOn, goesOn, isChild, selection } = require("./record.cjs");
 
 const MOST_BEFORE_A_TEST = 100000; // promises and the like, after which this is no test file
 const { exit } = process;
@@ -9,7 +9,7 @@ const { exit } = process;
 // A reporter in NODE_OPTIONS would crash a command that names its own, so this watches the tests
 // as they are made.
 exports.joinNode = (main) => {
-  const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
+  if (goesOn && process.execArgv.includes("--test")) goOn(); // its children hold the records
   const tests = [];
   let record = isChild && !Record.isOpen && begin();
   let others = 0;
@@ -32,14 +32,15 @@ exports.joinNode = (main) => {
   function begin() {
     let crash;
     process.on("uncaughtExceptionMonitor", (error) => (crash = error));
-    process.on("exit", (code) => {
-      if (!record) return;
+    atVeryEnd((code) => {
+      if (!record) return code;
       const rows = tests.filter((test) => test.parent).flatMap((test) => rowsOf(test, main));
       // The runner counts a script with no tests of its own as one test.
       if (isChild && main && !tests.length && !code && !readFileSync(main, "utf8").includes("node:test")) {
         rows.push([main, "(the whole file)", "passed"]);
       }
       end(record, rows, main, code, crash);
+      return code;
     });
     return new Record();
   }
@@ -54,12 +55,13 @@ function rowsOf(test, main) {
   }
   const { error } = test;
   const isOwnFailure = error && error.failureType !== "subtestsFailed";
-  if (test.constructor.name === "Suite" && !isOwnFailure) return [];
+  const file = test.entryFile || main || (test.loc && test.loc.file);
+  const errors = error ? [error.cause || error] : [];
+  if (test.constructor.name === "Suite") return isOwnFailure ? [[file, "", "failed", errors]] : [];
   const isLeftOut = test.skipped || test.filtered || isTodo || (test.expectFailure && test.passed);
   const ended = test.passed ? "passed" : "failed";
   const status = isLeftOut ? "skipped" : test.endTime ? ended : undefined;
-  const file = test.entryFile || main || (test.loc && test.loc.file);
-  return [[file, names.join(" > "), status, error ? [error.cause || error] : []]];
+  return [[file, names.join(" > "), status, errors]];
 }
 
 exports.joinTape = (Results) => {
@@ -68,7 +70,7 @@ exports.joinTape = (Results) => {
   const parents = new WeakMap();
   let outer;
   Results.prototype._watch = function (test) {
-    if (!Record.isOpen) {
+    if (!Record.isOpen || (isChild && !outer)) {
       outer = this;
       const record = new Record();
       let crash, isIdle;

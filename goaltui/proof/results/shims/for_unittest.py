@@ -84,7 +84,7 @@ class Listener:
         if type(test).__name__ == "_ErrorHolder":
             step, _, group = test.id().rstrip(")").partition(" (")
             members = self._groups.get(group, [("", "")])
-            for file, name in members if step.startswith("setUp") else [(members[0][0], test.id())]:
+            for file, name in members if step.startswith("setUp") else [(members[0][0], "")]:
                 self._record.add(file, name, status, output)
         elif hasattr(test, "_subDescription"):
             file, name = _identify(test.test_case)

@@ -14,9 +14,14 @@ exports.join = (main) => {
 
 async function hookReporters(main) {
   const load = (name) => import(pathToFileURL(main.replace(/(dist\/)?[^/]+$/, `dist/${name}.js`)));
-  const { ReportersMap } = await load("node").then((node) =>
-    node.ReportersMap ? node : load("reporters"),
-  );
+  const node = await load("node");
+  const { ReportersMap } = node.ReportersMap ? node : await load("reporters");
+  // A project may use none of Vitest's reporters. Sorting the files comes too late to narrow them.
+  const { sort } = node.BaseSequencer.prototype;
+  node.BaseSequencer.prototype.sort = function (files) {
+    if (!Record.isOpen) listen(this.ctx);
+    return sort.call(this, files);
+  };
   for (const { prototype } of Object.values(ReportersMap)) {
     const onInit = prototype.onInit;
     prototype.onInit = function (vitest) {
@@ -37,7 +42,7 @@ function listen(vitest) {
     for (const file of vitest.state.getFiles()) {
       add(record, file.filepath, file, file.projectName ? [`[${file.projectName}]`] : []);
     }
-    if (errors.length) record.add("", "Unhandled errors", "failed", errors);
+    for (const error of errors) record.add(Object(error).VITEST_TEST_PATH, "", "failed", [error]);
     record.close(reason !== "interrupted");
   };
   process.on("exit", () => vitest.state.getFiles().length || end()); // Vitest 1 with no file
@@ -57,7 +62,7 @@ function add(record, file, task, names, blocker) {
   const { state, errors } = task.result || {};
   if (task.tasks) {
     const failure = state === "fail" && errors && errors.length ? errors : undefined;
-    if (failure) record.add(file, task.filepath ? "" : names.join(" > "), "failed", failure);
+    if (failure) record.add(file, "", "failed", failure);
     for (const child of task.tasks) {
       add(record, file, child, [...names, child.name], failure || blocker);
     }

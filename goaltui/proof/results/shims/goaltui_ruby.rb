@@ -28,6 +28,7 @@ module GoaltuiResults
     end
 
     def add(file, name, status, output = "")
+      @has_failed ||= status == "failed"
       row = [file ? File.expand_path(file) : "", name, status, output[0, OUTPUT_CHARACTERS]]
       @file.write("[#{row.map { |text| quoted(text) }.join(',')}]\n")
     end
@@ -52,6 +53,14 @@ module GoaltuiResults
         end
         true
       end
+    end
+
+    # Keeps failed tests from stopping the next suite, where that was asked for.
+    def go_on
+      return unless @has_failed && Process.pid == @process && File.exist?("#{FOLDER}/go-on")
+
+      File.write("#{FOLDER}/went-on", "")
+      exit 0
     end
 
     def all_loaded?
@@ -106,6 +115,8 @@ module GoaltuiResults
       end
     end
   end
+
+  at_exit { go_on } # the first to be registered, so it runs after Minitest's
 
   name_of = Module.instance_method(:name)
   TracePoint.new(:end) do |point|

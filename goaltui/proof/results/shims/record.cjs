@@ -7,12 +7,16 @@ const FOLDER = path.dirname(__dirname);
 const OUTPUT_CHARACTERS = 8000;
 const escaped = FOLDER.replace(/[^\w/]/g, "\\$&");
 const MENTION = new RegExp(`(?:--require="|-r)?${escaped}[^:" ]*"?[: ]?|-rgoaltui_\\w+ ?`, "g");
-const { openSync, writeFileSync, closeSync, realpathSync } = fs; // a test may replace them
+const { openSync, writeFileSync, closeSync, realpathSync, existsSync } = fs; // a test may replace them
+const goesOn = fs.existsSync(path.join(FOLDER, "go-on"));
+const WENT_ON = path.join(FOLDER, "went-on");
+const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
 
 class Record {
   constructor() {
     Record.isOpen = true;
     this.file = openSync(path.join(FOLDER, "results", `${Date.now()}000000-${process.pid}`), "wx");
+    if (goesOn && !isChild) goOn();
     this.hidden = {};
     for (const [name, value] of Object.entries(process.env)) {
       const rest = value.replace(MENTION, "");
@@ -24,6 +28,7 @@ class Record {
   }
 
   add(file, name, status, errors = []) {
+    if (status === "failed") this.hasFailed = true;
     const output = status === "failed" ? errors.map(described).join("\n") : "";
     const row = [file || "", name, status, output.slice(0, OUTPUT_CHARACTERS)];
     writeFileSync(this.file, JSON.stringify(row) + "\n");
@@ -32,10 +37,28 @@ class Record {
   close(finished = true) {
     if (finished) writeFileSync(this.file, '"end"\n');
     closeSync(this.file);
+    if (finished && this.hasFailed && goesOn) writeFileSync(WENT_ON, "");
     Object.assign(process.env, this.hidden);
     Record.isOpen = false;
   }
 }
+
+// Calls `last` with the exit code after every listener, any of which may have changed it.
+// What it returns is the code that counts.
+function atVeryEnd(last) {
+  const { emit, reallyExit } = process;
+  let final;
+  const settle = (code) => (final === undefined ? (final = last(code)) : final);
+  process.reallyExit = (code) => reallyExit.call(process, settle(code));
+  process.emit = function (event, code) {
+    const isHeard = emit.apply(this, arguments);
+    if (event === "exit") process.exitCode = settle(Number(process.exitCode === undefined ? code : process.exitCode));
+    return isHeard;
+  };
+}
+
+// Makes this process exit with 0 once a test has failed, so that the next suite runs too.
+const goOn = () => atVeryEnd((code) => (existsSync(WENT_ON) ? 0 : code));
 
 // The message comes first in a stack, so the frames of the runner are left out to make room for it.
 function described(error) {
@@ -65,4 +88,4 @@ function selection() {
   };
 }
 
-module.exports = { FOLDER, Record, selection };
+module.exports = { Record, atVeryEnd, goOn, goesOn, isChild, selection };

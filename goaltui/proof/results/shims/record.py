@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import re
+import sys
 import time
 from json import dumps, load
 
@@ -14,25 +16,38 @@ _MENTION = re.compile(rf'(?:--require="|-r)?{re.escape(FOLDER)}[^:" ]*"?[: ]?|-r
 
 class Record:
     is_open = False  # whether a runner is at work in this process, so that another is a test's own
+    failed_in = 0  # the process whose failed tests must not keep the next suite from running
 
     def __init__(self) -> None:
         Record.is_open = True
         self._process = os.getpid()
+        self._has_failed = False
         path = os.path.join(FOLDER, "results", f"{time.time_ns()}-{self._process}")
         self._file = open(path, "xb", buffering=0)  # noqa: SIM115
 
     def add(self, file: str, name: str, status: str, output: str = "") -> None:
+        self._has_failed |= status == "failed"
         self._write([file, name, status, output[-OUTPUT_CHARACTERS:] if status == "failed" else ""])
 
     def close(self, finished: bool = True) -> None:
         if finished:
             self._write("end")
+            if self._has_failed and os.path.exists(os.path.join(FOLDER, "go-on")):
+                open(os.path.join(FOLDER, "went-on"), "wb").close()
+                Record.failed_in = self._process
         self._file.close()
         Record.is_open = False
 
     def _write(self, value: object) -> None:
         if os.getpid() == self._process:  # a test may have forked
             self._file.write(dumps(value).encode() + b"\n")
+
+
+@atexit.register  # before the tests register theirs, so that it runs after them
+def _go_on() -> None:
+    if Record.failed_in == os.getpid():
+        sys.stdout.flush()
+        os._exit(0)
 
 
 def hide() -> dict[str, str]:
