@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from posixpath import commonpath
 from typing import Protocol
-
-from msgspec import Struct
 
 from goaltui.goal.state import FileChange
 from goaltui.util.text import count
@@ -26,7 +25,8 @@ class Tree(Protocol):
         """Returns a text that changes with the file's content, whatever that is."""
 
 
-class Comparison(Struct, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Comparison:
     before: Tree
     after: Tree
     changed: tuple[str, ...]  # added, modified or deleted; a rename is a deletion and an addition
