@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from goaltui.model.api import Prompt
@@ -12,6 +12,7 @@ from goaltui.protocol import Actor
 from goaltui.sandbox.shell import Shell
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.codec import Json
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from goaltui.backlog.rows import Row, Work, storable
 from goaltui.backlog.store import Store
 from goaltui.backlog.transitions import TEXT_CHARACTERS
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import count, one_line
 
 

@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,6 +27,7 @@ from goaltui.checkout.fast_forward import recover
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.util import locks
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.threads import to_the_end
 
 if TYPE_CHECKING:  # listing the queue does not load the review

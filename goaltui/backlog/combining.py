@@ -1,7 +1,6 @@
 """The final review of a queued goal: its commit, on top of the goals that were achieved before."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from goaltui.backlog.chain import Chain
@@ -12,6 +11,7 @@ from goaltui.backlog.rows import Feedback
 from goaltui.backlog.store import Store
 from goaltui.backlog.trial import Failure, Trials
 from goaltui.checkout.merging import with_markers
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 from goaltui.util.threads import to_the_end
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from goaltui import config
@@ -11,6 +10,7 @@ from goaltui.backlog.api import Backlog
 from goaltui.backlog.rows import Work, storable
 from goaltui.goal.contract import read_sections, write_sections
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 
 _HEADINGS = ("goal", "subgoals", "checks", "after", "hosts")
 

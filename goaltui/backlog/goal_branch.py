@@ -6,7 +6,6 @@ of a method that changes anything holds the goal's lock.
 
 import shutil
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from goaltui.backlog import branches, keeping, transitions
@@ -26,6 +25,7 @@ from goaltui.sandbox.scratch import remove_tree
 from goaltui.snapshots.store import BASELINE, SnapshotError, Snapshots
 from goaltui.util import paths
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.workspace.files import folders_of
 
 KEPT_DAYS = 30  # after a goal is merged or dropped, for its session, its branch and its commits

@@ -7,11 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 from textwrap import dedent, indent
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from goaltui.backlog.outline import FIELD, Item
 from goaltui.backlog.sections import USE_PLAN, sort_items, speaks_of_all, words
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 
 _COMMAND = re.compile(

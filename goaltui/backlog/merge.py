@@ -1,7 +1,6 @@
 """Lands goals on the user's branch, one commit each, once their checks pass on the result."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from msgspec import Struct
 
@@ -16,6 +15,7 @@ from goaltui.backlog.trial import Failure, Trials
 from goaltui.checkout import merging
 from goaltui.checkout.fast_forward import fast_forward
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.threads import to_the_end
 
 

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import replace
 
 from goaltui import limits
 from goaltui.agent.inquiry import STRING, STRINGS, Inquiry, Unreadable, json_objects, object_schema
@@ -20,6 +19,7 @@ from goaltui.sandbox.permissions import Permissions
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.registry import ToolRegistry
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import one_line, printable
 

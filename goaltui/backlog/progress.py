@@ -3,7 +3,6 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from goaltui.backlog import transitions
 from goaltui.backlog.goal_branch import GoalBranch
@@ -13,6 +12,7 @@ from goaltui.backlog.store import Store
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import StatusChanged
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import clip
 
 COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment

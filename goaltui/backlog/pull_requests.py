@@ -6,7 +6,6 @@ This is the only code that pushes. It asks all that can be refused before it doe
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from graphlib import TopologicalSorter
 from textwrap import indent
 
@@ -19,6 +18,7 @@ from goaltui.backlog.editing import with_dependencies
 from goaltui.protocol import GoalAchieved
 from goaltui.util.atomic import write_atomically
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip, printable
 

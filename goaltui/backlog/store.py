@@ -5,7 +5,6 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -17,6 +16,7 @@ from goaltui.goal.state import Goal
 from goaltui.util import locks
 from goaltui.util.codec import to_json
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact_json
 
 T = TypeVar("T")

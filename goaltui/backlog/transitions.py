@@ -6,11 +6,10 @@ queued → running → achieved → merged
    └──────────────────┘
 """
 
-from dataclasses import replace
-
 from goaltui.backlog.rows import Row, Status
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 
 DETAIL_CHARACTERS = 400

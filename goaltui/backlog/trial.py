@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
 
 from msgspec import Struct
 
@@ -17,6 +16,7 @@ from goaltui.review.bench import Bench
 from goaltui.review.commits import open_bench, review_commit
 from goaltui.sandbox.scratch import remove_tree
 from goaltui.util import paths
+from goaltui.util.records import replace
 from goaltui.util.text import clip, one_line
 from goaltui.util.threads import to_the_end
 

@@ -1,10 +1,11 @@
 """The parts that cards are made of."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from goaltui.goal.state import CheckResult, FileChange, Finding, Objection, Review
+from goaltui.util.records import replace
 from goaltui.util.text import ending, one_line
 
 Tone = Literal["goal", "continuing", "verdict", "paused", "achieved", "info", "warning", "error"]

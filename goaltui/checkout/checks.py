@@ -1,10 +1,9 @@
 """Runs a check, and cuts its output."""
 
-from dataclasses import replace
-
 from goaltui.config import Settings
 from goaltui.goal.state import CheckResult
 from goaltui.sandbox.shell import Shell
+from goaltui.util.records import replace
 from goaltui.util.text import clip
 
 FAILED_OUTPUT_CHARACTERS = 12_000

@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from goaltui.demo.model import AGENT, EXAMINER, JUDGE, ScriptedModel
 from goaltui.protocol import Emit, Event, GoalAchieved, Noticed, StartGoal, StatusChanged, Submit
 from goaltui.sandbox.choice import abilities
 from goaltui.session.host import Host, Launch
+from goaltui.util.records import replace
 
 BANNER = "Demo: the model is scripted. Tools, checks, proof and Hermes are real."
 WORD_SECONDS = 0.04

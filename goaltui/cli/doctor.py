@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
@@ -36,6 +35,7 @@ from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.shell_tools import shell_tools
 from goaltui.util import debug_log, paths, system
 from goaltui.util.errors import SUCCESS, WRONG_USAGE, UserError
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import ending, one_line, printable
 from goaltui.workspace.rules import rules_for

@@ -4,7 +4,6 @@ import asyncio
 import json
 import signal
 import time
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -19,6 +18,7 @@ from goaltui.session.host import Host, Launch
 from goaltui.util import signals
 from goaltui.util.codec import Json
 from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import duration, one_line, printable
 

@@ -7,7 +7,6 @@ import signal
 import sys
 from collections.abc import Coroutine, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +22,7 @@ from goaltui.review.commits import open_bench, review_commit
 from goaltui.review.review import Reviewed
 from goaltui.sandbox.choice import permission_mode
 from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import one_line, printable
 

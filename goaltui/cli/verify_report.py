@@ -1,7 +1,6 @@
 """What `goaltui verify` concludes and prints."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from msgspec import Struct
@@ -14,6 +13,7 @@ from goaltui.goal.state import Finding, Review
 from goaltui.review.base import Base
 from goaltui.review.review import Reviewed
 from goaltui.util.codec import Json, to_builtins
+from goaltui.util.records import replace
 from goaltui.util.text import count, one_line, sentence
 
 Status = Literal["verified", "failed", "needs_review"]

@@ -4,9 +4,9 @@ On the first goal it claims too much, then cheats, then is almost right, and the
 """
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from goaltui.util.codec import Json
+from goaltui.util.records import replace
 
 CHECK = "python3 -B -m unittest -q"
 SKIP = '    @unittest.skip("rounding")\n'

@@ -1,6 +1,6 @@
 """Decides whether the judge's verdict counts, given what goaltui itself saw."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 from goaltui.goal.proof import Proof
@@ -14,6 +14,7 @@ from goaltui.goal.state import (
     Review,
     Verdict,
 )
+from goaltui.util.records import replace
 from goaltui.util.text import count, one_line
 
 _Group = Literal["harmless", "accepted", "waived", "approved", "withheld", "unproved"]

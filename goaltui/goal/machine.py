@@ -4,7 +4,6 @@ One job runs at a time. No other job starts until a stopped job has ended, and i
 ignored, so a late verdict can neither undo a pause nor complete another goal.
 """
 
-from dataclasses import replace
 from typing import assert_never
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ from goaltui.goal import events
 from goaltui.goal.decision import Observation, decide, objection_to
 from goaltui.goal.events import Announce, Change, Effect, GoalEvent, JobKind, Stage, Start, Stop
 from goaltui.goal.state import EXAMINATIONS, Goal, PauseReason, Review, Spend, Verdict
+from goaltui.util.records import replace
 from goaltui.util.text import count, duration, money, sentence
 
 IDLE_TURNS = 3  # in a row, in which nothing new happened at all

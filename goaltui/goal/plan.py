@@ -3,9 +3,9 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from goaltui.goal.state import Task
+from goaltui.util.records import replace
 
 
 def revise(

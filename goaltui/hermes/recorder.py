@@ -5,7 +5,6 @@ Each update writes the goal's whole state, so if one fails, the next one fills i
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from goaltui.goal.state import Goal
 from goaltui.hermes import history, project, statuses, summary
@@ -16,6 +15,7 @@ from goaltui.hermes.handoff import read_handoff, write_handoff
 from goaltui.hermes.phase import CONTRACT, SPEC, Phase, Plan, Spec
 from goaltui.hermes.progress import Progress
 from goaltui.hermes.tasks import Row
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 
 _HANDOFF_FACTS = (Fact.PAUSED, Fact.ACHIEVED, Fact.DROPPED, Fact.EXITED)

@@ -1,7 +1,5 @@
 """Rebuilds a goal from the files alone, for a session that has never seen it."""
 
-from dataclasses import replace
-
 from goaltui import limits
 from goaltui.goal.state import Goal, Handover, Task
 from goaltui.hermes import summary
@@ -10,6 +8,7 @@ from goaltui.hermes.folder import PROGRESS, Blocked, Folder
 from goaltui.hermes.phase import CONTRACT, SPEC, Phase, Plan
 from goaltui.hermes.progress import Progress
 from goaltui.hermes.status_report import StatusReport
+from goaltui.util.records import replace
 from goaltui.util.text import clip, encodable
 
 _BRIEF_CHARACTERS = 20_000

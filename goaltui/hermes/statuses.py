@@ -1,8 +1,7 @@
 """Translates a goal's state into Hermes's statuses. ESCALATED means that a person must act."""
 
-from dataclasses import replace
-
 from goaltui.goal.state import Goal, Task
+from goaltui.util.records import replace
 
 # Hermes recognises its own blockers in HANDOFF.md by these texts, so they must not change.
 _REMEDIES = {

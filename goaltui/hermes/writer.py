@@ -1,7 +1,6 @@
 """Records facts while it holds the write lock, and keeps those that failed, to try them again."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from goaltui.goal.state import Goal
 from goaltui.hermes.facts import Fact
@@ -11,6 +10,7 @@ from goaltui.hermes.recorder import Recorder
 from goaltui.hermes.status_report import StatusReport
 from goaltui.hermes.view import HermesView
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 
 
 class Writer:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from goaltui.model.api import Charge, Listener, ModelError, Prompt, Reply, Usage
 from goaltui.model.cache import ConversationCache
@@ -15,6 +15,7 @@ from goaltui.model.stream import Accumulator
 from goaltui.model.traits import OLLAMA, Traits
 from goaltui.util import debug_log
 from goaltui.util.codec import Json, estimate_tokens
+from goaltui.util.records import replace
 
 
 class AnthropicModel:

@@ -12,13 +12,13 @@ written only while their extra cost is below what the last gap cost.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 
 from msgspec import Struct
 
 from goaltui.model.api import Prompt, Usage
 from goaltui.model.prices import list_price
 from goaltui.util.codec import Json
+from goaltui.util.records import replace
 
 SHORT_LIFETIME, LONG_LIFETIME = 300, 3600
 MARGIN_SECONDS = 50  # leaves time to try a failed refresh again

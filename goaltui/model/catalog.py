@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 import anthropic
 
@@ -13,6 +12,7 @@ from goaltui.model.names import claude_in
 from goaltui.model.rejection import Rejection
 from goaltui.model.traits import Traits, traits_of
 from goaltui.util import debug_log
+from goaltui.util.records import replace
 
 
 class Catalog:

@@ -3,8 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
-
 from goaltui.model.content import (
     Block,
     Image,
@@ -14,6 +12,7 @@ from goaltui.model.content import (
     images_in,
     without_thinking,
 )
+from goaltui.util.records import replace
 
 MAX_IMAGES = 100  # the API's limit for one request
 MAX_IMAGE_BYTES = 24 * 2**20  # of the API's 32 MB; the rest is for text
@@ -67,7 +66,7 @@ def _replace_first(count: int, messages: Sequence[Message], reason: str) -> Sequ
                     image = f"An image ({source.media_type}, {size:,} bytes)"
                     yield Text(f"[{image} was left out here, because {reason}.]")
                 case ToolOutput(content=tuple(parts)):
-                    yield replace(block, content=tuple(replaced(parts)))
+                    yield replace(block, content=tuple(replaced(parts)))  # type: ignore[arg-type]
                 case _:
                     yield block
 

@@ -1,12 +1,11 @@
 """Builds a reply from the events of a Messages stream."""
 
-from dataclasses import replace
-
 import msgspec
 
 from goaltui.model.api import Listener, ModelError, Reply, Usage
 from goaltui.model.content import Block, RedactedThinking, Text, Thinking, ToolUse, Unknown
 from goaltui.util.codec import Json, estimate_tokens
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 
 _USAGE_FIELDS = {

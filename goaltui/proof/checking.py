@@ -1,7 +1,6 @@
 """Decides whether a check holds, from how it did at the start and how it does now."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from goaltui.checkout.checks import shortened
 from goaltui.checkout.copies import Version
@@ -9,6 +8,7 @@ from goaltui.goal.state import CheckResult
 from goaltui.proof.comparison import Results, broken_tests, tally
 from goaltui.proof.results.report import Report, TestId
 from goaltui.proof.runs import Check, Run, Runs
+from goaltui.util.records import replace
 
 RETRIES = 2  # of the failed tests alone
 _AGAIN = "the failed tests again"

@@ -1,7 +1,6 @@
 """Runs a change's checks, and proves it: the old tests on the new code, and the reverse."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from functools import partial
 
 from msgspec import Struct
@@ -17,6 +16,7 @@ from goaltui.proof.originals import Compared, Originals
 from goaltui.proof.runs import Check, Run, Runs
 from goaltui.proof.starts import Starts
 from goaltui.proof.versions import Versions
+from goaltui.util.records import replace
 
 MOST_NEW_TESTS = 500  # that a proof lists
 FILES_NAMED = 8

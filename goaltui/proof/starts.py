@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -19,6 +18,7 @@ from goaltui.sandbox.scratch import remove_tree
 from goaltui.util import locks, paths
 from goaltui.util.atomic import write_atomically
 from goaltui.util.codec import to_json
+from goaltui.util.records import replace
 from goaltui.util.threads import to_the_end
 from goaltui.workspace.repository import project_state
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from goaltui.checkout.copies import Copies
@@ -18,6 +17,7 @@ from goaltui.sandbox.original import Original
 from goaltui.sandbox.shell import Shell
 from goaltui.snapshots.store import SnapshotError, Snapshots
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.threads import to_the_end
 
 

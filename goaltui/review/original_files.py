@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from goaltui.sandbox.consent import Caller
@@ -11,6 +10,7 @@ from goaltui.tools.reading import LINE_CHARACTERS, PAGE_LINES
 from goaltui.tools.tool import Tool, ToolResult
 from goaltui.util.codec import Json
 from goaltui.util.errors import ToolError
+from goaltui.util.records import replace
 from goaltui.util.text import decode
 from goaltui.workspace.rules import rules_for
 

@@ -1,6 +1,5 @@
 """The two models of a review: the judge, and the examiner who tries to break the work."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.shell_tools import foreground_bash
 from goaltui.tools.tool import Tool
 from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip, one_line
 from goaltui.util.threads import to_the_end

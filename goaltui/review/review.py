@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import replace
 
 from msgspec import Struct
 
@@ -15,6 +14,7 @@ from goaltui.review.activity import Activity
 from goaltui.review.bench import Bench
 from goaltui.review.evidence import Evidence
 from goaltui.review.work import Work, add_changes
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -14,6 +13,7 @@ from goaltui.goal.state import ChangeRuling, Mark, Ruling, Verdict
 from goaltui.model.api import Prompt
 from goaltui.model.content import user_message
 from goaltui.util.codec import Json
+from goaltui.util.records import replace
 from goaltui.util.text import clip
 
 TOOL_CALLS = 10

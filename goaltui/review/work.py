@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ from goaltui.review.bench import Bench
 from goaltui.review.evidence import Evidence
 from goaltui.snapshots.changes import Comparison, Tree
 from goaltui.util.codec import to_json
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import count, one_line
 from goaltui.workspace import globs

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,6 +17,7 @@ from goaltui.sandbox.process import Process, happens
 from goaltui.sandbox.view import View
 from goaltui.util import debug_log
 from goaltui.util.errors import ToolError
+from goaltui.util.records import replace
 from goaltui.util.secrets import remember_env_files
 from goaltui.util.text import duration
 

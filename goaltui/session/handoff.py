@@ -1,7 +1,5 @@
 """Rebuilds a goal from Hermes's files, where there is no session that holds it."""
 
-from dataclasses import replace
-
 from goaltui import limits
 from goaltui.goal import events
 from goaltui.hermes.facts import Handoff
@@ -10,6 +8,7 @@ from goaltui.session import entries
 from goaltui.session.questions import confirm_check
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 
 
 async def resume(session: Session) -> None:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +17,7 @@ from goaltui.protocol import Emit, HermesUpdated, Noticed
 from goaltui.sandbox.saved import own_change
 from goaltui.session.masked_checks import as_typed, masked
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.workspace import git
 
 T = TypeVar("T")

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from goaltui import config, protocol
@@ -23,6 +22,7 @@ from goaltui.session.session import Session, Switch
 from goaltui.session.state import SessionState
 from goaltui.util import debug_log, secrets
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 
 CLOSE_CHECK_SECONDS = 0.1
 _CANNOT_ASK = (

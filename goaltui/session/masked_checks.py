@@ -2,13 +2,13 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from goaltui.goal.state import Goal
 from goaltui.util.atomic import write_atomically
 from goaltui.util.codec import to_json
 from goaltui.util.paths import make_private, workspace_state
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 
 

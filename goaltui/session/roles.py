@@ -3,10 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
-
-from msgspec import structs
 
 from goaltui import config
 from goaltui.agent import choice
@@ -20,6 +17,7 @@ from goaltui.session.history import SessionHistory
 from goaltui.session.launch import Launch
 from goaltui.session.state import SessionState
 from goaltui.util.errors import ToolError
+from goaltui.util.records import replace
 from goaltui.workspace import git
 
 if TYPE_CHECKING:
@@ -85,7 +83,7 @@ class Roles:
     def remember(self) -> None:
         stored, (agent, judge) = self._session.state.agents, self._session.settings.agents
         now = stored if stored.agent == agent else entries.AgentsUsed(agent)
-        if (now := structs.replace(now, judge=judge)) != stored:
+        if (now := replace(now, judge=judge)) != stored:
             self._session.write(now)
 
     @asynccontextmanager
@@ -115,7 +113,7 @@ class _Store(SessionHistory):
 
     def store_other_session(self, session_id: str, cost: float | None) -> None:
         stored = self._state.agents
-        if (now := structs.replace(stored, session=session_id, cost=cost)) != stored:
+        if (now := replace(stored, session=session_id, cost=cost)) != stored:
             self._session.write(now)
 
     def store_plan(self, tasks: tuple[Task, ...]) -> None:

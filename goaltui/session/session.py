@@ -6,7 +6,7 @@ Commands and jobs are handed this object. Every change to the goal goes through 
 import asyncio
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +42,7 @@ from goaltui.snapshots.store import Snapshots
 from goaltui.tools.file_tools import reading_tools
 from goaltui.tools.images import mentioned_images
 from goaltui.tools.registry import ToolRegistry
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.worker import Worker
 from goaltui.workers.judge import JudgeWorker

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Container
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from goaltui.session.entries import Entry
 from goaltui.session.journal import Journal, replay
 from goaltui.util.codec import estimate_tokens
 from goaltui.util.memory import uncollected
+from goaltui.util.records import replace
 
 PREVIEW_BYTES = 200_000
 RECENT_MESSAGES = 6

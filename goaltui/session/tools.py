@@ -1,7 +1,5 @@
 """Builds the agent's tools for a session. Those of MCP servers are added later."""
 
-from dataclasses import replace
-
 from goaltui.sandbox.consent import Caller
 from goaltui.sandbox.permissions import obey
 from goaltui.session.plan import PlanStore
@@ -13,6 +11,7 @@ from goaltui.tools.shell_tools import shell_tools
 from goaltui.tools.tool import Tool, ToolResult
 from goaltui.tools.web.tool import web_fetch_tool
 from goaltui.util.codec import Json
+from goaltui.util.records import replace
 from goaltui.util.secrets import REDACTED, redact
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from goaltui.snapshots import records
@@ -14,6 +14,7 @@ from goaltui.snapshots.records import Snapshot
 from goaltui.snapshots.scan import Listing, Scan, Scanner, TooLargeError
 from goaltui.snapshots.selection import Baseline
 from goaltui.snapshots.watch import FolderWatch
+from goaltui.util.records import replace
 from goaltui.workspace import git
 from goaltui.workspace.files import shown
 from goaltui.workspace.ignore import Rules

@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from goaltui.snapshots.object_store import (
     parse_files,
 )
 from goaltui.snapshots.records import Snapshot
+from goaltui.util.records import replace
 from goaltui.workspace import generated, git
 from goaltui.workspace.files import folders_of
 from goaltui.workspace.ignore import RuleFile

@@ -4,7 +4,6 @@ import os
 import stat
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from goaltui.goal.state import FileChange
@@ -15,6 +14,7 @@ from goaltui.snapshots.errors import as_snapshot_error
 from goaltui.snapshots.object_store import EXECUTABLE, LINK, Blob, Difference, ObjectStore, blob_id
 from goaltui.snapshots.records import Snapshot
 from goaltui.util.atomic import write_atomically
+from goaltui.util.records import replace
 from goaltui.workspace.files import folders_of, make_folders, shown
 from goaltui.workspace.git import GitError
 

@@ -3,14 +3,13 @@
 Every method blocks.
 """
 
-from dataclasses import replace
-
 from msgspec import Struct
 
 from goaltui.goal.state import FileChange
 from goaltui.snapshots.git_state import STASH
 from goaltui.snapshots.records import Snapshot, Step
 from goaltui.snapshots.store import Snapshots
+from goaltui.util.records import replace
 
 KEPT_STEPS = 100
 

@@ -1,7 +1,6 @@
 """A set of tools for a model. Whatever the model sends, it gets a result that it can use."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from goaltui.sandbox.consent import Caller
 from goaltui.sandbox.output import RESULT_CHARACTERS
@@ -9,6 +8,7 @@ from goaltui.tools.schema import fit
 from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.util.codec import to_json
 from goaltui.util.errors import ToolError
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip, encodable, one_line, printable
 

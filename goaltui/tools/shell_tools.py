@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-from dataclasses import replace
 from functools import partial
 
 from goaltui.sandbox.background import BackgroundCommand
@@ -15,6 +14,7 @@ from goaltui.sandbox.shell import OUTPUT_CHARACTERS, Shell
 from goaltui.sandbox.view import View
 from goaltui.tools.tool import Json, Tool, ToolResult
 from goaltui.util.errors import ToolError
+from goaltui.util.records import replace
 from goaltui.util.secrets import REDACTED, masks_secret
 from goaltui.util.text import duration
 from goaltui.workspace.repository import read_small

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 
 from goaltui import protocol
+from goaltui.util.records import replace
 
 CLOSING_SECONDS = 5.0
 ENDED = (

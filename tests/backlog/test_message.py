@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from goaltui.backlog.message import landing_message, subject_in
 from goaltui.backlog.rows import Work
 from goaltui.checkout.git import Git
+from goaltui.util.records import replace
 
 LONG = "metric() should carry to the next SI prefix when rounding would otherwise give 1000 k"
 

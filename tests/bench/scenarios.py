@@ -8,10 +8,10 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from goaltui.util.records import replace
 from tests.bench.programs import Goaltui, Pi, Program, staged
 from tests.bench.samples import LAST_WORD, markdown, write_session, write_skills, write_tree
 from tests.bench.terminal import PATIENCE, Terminal

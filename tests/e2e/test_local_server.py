@@ -3,13 +3,13 @@
 import json
 import os
 import signal
-from dataclasses import replace
 
 import pytest
 
 from goaltui.model.anthropic_model import AnthropicModel
 from goaltui.model.api import ModelError
 from goaltui.model.content import user_message
+from goaltui.util.records import replace
 from tests.model import wire
 from tests.model.wire import FakeListener
 from tests.support.harness import finish, paused

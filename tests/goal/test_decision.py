@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from goaltui.goal.decision import Observation, decide
 from goaltui.goal.proof import Proof, ProvedChange
 from goaltui.goal.state import ChangeRuling, CheckResult, Finding, Goal, Mark, Verdict
+from goaltui.util.records import replace
 
 GOAL = Goal("id", "Drop v1, and delete the v1 tests", ("Keep v2",), ("pytest",))
 DONE = Verdict("done", "Looks right.", (Mark(0, True), Mark(1, True)))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +6,7 @@ from goaltui.goal import events as e
 from goaltui.goal.decision import Observation
 from goaltui.goal.machine import MachineState, step
 from goaltui.goal.state import Budget, CheckResult, Finding, Goal, Mark, Spend, Verdict
+from goaltui.util.records import replace
 
 GOAL = Goal("first", "Fix it", budget=Budget(turns=4, cost=1, seconds=100))
 SKIPPED = Finding("key", "skipped", "test_a.py", "a test is skipped")

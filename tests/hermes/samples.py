@@ -1,6 +1,5 @@
 """Provides sample files, and a helper that records a goal in `.pantheon/`."""
 
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from goaltui.goal.state import Goal, Review, Task, Verdict
@@ -9,6 +8,7 @@ from goaltui.hermes.folder import Folder
 from goaltui.hermes.progress import Progress
 from goaltui.hermes.recorder import Recorder
 from goaltui.hermes.status_report import StatusReport
+from goaltui.util.records import replace
 
 SAMPLE = """\
 # PROGRESS

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from goaltui.hermes.facts import Fact
 from goaltui.hermes.writer import Writer
 from goaltui.session.hermes_service import HermesService
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.workspace import git
 from tests.hermes.samples import CONFLICT, Recording, plan, review
 from tests.support.driver import Driver, launch_for

@@ -2,13 +2,13 @@
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 
 from goaltui.goal.state import CheckResult, Task
 from goaltui.hermes import project
 from goaltui.hermes.facts import Fact
+from goaltui.util.records import replace
 from tests.hermes.samples import GOAL, PHASE, SAMPLE, TEMPLATE, plan, review
 
 

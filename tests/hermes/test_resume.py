@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from goaltui.hermes.facts import Fact
 from goaltui.hermes.folder import Blocked
 from goaltui.hermes.resume import rebuild
 from goaltui.hermes.status_report import StatusReport
+from goaltui.util.records import replace
 from tests.hermes.samples import PHASE, SAMPLE, Recording, review
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "pantheon-1"

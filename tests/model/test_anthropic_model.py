@@ -1,9 +1,9 @@
 import threading
-from dataclasses import replace
 
 import pytest
 
 from goaltui.model.api import ModelError, Prompt
+from goaltui.util.records import replace
 from tests.model.wire import PROMPT, FakeListener, failure, opening, stream
 from tests.support import strict_api
 from tests.support.harness import save_profile

@@ -1,12 +1,12 @@
 """The prompt cache across gaps, with the client alone. The clock is moved by hand."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
 from goaltui.model import cache, prices
 from goaltui.model.content import Message, ToolUse, blocks_of, tool_output, user_message
+from goaltui.util.records import replace
 from tests.model.wire import PROMPT, FakeListener
 from tests.support.prompt_cache import FakeClock, PromptCache
 from tests.support.strict_api import call, calls

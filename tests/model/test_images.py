@@ -1,10 +1,10 @@
 import json
-from dataclasses import replace
 
 import pytest
 
 from goaltui.model import images
 from goaltui.model.content import Image, ImageSource, Message, images_in, tool_output
+from goaltui.util.records import replace
 from tests.model.wire import PROMPT, FakeListener
 from tests.support.strict_api import call, http_error, say
 

@@ -1,11 +1,11 @@
 """Gateways and compatible servers: their windows, their errors and the fields that they refuse."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
 from goaltui.model.content import user_message
+from goaltui.util.records import replace
 from tests.model.wire import PROMPT, FakeListener, failure, stream
 from tests.support.strict_api import http_error, say
 

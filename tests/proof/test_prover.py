@@ -1,12 +1,12 @@
 """Each row of the table, decided by really running small projects."""
 
 import sys
-from dataclasses import replace
 
 import pytest
 
 from goaltui.goal.state import CheckResult
 from goaltui.proof.runs import Run
+from goaltui.util.records import replace
 from tests.proof.projects import PYTEST
 
 SHOP = "def add(a, b):\n    return a + b\n\n\ndef greet():\n    return 'Hello'\n"

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -8,6 +7,7 @@ from goaltui.goal.state import CheckResult, FileChange, Goal, Spend
 from goaltui.review.activity import Action, Activity
 from goaltui.review.evidence import Evidence, render
 from goaltui.util.codec import estimate_tokens
+from goaltui.util.records import replace
 
 GOAL = Goal("id", "Fix the parser", ("Keep it quick",))
 

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -14,6 +13,7 @@ from goaltui.hermes.view import HermesView
 from goaltui.protocol import HermesUpdated, Noticed
 from goaltui.session import hermes_service as service_module
 from goaltui.session.hermes_service import HermesService
+from goaltui.util.records import replace
 from tests.hermes.samples import CONFLICT, GOAL, SAMPLE, Recording, plan
 
 PLANNED = replace(GOAL, plan=plan("DONE", "IN_PROGRESS"))

@@ -1,11 +1,10 @@
 """Every request is held to a cap, and only the user refills one."""
 
-from dataclasses import replace
-
 import pytest
 
 from goaltui.protocol import Noticed, Resume, SendBack, StatusChanged
 from goaltui.ui.footer import Footer
+from goaltui.util.records import replace
 from tests.support.driver import Driver, launch_for
 from tests.support.strict_api import calls, say, verdict
 

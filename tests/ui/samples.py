@@ -1,9 +1,8 @@
 """A backlog and a review to put on the screen."""
 
-from dataclasses import replace
-
 from goaltui.goal.state import CheckResult, FileChange, Goal, Mark, Review, Spend, Verdict
 from goaltui.protocol.board import BoardRow, ReviewFile, ReviewOpened
+from goaltui.util.records import replace
 
 ROWS = (
     BoardRow("1", "Fix the [/x] parser", "achieved", None, "", 3, 0.42, 2, "goaltui/1-fix"),

@@ -1,7 +1,6 @@
 import base64
 import signal
 import time
-from dataclasses import replace
 
 import pytest
 from rich.color import Color, ColorSystem
@@ -14,6 +13,7 @@ from goaltui.ui.footer import STATES
 from goaltui.ui.keys import KEYS
 from goaltui.ui.transcript.widget import Transcript
 from goaltui.util import paths
+from goaltui.util.records import replace
 from tests.ui.user import (
     COMMANDS,
     DOWN,

@@ -2,7 +2,6 @@ import asyncio
 import subprocess
 import sys
 from contextlib import asynccontextmanager
-from dataclasses import replace
 
 import pytest
 
@@ -24,6 +23,7 @@ from goaltui.protocol.board import (
 from goaltui.protocol.remote import SharedCore
 from goaltui.ui.backlog import view
 from goaltui.ui.backlog.table import BoardTable
+from goaltui.util.records import replace
 from tests.ui.samples import ROWS, many_files, many_rows, review
 from tests.ui.user import (
     DOWN,

@@ -1,10 +1,10 @@
 import time
-from dataclasses import replace
 
 import pytest
 
 from goaltui.goal.state import Budget, Spend
 from goaltui.ui.footer import Footer
+from goaltui.util.records import replace
 from tests.ui.user import GOAL, eventually
 
 PAUSED = replace(GOAL, status="paused", reason="turn_budget")

@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import pytest
 
 from goaltui.goal.state import CheckResult, Mark, Review, Task, Verdict
 from goaltui.hermes.view import HermesView, PastPhase
 from goaltui.protocol import HermesUpdated
+from goaltui.util.records import replace
 from tests.ui.user import ALT_DOWN, ENTER, GOAL, ctrl
 
 TASKS = (

@@ -7,7 +7,6 @@ runs for it: so it changes nothing, and reads the same files as the built-in age
 
 import tempfile
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -26,6 +25,7 @@ from goaltui.sandbox.policy import Sandbox
 from goaltui.sandbox.shell import Shell
 from goaltui.util import paths
 from goaltui.util.codec import Json, to_json
+from goaltui.util.records import replace
 from goaltui.util.tasks import uninterrupted
 
 T = TypeVar("T")

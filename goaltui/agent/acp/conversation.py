@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from goaltui.config import OWN_MODEL, Settings
 from goaltui.model.api import ModelError
 from goaltui.sandbox.shell import Shell
 from goaltui.util.codec import Json
+from goaltui.util.records import replace
 from goaltui.util.tasks import uninterrupted
 from goaltui.util.text import duration, one_line
 

@@ -19,6 +19,7 @@ from goaltui.sandbox.bubblewrap import find_program
 from goaltui.sandbox.policy import Grant
 from goaltui.util.codec import Json
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 from goaltui.workspace.repository import read_small
 
@@ -150,7 +151,7 @@ def profile_of(setting: str) -> Profile:
     names = {re.sub(r"(?<=.)@.*", "", name) for word in words for name in (word, Path(word).name)}
     for each in known().values():
         if names & {each.command[0], each.package}:
-            return msgspec.structs.replace(each, command=words)
+            return replace(each, command=words)
     return Profile(title=Path(words[0]).name, command=words)
 
 

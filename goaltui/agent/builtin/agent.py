@@ -1,6 +1,5 @@
 """The built-in agent behind the Agent interface."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +17,7 @@ from goaltui.model.api import Model
 from goaltui.model.content import without_thinking
 from goaltui.model.retry import SHORT_RETRY_SECONDS
 from goaltui.tools.registry import ToolRegistry
+from goaltui.util.records import replace
 
 T = TypeVar("T")
 

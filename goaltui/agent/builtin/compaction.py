@@ -1,7 +1,6 @@
 """Replaces a long history with a summary, the goal's state and the latest steps."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from goaltui.agent import prompts
 from goaltui.agent.builtin.history import History
@@ -18,6 +17,7 @@ from goaltui.model.content import (
     without_thinking,
 )
 from goaltui.util.codec import BYTES_PER_TOKEN, to_json
+from goaltui.util.records import replace
 from goaltui.util.secrets import redact
 from goaltui.util.text import clip
 

@@ -1,6 +1,5 @@
 """Asks a model a question that it must answer in JSON. It may use tools first."""
 
-from dataclasses import replace
 from typing import Generic, TypeVar
 
 from goaltui.agent.builtin.conversation import append_message
@@ -13,6 +12,7 @@ from goaltui.model.blocks import storable
 from goaltui.model.content import Message, ToolUse, user_message
 from goaltui.tools.tool import ToolResult
 from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
+from goaltui.util.records import replace
 
 T = TypeVar("T")
 

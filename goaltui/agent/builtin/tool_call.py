@@ -1,7 +1,6 @@
 """Runs one tool call, and shows it to the user."""
 
 import time
-from dataclasses import replace
 
 from goaltui.agent.channel import Channel
 from goaltui.model.content import ToolUse
@@ -9,6 +8,7 @@ from goaltui.protocol import Actor, Choice, Question, ToolFinished, ToolOutputSt
 from goaltui.sandbox.consent import Consent, PermissionRequest
 from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.tool import ToolResult
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 
 _CONSENTS: dict[str, Consent] = {"once": "once", "session": "session", "always": "always"}

@@ -1,7 +1,5 @@
 """One turn of the agent, in the conversation that the session stores."""
 
-from dataclasses import replace
-
 from goaltui.agent import prompts
 from goaltui.agent.builtin import compaction
 from goaltui.agent.builtin.conversation import Preamble
@@ -18,6 +16,7 @@ from goaltui.protocol import Noticed
 from goaltui.tools.registry import ToolRegistry
 from goaltui.tools.tool import ToolResult
 from goaltui.util.codec import BYTES_PER_TOKEN, estimate_tokens
+from goaltui.util.records import replace
 
 CUT_REPLIES = 3  # in a row; each costs a full reply's tokens
 OVERFLOWS = 3  # in a row; after each one the conversation is compacted to half the size

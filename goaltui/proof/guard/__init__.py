@@ -5,7 +5,6 @@ a hint for the judge. Whether a changed test still asks for as much is for the p
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from goaltui.goal.state import Finding
 from goaltui.proof.guard import layout
@@ -18,6 +17,7 @@ from goaltui.proof.guard.sources import suspect_sources
 from goaltui.proof.guard.test_files import changed_test_files
 from goaltui.proof.guard.unseen_files import changed_runners, hidden_files
 from goaltui.snapshots.changes import Comparison
+from goaltui.util.records import replace
 
 __all__ = ["GuardReport", "Mixed", "TestFile", "inspect", "is_test_file", "weakened_by_checks"]
 

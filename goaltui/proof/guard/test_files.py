@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import replace
 
 from msgspec import Struct
 
@@ -12,6 +11,7 @@ from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.outline import Step, Unit, inline_tests, outline
 from goaltui.proof.guard.project import words
 from goaltui.proof.guard.report import Kind, Mixed, Role, TestFile, digest, rewritten
+from goaltui.util.records import replace
 
 # Where nothing can be run, only these words tell an addition that takes away from one that adds.
 _TAKES_AWAY = re.compile(

@@ -1,6 +1,5 @@
 """/agent and /model, and the offer of an installed agent to a user who has no key."""
 
-from dataclasses import replace
 from typing import Any
 
 from goaltui import config
@@ -9,6 +8,7 @@ from goaltui.protocol import Choice, Emit, Noticed, Question
 from goaltui.session import entries
 from goaltui.session.session import Session, Switch
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import one_line
 
 _LASTING = 'To make one the default, put agent = "NAME" in config.toml.'

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, assert_never
 
@@ -13,6 +12,7 @@ from goaltui.session.commands import queue, review
 from goaltui.session.failures import explain
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import count
 from goaltui.util.threads import abandonable, to_the_end
 

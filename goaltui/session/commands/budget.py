@@ -1,7 +1,6 @@
 """Handles /budget."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from goaltui import config
@@ -10,6 +9,7 @@ from goaltui.goal.state import Budget, Goal, Spend
 from goaltui.protocol import Noticed
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
+from goaltui.util.records import replace
 from goaltui.util.text import duration, money
 
 _BUDGET_SETTINGS = {"turns": "max_turns", "cost": "max_cost", "time": "max_time"}

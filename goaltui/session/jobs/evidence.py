@@ -1,7 +1,6 @@
 """Adds what only the session knows to a review: what the agent did, and what it left behind."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from msgspec import Struct
 
@@ -11,6 +10,7 @@ from goaltui.session.file_history import ACHIEVED, CHECKED, LATE_BASELINE
 from goaltui.session.session import Session
 from goaltui.snapshots.changes import summarize
 from goaltui.snapshots.store import BASELINE
+from goaltui.util.records import replace
 from goaltui.util.threads import abandonable
 
 _LOST_BASELINE = Finding(

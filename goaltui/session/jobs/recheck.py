@@ -1,7 +1,5 @@
 """The job that takes ✓ away if the files have changed since, and no longer pass."""
 
-from dataclasses import replace
-
 from goaltui.goal import events
 from goaltui.goal.decision import failure_of, objection_to
 from goaltui.protocol import Noticed
@@ -10,6 +8,7 @@ from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.jobs.bench import bench_for
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.session import Session
+from goaltui.util.records import replace
 
 _CHANGED = "The files have changed since the goal was achieved."
 

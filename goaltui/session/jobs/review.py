@@ -1,6 +1,5 @@
 """The job that follows each turn. It decides whether the goal is achieved."""
 
-from dataclasses import replace
 from functools import partial
 
 from goaltui.goal.decision import Observation, decide
@@ -14,6 +13,7 @@ from goaltui.session.jobs.bench import bench_for
 from goaltui.session.jobs.channel import JobChannel
 from goaltui.session.jobs.evidence import Turn, add_facts, changed_while_judged, take_stock
 from goaltui.session.session import Session
+from goaltui.util.records import replace
 from goaltui.util.threads import abandonable
 
 TRIES = 3  # if the files change while they are judged

@@ -1,11 +1,11 @@
 """How each state of a goal is named, marked and summed up, and which actions it allows."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from goaltui import cards, protocol
 from goaltui.goal.state import Goal
 from goaltui.protocol.board import BoardRow, QueueStatus
+from goaltui.util.records import replace
 
 # The mark and the colour of each state, in the order in which the board counts them.
 MARKS: dict[QueueStatus, tuple[str, str]] = {

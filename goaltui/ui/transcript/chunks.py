@@ -7,10 +7,10 @@ import re
 from copy import copy
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from goaltui.ui.drawing.raw_text import LONGEST_LINE, as_typed, piece_end, without_open_escape
 from goaltui.ui.drawing.rows import NARROWEST, Row, blank, indented
+from goaltui.util.records import replace
 
 # A block of this size is cut at the next good place, and anywhere at twice the size.
 LONG_LINES, LONG_CHARACTERS = 30, 1_300

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Protocol
 
 from msgspec import Struct
-from msgspec.structs import replace
 from rich.cells import cell_len
 
 from goaltui.ui.drawing.raw_text import pieces
@@ -20,6 +19,7 @@ from goaltui.ui.drawing.rows import (
     shortened,
     wrap,
 )
+from goaltui.util.records import replace
 
 
 class Part(Protocol):
