@@ -70,14 +70,13 @@ def plan(workspace: Path, flags: dict[str, Any], options: dict[str, Any]) -> Non
     from goaltui.agent.instructions import Instructions
     from goaltui.backlog.planning import Plan, Planner
     from goaltui.model.api import ModelError
-    from goaltui.model.gate import price_warnings
     from goaltui.review.alone import open_answerer
     from goaltui.util.secrets import remember_env_files
     from goaltui.workspace.setup_files import SetupFiles
 
     async def ask() -> Plan:
         async with open_answerer(workspace, settings, "agent") as (agent, channel):
-            remark("\n".join([*price_warnings(settings), "Reading the project and planning…"]))
+            remark("Reading the project and planning…")
             return await planner.plan(
                 partial(agent.answer, channel=channel), settings, instructions
             )

@@ -1,10 +1,11 @@
 """Connects a session to the gate: which cap applies now, and where each charge is recorded."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from goaltui.goal import events
 from goaltui.goal.state import Spend
-from goaltui.model.gate import Gate, SharedCap
+from goaltui.model.gate import Gate
 from goaltui.protocol import Noticed
 from goaltui.session import entries
 
@@ -14,26 +15,26 @@ if TYPE_CHECKING:
 _RAISE_IT = "Another message goes on; /budget cost changes what one may spend."
 
 
-class Spending:
+class Spending(Gate):
     """A running goal spends its own budget. Anything else has that much for each message."""
 
-    def __init__(self, session: "Session", shared_cap: SharedCap | None) -> None:
+    def __init__(self, session: "Session", shared_cap: Callable[[], str | None] | None) -> None:
+        super().__init__(session.settings)
         self._session = session
-        self._outside_goal = 0.0  # since the last message or command
-        self._gate = Gate(session.settings, shared_cap, self._record, self._warn)
-        self.charge = self._gate.charge
+        self._shared_cap = shared_cap or (lambda: None)
 
     def begin_message(self) -> None:
-        self._outside_goal = 0.0
+        self.spent, self._settings = 0.0, self._session.settings
 
-    def announce_prices(self) -> None:
-        self._gate.announce_prices(self._session.settings)
+    def refusal(self) -> str | None:
+        self._session.publish_status()  # the queue reads the latest cost from the status
+        return super().refusal() or self._shared_cap()
 
     def check(self) -> None:
         """Stops the running job, and pauses the goal, if no further request may be made."""
         session = self._session
         session.dispatch(events.CheckBudgets())
-        if session.job and not session.job.stopping and (refusal := self._refusal()):
+        if session.job and not session.job.stopping and (refusal := self.refusal()):
             if not session.is_pursuing:
                 title = "Stopped at the cost budget"
                 session.emit(Noticed(f"{refusal} {_RAISE_IT}", "warning", title))
@@ -42,15 +43,17 @@ class Spending:
     async def keep_cache_warm(self) -> None:
         """Runs while there is work, so that a slow check or a wait does not lose the cache."""
         if model := self._session.model:
-            await model.keep_cache_warm(self.charge, lambda: not self._refusal())
+            await model.keep_cache_warm(self.charge, lambda: not self.refusal())
 
-    def _refusal(self) -> str | None:
-        session, goal = self._session, self._session.unfinished_goal
-        session.publish_status()  # the queue reads the latest cost from the status
-        cap = goal.budget.cost if goal else session.settings.max_cost
-        spent = goal.spent.cost if goal and self._is_for_goal else self._outside_goal
-        self._gate.begin(cap, spent)
-        return self._gate.refusal()
+    def _allowance(self) -> tuple[float | None, float]:
+        if not (goal := self._session.unfinished_goal):
+            return self._session.settings.max_cost, self.spent
+        if self._is_for_goal:
+            return goal.budget.cost, goal.spent.cost
+        if self._session.questions.attended:
+            return goal.budget.cost, self.spent
+        # With nobody there, a message is the queue's own, and must not stretch the goal's budget.
+        return goal.budget.cost, goal.spent.cost + self.spent
 
     @property
     def _is_for_goal(self) -> bool:
@@ -62,7 +65,7 @@ class Spending:
             session.dispatch(events.Spent(spend))
             counters = (session.goal.spent, session.goal.total) if session.goal else None
         else:
-            self._outside_goal += spend.cost
+            super()._record(spend)
         session.write(entries.Charged(spend, counters))
 
     def _warn(self, warning: str) -> None:

@@ -2,10 +2,11 @@
 
 import pytest
 
-from goaltui.protocol import Noticed, Resume, SendBack, StatusChanged
+from goaltui.protocol import AgentReplied, Noticed, ReplyStreamed, Resume, SendBack, StatusChanged
 from goaltui.ui.footer import Footer
 from goaltui.util.records import replace
 from tests.support.driver import Driver, launch_for
+from tests.support.harness import finish
 from tests.support.strict_api import calls, say, verdict
 
 
@@ -79,3 +80,27 @@ async def test_an_unpriced_judge_is_announced_before_anything_is_spent(serve, dr
     warning = next(each for each in session.of(Noticed) if "home-made has no" in each.text)
     before = session.events[: session.events.index(warning)]
     assert not any(each.session_cost for each in before if isinstance(each, StatusChanged))
+
+
+async def test_a_message_from_the_queue_does_not_stretch_a_spent_budget(serve, space):
+    api = serve(a_dollar)
+    session = Driver(replace(launch_for(space.path, api.url, max_cost=2.0), unattended=True))
+    assert await session.ending("/goal Spend") == "cost_budget"
+    await session.chat("Problem: it conflicts")
+    await session.close()
+    assert len(api.requests) == 2
+
+
+async def test_an_unpriced_model_is_announced_before_a_messages_first_request(serve, drive):
+    session = drive(serve([say("Hello.")]), model="home-made")
+    await session.chat("Hello")
+    shown = session.of(Noticed | AgentReplied | ReplyStreamed)
+    assert "home-made has no known price" in shown[0].text
+
+
+def test_verify_announces_an_unpriced_judge(serve, space):
+    space.commit_all()
+    space.write("a", "new")
+    options = ("--goal", "Add a", "--check", "true", "--judge-model", "home-made")
+    outcome = finish(space.start(serve(lambda _: verdict("done")).url, "verify", *options))
+    assert outcome.stderr.count("home-made has no known price") == 1
