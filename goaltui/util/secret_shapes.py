@@ -19,6 +19,7 @@ _NOT_A_SECRET = re.compile(r"(?:~|\.{0,2})/[\w.@-]{1,20}/[\w./@-]*|\$[{(].*|\$[A
 _EXAMPLE = re.compile(
     r"example|sample|dummy|fake|change_?me|placeholder|insecure|your|xxxx|12345|abcde|redacted"
 )
+_STOCK = re.compile("admin|default|dev|local|passw|postgres|secret|test")  # in shared passwords
 _CLASSES = (re.compile("[a-z]"), re.compile("[A-Z]"), re.compile("[0-9]"))
 _CAMEL_CASE = re.compile("[a-z]*(?:[A-Z][a-z]{2,})+")
 _WORD_CHARACTER = re.compile("[A-Za-z0-9]")
@@ -83,6 +84,18 @@ def looks_random(value: str) -> bool:
         and not _CAMEL_CASE.fullmatch(longest)
         and not _EXAMPLE.search(value.lower())
     )
+
+
+def is_distinctive(secret: str, *, is_password: bool) -> bool:
+    """Returns whether a known secret can be masked everywhere without garbling source code."""
+    is_own = is_password and not (_EXAMPLE.search(secret.lower()) or _STOCK.search(secret.lower()))
+    return is_long_enough(secret) and (is_own or looks_random(secret))
+
+
+def is_unnamed_token(name: str, value: str) -> bool:
+    """Returns whether a value in an env file is a generated token, though its name is silent."""
+    is_token = re.fullmatch(r"[\w+/=-]{20,}", value) and _SCATTERED_DIGITS.search(value)
+    return bool(is_token) and looks_random(value) and not _HARMLESS_NAME.search(name.upper())
 
 
 def url_passwords(text: str) -> list[str]:

@@ -20,10 +20,11 @@ SHORTEST_PASSWORD = 6  # in an env file
 _API_PREFIX = "ANTHROPIC_"
 _API_SECRET = re.compile(r"ANTHROPIC_\w*(KEY|TOKEN|SECRET|PASSWORD|HEADERS)")
 _ENV_FILE = re.compile(r"(?!.*\.(example|sample|template|dist)$)(\.env.*|.+\.env|\.dev\.vars.*)")
-_PASSWORD_NAME = re.compile(r"(?i)(\w+_)?(PASS(WORD|WD)?|SECRET)")
+_PASSWORD_NAME = re.compile(r"(?i)(.+[_.-])?(PASS(WORD|WD|PHRASE)?|PWD?|SECRET)")
+_REFERENCE = re.compile(r"^[$~/]|\$[{(]")  # to another variable, a command or a file
 _ENV_LINE = re.compile(
-    r"""(?m)^[ \t]*(?:export +)?(?P<start>(?P<name>\w+) *= *(?P<quote>["'])?)"""
-    r"(?P<value>(?(quote).*?(?=(?P=quote))|\S+))"
+    r"""(?m)^[ \t]*(?:export +)?(?P<start>(?P<name>[\w.-]+) *(?:=|: ) *(?P<quote>["'`])?)"""
+    r"(?P<value>(?(quote).*?(?<!\\)(?=(?P=quote))|\S+(?: +(?!#|\w+=)\S+)*))"
 )
 
 _remembered: dict[str, str] = {}  # a secret text, and what replaces it
@@ -100,11 +101,14 @@ def remember_if_env_file(path: str) -> None:
 def _remember_settings(data: bytes) -> None:
     for line in _ENV_LINE.finditer(decode(data)):
         start, name, value = line["start"], line["name"], line["value"]
-        found = _secrets_in(name, value)
-        if _PASSWORD_NAME.fullmatch(name) and len(value) >= SHORTEST_PASSWORD and "$" not in value:
-            found = found or [value]
+        found, is_password = _secrets_in(name, value), _PASSWORD_NAME.fullmatch(name)
+        is_typed = is_password and len(value) >= SHORTEST_PASSWORD and not _REFERENCE.search(value)
+        if not found and (is_typed or secret_shapes.is_unnamed_token(name, value)):
+            found = [value]
         for secret in found:
-            if secret_shapes.is_long_enough(secret) and secret_shapes.looks_random(secret):
+            if secret_shapes.is_distinctive(
+                secret, is_password=bool(is_password or "://" in value)
+            ):
                 _remembered[secret] = REDACTED
             else:  # a value such as "development-key" may also be in the source, and stays there
                 _remembered[start + value] = start + value.replace(secret, REDACTED)

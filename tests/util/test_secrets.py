@@ -170,3 +170,27 @@ def test_a_short_password_is_masked_in_its_own_line_but_not_in_an_example(tmp_pa
     remember_env_files(tmp_path)
     assert redact("DB_PASSWORD=hunter2, hunter2") == "DB_PASSWORD=[redacted], hunter2"
     assert redact("DB_PASSWORD=put-it-here") == "DB_PASSWORD=put-it-here"
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        ("DB_PASSWORD=made-up-7361", "made-up-7361"),
+        ("DB_PW = made up horse battery  # ours", "made up horse battery"),
+        ("spring.datasource.password: `made-up-7361`", "made-up-7361"),
+        ('SMTP_PASS="made\\"up$7361"', 'made\\"up$7361'),
+        ("export DB_PASS=made-up-7361 PORT=1", "made-up-7361"),
+        ("DATABASE_URL=mysql://app:made-up-7361@db/app", "made-up-7361"),
+        (f"MAILGUN={RANDOM}", RANDOM),
+        (f"STRIPE_PUBLIC={RANDOM}", None),
+        ("MODEL=claude-3-5-sonnet-20241022", None),
+        ("DB_PASSWORD=testpass1", None),
+        ("DB_PASSWORD=${OTHER_VARIABLE_1}", None),
+        ("PWD=/home/ann/project-2", None),
+    ],
+)
+def test_a_secret_of_an_env_file_is_masked_wherever_it_appears(tmp_path, line, secret):
+    (tmp_path / ".env.test").write_text(f"{line}\n")
+    remember_env_files(tmp_path)
+    said = f"using {secret or line.partition('=')[2]}."
+    assert redact(said) == ("using [redacted]." if secret else said)
