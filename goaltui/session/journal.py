@@ -52,7 +52,7 @@ class Journal:
             data = self.path.read_bytes()
             header = data[: max(data.find(b"\n"), 0)]
             check_header(self.path, header)
-        self._old_format = re.search(rb'"format"\s*:\s*(1)\b', header)
+        self._old_format = re.search(rb'"format"\s*:\s*([12])\b', header)
         self._should_write = self._on_disk = True
         return data
 

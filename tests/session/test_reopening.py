@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from goaltui import protocol
+from goaltui.session import catalog
 from goaltui.session.session import Session
 from goaltui.util.paths import workspace_state
 from tests.support.strict_api import call, say, verdict
@@ -106,3 +107,4 @@ async def test_a_session_of_the_second_release_opens_and_goes_on(space, serve, d
     await session.answer("yes")
     await session.until(lambda: space.read("count.txt") == "zero\n")
     assert space.read("dev.db") == "records\n"
+    assert b'"format":3' in catalog.latest(space.path).read_bytes().partition(b"\n")[0]
