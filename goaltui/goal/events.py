@@ -17,6 +17,7 @@ class Rewind(Struct, frozen=True):
 
 class Undo(Struct, frozen=True):
     redo: bool = False
+    last_call: bool = False
 
 
 class DraftContract(Struct, frozen=True):

@@ -46,8 +46,8 @@ async def run_job(kind: events.JobKind, session: Session, channel: JobChannel) -
             await chat(session, channel)
         case events.Rewind(goal, label):
             await rewind(session, channel, goal, label)
-        case events.Undo(redo):
-            await undo(session, channel, redo)
+        case events.Undo(redo, last_call):
+            await undo(session, channel, redo, last_call)
         case events.DraftContract(text):
             await draft(session, channel, text)
         case events.PlanBacklog(text):

@@ -4,7 +4,7 @@ Nothing is saved until the agent is about to act, so the first request waits for
 """
 
 import asyncio
-import re
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,8 +22,7 @@ from goaltui.workspace.repository import resolved
 if TYPE_CHECKING:
     from goaltui.session.session import Session
 
-# As the system and git put it. At a limit on the size of files, git ends by signal 25.
-_DISK_IS_FULL = re.compile("No space left|Out of diskspace|quota exceeded|File too large|code -25")
+SAVING_SHARE = 0.1  # of the agent's time, at most, goes to saving the files between its calls
 
 
 class UndoHistory:
@@ -35,20 +34,19 @@ class UndoHistory:
         self._lock = asyncio.Lock()
         self._step: str | int | None = None  # the goal's id, or the job's generation
         self._is_saved = False
+        self._next_save = 0.0
         self._baseline: Snapshot | None = None
         self._made_by_agent: set[str] = set()  # too large to save, but not the user's
 
     async def before_changes(self) -> None:
-        """Returns when the running job may change files."""
+        """Returns when the running job may change files. A full disk raises UserError."""
         job = self._session.job
-        if job and (step := job.goal_id or job.generation) != self._step:
-            self._session.set_activity("saving your files")
-            await asyncio.shield(self._change_to(step))  # an interrupt must not leave it half open
+        if job and not (self._is_queued and job.goal_id):
+            await asyncio.shield(self._save(job.goal_id or job.generation))  # or it stays half open
 
     async def finish(self) -> None:
         """Ends the step. What changes from now on is the user's."""
-        if self._step is not None:
-            await asyncio.shield(self._change_to(None))
+        await asyncio.shield(self._save(None))
 
     def is_original(self, path: Path, data: bytes) -> bool:
         """Returns whether the file is as it was before the session changed anything. It blocks."""
@@ -59,25 +57,31 @@ class UndoHistory:
                 return session.snapshots.restorer.holds(origin, name, data)
         return self._step is None  # only reads have happened so far
 
-    async def _change_to(self, step: str | int | None) -> None:
+    async def _save(self, step: str | int | None) -> None:
         async with self._lock:
-            try:
-                if self._is_saved:
-                    self._is_saved = False
+            started, is_new = time.monotonic(), step != self._step
+            if not is_new and not (self._is_saved and started >= self._next_save):
+                return
+            if is_new and self._is_saved:
+                self._is_saved, self._step = False, None
+                with suppress(UserError):  # an open step can still be undone
                     self._made_by_agent |= await abandonable(self._finish)
-                self._step = None
-                if step is not None and not (self._is_queued and isinstance(step, str)):
+            try:
+                if not is_new:
+                    await abandonable(self.steps.save_midway, self._baseline)
+                elif step is not None:
                     await self._begin()
             except SnapshotError as error:
-                if step is not None and _DISK_IS_FULL.search(str(error)):
-                    problem = "The disk is too full to save your files, so the agent was stopped."
-                    raise UserError(f"{problem} Make room, then go on.") from None
                 if self._session.is_first_time("no snapshots"):
                     self._session.emit(Noticed(f"/undo will not work: {error}.", "warning"))
-            self._step = step
+            self._step, self._next_save = (
+                step,
+                started + (time.monotonic() - started) / SAVING_SHARE,
+            )
 
     async def _begin(self) -> None:
         session, goal = self._session, self._session.job_goal
+        session.set_activity("saving your files")
         title = one_line(goal.text if goal else self.message, 72)
         self._baseline = await abandonable(self._goals_start)
         step = await abandonable(self.steps.begin, title, goal.id if goal else None, self._baseline)

@@ -27,6 +27,7 @@ LARGEST_BACKUP = 100 * 2**20
 MOST_FILES, MOST_BYTES = 10_000, 300 * 2**20  # in one backup
 KEPT_BACKUPS, KEPT_BYTES = 200, 2**30  # the oldest are removed when there is twice this much
 MOST_PROTECTED = 500
+MOST_OUTPUT_FILES, MOST_OUTPUT_BYTES = 1_000, 20 * 2**20  # of a folder such as `out`
 
 # A build or a server must be able to write these, so they are never protected.
 _REMADE_FOLDERS = frozenset({"bin", "deps", "log", "logs", "Pods", "temp", "tmp", "vendor"})
@@ -62,8 +63,11 @@ class Backups:
         self._lists = folder / "lists"
         self._last = folder / "last"
 
-    def save(self, unstored: Iterable[str]) -> str:
-        """Saves git's state and these files and folders, smallest first. Returns the id."""
+    def save(self, unstored: Iterable[str], *, spare: bool) -> str:
+        """Saves git's state and these files and folders, smallest first. Returns the id.
+
+        A `spare` backup is among the first to go when there are too many.
+        """
         last, settled = records.load(self._last, _Last), time.time_ns() - COARSEST_CLOCK_NS
         held = set(os.listdir(make_private(self._contents)))
         found, too_large = self._choose(unstored)
@@ -85,7 +89,11 @@ class Backups:
                 pack = _store(self._contents, state.pack(self._workspace))
         private = (os.fsencode(path) for path, status in found if not status.st_mode & 0o077)
         backup = Backup(files, tuple(private), tuple(map(os.fsencode, too_large)), state, pack)
-        saved = _store(make_private(self._lists), msgspec.msgpack.encode(backup))
+        data = msgspec.msgpack.encode(backup)
+        saved = blob_id(data)
+        if not (spare and (self._lists / saved).exists()):
+            _store(make_private(self._lists), data)
+            os.utime(self._lists / saved, (0, time.time() / 2) if spare else None)
         records.save(self._last, _Last(backup, stamps))
         self._prune()
         return saved
@@ -115,6 +123,9 @@ class Backups:
         for root in sorted(roots, key=lambda root: (sizes[root] + 4096 * len(groups[root]), root)):
             small = [each for each in groups[root] if each[1].st_size <= LARGEST_BACKUP]
             size = sum(status.st_size for _, status in small)
+            is_small = len(groups[root]) <= MOST_OUTPUT_FILES and sizes[root] <= MOST_OUTPUT_BYTES
+            if not is_small and self._is_output(root):
+                continue
             if size > room or len(chosen) + len(groups[root]) > MOST_FILES:
                 too_large.append(root.removesuffix("/"))
                 continue
@@ -138,6 +149,11 @@ class Backups:
                     yield from self._files(path + name, private)
                 elif not generated.is_generated_folder(name, entries, ignored=True):
                     yield from self._files(f"{path}{name}/", private)
+
+    def _is_output(self, root: str) -> bool:
+        """Returns whether a build probably made it. It could also hold results."""
+        path = self._workspace / root
+        return generated.is_generated_folder(path.name, os.listdir(path.parent), ignored=True)
 
     def _is_remade(self, path: str) -> bool:
         if path.endswith(_REMADE_ENDINGS) or not _REMADE_FOLDERS.isdisjoint(path.split("/")):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from goaltui.snapshots import records
-from goaltui.snapshots.backups import Backups
 from goaltui.snapshots.contents import PLACEHOLDER, content_of
 from goaltui.snapshots.left_out import NOT_EXAMINED, fingerprints
 from goaltui.snapshots.object_store import ID_ONLY, PLAIN, ObjectStore, TreeEdit, Update
@@ -14,7 +13,6 @@ from goaltui.snapshots.records import Snapshot
 from goaltui.snapshots.scan import Listing, Scan, Scanner, TooLargeError
 from goaltui.snapshots.selection import Baseline
 from goaltui.snapshots.watch import FolderWatch
-from goaltui.util.records import replace
 from goaltui.workspace import git
 from goaltui.workspace.files import shown
 from goaltui.workspace.ignore import Rules
@@ -42,20 +40,19 @@ class Capturer:
         self._tracked: tuple[object, frozenset[str]] | None = None
 
     def capture(
-        self, owner: str, first: Snapshot | None, backups: Backups | None, *, quick: bool
-    ) -> Snapshot:
-        """Takes a snapshot. `first` is the goal's baseline, or None to make a new baseline."""
+        self, owner: str, first: Snapshot | None, *, quick: bool
+    ) -> tuple[Snapshot, list[str]]:
+        """Returns a snapshot, and the paths that it does not store. With no `first`, a baseline."""
         self._store.create()
         self._watch.begin_scan(quick=quick)
         last = records.load(self._index_file, _Index)
         try:
-            snapshot, unstored = self._capture(owner, first, last)
+            return self._capture(owner, first, last)
         except git.GitError:
             if last.latest is None:
                 raise
             # The store may have lost the last trees. The files themselves can make new ones.
-            snapshot, unstored = self._capture(owner, first, _Index())
-        return replace(snapshot, backup=backups.save(unstored)) if backups else snapshot
+            return self._capture(owner, first, _Index())
 
     def _capture(
         self, owner: str, first: Snapshot | None, last: _Index

@@ -75,6 +75,7 @@ class Step(msgspec.Struct, frozen=True):
     after: Snapshot | None = None  # None while it runs, or if goaltui was killed
     paths: tuple[str, ...] = ()  # those that it changed
     head: str | None = None  # the user's commit when it began
+    midway: tuple[Snapshot, ...] = ()  # between the agent's calls, and without their rules
 
 
 @dataclass(slots=True)

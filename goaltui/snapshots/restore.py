@@ -10,11 +10,10 @@ from goaltui.goal.state import FileChange
 from goaltui.snapshots import comparing, left_out
 from goaltui.snapshots.backups import LARGEST_BACKUP, Backup, Backups
 from goaltui.snapshots.contents import PLACEHOLDER, content_of
-from goaltui.snapshots.errors import as_snapshot_error
+from goaltui.snapshots.errors import as_snapshot_error, raise_if_full
 from goaltui.snapshots.object_store import EXECUTABLE, LINK, Blob, Difference, ObjectStore, blob_id
 from goaltui.snapshots.records import Snapshot
 from goaltui.util.atomic import write_atomically
-from goaltui.util.records import replace
 from goaltui.workspace.files import folders_of, make_folders, shown
 from goaltui.workspace.git import GitError
 
@@ -35,7 +34,8 @@ class Restorer:
                 FileChange(shown(each.path), comparing.status_of(each))
                 for each in self._differences(present, target, old, new)
             )
-            return (*files, *(FileChange(part, "added") for part in old.git.differences(new.git)))
+            parts = old.git.differences(self._workspace, new.git)
+            return (*files, *(FileChange(part, "added") for part in parts))
 
     def unsaved_changes(self, before: Snapshot, after: Snapshot) -> tuple[FileChange, ...]:
         """Returns the changes that cannot be restored: to generated files, and very large ones."""
@@ -72,12 +72,13 @@ class Restorer:
                 self._store.files(target.left_out) if target.left_out else {}
             )
             left_alone = self._restore_files(wanted, lacking.union(omitted), set(new.private))
-            for part in old.git.differences(new.git):
+            for part in old.git.differences(self._workspace, new.git):
                 try:
                     if only is None or part in only:
                         pack = self._backups.read(new.pack) or b""
                         old.git.restore(self._workspace, new.git, part, pack)
-                except GitError:
+                except GitError as error:
+                    raise_if_full(error)
                     left_alone.append(part)
         return tuple(map(shown, sorted(left_alone)))
 
@@ -92,8 +93,8 @@ class Restorer:
         for key in old.files.keys() | new.files.keys():  # a file can move between tree and backup
             path = os.fsdecode(key)
             each = found.get(path) or Difference(path, None, None)
-            found[path] = replace(
-                each, old=old.files.get(key, each.old), new=new.files.get(key, each.new)
+            found[path] = Difference(
+                path, old.files.get(key, each.old), new.files.get(key, each.new)
             )
         return [each for _, each in sorted(found.items()) if each.old != each.new]
 
@@ -114,7 +115,8 @@ class Restorer:
                     if each.new
                     else _remove(workspace, each.path, omitted)
                 )
-            except OSError:
+            except OSError as error:
+                raise_if_full(error)  # so that the same step can be tried again
                 done = False
             if not done:
                 left_alone.append(each.path)

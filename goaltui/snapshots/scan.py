@@ -191,7 +191,8 @@ class Scanner:
             self._found.unlisted[inner.path] = CACHE
         else:
             self._others.append(inner)
-            if self._is_own(folder) and not status.generated:
+            is_installed = generated.is_generated_folder(name, names, ignored=False)
+            if self._is_own(folder) and not is_installed:
                 self._found.unstored.append(inner.path)
 
     def _is_own(self, folder: _Folder) -> bool:

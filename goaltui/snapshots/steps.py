@@ -6,12 +6,13 @@ Every method blocks.
 from msgspec import Struct
 
 from goaltui.goal.state import FileChange
-from goaltui.snapshots.git_state import STASH
-from goaltui.snapshots.records import Snapshot, Step
-from goaltui.snapshots.store import Snapshots
+from goaltui.snapshots.git_state import BRANCHES, STASH
+from goaltui.snapshots.records import SessionRecord, Snapshot, Step
+from goaltui.snapshots.store import SnapshotError, Snapshots
 from goaltui.util.records import replace
 
 KEPT_STEPS = 100
+_KEPT = (STASH, BRANCHES)  # restoring them replaces nothing
 
 
 class Plan(Struct, frozen=True):
@@ -34,22 +35,38 @@ class Steps:
             record.done = [*record.done, step][-KEPT_STEPS:]
             return step
 
-    def finish(self, baseline: Snapshot | None) -> Step:
-        """Notes what the step has changed. One that changed nothing is forgotten."""
+    def save_midway(self, baseline: Snapshot | None) -> None:
+        """Saves the files between two of the agent's calls. The user may have changed them too."""
         with self._snapshots.changing_steps(self._session) as record:
+            for step in record.done[-1:]:
+                first = baseline or step.before
+                now = self._snapshots.capture(self._session, first, quick=True, spare=True)
+                if not _is_same(now, (step.before, *step.midway)[-1]):
+                    record.done[-1] = replace(step, midway=(*step.midway, replace(now, rules=())))
+
+    def finish(self, baseline: Snapshot | None) -> Step:
+        """Notes what the step has changed. One during which nothing changed is forgotten."""
+        with self._snapshots.changing_steps(self._session) as record:
+            if not record.done:
+                raise SnapshotError("the snapshots were deleted")
             step = record.done.pop()
             after = self._snapshots.capture(self._session, baseline or step.before, quick=True)
-            changes = self._snapshots.restorer.changes(after, step.before)
-            step = replace(step, after=after, paths=tuple(each.path for each in changes))
-            record.done += [step] * bool(changes)
+            step = self._ended(step, after)
+            record.done += [step] * bool(step.paths or step.midway)
             return step
 
-    def plan(self, redo: bool) -> Plan | None:
-        """Returns what undoing the latest step would do, or with `redo` reversing the last undo."""
+    def plan(self, redo: bool, last_call: bool = False) -> Plan | None:
+        """Returns what undoing the latest step would do, or with `redo` reversing the last undo.
+
+        With `last_call`, what happened since the step's last snapshot becomes a step of its own.
+        """
         with self._snapshots.changing_steps(self._session) as record:
-            if not (steps := record.undone if redo else record.done):
+            if last_call:
+                self._split(record)
+            steps = record.undone if redo else record.done
+            if not (step := next((s for s in reversed(steps) if s.paths or not s.after), None)):
                 return None
-            return self._plan(steps[-1], self._snapshots.capture(self._session, steps[-1].before))
+            return self._plan(step, self._snapshots.capture(self._session, step.before))
 
     def carry_out(self, plan: Plan, redo: bool) -> tuple[str, ...] | None:
         """Returns the paths left alone, or None if the files changed and the plan is outdated."""
@@ -63,7 +80,8 @@ class Steps:
             (record.done if redo else record.undone).extend([reverse] * bool(paths))
         left_alone = self._snapshots.restorer.restore(present, plan.step.before, only=set(paths))
         with self._snapshots.changing_steps(self._session) as record:
-            (record.undone if redo else record.done).pop()
+            steps = record.undone if redo else record.done
+            steps[:] = (step for step in steps if step != plan.step)
         return left_alone
 
     def diffs(self, limit: int) -> dict[str, str]:
@@ -83,6 +101,20 @@ class Steps:
         titles = [step.title for step in steps if step.head == head] or [s.title for s in steps]
         return titles[0] if titles else ""
 
+    def _ended(self, step: Step, after: Snapshot) -> Step:
+        changes, midway = self._snapshots.restorer.changes, step.midway
+        while midway and not changes(after, midway[-1]):
+            midway = midway[:-1]
+        paths = tuple(each.path for each in changes(after, step.before))
+        return replace(step, after=after, paths=paths, midway=midway)
+
+    def _split(self, record: SessionRecord) -> None:
+        if record.done and (step := record.done[-1]).midway:
+            middle = replace(step.midway[-1], rules=step.before.rules)
+            early, late = self._ended(step, middle), replace(step, before=middle, midway=())
+            record.done[-1:] = [early] * bool(early.paths or early.midway)
+            record.done.append(self._ended(late, step.after) if step.after else late)
+
     def _plan(self, step: Step, present: Snapshot) -> Plan:
         restorer = self._snapshots.restorer
         changes = restorer.changes(present, step.before)
@@ -91,5 +123,9 @@ class Steps:
             paths = set(step.paths)
             changes = tuple(each for each in changes if each.path in paths)
             later = {each.path for each in restorer.changes(present, step.after)}
-        lost = (each.path for each in changes if each.path in later and each.path != STASH)
+        lost = (each.path for each in changes if each.path in later and each.path not in _KEPT)
         return Plan(step, changes, tuple(lost))
+
+
+def _is_same(one: Snapshot, other: Snapshot) -> bool:
+    return (one.tree, one.backup) == (other.tree, other.backup)

@@ -27,6 +27,7 @@ from goaltui.snapshots.records import Record, SessionRecord, Snapshot, Start
 from goaltui.snapshots.restore import Restorer
 from goaltui.util import locks
 from goaltui.util.paths import make_private, workspace_state
+from goaltui.util.records import replace
 from goaltui.workspace import git
 from goaltui.workspace.files import as_on_disk, read_start, shown
 
@@ -65,15 +66,22 @@ class Snapshots:
             return snapshot.tree
 
     def capture(
-        self, owner: str, first: Snapshot | None, *, quick: bool = False, back_up: bool = True
+        self,
+        owner: str,
+        first: Snapshot | None,
+        *,
+        quick: bool = False,
+        back_up: bool = True,
+        spare: bool = False,
     ) -> Snapshot:
         """Takes a snapshot that follows `first`, or with None a new baseline. Hold the lock."""
         if not self._workspace.is_dir():
             raise SnapshotError(f"the workspace {self._workspace} was moved or deleted")
-        backups = self._backups if back_up else None
-        if backups and first:
-            backups.load(first.backup)  # so that later ones never push it out
-        return self._capturer.capture(_key(owner), first, backups, quick=quick)
+        snapshot, unstored = self._capturer.capture(_key(owner), first, quick=quick)
+        if not (back_up and self._backups):
+            return snapshot
+        self._backups.load(first.backup if first else None)  # so that later ones never push it out
+        return replace(snapshot, backup=self._backups.save(unstored, spare=spare))
 
     def take_baseline_from(self, goal: str, commit: str) -> str:
         """Makes the goal's baseline from a commit of the user's repository."""

@@ -113,23 +113,25 @@ def ask(workspace: Path, *arguments: str) -> str:
 def run_in_repository(workspace: Path, *arguments: str, feed: bytes = b"") -> bytes:
     """Runs git at the top of the user's repository, with no hooks. Raises GitError if it fails."""
     top = repository.top if (repository := find_repository(workspace)) else workspace
-    with start_in_repository(top, "-c", f"core.hooksPath={os.devnull}", *arguments) as process:
-        output, _ = process.communicate(feed)
+    no_hooks = ("-c", f"core.hooksPath={os.devnull}")
+    with start_in_repository(top, *no_hooks, *arguments, errors=subprocess.PIPE) as process:
+        output, errors = process.communicate(feed)
     if process.returncode:
-        raise GitError(f"git {arguments[0]} failed")
+        raise GitError(f"git failed with code {process.returncode}: {os.fsdecode(errors).strip()}")
     return output
 
 
-def start_in_repository(workspace: Path, *arguments: str) -> subprocess.Popen[bytes]:
+def start_in_repository(
+    workspace: Path, *arguments: str, errors: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
     if (repository := find_repository(workspace)) is None:
         raise GitError(f"{workspace} is not in a git repository")
     top = repository.top
     # Naming the repository skips git's ownership check, so the programs that its settings could
     # start during a read are turned off.
     settings = ("-c", "core.fsmonitor=", "-c", "log.showSignature=false")
-    return start(
-        workspace, f"--git-dir={top / '.git'}", f"--work-tree={top}", *settings, *arguments
-    )
+    places = (f"--git-dir={top / '.git'}", f"--work-tree={top}")
+    return start(workspace, *places, *settings, *arguments, errors=errors)
 
 
 def start(

@@ -61,9 +61,11 @@ async def test_snapshots_deleted_mid_goal_pause_it(space, serve, drive):
 
 
 async def test_snapshots_lost_in_a_pause_leave_the_earlier_turns_for_review(space, serve, drive):
-    session = drive(serve([WEAKEN, say("Done.")]))
+    session = drive(api := serve([WEAKEN, say("Done.")]))
     assert await session.ending("/goal Fix add") == "needs_review"
+    await session.close()  # which waits for the snapshot that ends the run
     delete_snapshots(space)
+    session = drive(api, reopen=True)
     assert await session.ending(Resume()) == "needs_review"
     assert await session.ending("/accept") == "achieved"
     assert "cannot be examined" in session.cards.partition("✓ Achieved")[2]

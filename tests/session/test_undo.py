@@ -8,7 +8,8 @@ import pytest
 
 from goaltui.protocol import DiffShown, Noticed
 from goaltui.protocol.board import ReviewOpened
-from goaltui.snapshots import backups
+from goaltui.session import undo
+from goaltui.snapshots import backups, restore
 from goaltui.util.paths import workspace_state
 from tests.support.shells import needs_bubblewrap
 from tests.support.strict_api import call, say, verdict
@@ -185,3 +186,73 @@ async def test_what_is_too_large_to_save_is_protected(space, api, drive, monkeyp
     assert space.read("dev.db") == RECORDS and "Too large to save" in session.cards
     await session.chat("``echo again > own.db``")
     assert space.read("own.db") == "again\n"
+
+
+@pytest.mark.parametrize("start", ["", "/goal "])
+async def test_a_save_that_the_agent_discards_in_the_same_turn_comes_back(
+    space, serve, drive, monkeypatch, start
+):
+    monkeypatch.setattr(undo, "SAVING_SHARE", float("inf"))
+    space.write(".gitignore", ".env\n")
+    space.commit_all()
+    commands = iter(["touch a", "git clean -fdxq -e .pantheon", "true"])
+
+    def respond(request):
+        if not request.is_judge and (command := next(commands, None)):
+            for name in ("notes", ".env") if "clean" in command else ():
+                space.write(name, "mine")
+            return call("bash", command=command)
+        return obedient(request)
+
+    session = drive(serve(respond))
+    await (session.ending if start else session.chat)(f"{start}Tidy up")
+    assert "/undo step goes back" in await run(session, "/undo")
+    assert "before the last step of “Tidy up”" in await run(session, "/undo step")
+    assert (space.read("notes"), space.read(".env"), space.has("a")) == ("mine", "mine", True)
+
+
+@pytest.mark.parametrize(
+    "wreck",
+    [
+        "git branch -qD side; git reset -q --hard HEAD^; git reflog expire --expire=now --all; @",
+        "rm -rf .git",
+        "rm -rf .git; git init -qb main; git add -A; git commit -qm Afresh",
+    ],
+)
+async def test_commits_that_were_never_pushed_come_back(space, api, drive, wreck):
+    space.git("commit", "-qm", "On main")
+    space.git("branch", "side", space.git("commit-tree", "-p", "@^", "-m", "Aside", "@^{tree}"))
+    mine, session = users_work(space), drive(api)
+    await session.chat(f"``{wreck.replace('@', WRECK)}``")
+    said = await run(session, "/undo")
+    assert "restore git's branches" in said and "Not put back git" not in said
+    assert {"On main", "Aside", "Start"} <= set(
+        space.git("log", "--all", "--format=%s").split("\n")
+    )
+    assert users_work(space)[:2] == mine[:2]
+    space.git("fsck")
+
+
+async def test_undo_can_be_tried_again_after_a_full_disk(space, api, drive, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    session = drive(api)
+    await session.chat("``rm dev.db``")
+    with monkeypatch.context() as patch:
+        patch.setattr(restore, "write_atomically", full)
+        assert "too full" in await run(session, "/undo")
+    await run(session, "/undo")
+    assert space.read("dev.db") == RECORDS
+
+
+async def test_commit_refuses_a_copy_of_a_secret_unless_git_has_it(space, api, drive):
+    space.write(".env", "DB_PASSWORD=made-up-7361\nOLD_PASSWORD=made-up-2208\n")
+    space.write("old", "made-up-2208\n")
+    space.git("add", "old")
+    space.git("commit", "-qm", "Old")
+    session = drive(api)
+    await session.chat("``cp .env saved.txt``")
+    assert "saved.txt now holds a secret" in await run(session, "/commit")
+    await session.chat("``cp old saved.txt``")
+    assert "Committed" in await run(session, "/commit")

@@ -51,7 +51,8 @@ def test_a_large_file_is_saved_only_if_git_lacks_it(work, snapshots):
     start = take(snapshots)
     git(work, "checkout", "-q", ".")
     assert snapshots.rewind("goal", start) == () and (work / "changed").stat().st_size > 2**20
-    assert len(os.listdir(workspace_state(work) / "snapshots/backups/contents")) == 1
+    copies = (workspace_state(work) / "snapshots/backups/contents").iterdir()
+    assert sum(copy.stat().st_size > 2**20 for copy in copies) == 1
 
 
 def test_old_backups_are_removed_but_not_the_goals_first(work, snapshots, monkeypatch):
@@ -70,3 +71,25 @@ def test_a_damaged_copy_is_not_restored(work, snapshots):
     next((workspace_state(work) / "snapshots/backups/contents").iterdir()).write_text("mi")
     lay_out(work, {"a.db": "newer"})
     assert snapshots.rewind("goal", start) == ("a.db",) and (work / "a.db").read_text() == "newer"
+
+
+def test_output_is_saved_while_it_is_small_and_never_protected(work, snapshots, monkeypatch):
+    monkeypatch.setattr(backups, "MOST_OUTPUT_BYTES", 10)
+    monkeypatch.setattr(backups, "LARGEST_BACKUP", 10)
+    lay_out(work, {".gitignore": "out\ndist\n", "Makefile": "", "out/a": "42", "dist/a": "x" * 11})
+    start = take(snapshots)
+    for name in ("out/a", "dist/a"):
+        (work / name).unlink()
+    snapshots.rewind("goal", start)
+    assert (work / "out/a").exists() and not (work / "dist/a").exists()
+    assert not snapshots.restorer.too_large(start)
+
+
+def test_spare_backups_never_push_out_the_others(work, snapshots, monkeypatch):
+    monkeypatch.setattr(backups, "KEPT_BACKUPS", 2)
+    lay_out(work, {"a.db": "mine"})
+    start = take(snapshots)
+    for number in range(7):
+        lay_out(work, {"a.db": str(number)})
+        snapshots.capture("chat", None, spare=True)
+    assert snapshots.rewind("goal", start) == () and (work / "a.db").read_text() == "mine"

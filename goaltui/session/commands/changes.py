@@ -39,11 +39,13 @@ async def rewind(session: Session, argument: str) -> None:
     session.dispatch(events.JobWanted(events.Rewind(goal, label)))
 
 
-async def undo(session: Session, _: str, redo: bool = False) -> None:
+async def undo(session: Session, argument: str, redo: bool = False) -> None:
+    if argument.lower() not in ("", "step"):
+        raise UserError("Use /undo for the last message, or /undo step for the agent's last step.")
     job = session.job
     if not (job and (job.stopping or isinstance(job.kind, events.Undo))):  # it may be typed twice
         session.interrupt("user")
-    session.dispatch(events.JobWanted(events.Undo(redo)))
+    session.dispatch(events.JobWanted(events.Undo(redo, bool(argument))))
 
 
 async def redo(session: Session, argument: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Literal
 
 from goaltui.goal.state import FileChange, Goal
@@ -13,8 +14,9 @@ from goaltui.session.file_history import ACHIEVED, PRESENT
 from goaltui.session.session import Session
 from goaltui.snapshots.patches import paths_of
 from goaltui.util.errors import UserError
-from goaltui.util.secrets import is_env_file, redact
+from goaltui.util.secrets import is_env_file, redact, secret_values
 from goaltui.util.threads import abandonable, to_the_end
+from goaltui.workspace import git
 
 FILE_CHARACTERS = 1_000_000  # of one file's diff
 
@@ -36,11 +38,16 @@ async def commit(session: Session, subject: str) -> None:
     from goaltui.backlog.commits import commit_files, commit_message
 
     async def run() -> None:
-        diffs = await goal_diffs(session)
+        diffs = await goal_diffs(session, limit=FILE_CHARACTERS)
         for path, diff in list(diffs.items()):
             if is_env_file(path) and "\nnew file mode " in diff and redact(diff) != diff:
                 del diffs[path]
                 session.emit(Noticed(f"{path} holds a secret, so it is left out.", "warning"))
+            elif await abandonable(_adds_secret, session.workspace, diff):
+                raise UserError(
+                    f"Nothing was committed: {path} now holds a secret from your environment or "
+                    "your env files. Remove it from there, or commit with git."
+                )
         if not (paths := [path for diff in diffs.values() for path in paths_of(diff)]):
             raise UserError("There is nothing to commit: the agent has changed no file.")
         if goal:
@@ -57,6 +64,17 @@ async def commit(session: Session, subject: str) -> None:
     if session.is_pursuing:
         raise UserError("The goal is still running. Pause it, or wait until it is achieved.")
     session.background.start(run(), "committing")
+
+
+def _adds_secret(workspace: Path, diff: str) -> bool:
+    """Returns whether the diff adds a known secret that the repository does not hold already."""
+    added = "\n".join(line for line in diff.split("\n") if line.startswith("+"))
+    for secret in (secret for secret in secret_values() if secret in added):
+        try:
+            git.run_in_repository(workspace, "grep", "-qFf-", "HEAD", feed=secret.encode())
+        except git.GitError:
+            return True
+    return False
 
 
 async def _changed_since_proof(session: Session, goal: Goal, paths: list[str]) -> str:

@@ -69,7 +69,9 @@ TABLE = (
     SlashCommand(
         "rewind", "TURN | undo", "Put the files back as they were after a turn", changes.rewind
     ),
-    SlashCommand("undo", "", "Put back the files that the last message changed", changes.undo),
+    SlashCommand(
+        "undo", "[step]", "Put back the files that the last message changed", changes.undo
+    ),
     SlashCommand("redo", "", "Reverse the last /undo", changes.redo),
     SlashCommand("review", "", "Review the receipt and the changes", review.review),
     SlashCommand("commit", "[MESSAGE]", "Commit the files that the agent changed", review.commit),

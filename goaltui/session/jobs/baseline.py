@@ -10,6 +10,7 @@ from goaltui.session.file_history import INTERRUPTED, PRESENT
 from goaltui.session.session import Session
 from goaltui.session.unfinished_goals import Unfinished
 from goaltui.snapshots.store import BASELINE, SnapshotError, Snapshots
+from goaltui.util.errors import UserError
 from goaltui.util.text import one_line
 from goaltui.util.threads import abandonable
 
@@ -28,7 +29,7 @@ async def inherit_baseline(session: Session, goal: Goal) -> None:
 
 async def note_interruption(session: Session, goal: Goal) -> None:
     """Records the files as a stopped turn left them, so that later edits are not blamed on it."""
-    with suppress(SnapshotError):
+    with suppress(UserError):
         tree = await session.files.take(goal, INTERRUPTED)
         if not session.is_pursuing:
             await abandonable(session.unfinished_goals.store, goal, None, tree)

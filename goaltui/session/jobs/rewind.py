@@ -19,7 +19,10 @@ UNDO = "undo"
 _MOMENTS = {BASELINE: "at the goal's start", UNDO: "before the last rewind"}
 _VERBS = {"added": "restore", "modified": "change ", "deleted": "delete "}
 _LISTED_CHARACTERS = 20_000
-_NOTHING_TO_UNDO = "No message of this session has changed a file. /resume opens earlier sessions."
+_NOTHING_TO_UNDO = (
+    "No message of this session has left a file changed. /undo step goes back within a message, "
+    "and /resume opens earlier sessions."
+)
 
 
 async def rewind(session: Session, channel: JobChannel, goal: Goal, label: str) -> None:
@@ -61,14 +64,16 @@ async def rewind(session: Session, channel: JobChannel, goal: Goal, label: str) 
         session.dispatch(events.Rewound())
 
 
-async def undo(session: Session, channel: JobChannel, redo: bool) -> None:
+async def undo(session: Session, channel: JobChannel, redo: bool, last_call: bool) -> None:
     """Puts back what the last step changed. It asks only if a later change would be replaced."""
     channel.busy("putting files back")
     await session.undo.finish()
     steps, reverse = session.undo.steps, "/undo" if redo else "/redo"
+    what = "the last step of " * last_call
     while True:  # if files change while the question is open, it is asked again
-        if (plan := await abandonable(steps.plan, redo)) is None:
+        if (plan := await abandonable(steps.plan, redo, last_call)) is None:
             raise UserError("There is no /undo to reverse." if redo else _NOTHING_TO_UNDO)
+        last_call = False  # it is a step of its own now
         goal = session.goal if session.goal and session.goal.id == plan.step.goal else None
         if goal and not redo and (outside := await session.files.exclude_outside_commits(goal)):
             title, remark = "Take back these commits' changes too?", "/rewind 0 keeps them."
@@ -83,15 +88,16 @@ async def undo(session: Session, channel: JobChannel, redo: bool) -> None:
                 return
         if (left := await to_the_end(steps.carry_out, plan, redo)) is not None:
             break
-    step, moment = plan.step, f"{'after' if redo else 'before'} “{plan.step.title}”"
+    step, moment = plan.step, f"{'after' if redo else 'before'} {what}“{plan.step.title}”"
     if not plan.changes:
         session.emit(Noticed(f"The files are already as they were {moment}."))
         return
     done = [change for change in plan.changes if change.path not in left]
     session.note(prompts.rewound(moment, [change.path for change in done]))
-    commits = "" if step.head == session.snapshots.head() else " Commits and branches stay."
+    commits = "" if step.head == session.snapshots.head() else " New commits stay."
+    less = " After that, /undo step takes back less." if step.midway and not redo else ""
     title = f"Put {count(len(done), 'file')} back as {moment}"
-    session.emit(Noticed(f"{_listed(done)}\n{reverse} reverses this.{commits}", title=title))
+    session.emit(Noticed(f"{_listed(done)}\n{reverse} reverses this.{less}{commits}", title=title))
     restorer = session.snapshots.restorer
     unsaved = await abandonable(restorer.unsaved_changes, step.before, step.after or step.before)
     if lines := [*left, *(() if redo else summarize(unsaved))]:
