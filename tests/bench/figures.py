@@ -130,6 +130,21 @@ BENCHMARKS = {
         with_peer=False,
         once=True,
     ),
+    "undo": Benchmark(
+        scenarios.undo,
+        (
+            Figure(
+                "request",
+                "Enter until a chat's first request with 30,000 files, against one file",
+                "ms",
+                times_own=(1.5, "tiny request"),
+            ),
+            Figure("command", "Its first command, which first saves the files", "s"),
+            Figure("tiny command", "The same with one file", "s"),
+        ),
+        with_peer=False,
+        once=True,
+    ),
     "skills": Benchmark(
         scenarios.skills,
         tuple(

@@ -16,7 +16,7 @@ from tests.bench.programs import Goaltui, Pi, Program, staged
 from tests.bench.samples import LAST_WORD, markdown, write_session, write_skills, write_tree
 from tests.bench.terminal import PATIENCE, Terminal
 from tests.support.harness import Workspace, finish, until
-from tests.support.strict_api import Reply, Request, call, say, scripted, verdict
+from tests.support.strict_api import Reply, Request, StrictApi, call, say, scripted, verdict
 
 Readings = dict[str, float]
 
@@ -26,6 +26,7 @@ STEPS, TIMED_STEPS = 210, 20
 SHORT_SESSION, LONG_SESSION = 100, 10_000
 WORKSPACE_FILES, WORKSPACE_TURNS = 100_000, 6
 SKILLS = 100
+UNDO_FILES, IGNORED_BYTES = 30_000, 50 * 2**20
 ANSWER = "Understood"
 REPEATS = 5  # of an interrupt or a message, within one run
 ESCAPE, CTRL_C = "\x1b", "\x03"
@@ -91,6 +92,31 @@ def large_workspace(program: Goaltui) -> Readings:
         "turn": median(later),
         "git status": git_status,
     }
+
+
+def undo(program: Goaltui) -> Readings:
+    """The first message of a session, in a tiny project and in a large one, several times each."""
+
+    def respond(request: Request) -> Reply:
+        return BRIEF if request.results else call("bash", command="echo x >> README.md")
+
+    def first_message(space: Workspace, api: StrictApi) -> tuple[float, float]:
+        shutil.rmtree(space.home / ".local", ignore_errors=True)
+        with closing(Terminal(space)) as terminal:
+            terminal.type(RARE_KEYS[0])
+            terminal.settle()
+            earlier, pressed = len(api.requests), terminal.press("\r")
+            until(lambda: api.requests[earlier + 1 :], "the second request", PATIENCE)
+        first, second = (request.arrived for request in api.requests[earlier:])
+        return first - pressed, second - first
+
+    with staged(program, respond) as tiny, staged(program, respond) as large:
+        large[0].write(".gitignore", "*.db\n")
+        large[0].write("dev.db", bytes(IGNORED_BYTES))
+        write_tree(large[0], UNDO_FILES)
+        rounds = [(*first_message(*tiny), *first_message(*large)) for _ in range(REPEATS)]
+    names = ("tiny request", "tiny command", "request", "command")
+    return dict(zip(names, map(median, zip(*rounds, strict=True)), strict=True))
 
 
 def rest(program: Program) -> Readings:

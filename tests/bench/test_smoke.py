@@ -13,6 +13,8 @@ SHRUNK = {
     "TIMED_STEPS": 2,
     "LONG_SESSION": 200,
     "WORKSPACE_FILES": 50,
+    "UNDO_FILES": 50,
+    "IGNORED_BYTES": 50,
     "WORKSPACE_TURNS": 2,
     "REPEATS": 1,
     "RARE_KEYS": scenarios.RARE_KEYS[:3],
