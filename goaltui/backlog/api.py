@@ -201,16 +201,13 @@ class Backlog:
                 self._ask_to_stop(row, "user")
         self._wait_until_stopped(goal_id)
         with locks.holding(self.store.lock_file(goal_id)):
-            if self.store.row(goal_id).status == "merged":
+            if (row := self.store.row(goal_id)).status == "merged":
                 raise UserError(f"Goal {goal_id} was merged meanwhile.")
-            detail = "It had changed nothing."
+            detail = "It had committed nothing."
             if commit := self.checkout(goal_id).discard():
-                branch = self.store.row(goal_id).branch
-                detail = (
-                    f"To get its work back within {KEPT_DAYS} days: git branch {branch} {commit}"
-                )
+                command = f"git branch {row.branch} {commit}"
+                detail = f"To get its work back within {KEPT_DAYS} days: {command}"
             self.store.apply(goal_id, transitions.drop, detail)
-            self.store.update_work(goal_id, ended=time.time())
         said = [f"Dropped goal {goal_id}.", *self._release_from(goal_id)]
         if kept := self.store.row(goal_id).kept:
             said.append(f"The files that no commit holds are in {kept}.")
@@ -237,15 +234,17 @@ class Backlog:
         heads = dict(line.split(" ") for line in listed.splitlines())
         for row in achieved:
             work = self.store.work(row.id)
-            if heads.get(own := f"refs/heads/{row.branch}", work.commit) != work.commit:
-                work = replace(work, commit=heads[own], pushed="", settled=None)
+            if (own := f"refs/heads/{row.branch}") not in heads and not git.commit_of(work.commit):
+                self.store.apply(row.id, transitions.drop, "The repository has lost its commits.")
+                continue
+            if heads.get(own, work.commit) != work.commit:
+                work = replace(work, commit=heads[own], pushed="", landed="", settled=None)
             for name in {work.origin, also} & heads.keys() - {own}:
                 if heads[name] != work.base and has_work(git, heads[name], work):
                     with locks.if_free(self.store.lock_file(row.id)) as free:
                         if free and self.store.row(row.id).status == "achieved":
-                            checkout = self.checkout(row.id)
-                            checkout.record_merge(heads[name], name.removeprefix("refs/heads/"))
-                            checkout.clear()
+                            branch = name.removeprefix("refs/heads/")
+                            self.checkout(row.id).record_merge(heads[name], branch)
                             found.append(row.id)
         self._looked_at = looked_at
         return found
@@ -376,7 +375,7 @@ class Backlog:
         if not self.store.work(row.id).base:  # it will now start without a dropped goal's work
             after = tuple(other for other in after if self.store.row(other).status != "dropped")
         feedback = replace(feedback, refill=True)
-        self.store.update_work(row.id, feedback=feedback, merge_failure=None, repairs=0)
+        self.store.update_work(row.id, feedback=feedback, merge_failure=None, repairs=0, landed="")
         self.store.apply(row.id, transitions.edit, row.text, after)
         self.store.apply(row.id, transitions.queue)
 

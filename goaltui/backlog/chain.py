@@ -59,9 +59,12 @@ class Chain:
     def lacks(self, goal_id: str) -> list[str]:
         return [other for other in self.needs(goal_id) if other not in self.ids]
 
-    def add(self, goal_id: str) -> "tuple[Chain, tuple[str, ...]]":
-        """Returns the chain with this goal at its end, and the files that conflict, if any do."""
-        applied = self.apply(goal_id)
+    def add(self, goal_id: str, as_settled: bool = False) -> "tuple[Chain, tuple[str, ...]]":
+        """Returns the chain with this goal at its end, and the files that conflict, if any do.
+
+        `as_settled` prefers the goal's settlement even if some of the goals beside it are missing.
+        """
+        applied = self.apply(goal_id, self.works[goal_id].settled if as_settled else None)
         commit = self._git.scratch_commit(applied.tree, self.head, f"Add goal {goal_id}")
         return self.with_links((*self.links, Link(goal_id, self.head, commit))), applied.conflicts
 
@@ -82,30 +85,45 @@ class Chain:
     def apply(self, goal_id: str, settling: Settlement | None = None) -> merging.Applied:
         """Tries each version of the goal's work. If all conflict, it returns the first result.
 
-        `settling` names the goals that the chain's start holds already.
+        `settling` names the goals that count as being in the chain already.
         """
-        examples = [
-            work.settled.commit
-            for owner, work in self.works.items()
-            if work.settled and goal_id in (owner, *work.settled.beside)
-        ]
         results = []
         for base, tip in self._versions(goal_id, settling.beside if settling else ()):
-            results.append(merging.apply(self._git, base, tip, self.head, examples))
+            results.append(merging.apply(self._git, base, tip, self.head, self._examples(goal_id)))
             if not results[-1].conflicts:
                 return results[-1]
         return results[0]
 
+    def _examples(self, goal_id: str) -> list[str]:
+        return [
+            work.settled.commit
+            for owner, work in self.works.items()
+            if work.settled and goal_id in (owner, *work.settled.beside)
+        ]
+
     def _versions(self, goal_id: str, beside: Iterable[str]) -> Iterator[tuple[str, str]]:
-        own = self.works[goal_id]
+        """Yields the changes that stand for the goal, as pairs of commits, the likeliest first."""
+        own, settled = self.works[goal_id], self.works[goal_id].current_settlement
         merged = (each for each, row in self.rows.items() if row.status == "merged")
         here = {goal_id, *self.ids, *beside, *merged}
-        for owner, work in self.works.items():
-            settled = work.settled
-            if not settled or settled.of != work.commit or not here >= {owner, *settled.beside}:
-                continue
-            if owner == goal_id:
-                yield settled.base, settled.commit
-            elif settled.beside.get(goal_id) == own.commit:  # the two land in the other order
-                yield work.commit, settled.commit
+        if settled and here.issuperset(settled.beside):
+            yield settled.base, settled.commit
+        for owner in sorted(here, key=lambda each: -self.works[each].place):
+            later = self.works[owner].current_settlement  # the two may land in the other order
+            is_beside = later and later.beside.get(goal_id) == own.commit
+            if later and is_beside and (together := self._without(later, here)):
+                yield self.works[owner].commit, together
         yield own.base, own.commit
+        if settled:  # what is missing may have had no part in the conflict
+            yield settled.base, settled.commit
+
+    def _without(self, settled: Settlement, here: set[str]) -> str | None:
+        """Takes the goals that are not here out of a settlement, unless that conflicts."""
+        commit = settled.commit
+        for each in (each for each in reversed(settled.beside) if each not in here):
+            tip, base = settled.beside[each], self.works[each].base
+            undone = merging.apply(self._git, tip, base, commit, [settled.commit])
+            if undone.conflicts or tip != self.works[each].commit:
+                return None
+            commit = self._git.scratch_commit(undone.tree, commit)
+        return commit

@@ -104,22 +104,15 @@ async def _pre_commit(
     async with open_hooks(trials, base, [goal_id], at_night=True) as hooks:
         if not hooks or base == tip:
             return None
-        trees = [await to_the_end(git.tree_of, tip)]
-        for _ in range(2):  # many hooks fail when they have reformatted a file
-            try:
-                tree, _message = await hooks.run(base, trees[-1])
-            except Refused as refused:
-                failure = refused.failure
-                await to_the_end(hooks.worktree.git.run, "add", "--update")
-                trees.append(await to_the_end(hooks.worktree.git.run, "write-tree"))
-                if trees[-1] == trees[-2]:
-                    break
-            else:
-                if tree != trees[0]:
-                    await to_the_end(GoalBranch(trials.project, store, goal_id).amend, tree)
-                return None
-        # If it refuses no change at all, it lacks something in the sandbox that no agent can give.
-        with suppress(Refused):
-            await hooks.run(base, await to_the_end(git.tree_of, base))
-            return failure
+        tree = await to_the_end(git.tree_of, tip)
+        try:
+            formatted, _ = await hooks.run(base, tree)
+        except Refused as refused:
+            # If it also refuses an empty change, it lacks something in the sandbox.
+            with suppress(Refused):
+                await hooks.run(base, await to_the_end(git.tree_of, base))
+                return refused.failure
+            return None
+        if formatted != tree:
+            await to_the_end(GoalBranch(trials.project, store, goal_id).amend, formatted)
         return None

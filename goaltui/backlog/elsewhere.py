@@ -13,7 +13,7 @@ def has_work(git: Git, head: str, work: Work) -> bool:
     """Returns whether `head` has the goal's change, be it merged, rebased or squashed."""
     if not (paths := git.changed_paths(work.base, work.commit)[:MOST_PATHS]):
         return False
-    if git.contains(head, work.commit) or (work.pushed and git.contains(head, work.pushed)):
+    if any(git.contains(head, each) for each in (work.commit, work.pushed, work.landed) if each):
         return True
     if not (commits := git.run("rev-list", head, "--not", work.base, "--", *paths).split()):
         return False

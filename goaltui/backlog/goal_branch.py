@@ -5,6 +5,7 @@ of a method that changes anything holds the goal's lock.
 """
 
 import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -78,6 +79,7 @@ class GoalBranch:
             shutil.copytree(self._kept_hermes, self.workspace / HERMES, dirs_exist_ok=True)
             remove_tree(self._kept_hermes)
         original = self._project.original(self._worktree, work.folder)
+        self._store.update_work(self._id, copied=tuple(self._worktree.copied))
         if self._kept_output.exists():
             mounted = [(self.workspace / path).resolve() for path in original.shared]
             keeping.restore_output(self._worktree, self._kept_output, mounted)
@@ -146,7 +148,7 @@ class GoalBranch:
             keeping.drop_build_output(self._worktree, self.workspace)
             if work.has_packages:
                 self._keep_packages()
-        self._store.update_work(self._id, checked_out=False)
+        self._store.update_work(self._id, checked_out=False, copied=())
         if (hermes := self.workspace / HERMES).is_dir() and not hermes.is_symlink():
             remove_tree(self._kept_hermes)
             shutil.move(hermes, self._kept_hermes)
@@ -163,7 +165,14 @@ class GoalBranch:
 
     def discard(self) -> str | None:
         """Removes the worktree and the branch. Returns the commit that keeps the work, if any."""
-        self.commit(self._store.goal(self._id))
+        try:
+            self.commit(self._store.goal(self._id))
+        except UserError:  # as when a file holds a secret, or a filter fails
+            with suppress(GitFailed):
+                keeping.save_output(self._worktree, self.workspace, self._kept_output)
+            paths.make_private(self._kept_output)
+            self._worktree.root.rename(self._kept_output / f"worktree-{time.time():.0f}")
+            self._note_kept()
         self.clear()
         if not (base := self._work.base):
             return None

@@ -46,6 +46,7 @@ class Hooks(Struct, frozen=True):
     async def run(self, parent: str, tree: str, message: str = "") -> tuple[str, str]:
         """Returns the tree and the message as the hooks leave them. Raises `Refused`."""
         await to_the_end(self._stage, parent, tree)
+        git = self.worktree.git
         real, seen = self.shell.exchange_folder()
         (real / "COMMIT_EDITMSG").write_text(message, encoding="utf-8")
         file = str(seen / "COMMIT_EDITMSG")
@@ -53,6 +54,9 @@ class Hooks(Struct, frozen=True):
             given = {"prepare-commit-msg": [file, "message"], "commit-msg": [file]}.get(name, [])
             command = shlex.join(["git", "hook", "run", name, "--", *given])
             result = await self.shell.run(command, timeout=self.timeout, is_check=True)
+            if result.exit_code != 0 and await to_the_end(git.run, "diff", "--name-only"):
+                await to_the_end(git.run, "add", "--update")  # many fail when they format a file
+                result = await self.shell.run(command, timeout=self.timeout, is_check=True)
             if result.exit_code != 0:
                 output = clip(result.output.strip(), OUTPUT_CHARACTERS)
                 raise Refused(Failure(f"is refused by the {name} hook", output))
@@ -107,7 +111,8 @@ async def open_hooks(
         yield None
         return
     trials.on_progress("running your hooks")
-    async with trials.worktree("hooks", start, ids) as worktree:
+    # Outside the sandbox, the programs that the hooks call must not be ones that a goal installed.
+    async with trials.worktree("hooks", start, ids if at_night else ()) as worktree:
         original = await to_the_end(worktree.original, ".", [folder])
         if not worktree.is_mounted and project.top in folder.parents and ".git" not in folder.parts:
             await to_the_end(worktree.provide, [str(folder.relative_to(project.top))])

@@ -3,15 +3,14 @@
 import filecmp
 import os
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
-from goaltui.checkout.dependencies import HERMES, _is_installed
+from goaltui.checkout.dependencies import _is_installed
 from goaltui.checkout.worktree import Worktree
 from goaltui.sandbox.scratch import Scratch, remove_tree
 from goaltui.sandbox.view import _file_name
 from goaltui.util import paths
-from goaltui.workspace.generated import is_generated_file, is_generated_folder, marker_among
+from goaltui.workspace.generated import files_to_keep
 
 
 def save_output(worktree: Worktree, workspace: Path, kept: Path) -> None:
@@ -19,11 +18,10 @@ def save_output(worktree: Worktree, workspace: Path, kept: Path) -> None:
     root, top = worktree.root, worktree.project
     for path in worktree.changed_submodules():
         _move(root / path, kept / path)
-    untracked = worktree.git.paths("ls-files", "--others", "--directory", "--no-empty-directory")
-    places = [(root / path, path.rstrip("/")) for path in untracked]
+    places = [(root / path, path.rstrip("/")) for path in worktree.untracked()]
     places += [(_layer(workspace, top / path), path) for path in worktree.copied]
     for place, path in places:
-        for file, name in list(_output(root, place, path)):
+        for file, name in list(files_to_keep(root, place, path)):
             is_mount_point = name in worktree.copied and not file.lstat().st_size
             if not is_mount_point and not _is_same(file, top / name):
                 _move(file, kept / name)
@@ -56,20 +54,6 @@ def files_in(folder: Path) -> list[str]:
 def size_of(folder: Path) -> int:
     listed = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
     return sum(file.stat().st_size for file in listed if file.is_file())
-
-
-def _output(root: Path, place: Path, path: str) -> Iterator[tuple[Path, str]]:
-    """Yields the files at `place`, which stands for `path`, but none that a tool can make again."""
-    folder, name = os.path.split(path)
-    if place.is_symlink() or place.is_file():
-        yield from () if is_generated_file(name) else [(place, path)]
-    elif place.is_dir() and name != HERMES:
-        siblings = os.listdir(root / folder) if (root / folder).is_dir() else []
-        names = os.listdir(place)
-        # Results are written to `out` at least as often as builds are.
-        if not (is_generated_folder(name, siblings, ignored=name != "out") or marker_among(names)):
-            for each in names:
-                yield from _output(root, place / each, f"{path}/{each}")
 
 
 def _layer(workspace: Path, place: Path) -> Path:

@@ -88,6 +88,10 @@ class Landing:
                 failure = Failure.conflict(self._branch, conflicts) if conflicts else None
                 if each_alone and not failure:
                     failure = await self._trials.failure(longer, [goal_id])
+                if failure and not conflicts and chain.works[goal_id].settled:
+                    # What its agent fixed beside other goals may be needed for those that are left.
+                    longer, _ = await to_the_end(chain.add, goal_id, True)
+                    failure = failure if await self._trials.failure(longer, [goal_id]) else None
                 if failure:
                     self._failures[goal_id] = failure
                 else:
@@ -129,6 +133,9 @@ class Landing:
             raise UserError("Your branch moved meanwhile, so nothing was merged. Try again.")
         if sent_back := [each for each in ids if self._store.row(each).status != "achieved"]:
             raise UserError(f"Goal {sent_back[0]} was sent back meanwhile, so nothing was merged.")
+        with self._store.transaction():  # after a crash, this shows whether the branch moved
+            for link in landed.links:
+                self._store.update_work(link.goal_id, landed=link.commit)
         if landed.head != self._start:
             fast_forward(self._git, landed.head)
         try:
@@ -146,7 +153,6 @@ class Landing:
 
     def _merged(self, link: Link) -> MergeResult:
         checkout, row = self._checkout(link.goal_id), self._store.row(link.goal_id)
-        checkout.clear()
         proof = "its checks passed on the result" if row.proved else "it has no checks"
         sentences = [f"Merged goal {row.id} into {self._branch}; {proof}."]
         if checkout.changes_dependencies(link.parent, link.commit):
@@ -160,13 +166,15 @@ class Landing:
         if (failure := self._failures.get(goal_id)) is None:
             return MergeResult(False, f"{said} It depends on goal {landed.lacks(goal_id)[0]}.")
         feedback = feedback_for(failure, "" if goal_id in self._stay else landed.head)
-        cause, base = feedback.cause, self._store.work(goal_id).base
-        if failure.check and self._checkout(goal_id).changes_dependencies(base, landed.head):
+        cause, work = feedback.cause, self._store.work(goal_id)
+        if failure.check and self._checkout(goal_id).changes_dependencies(work.base, landed.head):
             cause += (
                 f" The dependencies on {self._branch} have changed. If you have not installed "
                 "them yet, do that and merge again."
             )
-        self._store.update_work(goal_id, merge_failure=feedback, origin=self._ref)
+        elif goal_id in self._stay and work.has_packages:
+            cause += " Hooks use your packages, so you may have to install the goal's first."
+        self._store.update_work(goal_id, merge_failure=feedback, origin=self._ref, landed="")
         self._store.apply(goal_id, transitions.fail_to_merge, cause)
         return MergeResult(False, f"{said} {cause}\n{failure.output}".strip())
 

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
+from goaltui.backlog.github import without_quoted_issue
 from goaltui.backlog.rows import Work
 from goaltui.checkout.git import Git
 from goaltui.util.secrets import redact
@@ -45,7 +46,7 @@ def landing_message(git: Git, work: Work) -> str:
     if work.message:
         return f"{work.message}\n"
     history = _subjects(git, work.base or "HEAD")
-    text = printable(work.text).strip().lstrip("# ")
+    text = printable(without_quoted_issue(work.text)).strip().lstrip("# ")
     sentence = work.subject or re.split(r"(?<=[a-z)`]{2}[.?!]) +(?=[A-Z])|\n", text)[0]
     if _TYPE.match(sentence) or (work.subject and _AREA.match(sentence)):
         prefix, _, sentence = sentence.partition(": ")

@@ -9,6 +9,7 @@ from goaltui.backlog.goal_branch import GoalBranch
 from goaltui.backlog.message import SUBJECT, subject_in
 from goaltui.backlog.rows import Feedback
 from goaltui.backlog.store import Store
+from goaltui.checkout.worktree import HoldsSecret
 from goaltui.goal.state import Goal, PauseReason
 from goaltui.protocol import StatusChanged
 from goaltui.util.errors import UserError
@@ -18,6 +19,7 @@ from goaltui.util.text import clip
 COUNT_SECONDS = 5  # between counts of the changed files, which take git a moment
 REPORT_CHARACTERS = 3_000
 REPAIRS = 3  # in a row, of a goal that combining sends back
+NO_SECRET = "No file that is to be committed holds a secret from the environment or an env file."
 
 
 class Progress:
@@ -65,13 +67,17 @@ class Progress:
         self._save()
         self._count_files()
 
-    def seal(self, goal: Goal) -> None:
-        """Commits what the session has achieved. Only combining is then left."""
-        self._checkout.commit(goal)
+    def seal(self, goal: Goal) -> Feedback | None:
+        """Commits what the session has achieved, or returns what the agent must first put right."""
+        try:
+            self._checkout.commit(goal)
+        except HoldsSecret as error:
+            return Feedback(requirement=NO_SECRET, output=str(error), cause=str(error))
         self._checkout.require_all_committed(goal)
         keys = goal.review.allowed_keys if goal.review else ()
         allowed = tuple({*self._store.work(self._id).allowed, *keys})
         self._store.update_work(self._id, sealed=True, settling=None, allowed=allowed)
+        return None
 
     def record_achieved(self) -> None:
         with self._store.transaction():

@@ -15,6 +15,7 @@ from goaltui.goal.state import CheckResult, Goal
 from goaltui.review.bench import Bench
 from goaltui.review.commits import open_bench, review_commit
 from goaltui.sandbox.scratch import remove_tree
+from goaltui.snapshots.contents import LARGEST_FILE
 from goaltui.util import paths
 from goaltui.util.records import replace
 from goaltui.util.text import clip, one_line
@@ -36,8 +37,10 @@ class Failure(Struct, frozen=True):
 
     @classmethod
     def of(cls, result: CheckResult) -> "Failure":
-        output = clip(result.output.strip(), OUTPUT_CHARACTERS)
-        return cls(f"fails the check `{one_line(result.command, 200)}`", output, result.command)
+        broken = result.tests.broken if result.tests else ()
+        output = "\n".join(f"{test.name}\n{test.output}" for test in broken) or result.output
+        cause = f"fails the check `{one_line(result.command, 200)}`"
+        return cls(cause, clip(output.strip(), OUTPUT_CHARACTERS), result.command)
 
 
 class Trials(AsyncExitStack):
@@ -70,30 +73,28 @@ class Trials(AsyncExitStack):
         tree, tree_before = [await to_the_end(git.tree_of, each) for each in (chain.head, before)]
         for ids in self._groups(chain):
             folder, goals = chain.works[ids[0]].folder, {each: self._goal(each) for each in ids}
-            passed = self._store.passed(tree, folder)
             own = {check for each in ids if each in new for check in goals[each].checks}
-            given = {check: None for each in ids for check in goals[each].checks}
-            found = {goal.found_check for goal in goals.values() if not goal.checks}
-            accepted = tuple(key for each in ids for key in chain.works[each].allowed)
-            checks = tuple(check for check in given if check not in passed)
-            for tests in [each for each in found if each and _compared(each) not in passed] or [""]:
-                if not checks and not tests:
-                    continue
-                # A test that an unreviewed goal broke must not pass for one that failed before.
-                is_known = _compared(tests) in self._store.passed(tree_before, folder)
-                base = before if is_known or not tests else chain.start
-                bench = await self._bench(chain, ids[0])
-                goal = Goal("", "", checks=checks, found_check=tests, accepted=accepted)
-                review = (await review_commit(bench, base, chain.head, goal)).review
-                for result in (result for result in review.checks if not result.passed):
-                    if result.command in (*own, tests):
+            passed = self._store.passed(tree, folder)
+            given = {c: None for goal in goals.values() for c in goal.checks if c not in passed}
+            found = {goal.found_check for goal in goals.values() if not goal.checks} - {""}
+            wanted = [Goal("", "", checks=tuple(given))] if given else []
+            wanted += [Goal("", "", found_check=c) for c in found if _compared(c) not in passed]
+            for goal in wanted:
+                # The changes to tests were ruled on in each goal's own review.
+                bench = replace(await self._bench(chain, ids[0]), proves=False)
+                results = (await review_commit(bench, before, chain.head, goal)).review.checks
+                for result in (result for result in results if not result.passed):
+                    if result.found or result.command in own:
                         return Failure.of(result)
                     alone = Goal("", "", checks=(result.command,))
                     if (await review_commit(bench, before, before, alone)).is_done:
                         return Failure.of(result)
-                good = {result.command for result in review.checks if result.passed}
-                self._store.note_passed(tree, folder, [*good & {*checks}, _compared(tests)])
-                checks = ()
+                good = [result.command for result in results if result.passed and not result.found]
+                # Otherwise, a test that an earlier goal broke would pass for an old failure.
+                known = self._store.passed(tree_before, folder)
+                if before == chain.start or _compared(goal.found_check) in known:
+                    good += [_compared(result.command) for result in results if result.found]
+                self._store.note_passed(tree, folder, good)
         return None
 
     async def review_branch(
@@ -164,15 +165,18 @@ class Trials(AsyncExitStack):
                 worktree = await self.enter_async_context(making)
                 (workspace := worktree.root / folder).mkdir(parents=True, exist_ok=True)
                 original = await to_the_end(self.project.original, worktree, folder)
-            bench = open_bench(workspace, self.settings_of(goal_id), self.on_progress, original)
+            settings = self.settings_of(goal_id)
+            bench = open_bench(workspace, settings, self.on_progress, original, self._batch)
             self._benches[key] = await self.enter_async_context(bench)
         return self._benches[key]
 
     def _needs_git(self, commit: str) -> bool:
-        """Returns whether the commit moves a submodule, or has files that pass through a filter."""
+        """Returns whether the commit moves a submodule, or has files that no snapshot can give."""
         git = self.project.git.using(GIT_LITERAL_PATHSPECS="0")
-        filters = git.ask("grep", "-l", "filter=", commit, "--", "*.gitattributes")
-        return bool(filters) or " 160000 " in git.run("diff", "--raw", "HEAD", commit)
+        converted = git.ask("grep", "-lE", "(filter|encoding)=", commit, "--", "*.gitattributes")
+        limit = (f"--filter=blob:limit={LARGEST_FILE}", "--filter-print-omitted")
+        large = git.run("rev-list", "--objects", "--quiet", *limit, commit, "--not", "HEAD")
+        return bool(converted or large) or " 160000 " in git.run("diff", "--raw", "HEAD", commit)
 
 
 def _compared(command: str) -> str:

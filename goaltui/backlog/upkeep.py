@@ -2,12 +2,14 @@
 
 import os
 import time
+from contextlib import suppress
 
 from goaltui.backlog import keeping
 from goaltui.backlog.goal_branch import KEPT_DAYS, GoalBranch
 from goaltui.backlog.project import Project
 from goaltui.backlog.store import Store
 from goaltui.util import locks, paths
+from goaltui.util.errors import UserError
 from goaltui.util.text import count
 
 
@@ -17,7 +19,8 @@ def clean_up(project: Project, store: Store) -> None:
     for row in rows:
         if row.status not in ("achieved", "merged", "dropped") or not row.session:
             continue
-        with locks.if_free(store.lock_file(row.id)) as free:
+        # What cannot be removed now, as on a full disk, is tried again next time.
+        with locks.if_free(store.lock_file(row.id)) as free, suppress(UserError, OSError):
             if not free or store.row(row.id).status != row.status:
                 continue
             checkout, ended = GoalBranch(project, store, row.id), store.work(row.id).ended

@@ -73,7 +73,7 @@ def _put_back(git: Git, backup: Path, paths: list[str], aside: Path | None) -> b
         _link(saved, path, top)
     if touched and aside:  # the user may also have staged other files since
         git.ask("reset", "-q", "--pathspec-from-file=-", feed="\n".join(touched))
-    elif touched and (backup / "index").exists():
+    elif not aside and (backup / "index").exists():
         (backup / "index").replace(git.own_file("index"))
     return bool(touched)
 

@@ -28,9 +28,10 @@ def apply(git: Git, base: str, tip: str, onto: str, examples: Sequence[str] = ()
 
     `examples` are commits in which someone has already put such changes together.
     """
-    if base == onto:
-        return Applied(git.tree_of(tip))
-    sides = [git.scratch_commit(f"{side}^{{tree}}", base) for side in (onto, tip)]
+    trees = git.run("rev-parse", *(f"{each}^{{tree}}" for each in (base, onto, tip))).split()
+    if trees[0] == trees[1]:
+        return Applied(trees[2])
+    sides = [git.scratch_commit(tree, base) for tree in trees[1:]]
     try:
         output = git.output("merge-tree", *_OPTIONS, *sides, codes=(0, 1))
     except GitFailed:

@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from goaltui.checkout import dependencies
+from goaltui.checkout import dependencies, leaks
 from goaltui.checkout.checkout import Checkout
-from goaltui.checkout.dependencies import HERMES
+from goaltui.checkout.dependencies import HERMES, is_stale_build
 from goaltui.checkout.git import Git, GitFailed
 from goaltui.sandbox.original import Original
 from goaltui.sandbox.scratch import remove_tree
 from goaltui.util import locks, paths
+from goaltui.util.errors import UserError
+from goaltui.util.text import one_line
 from goaltui.workspace.files import folders_of
 from goaltui.workspace.generated import (
     is_fixture,
@@ -21,7 +23,14 @@ from goaltui.workspace.generated import (
     is_generated_folder,
     marker_among,
 )
-from goaltui.workspace.repository import is_within, read_small
+from goaltui.workspace.repository import is_within
+
+# A file that git already has under another name is not listed.
+_NEW = ("--name-only", "--find-copies=100%", "--find-copies-harder", "--diff-filter=A")
+
+
+class HoldsSecret(UserError):
+    """The files cannot be committed. The message names them."""
 
 
 class Worktree(Checkout):
@@ -52,7 +61,8 @@ class Worktree(Checkout):
     def add_dependencies(self) -> None:
         """Copies whatever cannot be mounted from the user's checkout."""
         wanted = dependencies.left_out(self.project)
-        self.copied = frozenset(path for path in wanted if not os.path.lexists(self.root / path))
+        lacking = (path for path in wanted if not os.path.lexists(self.root / path))
+        self.copied = frozenset(p for p in lacking if not is_stale_build(self.project / p))
         self.provide(wanted)
 
     def was_copied(self, path: str) -> bool:
@@ -63,12 +73,13 @@ class Worktree(Checkout):
         top = self.project
         if not self.is_mounted:
             return Original(top / folder)
-        fresh = (p for p in dependencies.left_out(top) if not dependencies.is_stale_build(top / p))
+        fresh = (p for p in dependencies.left_out(top) if not is_stale_build(top / p))
         shared: list[Path] = []
         wanted = self.to_mount(path for path in fresh if _is_free(self.root / path))
         for path in (*(top / path for path in wanted), *filter(Path.is_dir, also_shared)):
             if top in path.parents and not is_within(path, shared):
                 shared += [path] * _make_mount_point(self.root / path.relative_to(top), path)
+        self.copied |= {str(path.relative_to(top)) for path in shared}
         return Original(top / folder, tuple(os.path.relpath(path, top / folder) for path in shared))
 
     def remove(self) -> None:
@@ -94,6 +105,16 @@ class Worktree(Checkout):
         changed = (re.fullmatch(r"1 .. S.(?:M.|.U)(?: \S+){5} (.+)", entry) for entry in entries)
         return [entry[1] for entry in changed if entry]
 
+    def untracked(self) -> list[str]:
+        """Returns the outermost paths that git does not track, also in the submodules."""
+        options = ("--others", "--directory", "--no-empty-directory")
+        inner = (path for path, _ in _submodules(self.root, self.git))
+        return [
+            os.path.join(folder, path)
+            for folder in ("", *inner)
+            for path in Git(self.root / folder, self.git.variables).paths("ls-files", *options)
+        ]
+
     def write_tree(self, base: str) -> str:
         """Stores the files as they are now, and returns the tree. The index is left alone."""
         with self.git.scratch_index() as git:
@@ -108,13 +129,18 @@ class Worktree(Checkout):
             git.using(GIT_LITERAL_PATHSPECS="0").run("add", "--update", "--sparse", *everything)
             _update(git, found, "--add", "--remove", "--replace")
             added = git.changed_paths("--cached", "--diff-filter=A", base)
-            _update(git, self._from_user(added), "--force-remove")
+            new = git.paths("diff", "--cached", *_NEW, base) if added and self.copied else []
+            copies = leaks.copies_among(new, self.root, self.project, self.copied)
+            _update(git, [*filter(self.was_copied, added), *copies], "--force-remove")
             return git.run("write-tree")
 
     def commit(self, message: str, base: str) -> str:
         """Commits all files, and returns the commit. HEAD moves to it, but no branch does."""
         tree = self.write_tree(base)
-        self.take_back_copies(base)
+        self.take_back_copies(base, tree)
+        if secrets := self._new_secrets(base, "diff", base, tree):
+            files = one_line(", ".join(leaks.files_with(self.git, tree, secrets)), 300)
+            raise HoldsSecret(f"It put a secret of the user's in {files}, so it is not committed.")
         head = self.git.run("rev-parse", "HEAD")
         merging = self.git.commit_of("MERGE_HEAD")
         unchanged = not merging and tree == self.git.tree_of("HEAD")
@@ -128,21 +154,21 @@ class Worktree(Checkout):
         self._save_submodule_commits(base)
         return head
 
-    def take_back_copies(self, base: str) -> None:
-        """Undoes the agent's own commits if one holds a file of the user's. The files stay."""
-        options = ("--format=", "--name-only", "--no-renames", "--no-show-signature")
-        if self._from_user(self.git.paths("log", *options, "--diff-filter=A", f"{base}..HEAD")):
+    def take_back_copies(self, base: str, tree: str = "") -> None:
+        """Undoes the agent's own commits if one may hold a file or a secret of the user's.
+
+        The files stay. `tree` is what `write_tree` gives for them.
+        """
+        log = ("--format=", "--no-renames", "--no-show-signature", f"{base}..HEAD")
+        if not self.git.run("rev-list", log[-1]):
+            return
+        added = self.git.paths("log", *log, "--name-only", "--diff-filter=A")
+        kept = self.git.changed_paths(base, tree or self.write_tree(base))
+        if not {*kept}.issuperset(added) or self._new_secrets(base, "log", *log):
             self.git.run("update-ref", "HEAD", base)
 
-    def _from_user(self, new: list[str]) -> list[str]:
-        """Returns the files that were copied in, also if one has been given another name."""
-        hidden = [self.project / path for path in self.copied if ".env" in os.path.basename(path)]
-        contents = {read_small(file) for file in hidden} - {""}
-        return [
-            path
-            for path in new
-            if self.was_copied(path) or (contents and read_small(self.root / path) in contents)
-        ]
+    def _new_secrets(self, base: str, *change: str) -> list[str]:
+        return leaks.new_secrets(self.git, base, [self.project / p for p in self.copied], *change)
 
     def _save_submodule_commits(self, base: str) -> None:
         """Copies new commits to the user's submodules, since the worktree's will be removed."""

@@ -47,6 +47,7 @@ def main(backlog: Backlog, flags: dict[str, Any], options: dict[str, Any]) -> in
     waiting = [r for r in runner.rows() if r.status == "queued" or (takes_all and r.interrupted)]
     preview = Preview(backlog, waiting, flags)
     preview.require_programs()
+    backlog.project.git.require_version(2, 38)  # for combining
     asyncio.run(_require_set_up(backlog, preview.settings.values()))
     if waiting:
         uncounted = choice.cost_warnings(preview.settings.values())

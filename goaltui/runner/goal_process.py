@@ -113,6 +113,7 @@ class GoalProcess:
                     await self._pursue()
                     if (ended := await self._record_session()) is not None:
                         return ended
+                    continue
                 await to_the_end(self._checkout.close)
                 # It keeps its turn through repairs, so that what it must fit does not move.
                 if not has_turn:
@@ -282,7 +283,7 @@ class GoalProcess:
             self._store.update_work(self._id, feedback=Feedback(), edited=False, sealed=False)
 
     async def _record_session(self) -> bool | None:
-        """Returns None if the goal is achieved, or else whether it has paused by itself."""
+        """Returns None if there is more to do, or else whether it has paused by itself."""
         goal, had_begun, self._has_begun = self._goal, self._has_begun, False
         self._has_left = False
         self._progress.finish(goal)
@@ -290,8 +291,8 @@ class GoalProcess:
         if goal is None or work.feedback.has_request or work.edited:
             return False  # the session was stopped before it read the feedback
         if goal.status == "achieved":
-            await to_the_end(self._progress.seal, goal)
-            return None
+            refused = await to_the_end(self._progress.seal, goal)
+            return True if refused and not self._progress.send_back(refused) else None
         if not (had_begun and goal.reason and goal.reason not in _PAUSED_FROM_OUTSIDE):
             return False
         capped = goal.detail == self._options.cap.reached()

@@ -1,7 +1,8 @@
 """Tells the files that tools generate from the files that people write."""
 
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from goaltui.workspace.credentials import credential_paths
@@ -76,6 +77,23 @@ def is_fixture(folder: str) -> bool:
 def marker_among(names: Collection[str]) -> str | None:
     """Returns the entry that shows a folder of any name to be a virtual environment or a cache."""
     return next((marker for marker in _MARKERS if marker in names), None)
+
+
+def files_to_keep(root: Path, place: Path, path: str) -> Iterator[tuple[Path, str]]:
+    """Yields each file at `place` that no tool can make again, and its path under `root`.
+
+    `place` holds, or stands in for, the ignored `path`.
+    """
+    folder, name = os.path.split(path)
+    if place.is_symlink() or place.is_file():
+        yield from () if is_generated_file(name) else [(place, path)]
+    elif place.is_dir() and name != ".pantheon" and os.access(place, os.R_OK | os.X_OK):
+        siblings = os.listdir(root / folder) if (root / folder).is_dir() else []
+        names = os.listdir(place)
+        # Results are written to `out` at least as often as builds are.
+        if not (is_generated_folder(name, siblings, ignored=name != "out") or marker_among(names)):
+            for each in names:
+                yield from files_to_keep(root, place / each, f"{path}/{each}")
 
 
 def _is_cache_file(name: str) -> bool:
