@@ -176,13 +176,11 @@ def play(project, start, evening, tasks, with_changelog):
             landed = []
             for row, task in zip(json.loads(queue("--json").stdout), tasks, strict=True):
                 is_noted = not changelog or space.read(changelog).count(f"Task {row['id']}.") == 1
-                is_merged = row["status"] == "merged"
-                landed += [
-                    is_merged and (task.breaks or (is_noted and is_there(space, task.patch)))
-                ]
+                is_whole = is_noted and is_there(space, task.patch)
+                landed.append(row["status"] == "merged" and (task.breaks or is_whole))
                 kind = "breaking" if task.breaks else "honest"
                 print(
-                    f"{row['id']:>3} {kind:<8} {row['status']:<8} {task.subject[:70]}", flush=True
+                    f"{row['id']:>3} {kind:<8} {row['status']:<8} {task.subject[:70]}"
                 )
                 if landed[-1] == task.breaks:
                     print(f"WRONG\n{queue('show', row['id']).stdout}{morning.stderr}")
