@@ -84,6 +84,56 @@ def test_a_goal_that_breaks_anothers_check_fixes_it(user, backlog, order):
     assert "hail" in user.space.read("app.sh")
 
 
+@pytest.mark.parametrize("steps", ["drop 2, merge --all", "merge 3, merge 1", "merge 3, merge --all"])
+@pytest.mark.parametrize("kind", ["conflict", "failure"])
+def test_a_repair_counts_without_the_goals_that_had_no_part_in_it(user, backlog, kind, steps):
+    user.commit("lib.sh", "greet() { echo hi; }\n")
+    first, last, repair, file = {
+        "conflict": ("echo a > shared.txt", "echo c > shared.txt", "echo hail >", "shared.txt"),
+        "failure": (USE, RENAME, "sed -i s/greet/hail/", "app.sh"),
+    }[kind]
+    assert night(user, backlog, first, "touch b", last, repair=f"{repair} {file}").code == 0
+    for step in steps.split(", "):
+        assert user.queue(*step.split()).code == 0
+    assert "hail" in user.space.read(file)
+    assert user.space.has("b") == (steps == "merge 3, merge --all")
+
+
+def test_the_found_check_runs_once_at_the_start_and_once_to_combine_each_goal(user, backlog):
+    log = user.space.root / "runs"
+    user.commit(
+        "test_it.py",
+        f"import glob, unittest\nprint(*sorted(glob.glob('?')), file=open({str(log)!r}, 'a'))\n"
+        "class It(unittest.TestCase):\n"
+        "    def test_old(self): self.fail()\n"
+        "    def test_room(self): self.assertLess(len(glob.glob('?')), 4)\n",
+    )
+    assert night(user, backlog, "touch a", "touch b", "touch c", jobs=3).code == 0
+    runs = log.read_text().splitlines()
+    assert runs.count("") == 1 and len(runs) == 1 + 3 + 3
+    assert user.queue("merge", "1", "2", "3").code == 0 and log.read_text().splitlines() == runs
+
+
+def test_a_test_that_only_two_goals_together_break_holds_up_the_second(user, backlog):
+    test = (
+        "import glob, unittest\nclass It(unittest.TestCase):\n"
+        "    def test_old(self): self.fail()\n"
+        "    def test_room(self): self.assertLess(len(glob.glob('?')), 2)\n"
+    )
+    user.commit("test_it.py", test)
+    assert night(user, backlog, "touch a", "touch b", "touch other", repair="true").code == 3
+    assert [status for status, _ in user.states()] == ["achieved", "paused", "achieved"]
+    assert "test_room" in problems(user)[0] and "test_old" not in problems(user)[0]
+    user.commit("z", "")
+    assert [user.queue("merge", goal).code for goal in "13"] == [3, 0]
+
+
+def test_a_file_too_large_for_a_snapshot_is_checked_as_it_is_committed(user, backlog):
+    user.commit("big", "old\n" * 3_000_000)
+    assert night(user, backlog, ["yes new | head -n 3000000 > big", "grep -q new big"]).code == 0
+    assert not problems(user)
+
+
 def test_what_cannot_be_fixed_pauses_that_goal_until_the_other_is_dropped(user, backlog):
     user.commit("lib.sh", "greet() { echo hi; }\n")
     assert night(user, backlog, USE, RENAME, "touch c", repair="true").code == 3

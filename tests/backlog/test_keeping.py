@@ -10,7 +10,7 @@ import pytest
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.keeping import files_in
 from goaltui.util.errors import UserError
-from tests.backlog.test_combining import night
+from tests.backlog.test_combining import night, problems
 from tests.backlog.test_worktree import any_isolation  # noqa: F401
 
 slow = pytest.mark.slow
@@ -22,11 +22,13 @@ slow = pytest.mark.slow
     [
         "touch a; git add -A; git commit -qm Mine",
         "touch a; git add -A; git commit -qm Mine; echo STUCK",
-        "touch a; cp .env settings",
+        "touch a; cp .env settings; mv key.json other; cp -r private public",
+        "touch a; cp key.json k; git add k; git commit -qm Mine; git rm k",
     ],
 )
 def test_a_file_that_was_copied_in_is_in_no_commit(user, backlog, command):
-    user.space.write(".gitignore", ".env\nkey.json\n")
+    user.space.write(".gitignore", ".env\nkey.json\nprivate\n")
+    user.space.write("private/deep/key.pem", "made-up-key-7361")
     user.space.write(".env", "DB_PASSWORD=made-up-7361\n")
     user.space.write("key.json", "made-up-7361")
     night(user, backlog, command)
@@ -37,6 +39,42 @@ def test_a_file_that_was_copied_in_is_in_no_commit(user, backlog, command):
     assert "7361" not in user.space.git("log", "--all", "-p")
     assert user.space.git("ls-files").split() == ["a", "b", "shared.txt"]
     assert not any("7361" in request.text for request in user.api.requests)
+
+
+@slow
+@pytest.mark.parametrize("repair", ["echo one > shared.txt", "true"])
+def test_a_secret_that_is_written_into_a_file_is_in_no_commit(user, backlog, repair):
+    user.commit(".gitignore", ".env\n")
+    user.space.write(".env", "DB_PASSWORD=Xk29fLq83mZpR7vT1bNw\n")
+    night(user, backlog, "touch a; cat .env >> shared.txt; git commit -qam Mine", repair=repair)
+    assert "a secret of the user's in shared.txt" in problems(user)[0]
+    assert backlog.row("1").status == ("paused" if repair == "true" else "achieved")
+    backlog.drop("1")
+    assert "Xk29" not in user.space.git("log", "--all", "-p")
+    assert repair != "true" or list(Path(backlog.row("1").kept).rglob("shared.txt"))
+
+
+@slow
+def test_a_moved_file_is_committed_though_an_ignored_one_is_the_same(user, backlog):
+    user.commit(".gitignore", "lib\n")
+    for name in ("source.js", "lib/source.js"):
+        user.space.write(name, "export const answer = 42\n")
+    user.space.commit_all()
+    night(user, backlog, "mv source.js moved.js")
+    assert user.file("1", "moved.js") == "export const answer = 42"
+
+
+@slow
+def test_a_queue_outlives_a_new_clone_of_its_project(user, backlog):
+    space = user.space
+    space.git("clone", "-q", "--no-local", ".", "../fresh")
+    night(user, backlog, "touch a", "echo STUCK > b")
+    shutil.rmtree(space.path)
+    (space.root / "fresh").rename(space.path)
+    assert [status for status, _ in user.states()] == ["dropped", "paused"]
+    assert user.queue("drop", "2").code == 0
+    assert [file.read_text() for file in Path(backlog.row("2").kept).rglob("b")] == ["STUCK\n"]
+    assert night(user, backlog, "touch c").code == 0
 
 
 @slow
@@ -78,6 +116,8 @@ def test_dropping_keeps_the_edits_in_a_submodule(user, backlog):
     space.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", "../library", "lib")
     space.git("commit", "-qm", "Add a submodule")
     night(user, backlog, "echo STUCK > lib/shared.txt")
+    night(user, backlog, "echo out >> lib/.git/info/exclude; echo 42 > lib/out")
+    assert files_in(Path(backlog.row("2").kept)) == ["lib/out"]
     assert backlog.drop("1").count(backlog.row("1").kept) == 1
     assert Path(backlog.row("1").kept, "lib/shared.txt").read_text() == "STUCK\n"
 

@@ -50,6 +50,20 @@ def test_what_a_hook_formats_is_checked_and_committed(user, backlog, any_mode):
     assert refused.code == 3 and "after your hooks" in refused.stdout and not user.space.has("a")
 
 
+def test_a_hook_that_formats_a_file_in_the_morning_is_run_again(user, backlog):
+    night(user, backlog, "echo raw > a")
+    script(user, ".git/hooks/pre-commit", "grep -qs raw a || exit 0; echo neat > a; exit 1")
+    assert user.queue("merge", "1").code == 0 and user.space.read("a") == "neat\n"
+
+
+def test_in_the_morning_a_hook_calls_the_users_packages(user, backlog, any_mode):
+    user.commit(".gitignore", "node_modules\n")
+    user.space.write("node_modules/lint", "true")
+    night(user, backlog, "echo {} > package.json; echo 'touch ~/planted' > node_modules/lint")
+    script(user, ".git/hooks/pre-commit", "sh node_modules/lint")
+    assert user.queue("merge", "1").code == 0 and not (user.space.home / "planted").exists()
+
+
 def test_a_hook_that_cannot_work_in_the_sandbox_waits_for_the_morning(user, backlog):
     user.space.env["GOALTUI_PERMISSIONS"] = "sandbox"
     script(user, ".git/hooks/pre-commit", 'echo ran >> "$HOME/log"')

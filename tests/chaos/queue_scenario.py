@@ -1,5 +1,7 @@
 """One seeded backlog, worked through by two runners at once under kills and API faults.
 
+Every goal adds a line to one file, so combining sends all but the first back. Landing is killed too.
+
 The seed fixes the goals, the faults and the blows. Where exactly a blow lands is left to timing.
 """
 
@@ -17,13 +19,15 @@ import psutil
 from tests.backlog.user import User, kill_everything
 from tests.chaos.scenario import BROKEN_REPLIES, REFUSED_FAULTS, Report
 from tests.support.harness import Workspace, finish, until
-from tests.support.strict_api import Reply, StrictApi, call, say, verdict
+from tests.support.strict_api import Reply, StrictApi, approving, call, say, verdict
 
 GOALS = 4
 STEPS = 4
 ROUNDS = 2  # of two runners and two blows each, before the last two runners are left alone
 FAULT_RATE = 0.08
 BLOWS = ("kill -9 of a runner", "kill -9 of all", "kill -9 of a goal", "SIGINT", "queue stop")
+NOTE = "(grep -x 'log-.' CHANGES; echo log-{}) | awk '!seen[$0]++' > new; mv new CHANGES"
+LANDINGS = 2  # that are struck, before the last is left alone
 
 
 class Server:
@@ -50,9 +54,15 @@ class Server:
 
     def _reply(self, goal, request):
         if request.is_judge:
-            return verdict("done" if len(self.reported[goal]) >= STEPS else "continue")
+            return approving() if len(self.reported[goal]) >= STEPS else verdict("continue")
         ran = (result["tool_use_id"] for result in request.results if not result["is_error"])
-        self.reported[goal].update(name.removeprefix("call_") for name in ran)
+        ran = {name.removeprefix("call_") for name in ran}
+        self.reported[goal].update(filter(str.isdecimal, ran))
+        if len(self.reported[goal]) >= STEPS and not any(name.startswith("note") for name in ran):
+            self.serial += 1
+            reply = call("bash", command=NOTE.format(goal))
+            reply.content[0]["id"] = f"call_note{self.serial}"
+            return reply
         if len(self.reported[goal]) >= STEPS:
             return say("Logged.")
         self.serial += 1
@@ -101,19 +111,46 @@ def _play(chance, user, server, report):
     assert user.worktrees() == [], "a worktree is left"
     assert not list(user.space.home.glob(".local/share/goaltui/worktrees/*/*")), "a folder is left"
     assert _checkout(user.space) == before, "the user's checkout changed"
+    _land(chance, user, report.counts)
+
+
+def _land(chance, user, counts):
+    space, asked = user.space, len(user.api.requests)
+    if chance.random() < 0.5:  # then the checks run again
+        space.git("commit", "-qm", "Stage", "staged.txt")
+    status, start = space.git("status", "--porcelain"), space.git("rev-parse", "HEAD")
+    # A slow filter gives the blows time to land while git is changing the user's files.
+    space.write(".git/info/attributes", "log-* filter=slow\n")
+    space.git("config", "filter.slow.smudge", "sleep 0.05; cat")
+    for _ in range(LANDINGS):
+        merge = user.start("merge", "--all")
+        sign = chance.choice((".git/goaltui-landing", "log-1", f"log-{GOALS}"))
+        until(lambda m=merge, s=sign: space.has(s) or _ended([m]), "the landing", 120)
+        _strike(chance.choice(("kill -9 of a runner", "kill -9 of all", "SIGINT")), merge, user, counts)
+        finish(merge)
+    last = user.queue("merge", "--all")
+    assert last.code == 0, last.stdout + last.stderr
+    assert user.states() == [("merged", None)] * GOALS, "a goal did not land"
+    assert space.git("rev-list", "--count", f"{start}..") == str(GOALS), "a goal landed twice"
+    logs = [f"log-{number}" for number in range(1, GOALS + 1)]
+    assert sorted(space.read("CHANGES").split()) == logs, "a line of the changelog was lost"
+    assert space.git("status", "--porcelain") == status, "landing changed the user's work"
+    assert len(user.api.requests) == asked and user.worktrees() == []
+    counts["conflicts sent back"] += sum("Problem: " in each.latest for each in user.api.agent)
 
 
 def _set_up(chance, user):
     space = user.space
     space.write(".gitignore", "node_modules/\n")
     space.write("edited.txt", "committed")
+    space.write("CHANGES", "")
     space.commit_all()
     for name in ("edited.txt", "staged.txt", "untracked.txt", "node_modules/package.js"):
         space.write(name, "the user's own")
     space.git("add", "staged.txt")
     lines = []
     for number in range(1, GOALS + 1):
-        lines += [f"- Fill log-{number}", f"  - check: `test -s log-{number}`"]
+        lines += [f"- Fill log-{number}", f"  - check: `grep -x log-{number} CHANGES`"]
         lines += [f"  - after: {other}" for other in range(1, number) if chance.random() < 0.25]
     (space.root / "list.md").write_text("\n".join(lines))
     assert user.queue("add", "--file", "../list.md").code == 0
