@@ -17,7 +17,7 @@ from goaltui.backlog.editing import present_work
 from goaltui.backlog.rows import PROVED, Row
 from goaltui.checkout.dependencies import lists_dependencies
 from goaltui.model.gate import price_warnings
-from goaltui.proof.candidates import candidates
+from goaltui.proof.found import likely_commands
 from goaltui.proof.saved_checks import saved_checks
 from goaltui.sandbox.choice import permission_mode
 from goaltui.util.errors import UserError
@@ -34,7 +34,7 @@ class Preview:
         """`rows` are the goals that the run is to start."""
         self._backlog, self._rows = backlog, rows
         self._works = {row.id: present_work(backlog, row.id) for row in rows}
-        self._candidates, self._saved = cache(candidates), cache(saved_checks)
+        self._candidates, self._saved = cache(likely_commands), cache(saved_checks)
         self.settings = {row.id: config.load(backlog.flags(row.id, flags)) for row in rows}
 
     def require_programs(self) -> None:
@@ -59,7 +59,11 @@ class Preview:
 
     def text(self, jobs: int, cap: float | None) -> str:
         together = f"at most {money(cap)} together" if cap else "no cap on their total cost"
-        lines = [f"{count(len(self._rows), 'goal')} to run, {jobs} at a time, {together}:"]
+        headline = f"{count(len(self._rows), 'goal')} to run, {jobs} at a time, {together}:"
+        return "\n".join([headline, *self.lines()])
+
+    def lines(self) -> list[str]:
+        lines = []
         for facts, group in groupby(self._rows, self._facts):  # most goals have the same ones
             lines += [f"{row.id:>5}  {one_line(row.text, 58)}{_after(row)}" for row in group]
             lines += [f"{'':9}{fact}" for fact in facts]
@@ -73,12 +77,13 @@ class Preview:
         if self._backlog.project.has_uncommitted_changes():
             lines.append("! The goals will not see your uncommitted changes.")
         warnings = (each for one in self.settings.values() for each in price_warnings(one))
-        return "\n".join([*lines, *(f"! {warning}" for warning in dict.fromkeys(warnings))])
+        return [*lines, *(f"! {warning}" for warning in dict.fromkeys(warnings))]
 
     def _facts(self, row: Row) -> list[str]:
         settings = self.settings[row.id]
         checks = [f"check: {one_line(check, 200)}" for check in self._checks(row)]
-        if not checks and settings.auto_check and (found := self._candidates(self._workspace(row))):
+        folder = self._workspace(row)
+        if not checks and settings.auto_check and (found := self._candidates(folder, folder)):
             checks = [f"check: {one_line(found[0], 200)} (found; it is tried first)"]
         cost = money(settings.max_cost) if settings.max_cost else "no cost limit"
         budget = f"each: {cost}, {count(settings.max_turns, 'turn')} · hosts: {self._hosts(row)}"

@@ -3,24 +3,15 @@
 import json
 import os
 import sys
-from collections import Counter
 from textwrap import indent
 
 from goaltui import cards
 from goaltui.backlog.api import Backlog
 from goaltui.backlog.rows import Row
+from goaltui.cards.backlog import board_row, last_words, links, mark, state_name, totals
 from goaltui.protocol import GoalAchieved, GoalPaused, GoalSet, VerdictGiven
 from goaltui.util.secrets import redact
 from goaltui.util.text import count, money, one_line, printable
-
-_SIGNS = {
-    "queued": "○",
-    "running": "●",
-    "achieved": "✓",
-    "paused": "⏸",
-    "merged": "✓",
-    "dropped": "✗",
-}
 
 
 def say(text: str) -> None:
@@ -63,13 +54,11 @@ def as_text(rows: list[Row]) -> str:
 
 
 def headline(row: Row) -> str:
-    sign = "?" if row.status == "achieved" and not row.proved else _SIGNS[row.status]
-    return f"{sign} {row.id:>3}  {row.status:<8}  {one_line(row.text, 62)}"
+    return f"{mark(board_row(row))[0]} {row.id:>3}  {row.status:<8}  {one_line(row.text, 62)}"
 
 
 def summary(rows: list[Row]) -> str:
-    statuses = Counter(row.status for row in rows)
-    counts = ", ".join(f"{number} {status}" for status, number in statuses.items())
+    counts = ", ".join(totals([*map(board_row, rows)]).values())
     cost = money(sum(row.spent for row in rows))
     return f"{counts} · {'at least ' * any(row.unpriced for row in rows)}{cost}"
 
@@ -78,8 +67,8 @@ def one_goal(row: Row, backlog: Backlog) -> str:
     """Returns the goal's receipt, or why it stopped and where its files are."""
     goal, work = backlog.goal(row.id), backlog.store.work(row.id)
     parts = ["\n".join([headline(row), *_details(row)])]
-    if row.report and row.status not in ("queued", "running"):
-        parts.append(f"The agent's last words:\n{indent(row.report.strip(), '  ')}")
+    if said := last_words(board_row(row)):
+        parts.append(f"The agent's last words:\n{indent(said, '  ')}")
     if not goal:
         parts.append(cards.as_text(cards.card_for(GoalSet(work.text, work.subgoals, work.checks))))
     elif goal.status == "achieved":
@@ -112,17 +101,15 @@ def transcript(row: Row, backlog: Backlog) -> str:
 
 def _details(row: Row) -> list[str]:
     lines = []
-    if row.session and row.status != "dropped":
+    if row.session and row.status not in ("merged", "dropped"):
         facts = (count(row.turns, "turn"), money(row.cost), count(row.files, "file"), row.branch)
         lines.append(" · ".join(facts))
-    reason = cards.PAUSES[row.reason][0].capitalize() if row.reason else ""
-    if words := ": ".join(filter(None, (reason, one_line(row.detail, 300)))):
+    state = state_name(board_row(row)) if row.reason or row.merge_failed else ""
+    if words := ". ".join(filter(None, (state, one_line(row.detail, 300)))):
         lines.append(words)
     if row.status == "achieved" and not row.proved:
         lines.append("Not proved: no check ran.")
-    lines += [f"Pull request: {row.pull_request}"] if row.pull_request else []
-    lines += [f"Files that no commit holds: {row.kept}"] if row.kept else []
-    return [f"{'':17}{line}" for line in lines]
+    return [f"{'':17}{line}" for line in (*lines, *links(board_row(row)))]
 
 
 def _question(row: Row) -> list[str]:

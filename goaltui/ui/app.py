@@ -89,7 +89,7 @@ class GoalApp(App[None]):
     @property
     def resumable_session(self) -> str | None:
         resumable = self._connection.status.resumable and not self.detached
-        return self._views.own_session if resumable else None
+        return self._views.own.session_id if resumable else None
 
     def compose(self) -> ComposeResult:
         if self._banner:
@@ -182,7 +182,7 @@ class GoalApp(App[None]):
             self.screen.clear_selection()
 
     def _clear_or_quit(self) -> None:
-        if self._views.clear_input():
+        if self._views.session.input_box.clear():
             self._views.flash("Your text was cleared. Up or Ctrl+Z brings it back.")
         elif time.monotonic() < self._quit_until:
             self._quit()
@@ -194,7 +194,7 @@ class GoalApp(App[None]):
         """Returns False if the command is the core's. Raises UserError for a wrong argument."""
         match name:
             case "help":
-                self._views.open_help()
+                self._views.session.open_help()
             case "quit" | "exit" | "detach" | "copy" if argument:  # such as "/exit codes are wrong"
                 raise UserError(f"/{name} takes no argument.")
             case "quit" | "exit":
@@ -203,7 +203,7 @@ class GoalApp(App[None]):
                 self.leave(detach=True)
             case "detach":
                 raise UserError("This session cannot be detached.")
-            case "copy" if reply := self._views.last_reply():
+            case "copy" if reply := self._views.session.transcript.document.last_reply():
                 self._copy(reply)
             case "copy":
                 self._views.flash("There is no reply to copy yet.")

@@ -108,6 +108,8 @@ class Footer(RowsWidget):
     def _goal_items(self, goal: Goal, now: float) -> Iterator[Item]:
         if goal.status == "paused" and goal.reason:
             yield Item(PAUSES[goal.reason][0], "warning", 9)
+        if goal.status == "achieved" and not (goal.review and goal.review.is_proved):
+            yield Item("not proved", "warning", 9)
         totals, budget = _shows_totals(goal), goal.budget
         spend = goal.total if totals else goal.spent
         cost, elapsed = money(spend.known_cost), duration(spend.seconds + self._since_status(now))

@@ -14,11 +14,10 @@ from goaltui.hermes.view import HermesView
 from goaltui.ui.banner import Banner
 from goaltui.ui.connection import ENDED, Connection
 from goaltui.ui.drawing.widget import PAGE_KEYS
-from goaltui.ui.footer import FLASH_SECONDS, Footer
+from goaltui.ui.footer import Footer
 from goaltui.ui.input_box.widget import InputBox
 from goaltui.ui.panels.area import PanelArea
 from goaltui.ui.panels.help import HelpPanel
-from goaltui.ui.panels.panel import Panel
 from goaltui.ui.panels.picker import SessionPicker
 from goaltui.ui.sidebar import Sidebar
 from goaltui.ui.terminal.notifier import Notifier
@@ -43,17 +42,17 @@ class SessionView(Widget):
         A queued goal's session has a `label` above it, and there Esc does not interrupt.
         """
         super().__init__()
-        self.session = ""
-        self._connection = connection
+        self.session_id = ""
+        self.connection = connection
         self._notifier = notifier
         self._run_command = run_command
-        self._transcript, self._sidebar, self._footer = Transcript(), Sidebar(), Footer()
-        self._input_box = InputBox(workspace, self._submit)
-        body = Widget(self._transcript, self._sidebar, classes="body")
-        self._panels = PanelArea(body, self._input_box)
+        self.transcript, self._sidebar, self.footer = Transcript(), Sidebar(), Footer()
+        self.input_box = InputBox(workspace, self._submit)
+        body = Widget(self.transcript, self._sidebar, classes="body")
+        self.panels = PanelArea(body, self.input_box)
         self._label = label
         self._welcome = None if label else welcome(workspace)
-        self._transcript.reset((), self._welcome)
+        self.transcript.reset((), self._welcome)
         self._hermes = HermesView()
         self._commands: tuple[protocol.CommandHelp, ...] = ()
         self._question_id: int | None = None
@@ -62,7 +61,7 @@ class SessionView(Widget):
     def compose(self) -> ComposeResult:
         if self._label:
             yield Banner(self._label, "accent")
-        yield from (self._panels, self._input_box, self._footer)
+        yield from (self.panels, self.input_box, self.footer)
 
     def on_mount(self) -> None:
         self._sidebar.fit(self.app.size.width)
@@ -70,74 +69,56 @@ class SessionView(Widget):
 
     def on_show(self) -> None:
         self._paint_status_soon()
-        self._input_box.redraw()  # which puts the terminal's cursor back
+        self.input_box.redraw()  # which puts the terminal's cursor back
 
     def on_resize(self, event: Resize) -> None:
         self._sidebar.fit(event.size.width)
 
-    @property
-    def working(self) -> bool:
-        return self._connection.working
-
-    def flash(self, text: str, seconds: float = FLASH_SECONDS) -> None:
-        self._footer.flash(text, seconds)
-
-    def last_reply(self) -> str | None:
-        return self._transcript.last_reply()
-
-    def clear_input(self) -> bool:
-        """Empties the input box. Returns whether the user had written something in it."""
-        return self._input_box.clear()
-
     def open_help(self) -> None:
-        self._panels.open(HelpPanel(self._commands))
-
-    def ask(self, question: protocol.Question, on_answer: Callable[[str, str], None]) -> Panel:
-        """Asks a question of the screen's own, above any question from the core."""
-        return self._panels.open_question(question, on_answer)
+        self.panels.open(HelpPanel(self._commands))
 
     # Events from the core
 
     def show(self, event: protocol.Event) -> None:
         match event:
             case protocol.StatusChanged():
-                urgent = _headline(event) != _headline(self._connection.status)
-                self._connection.set_status(event)
+                urgent = _headline(event) != _headline(self.connection.status)
+                self.connection.set_status(event)
                 self._paint_status() if urgent else self._paint_status_soon()
             case protocol.SessionOpened(session, transcript):
-                self.session = session
-                self._panels.close_question()
-                self._transcript.reset(transcript, None if transcript else self._welcome)
+                self.session_id = session
+                self.panels.close_question()
+                self.transcript.reset(transcript, None if transcript else self._welcome)
             case protocol.HermesUpdated(view):
                 self._hermes = view
                 self._paint_status_soon()
             case protocol.CommandsListed(commands):
                 self._commands = commands
-                self._input_box.set_commands(commands)
+                self.input_box.set_commands(commands)
             case protocol.QuestionAsked(number, question):
                 self._question_id = number
-                self._panels.ask(question, partial(self._answer, number))
-                self._transcript.mark_waiting(question.call_id)
+                self.panels.ask(question, partial(self._answer, number))
+                self.transcript.mark_waiting(question.call_id)
                 self._notifier.ring(event)
                 self._paint_status_soon()
             case protocol.QuestionClosed(number):
                 if number == self._question_id:
-                    self._panels.close_question()
-                self._transcript.mark_waiting(None)
+                    self.panels.close_question()
+                self.transcript.mark_waiting(None)
                 self._paint_status_soon()
             case protocol.InputReturned(text):
-                if not self._input_box.restore(text):
-                    self.flash("Your last message was not sent. Up brings it back.")
+                if not self.input_box.restore(text):
+                    self.footer.flash("Your last message was not sent. Up brings it back.")
             case protocol.SessionsListed(sessions):
-                self._panels.open(SessionPicker(sessions, self._connection.send))
+                self.panels.open(SessionPicker(sessions, self.connection.send))
             case protocol.GoalAchieved() | protocol.GoalPaused():
-                self._transcript.show(event)
+                self.transcript.show(event)
                 self._notifier.ring(event)
             case _ if isinstance(event, protocol.TranscriptEvent | protocol.StreamEvent):
-                self._transcript.show(event)
+                self.transcript.show(event)
 
     def _answer(self, question_id: int, choice: str, text: str) -> None:
-        self._connection.send(protocol.Answer(question_id, choice, text))
+        self.connection.send(protocol.Answer(question_id, choice, text))
 
     def _paint_status_soon(self) -> None:
         if not self._status_timer:
@@ -147,12 +128,12 @@ class SessionView(Widget):
     def _paint_status(self) -> None:
         if self._status_timer:
             self._status_timer.cancel()
-        self._status_timer, status = None, self._connection.status
+        self._status_timer, status = None, self.connection.status
         if self.is_running:
-            self._footer.show(status, esc_interrupts=not (self._panels.asking or self._label))
-            self._input_box.show(status)
+            self.footer.show(status, esc_interrupts=not (self.panels.asking or self._label))
+            self.input_box.show(status)
             self._sidebar.show(status.goal, self._hermes)
-            self._notifier.set_title(status, asking=self._panels.asking)
+            self._notifier.set_title(status, asking=self.panels.asking)
 
     # Keys from the user
 
@@ -161,24 +142,24 @@ class SessionView(Widget):
         key = event.key if isinstance(event, Key) else "paste"
         match key:
             case "ctrl+c":
-                return self._connection.interrupt() or self._panels.cancel()
+                return self.connection.interrupt() or self.panels.cancel()
             case "escape":
-                closed = self._panels.cancel() or self._input_box.close_menu()
-                return closed or (not self._label and self._connection.interrupt())
+                closed = self.panels.cancel() or self.input_box.close_menu()
+                return closed or (not self._label and self.connection.interrupt())
             case "ctrl+p" | "ctrl+r":
-                self._connection.send(protocol.Pause() if key == "ctrl+p" else protocol.Resume())
+                self.connection.send(protocol.Pause() if key == "ctrl+p" else protocol.Resume())
             case "ctrl+t":
                 self._sidebar.toggle()
             case "ctrl+o":
-                self._transcript.toggle_details()
-            case _ if self._panels.handle(event):
+                self.transcript.toggle_details()
+            case _ if self.panels.handle(event):
                 pass
             case "pageup" | "pagedown":
-                (self._sidebar if self._sidebar.covering else self._transcript).page(PAGE_KEYS[key])
+                (self._sidebar if self._sidebar.covering else self.transcript).page(PAGE_KEYS[key])
             case "alt+up" | "alt+down":
                 self._sidebar.page(-1 if key == "alt+up" else 1)
             case "ctrl+end":
-                self._transcript.follow()
+                self.transcript.follow()
             case "f1":
                 self.open_help()
             case "f2":
@@ -189,27 +170,27 @@ class SessionView(Widget):
 
     def _type(self, event: Key | Paste) -> None:
         try:
-            self._input_box.handle(event)
+            self.input_box.handle(event)
         except UserError as error:
-            self._transcript.show(protocol.Noticed(str(error), "error"))
+            self.transcript.show(protocol.Noticed(str(error), "error"))
             self._show_newest()
-        self._panels.note_typing()
+        self.panels.note_typing()
 
     def _submit(self, command: protocol.Submit | protocol.Recall) -> None:
         text = command.text if isinstance(command, protocol.Submit) else ""
         words = protocol.split_command(text) if "\n" not in text else None  # the core splits lines
         if words and self._run_command(*words):
             return
-        if self._connection.ended:
-            self._input_box.restore(text)
+        if self.connection.ended:
+            self.input_box.restore(text)
             raise UserError(ENDED)
-        self._connection.send(command)
+        self.connection.send(command)
         self._show_newest()
 
     def _show_newest(self) -> None:
         if self._sidebar.covering:
             self._sidebar.toggle()
-        self._transcript.follow()
+        self.transcript.follow()
 
 
 def _headline(status: protocol.StatusChanged) -> object:

@@ -1,10 +1,11 @@
 """The pane beside the transcript, which is hidden on a narrow screen."""
 
-from goaltui.goal.state import Goal
+from goaltui.goal.state import Goal, Spend
 from goaltui.hermes.view import HermesView
 from goaltui.ui.drawing.rows import Spans
 from goaltui.ui.drawing.widget import ScrollingWidget
 from goaltui.ui.overview import Overview
+from goaltui.util.records import replace
 
 OPEN_FROM = 100  # columns
 COVERS_BELOW = 70
@@ -21,9 +22,9 @@ class Sidebar(ScrollingWidget):
         self._content_key: object = None
 
     def show(self, goal: Goal | None, view: HermesView) -> None:
-        changed = (_shown_fields(goal), view) != (_shown_fields(self._goal), self._view)
-        self._goal, self._view = goal, view
-        if changed:
+        goal = goal and replace(goal, spent=Spend(), total=Spend())  # these change at every step
+        if (goal, view) != (self._goal, self._view):
+            self._goal, self._view = goal, view
             self.redraw()
 
     def toggle(self) -> None:
@@ -46,7 +47,7 @@ class Sidebar(ScrollingWidget):
         return "wide" if self._columns >= OPEN_FROM else "narrow"
 
     def draw(self, width: int, room: int) -> list[Spans]:
-        key = (_shown_fields(self._goal), self._view, width)
+        key = (self._goal, self._view, width)
         if self.display and key != self._content_key:
             self._content_key = key
             self._content = Overview(width - 3).rows(self._goal, self._view)
@@ -55,11 +56,6 @@ class Sidebar(ScrollingWidget):
         thumb = _thumb(shown, len(content)) if self.overflows else range(0)
         edges = ("│ ", "border"), ("┃ ", "dim")
         return [(edges[y in thumb], *content[row]) for y, row in enumerate(shown)]
-
-
-def _shown_fields(goal: Goal | None) -> object:
-    """Returns the goal's fields that are shown here. Its spend changes at every step."""
-    return goal and (goal.status, goal.criteria, goal.checks, goal.review, goal.plan)
 
 
 def _thumb(shown: range, total: int) -> range:

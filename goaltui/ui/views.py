@@ -34,21 +34,17 @@ class Views(Widget):
         self._send = connection.send
         self._workspace = workspace
         self._notifier, self._run_command = notifier, run_command
-        self._own = SessionView(connection, workspace, notifier, run_command)
+        self.own = SessionView(connection, workspace, notifier, run_command)
         self._backlog: BacklogView | None = None  # made on first use, to keep the start quick
         self._watched: tuple[str, Connection] | None = None  # the goal's id, and its connection
-        self._session = self._own  # the session that is shown, or is behind the board
-        self._shown: SessionView | BacklogView = self._own
+        self.session = self.own  # the session that is shown, or is behind the board
+        self._shown: SessionView | BacklogView = self.own
 
     def compose(self) -> ComposeResult:
-        yield self._own
+        yield self.own
 
     def on_unmount(self) -> None:
         self._stop_watching()
-
-    @property
-    def own_session(self) -> str:
-        return self._own.session
 
     @property
     def merging(self) -> bool:
@@ -57,43 +53,34 @@ class Views(Widget):
     @property
     def ctrl_c_copies(self) -> bool:
         """Returns False where Ctrl+C has another job: to interrupt, or to go back."""
-        return self._shown is self._session and not self._session.working
+        return self._shown is self.session and not self.session.connection.working
 
     def flash(self, text: str, seconds: float = FLASH_SECONDS) -> None:
         if self._backlog and self._shown is self._backlog:
             self._backlog.warn(text)
         else:
-            self._session.flash(text, seconds)
-
-    def open_help(self) -> None:
-        self._session.open_help()
-
-    def last_reply(self) -> str | None:
-        return self._session.last_reply()
-
-    def clear_input(self) -> bool:
-        return self._session.clear_input()
+            self.session.footer.flash(text, seconds)
 
     def ask(self, question: protocol.Question, on_answer: Callable[[str, str], None]) -> Panel:
         self._show_own()
-        return self._own.ask(question, on_answer)
+        return self.own.panels.open_question(question, on_answer)
 
     def show(self, event: protocol.Event) -> None:
         """Takes an event from the user's own core."""
         if isinstance(event, board.BoardEvent):
             self._show_board_event(event)
             return
-        self._own.show(event)
-        if isinstance(event, protocol.QuestionAsked) and self._shown is not self._own:
+        self.own.show(event)
+        if isinstance(event, protocol.QuestionAsked) and self._shown is not self.own:
             self.flash("Your own session has a question for you. Esc goes back to it.")
 
     def handle(self, event: Key | Paste) -> bool:
         """Returns False for Esc or Ctrl+C if there is nothing to close or interrupt."""
         if self._shown.handle(event):
             return True
-        if self._shown is not self._session:  # the user has begun to type a command
+        if self._shown is not self.session:  # the user has begun to type a command
             self._show_own()
-            return self._own.handle(event)
+            return self.own.handle(event)
         if going_back := bool(self._watched and isinstance(event, Key) and event.key == "escape"):
             self._show_backlog()
         return going_back
@@ -105,13 +92,13 @@ class Views(Widget):
         if self._backlog:
             self._backlog.show(event)
         if isinstance(event, board.ActionFinished) and self._shown is not self._backlog:
-            self._session.show(protocol.Noticed(event.text, "info" if event.ok else "error"))
+            self.session.show(protocol.Noticed(event.text, "info" if event.ok else "error"))
 
     def _show_own(self) -> None:
-        if self._shown is not self._own and not self.merging:
+        if self._shown is not self.own and not self.merging:
             self._send(board.WatchBoard(False))
         self._stop_watching()
-        self._switch_to(self._own)
+        self._switch_to(self.own)
 
     def _show_backlog(self) -> "BacklogView":
         if self._backlog is None:
@@ -136,7 +123,7 @@ class Views(Widget):
         connection = Connection(RemoteCore(Path(row.socket)))
         label = f"Esc goes back to the board · Goal {row.id}: {row.text}"
         view = SessionView(connection, self._workspace, self._notifier, self._run_watched, label)
-        self._watched, self._session = (row.id, connection), view
+        self._watched, self.session = (row.id, connection), view
         self.mount(view)
         self._switch_to(view)
         connection.start(view.show, failed)
@@ -155,5 +142,5 @@ class Views(Widget):
     def _stop_watching(self) -> None:
         if self._watched:
             self._watched[1].leave()
-            self._session.remove()
-            self._watched, self._session = None, self._own
+            self.session.remove()
+            self._watched, self.session = None, self.own

@@ -34,6 +34,7 @@ from tests.ui.user import (
     LEFT,
     RIGHT,
     TAB,
+    UP,
     FakeCore,
     ctrl,
     eventually,
@@ -68,23 +69,37 @@ def row_of(user, text):
     return " ".join(next(row for row in user.rows if text in row).split())
 
 
-@pytest.mark.parametrize("size", [(120, 40), (80, 24)])
-async def test_each_goal_has_one_live_row(open_board, size):
+def listed(user):
+    return [row.id for row in user.app.query_one(BoardTable).goals]
+
+
+@pytest.mark.parametrize(("size", "figures"), [((120, 40), "3 $0.42 2"), ((80, 24), "$0.42")])
+async def test_each_goal_has_one_live_row(open_board, size, figures):
     async with open_board(size=size) as user:
         await user.see("✓ 2 achieved · ⏸ 2 paused · ● 1 running · ○ 1 queued", "$1.12")
-        assert row_of(user, "parser") == "▸ ✓ 1 Fix the [/x] parser Ready to merge 3 $0.42 2"
-        assert row_of(user, "CSV") == "● 2 Add CSV export Running pytest 2 $0.20 4"
+        assert row_of(user, "parser") == f"✓ 1 Fix the [/x] parser Ready to merge {figures}"
+        assert row_of(user, "CSV").startswith("● 2 Add CSV export Running pytest")
         assert row_of(user, "Tidy").startswith("! 5 Tidy Merge failed")
-        await user.type(DOWN, DOWN)
+        await user.type(DOWN, UP)
         await user.see("Needs your answer", "Which key?", "goaltui/3-use")
-        assert user.selections == ["2", "3"]
+        assert user.selections == ["4", "3"]
         user.emit(
             GoalPreviewed("3", replace(GOAL, status="paused", reason="blocked", detail="Ask me"))
         )
-        await user.see("│ Ask me")
+        await user.see("▎ Ask me")
         user.emit(BoardUpdated((replace(ROWS[1], detail="judging\x1b[2J"), *ROWS[2:])))
         await user.see("Judging")
         assert row_of(user, "new API").startswith("▸")
+
+
+async def test_what_needs_the_user_comes_first_and_no_row_moves_while_they_look(open_board):
+    async with open_board() as user:
+        assert listed(user) == [*"345126"]
+        rows = (replace(ROWS[0], status="merged"), *ROWS[1:], replace(ROWS[0], id="7"))
+        user.emit(BoardUpdated(rows))
+        assert listed(user) == [*"3451726"]
+        user.emit(BoardOpened(), BoardUpdated(rows))
+        assert listed(user) == [*"3457261"]
 
 
 @pytest.mark.parametrize(
@@ -119,17 +134,18 @@ async def test_each_goal_has_one_live_row(open_board, size):
 )
 async def test_a_key_acts_only_where_it_applies(open_board, row, keys, expected):
     async with open_board() as user:
-        await user.type(DOWN * row, keys)
+        await user.type(DOWN * listed(user).index(ROWS[row].id), keys)
         assert user.sent == expected
 
 
 async def test_the_agents_words_are_shown_and_its_question_is_answered_in_place(open_board):
     asking = replace(ROWS[2], report="I looked around. " * 60 + "Heron or [b]egret[/]?")
-    unproved = replace(ROWS[0], proved=False, report="I fixed it.", pull_request="http://x/pull/8")
+    unproved = replace(ROWS[0], proved=False, report="I **fixed** it.", pull_request="http://x/pull/8")
     async with open_board((unproved, asking), (80, 24)) as user:
-        await user.see("Agent: I fixed it.", "http://x/pull/8")
+        await user.type(DOWN)
+        await user.see("Agent: I fixed it.", "http://x/pull/8", "1 achieved (1 not proved)")
         assert row_of(user, "parser").startswith("▸ ? 1 Fix the [/x] parser Not proved")
-        await user.type(DOWN, "b")
+        await user.type(UP, "b")
         await user.see("[b]egret[/]?", "Your answer to goal 3")
         await user.type(ESCAPE, ENTER)
         user.emit(review("3", status="paused", reason="blocked"))
@@ -196,7 +212,7 @@ async def test_only_the_rows_in_view_are_drawn(open_board, monkeypatch):
         drawn, draw = [], BoardTable._row
         monkeypatch.setattr(BoardTable, "_row", lambda *a: drawn.append(a) or draw(*a))
         await user.type(END)
-        await user.see("200 of 200", "Goal 200")
+        await user.see("200 of 200", "Goal 198")
         assert len(drawn) < 24
 
 
@@ -283,16 +299,16 @@ async def test_an_action_on_the_own_goal_goes_back_to_the_session(open_app, chan
 async def test_one_key_for_each_goal_goes_through_the_backlog(open_board):
     async with open_board() as user:
         await user.type(ENTER)
-        for goal_id, key in (("1", "m"), ("3", TAB), ("4", "a"), ("5", "f")):
+        for goal_id, key in (("3", TAB), ("4", "a"), ("5", "f"), ("1", "m")):
             assert user.sent.pop() == ReviewGoal(goal_id)
             user.emit(review(goal_id))
             await user.see(f"Review goal {goal_id}", f"Evidence for {goal_id}.")
-            await user.type(key, key if goal_id == "1" else "")  # a repeat must not act twice
+            await user.type(key, key if goal_id == "4" else "")  # a repeat must not act twice
         await user.see("Backlog")
         assert user.sent == [
-            ActOnGoal("1", "merge"),
             ActOnGoal("4", "accept"),
             ActOnGoal("5", "send_back"),
+            ActOnGoal("1", "merge"),
         ]
 
 
@@ -332,7 +348,7 @@ async def test_a_review_is_read_again_when_its_goal_stops(open_board):
 @pytest.mark.parametrize("keys", ["", "b" + "日本語 " * 40, "d", ENTER])
 async def test_both_screens_survive_any_size(open_board, keys):
     async with open_board() as user:
-        await user.type(keys)
+        await user.type(DOWN * 3, keys)
         user.emit(review("1"))
         for size in ((40, 10), (12, 5), (3, 3), (1, 1), (300, 2), (120, 40)):
             await user.pilot.resize_terminal(*size)

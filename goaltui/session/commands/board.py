@@ -1,24 +1,24 @@
 """Carries out the commands that the board sends."""
 
 import asyncio
-from collections.abc import Coroutine
-from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, assert_never
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, assert_never
 
+from goaltui.backlog import editing
+from goaltui.backlog.api import Backlog
+from goaltui.backlog.pull_requests import Proposal
+from goaltui.backlog.rows import Row
+from goaltui.cards.backlog import board_row
 from goaltui.goal.state import Goal
 from goaltui.protocol import board
-from goaltui.session.commands import queue, review
+from goaltui.session.commands import queueing, review
 from goaltui.session.failures import explain
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
 from goaltui.util.records import replace
 from goaltui.util.text import count
 from goaltui.util.threads import abandonable, to_the_end
-
-if TYPE_CHECKING:  # a session that never uses the queue does not import it
-    from goaltui.backlog.api import Backlog
-    from goaltui.backlog.rows import Row
 
 POLL_SECONDS = 0.5
 
@@ -28,16 +28,13 @@ class BoardCommands:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._backlog = Backlog(session.project_folder)
         self._polling: asyncio.Task[None] | None = None
         self._selected: str | None = None
         self._changed = asyncio.Event()
         self._merging: dict[str, str] = {}  # what each goal's merge is doing
         self._in_order = asyncio.Lock()  # so that quick keys take effect as they were pressed
         self._one_merge = asyncio.Lock()
-
-    @cached_property
-    def _backlog(self) -> "Backlog":
-        return queue.open_backlog(self._session)
 
     async def handle(self, command: board.BoardCommand) -> None:
         background = self._session.background
@@ -98,7 +95,7 @@ class BoardCommands:
             *(board.GoalPreviewed(row.id, self._goal(row)) for row in rows if row.id == selected),
         ]
 
-    def _goal(self, row: "Row") -> Goal:
+    def _goal(self, row: Row) -> Goal:
         """Returns the stored goal in the queue's state, which is newer if its process has ended."""
         goal, work = self._backlog.goal(row.id), self._backlog.store.work(row.id)
         if goal is None or work.edited:
@@ -112,24 +109,12 @@ class BoardCommands:
             return replace(goal, status="active", reason=None)
         return goal
 
-    def _board_row(self, row: "Row", merge_step: str | None) -> board.BoardRow:
-        return board.BoardRow(
-            row.id,
-            row.text,
-            "merging" if merge_step and row.status == "achieved" else row.status,
-            row.reason,
-            (row.status == "achieved" and merge_step) or row.detail,
-            row.turns,
-            row.cost,
-            row.files,
-            row.branch,
-            row.merge_failed,
-            str(self._backlog.socket(row.id)) if row.status == "running" else "",
-            row.proved,
-            row.report,
-            row.pull_request,
-            row.kept,
-        )
+    def _board_row(self, row: Row, merge_step: str | None) -> board.BoardRow:
+        shown = board_row(row)
+        if row.status == "achieved" and merge_step:
+            return replace(shown, status="merging", detail=merge_step, merge_failed=False)
+        is_live = row.status == "running"
+        return replace(shown, socket=str(self._backlog.socket(row.id))) if is_live else shown
 
     async def _report(
         self, work: Coroutine[Any, Any, str | None], goal_id: str | None, typed: str = ""
@@ -144,11 +129,11 @@ class BoardCommands:
 
     async def _add(self, text: str) -> str:
         async with self._in_order:
-            ids, title, skipped = await queue.add(self._session, self._backlog, text)
+            ids, said = await queueing.add(self._session, self._backlog, text)
         self._changed.set()
         if ids:
             await to_the_end(self._backlog.start, ids)
-        return ". ".join([title, *skipped]) + "."
+        return ". ".join(said) + "."
 
     async def _review(self, goal_id: str) -> None:
         def read() -> board.ReviewOpened:
@@ -183,15 +168,11 @@ class BoardCommands:
         return results[goal_id].message if goal_id in results else landed
 
     async def _propose(self, goal_id: str) -> str:
-        from goaltui.backlog.pull_requests import Proposal
-
         self._session.emit(board.ActionFinished(f"Pushing goal {goal_id}…", True, goal_id))
         async with self._one_merge:
             return await abandonable(lambda: Proposal(self._backlog, goal_id).open())
 
     async def _open_editor(self, goal_id: str) -> None:
-        from goaltui.backlog import editing
-
         def read() -> board.EditorOpened:
             if self._backlog.row(goal_id).status == "achieved":
                 return board.EditorOpened(goal_id, "message", self._backlog.commit_message(goal_id))
@@ -200,8 +181,6 @@ class BoardCommands:
         self._session.emit(await abandonable(read))
 
     async def _save(self, edit: board.SaveEdit) -> str | None:
-        from goaltui.backlog import editing
-
         try:
             async with self._in_order:
                 if edit.part == "message":
@@ -235,12 +214,12 @@ class BoardCommands:
             case "accept" if row.status == "achieved":
                 return f"Goal {goal_id} stays on the branch {row.branch} until you merge it.", None
             case "accept":
-                self._share_hosts(goal_id)
-                backlog.accept(goal_id)
+                with self._sharing_hosts(goal_id):
+                    backlog.accept(goal_id)
                 text = f"Accepted what was flagged in goal {goal_id}. It goes on."
             case "resume" | "send_back":
-                self._share_hosts(goal_id)
-                backlog.resume(goal_id, comment)
+                with self._sharing_hosts(goal_id):
+                    backlog.resume(goal_id, comment)
                 state = "is back with the agent" if row.session else "starts as soon as it can"
                 text = f"Goal {goal_id} {state}."
             case "commit" | "merge" | "pull_request":
@@ -249,11 +228,11 @@ class BoardCommands:
                 assert_never(action)
         return text, [] if row.status == "queued" else self._with_waiting(goal_id)
 
-    def _share_hosts(self, goal_id: str) -> None:
-        """Gives a waiting goal the hosts that this session has, such as those of /allow."""
-        from goaltui.backlog import editing
-
-        if self._backlog.row(goal_id).status in ("queued", "paused"):
+    @contextmanager
+    def _sharing_hosts(self, goal_id: str) -> Iterator[None]:
+        """Gives the goal this session's hosts, such as those of /allow, as it is queued again."""
+        with self._backlog.store.transaction():
+            yield
             editing.allow_hosts(self._backlog, goal_id, self._session.hosts.entries)
 
     def _with_waiting(self, goal_id: str) -> list[str]:

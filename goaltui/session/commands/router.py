@@ -1,10 +1,10 @@
 """Hands each command from the screen to its handler."""
 
 import difflib
+from collections.abc import Awaitable, Callable
 
 from goaltui import protocol
 from goaltui.session.commands import conversation, criteria, goal, setup
-from goaltui.session.commands.board import BoardCommands
 from goaltui.session.commands.table import TABLE, SlashCommand
 from goaltui.session.session import Session
 from goaltui.util.errors import UserError
@@ -14,7 +14,7 @@ class Router:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._by_name: dict[str, SlashCommand] = {}
-        self._board = BoardCommands(session)
+        self._board: Callable[[protocol.board.BoardCommand], Awaitable[None]] | None = None
         self._list_commands()
         session.project.on_skills_changed = self._list_commands
 
@@ -53,7 +53,10 @@ class Router:
                 if session.goal and session.goal.text != text:
                     await goal.amend(session, text)
             case _:
-                await self._board.handle(command)
+                from goaltui.session.commands.board import BoardCommands  # it loads the queue
+
+                self._board = self._board or BoardCommands(session).handle
+                await self._board(command)
 
     def split_paste(self, command: protocol.Command) -> list[protocol.Command]:
         """Makes one command of each line of a paste that starts with several slash commands.

@@ -4,11 +4,12 @@ from msgspec import Struct
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from goaltui.cards.backlog import last_words, links
 from goaltui.goal.state import FileChange, Goal
 from goaltui.protocol import AgentReplied
 from goaltui.protocol.board import BoardRow, ReviewFile, ReviewOpened
 from goaltui.ui.backlog.file_list import FileList, file_title
-from goaltui.ui.backlog.states import Hint, last_words, links, summary_card
+from goaltui.ui.backlog.states import Hint, as_set, summary_card
 from goaltui.ui.drawing.layout import single_row, spread
 from goaltui.ui.drawing.raw_text import as_typed
 from goaltui.ui.drawing.rows import Row, Spans, cells, restyled
@@ -31,7 +32,7 @@ FILE_KEYS = {"left": -1, "right": 1}
 class ReviewView(Widget):
     def __init__(self) -> None:
         super().__init__()
-        self._header = _Header()
+        self.header = _Header()
         self._list = FileList(self._go_to)
         self._document = Transcript(on_scroll=self._select)
         self._files: tuple[ReviewFile, ...] = ()
@@ -39,20 +40,17 @@ class ReviewView(Widget):
         self._listing = False  # the list covers the document
 
     def compose(self) -> ComposeResult:
-        yield self._header
+        yield self.header
         yield Widget(self._list, self._document, classes="body")
 
     def show(self, review: ReviewOpened, row: BoardRow | None) -> None:
         self._files, self._listing = review.files, False
         name = f"goal {review.goal_id}" if review.goal_id else ""
-        self._header.show(f"Review {name}".strip(), review.goal.text)
+        self.header.show(f"Review {name}".strip(), review.goal.text)
         self._list.show(review.files)
         self._document.show_entries([_Summary(review.goal, row), *map(_FileEntry, self._files)])
         self._go_to(0)
         self._arrange()
-
-    def show_state(self, state: Spans) -> None:
-        self._header.show_state(state)
 
     def hints(self) -> list[Hint]:
         if self._listing:
@@ -101,7 +99,7 @@ class ReviewView(Widget):
         self._current = item
         self._list.select(item)
         files = self._files
-        self._header.show_place(files[item - 1].change if item else None, item, files)
+        self.header.show_place(files[item - 1].change if item else None, item, files)
 
 
 class _Header(RowsWidget):
@@ -116,8 +114,8 @@ class _Header(RowsWidget):
         self._title, self._goal = title, goal
         self.redraw()
 
-    def show_state(self, state: Spans) -> None:
-        self._state = state
+    def show_state(self, state: str, colour: str) -> None:
+        self._state = ((state, f"bold {colour}"),)
         self.redraw()
 
     def show_place(self, file: FileChange | None, item: int, files: tuple[ReviewFile, ...]) -> None:
@@ -156,7 +154,8 @@ class _Summary(Entry):
             parts = [*text_blocks(title, "bold accent"), *reply.parts()[1:], GAP]
         for link in links(self._row) if self._row else ():
             parts += text_blocks(as_typed(link), "accent")
-        return parts + CardEntry(summary_card(self._goal)).parts()[1:]
+        parts += CardEntry(summary_card(self._goal)).parts()[1:]
+        return parts + CardEntry(as_set(self._goal)).parts() if self._goal.reason else parts
 
 
 class _FileHeading(Struct, frozen=True):

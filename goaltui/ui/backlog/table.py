@@ -1,26 +1,27 @@
 """The board's table: one row for each goal, and the details of the selected goal below it."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, repeat
 
 from textual.events import Click
 
+from goaltui.cards.backlog import MARKS, last_words, links, mark, state_name, totals, urgency
 from goaltui.goal.state import Goal
 from goaltui.protocol.board import BoardRow, GoalPreviewed
-from goaltui.ui.backlog.states import MARKS, last_words, links, mark, state_name, summary_card
+from goaltui.ui.backlog.states import summary_card
 from goaltui.ui.drawing.layout import paragraph, single_row, spread
 from goaltui.ui.drawing.rows import Spans, fitted, restyled
 from goaltui.ui.drawing.widget import ScrollingWidget
 from goaltui.ui.footer import Item, arrange
 from goaltui.ui.transcript.card import CardEntry
+from goaltui.ui.transcript.chunks import MarkdownStream
 from goaltui.ui.transcript.parts import laid_out
+from goaltui.util.records import replace
 from goaltui.util.text import money
 
-HEADER_ROWS = 3
+HEADER_ROWS = 2
 WIDEST_STATE = 48
-REPORT_ROWS = 3  # of an achieved goal's report; a question gets one more
-FIGURES_FROM = 70  # columns; a narrower screen leaves out turns, cost and files
+COST_FROM, FIGURES_FROM = 70, 100  # columns; a narrower screen has no cost, or no turns and files
 EMPTY = (
     "No goals yet.",
     "",
@@ -42,6 +43,7 @@ class BoardTable(ScrollingWidget):
         self._index = 0
         self._state_width = WIDEST_STATE
         self._previews: dict[str, Goal] = {}
+        self._places: dict[str, int] = {}  # a row keeps its place for as long as the board is open
 
     @property
     def goals(self) -> tuple[BoardRow, ...]:
@@ -52,11 +54,11 @@ class BoardTable(ScrollingWidget):
         return self.goals[self._index] if self.goals else None
 
     def show(self, goals: tuple[BoardRow, ...]) -> None:
-        """Replaces the rows. The same goal stays selected; at first, the first unfinished one."""
+        """Replaces the rows. The same goal stays selected."""
         self.all, self._totals = goals, _totals(goals)
-        goals = tuple(row for row in goals if _matches(row, self.search))
-        unfinished = (row for row in goals if row.status not in ("merged", "dropped"))
-        selected = self.selected or next(unfinished, None)
+        selected, matching = self.selected, (row for row in goals if _matches(row, self.search))
+        place = self._places.setdefault
+        goals = tuple(sorted(matching, key=lambda row: place(row.id, urgency(row))))
         self._goals, self._index = goals, max(min(self._index, len(goals) - 1), 0)
         # The column keeps its full width while goals run, so that it does not jump about.
         live = any(row.status in ("queued", "running") for row in goals)
@@ -65,6 +67,10 @@ class BoardTable(ScrollingWidget):
         if selected:
             self.select(selected.id)
         self.redraw()
+
+    def start_afresh(self) -> None:
+        """Sorts the next rows anew, and selects the first."""
+        self._places, self._goals, self._index = {}, None, 0
 
     def narrow(self, search: str) -> None:
         """Shows only the goals that have each of these words in their id, text or state."""
@@ -93,12 +99,12 @@ class BoardTable(ScrollingWidget):
                 self._on_open()
 
     def draw(self, width: int, room: int) -> list[Spans]:
-        found = f"{len(self.goals)} of {len(self.all)} match “{self.search}”" * bool(self.search)
-        rows = [arrange(((" Backlog", "bold accent"),), list(self._totals), width - 1)]
-        rows.append(((" ", ""), (single_row(found, width - 1), "warning")))
+        found = f"{len(self.goals)} of {len(self.all)} match “{single_row(self.search, 30)}”"
+        items = [Item(found, "warning", 9)] if self.search else list(self._totals)
+        rows = [arrange(((" Backlog", "bold accent"),), items, width - 1)]
         if not (selected := self.selected):
             text = "\n".join(EMPTY) if self._goals is not None and not self.search else ""
-            return [*rows, *paragraph(text, "", min(width - 1, 72), (" ", ""))]
+            return [*rows, (), *paragraph(text, "", min(width - 1, 72), (" ", ""))]
         for_details = max(room * 2 // 5, 6) if room >= 12 else 0
         shown = self.in_view(len(self.goals), room - HEADER_ROWS - for_details, self._index)
         heading = "#", ("Goal", ""), ("State", ""), ("Turns", "Cost", "Files")
@@ -109,7 +115,7 @@ class BoardTable(ScrollingWidget):
         line, right = ("─", "border"), (place or f" {single_row(selected.branch, width)} ", "dim")
         rows += [()] * (not self.overflows)
         rows.append(spread((line, (f" {title} ", "")), (right, line), width, line))
-        details = _details(selected, self._previews.get(selected.id), width)
+        details = _details(selected, self._previews.get(selected.id), width, room - len(rows))
         return [*islice(chain(rows, details, repeat(())), room)]
 
     def _row(self, row: BoardRow, selected: bool, width: int) -> Spans:
@@ -136,10 +142,11 @@ class BoardTable(ScrollingWidget):
         width: int,
     ) -> Spans:
         turns, cost, files = figures
-        right = f"{turns:>6}{cost:>8}{files:>6} " if width >= FIGURES_FROM else " "
+        right = f"{turns:>6}{cost:>8}{files:>6} " if width >= FIGURES_FROM else f"{cost:>7} "
+        right = right if width >= COST_FROM else " "
         number = f"{number:>{len(self.goals[-1].id)}}  "
         room = width - 4 - len(number) - len(right)
-        state_width = min(max(room * 2 // 5, min(26, room // 2)), self._state_width)
+        state_width = min(max(room // 3, min(20, room // 2)), self._state_width)
         goal_width = room - state_width
         return (
             (" ", ""),  # the selected row's pointer goes here
@@ -160,18 +167,16 @@ def _matches(row: BoardRow, search: str) -> bool:
 
 
 def _totals(goals: tuple[BoardRow, ...]) -> list[Item]:
-    counts = Counter(row.status for row in goals)
     items = [
-        Item(f"{symbol} {counts[status]} {status}", colour, -place)
-        for place, (status, (symbol, colour)) in enumerate(MARKS.items())
-        if counts[status]
+        Item(f"{MARKS[status][0]} {text}", MARKS[status][1], -place)
+        for place, (status, text) in enumerate(totals(goals).items())
     ]
     cost = money(sum(row.cost or 0 for row in goals))
     unpriced = any(row.cost is None for row in goals)
     return [*items, Item(f"at least {cost}" if unpriced else cost, "", 1, right=True)]
 
 
-def _details(row: BoardRow, goal: Goal | None, width: int) -> Iterator[Spans]:
+def _details(row: BoardRow, goal: Goal | None, width: int, room: int) -> Iterator[Spans]:
     """Yields the goal's card, after anything that only the queue knows about it."""
     in_card = goal and row.status in ("achieved", "paused") and not row.merge_failed
     if row.detail and not in_card:
@@ -180,15 +185,16 @@ def _details(row: BoardRow, goal: Goal | None, width: int) -> Iterator[Spans]:
         if row.status not in ("merging", "merged"):  # their details name the state
             text = f"{state_name(row)}: {text}"
         yield from paragraph(text, "", width - 1, (f" {symbol} ", colour))
-    if said := " ".join(last_words(row).split()):
-        rows = paragraph(said, "", width - 2, (" Agent: ", "bold accent"))
-        if row.status == "paused" and len(rows) > REPORT_ROWS + 1:  # it ends with its question
-            ending = said[-(REPORT_ROWS * (width - 10)) :].partition(" ")[2]
-            rows = paragraph(f"… {ending}", "", width - 2, (" Agent: ", "bold accent"))
-        elif row.status != "paused" and len(rows) > REPORT_ROWS:
-            rows[REPORT_ROWS - 1 :] = [(*rows[REPORT_ROWS - 1], ("…", "dim"))]
-        yield from rows
+    chunks, inner = MarkdownStream(last_words(row)).chunks(), max(width - 11, 4)
+    said = [each.spans for chunk in chunks for each in laid_out(chunk, inner) if each.text]
+    most, more = max(room - 2 if row.reason == "blocked" else room // 3, 2), ((" …", "dim"),)
+    if len(said) > most and row.reason == "blocked":  # a reply ends with its question
+        said = [more, *said[1 - most :]]
+    elif len(said) > most:
+        said = [*said[: most - 1], said[most - 1] + more]
+    yield from (((" " * 8 if n else " Agent: ", "bold accent"), *x) for n, x in enumerate(said))
     for link in links(row):
         yield from paragraph(link, "accent", width - 1, (" ", ""))
-    for part in CardEntry(summary_card(goal)).parts()[1:] if goal else ():
-        yield from (((" ", ""), *each.spans) for each in laid_out(part, max(width - 2, 4)))
+    if goal:  # its row has the state, and a box would be cut off
+        for part in CardEntry(replace(summary_card(goal), tone="info", title="")).parts()[1:]:
+            yield from (((" ", ""), *each.spans) for each in laid_out(part, max(width - 2, 4)))

@@ -8,14 +8,14 @@ from textual.app import ComposeResult
 from textual.events import Key, Paste
 from textual.widget import Widget
 
+from goaltui.cards.backlog import mark, state_name
 from goaltui.goal.state import Goal
 from goaltui.protocol import board
 from goaltui.protocol.board import ActOnGoal, BoardRow, ReviewOpened
 from goaltui.ui.backlog.action_bar import ActionBar
-from goaltui.ui.backlog.review import LINE_KEYS, ReviewView
-from goaltui.ui.backlog.states import Hint, actions, awaits_review, mark, state_name
+from goaltui.ui.backlog.review import LINE_KEYS, PAGE_KEYS, ReviewView
+from goaltui.ui.backlog.states import Hint, actions, awaits_review
 from goaltui.ui.backlog.table import BoardTable
-from goaltui.ui.drawing.widget import PAGE_KEYS
 from goaltui.ui.footer import COLOURS, STATES
 
 READING_SECONDS = 0.5  # a review that opened by itself ignores actions for this long
@@ -66,6 +66,10 @@ class BacklogView(Widget):
     def merging(self) -> bool:
         return any(row.status == "merging" for row in self._table.all)
 
+    @property
+    def _reviewed(self) -> str | None:
+        return self._review.goal_id if self._review else None
+
     def warn(self, text: str) -> None:
         self._bar.say(text, "warning")
 
@@ -73,6 +77,7 @@ class BacklogView(Widget):
         match event:
             case board.BoardOpened():
                 self._review = self._awaited = self._previewed = None
+                self._table.start_afresh()
                 self._send(board.WatchBoard())
             case board.BoardUpdated(rows):
                 before = self._table.selected
@@ -115,7 +120,7 @@ class BacklogView(Widget):
                 self._start_action(key)
         elif not self._review:
             self._press_on_board(key)
-        elif key in ("tab", "shift+tab") and self._review.goal_id:
+        elif key in ("tab", "shift+tab") and self._reviewed:
             self._review_next(1 if key == "tab" else -1)
 
     def _press_on_board(self, key: str) -> None:
@@ -148,7 +153,7 @@ class BacklogView(Widget):
         if self._table.search and not self._review:
             self._table.narrow("")
             return
-        on_board = self._review is None or self._review.goal_id is None
+        on_board = self._reviewed is None
         self._review = self._awaited = None
         if on_board:
             self._close()
@@ -168,21 +173,14 @@ class BacklogView(Widget):
             if (row := self._table.selected) and row.merge_failed:
                 self._bar.say(row.detail, "bad")
         self._review, self._awaited = review, None
-        self._review_view.show(
-            review, next((r for r in self._table.all if r.id == review.goal_id), None)
-        )
+        rows = (row for row in self._table.all if row.id == review.goal_id)
+        self._review_view.show(review, next(rows, None))
 
     def _renew_review(self, before: BoardRow | None) -> None:
         """Reads the review again if its goal has just stopped, because its files have changed."""
         row = self._table.selected
-        shown = self._review and row and self._review.goal_id == row.id
-        if (
-            shown
-            and row
-            and before
-            and before.status in ("queued", "running")
-            and awaits_review(row)
-        ):
+        was_live = before and before.status in ("queued", "running")
+        if was_live and row and awaits_review(row) and self._reviewed == row.id:
             self.open_review(row.id)
 
     def _review_next(self, direction: int) -> None:
@@ -203,7 +201,7 @@ class BacklogView(Widget):
         if self._review and row and row.id != self._review.goal_id:
             return []  # its row is no longer shown
         keep = self._review and row and row.status == "achieved" and not row.merge_failed
-        return [*actions(row), *[Hint("a", "accept", 6)] * bool(keep)] if row else []
+        return [*actions(row), *[Hint("a", "keep for later", 1)] * bool(keep)] if row else []
 
     def _start_action(self, key: str) -> None:
         own = self._review is not None and self._review.goal_id is None
@@ -246,12 +244,12 @@ class BacklogView(Widget):
         hints = self._actions()
         if review and row and review.goal_id == row.id:
             symbol, colour = mark(row)
-            self._review_view.show_state(((f"{symbol} {state_name(row)}", f"bold {colour}"),))
+            self._review_view.header.show_state(f"{symbol} {state_name(row)}", colour)
             hints += [Hint("Tab", "next", 4)]
         elif review and not review.goal_id:
             status = review.goal.status
             state = STATES[status] if review.goal.id else ""
-            self._review_view.show_state(((state, f"bold {COLOURS[status]}"),))
+            self._review_view.header.show_state(state, COLOURS[status])
         if review:
             hints += self._review_view.hints()
         else:

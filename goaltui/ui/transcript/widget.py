@@ -49,8 +49,8 @@ class Transcript(ScrollView, can_focus=False):
         """`on_scroll` gets the index of the entry at the top after the user has scrolled."""
         super().__init__()
         self._on_scroll = on_scroll
-        self._document = Document()
-        self._viewport = Viewport(self._document)
+        self.document = Document()
+        self._viewport = Viewport(self.document)
         self._pane = Size(0, 0)
         self._lines: list[PlacedRow] = []
         self._more_below = False
@@ -59,7 +59,7 @@ class Transcript(ScrollView, can_focus=False):
         self._painting: Painter | None = None
 
     def show(self, event: protocol.TranscriptEvent | protocol.StreamEvent) -> None:
-        self._document.apply(event)
+        self.document.apply(event)
         if isinstance(
             event, protocol.ToolStarted | protocol.ToolOutputStreamed | protocol.ToolFinished
         ):
@@ -69,7 +69,7 @@ class Transcript(ScrollView, can_focus=False):
 
     def mark_waiting(self, call_id: str | None) -> None:
         """Marks the one call that cannot start until the user allows it."""
-        self._document.mark_waiting(call_id)
+        self.document.mark_waiting(call_id)
         self._frame_timer.ask(urgent=True)
 
     def reset(
@@ -89,7 +89,7 @@ class Transcript(ScrollView, can_focus=False):
         self._update()
 
     def _replace(self, document: Document) -> None:
-        self._document = self._viewport.document = document
+        self.document = self._viewport.document = document
         self._framed_height = document.guess_height()
         self._drop_selection()
         self.follow()
@@ -106,9 +106,6 @@ class Transcript(ScrollView, can_focus=False):
     def follow(self) -> None:
         self._viewport.follow()
         self._update()
-
-    def last_reply(self) -> str | None:
-        return self._document.last_reply()
 
     # Painting
 
@@ -157,7 +154,7 @@ class Transcript(ScrollView, can_focus=False):
         self._update()
 
     def _frame(self) -> None:
-        started, height = monotonic(), self._document.guess_height()
+        started, height = monotonic(), self.document.guess_height()
         self._update()
         self._frame_timer.drew(started, flooded=height - self._framed_height > self._pane.height)
         self._framed_height = height
@@ -234,7 +231,7 @@ class Transcript(ScrollView, can_focus=False):
         on_badge = offset.x >= self._pane.width - len(MORE_BELOW) - MARGIN
         if self._more_below and on_badge and offset.y == self._pane.height - 1:
             self.follow()
-        elif self._document.entries[place.entry].foldable and row != Row():
+        elif self.document.entries[place.entry].foldable and row != Row():
             self._viewport.toggle(place.entry)
             self._update()
         elif event.chain > 1 and (word := word_at(line, offset.x)):

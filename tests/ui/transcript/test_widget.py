@@ -70,10 +70,10 @@ async def test_a_stream_is_followed():
         for delta in ("Vec<Str", "ing> [/", "x]"):
             pane.widget.show(m.ReplyStreamed(delta))
         await pane.see("Vec<String> [/x]")
-        assert pane.widget.last_reply() == "Vec<String> [/x]"
+        assert pane.widget.document.last_reply() == "Vec<String> [/x]"
         pane.widget.show(m.ReplyDiscarded())
         await pane.until(lambda: pane.lines()[-1] == " ❯ message 99")
-        assert pane.widget.last_reply() is None
+        assert pane.widget.document.last_reply() is None
 
 
 async def test_reset_starts_afresh_and_marks_unfinished_calls():
