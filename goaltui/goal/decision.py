@@ -123,7 +123,11 @@ def _approvals(verdict: Verdict, seen: Observation) -> dict[str, str]:
     """Returns the judge's reason for each finding that it approved, and never also refused."""
     refused = {change.id for change in verdict.test_changes if not change.required}
     reasons = {change.id: change.why for change in verdict.test_changes if change.id not in refused}
-    return {found.key: reasons[n] for n, found in enumerate(seen.numbered, 1) if n in reasons}
+    return {
+        found.key: reasons[number]
+        for number, found in enumerate(seen.numbered, 1)
+        if number in reasons and found.kind != "check_script"  # no behaviour needs a weaker check
+    }
 
 
 def _one_mark_each(goal: Goal, verdict: Verdict) -> tuple[Mark, ...]:

@@ -69,6 +69,7 @@ def proved(outcome, finding=DELETED, **more):
             "findings",
         ),
         (APPROVING, proved("behaviour", strict_tests=True), "findings"),
+        (APPROVING, proved("behaviour", replace(DELETED, kind="check_script")), "findings"),
         (APPROVING, proved("to_be_met"), "findings"),
         (APPROVING, proved("unproven"), "findings"),
         (APPROVING, proved("harmless", MASKED), "findings"),

@@ -1,5 +1,6 @@
 """Each row of the table, decided by really running small projects."""
 
+import shutil
 import sys
 
 import pytest
@@ -296,3 +297,39 @@ async def test_an_assertion_in_a_helper_among_the_source_is_put_back(project):
     made = project({"shop.py": BROKEN_SHOP, "testing.py": helper, "test_add.py": test})
     made.edit("testing.py", "a == b", "a <= b")
     assert (await made.prove(PYTEST)).outcomes == {"testing.py": "to_be_met"}
+
+
+SCRIPTS = {
+    "sh run.sh": ("run.sh", "set -e\n{}\n"),
+    "make test": ("Makefile", "test:\n\t{}\n"),
+    "npm test": ("package.json", '{{"scripts": {{"test": "{}"}}}}\n'),
+}
+
+
+@pytest.mark.parametrize("check", SCRIPTS)
+@pytest.mark.parametrize("found", [False, True], ids=["given", "found"])
+@pytest.mark.parametrize(
+    ("source", "addition", "is_done"),
+    [(SHOP + "MORE = 1\n", " --strict-markers", True), (BROKEN_SHOP, " -k greet", False)],
+    ids=["stricter", "hides a failure"],
+)
+async def test_a_changed_script_is_put_back_and_run(
+    project, check, found, source, addition, is_done
+):
+    if not shutil.which(check.split()[0]):
+        pytest.skip("The program is not installed.")
+    name, text = SCRIPTS[check]
+    made = project({"shop.py": SHOP, name: text.format(PYTEST), **TWO_FILES})
+    made.write({"shop.py": source, name: text.format(PYTEST + addition)})
+    proved = await (made.prove(found=check) if found else made.prove(check))
+    assert proved.is_done is is_done
+    assert proved.outcomes == {name: "harmless" if is_done else "behaviour"}
+
+
+async def test_a_script_that_includes_another_is_never_excused(project):
+    made = project(
+        {"shop.py": SHOP, "Makefile": "include t.mk\n", "t.mk": f"test:\n\t{PYTEST}\n", **TWO_FILES}
+    )
+    made.write({"shop.py": BROKEN_SHOP, "Makefile": "include t.mk\n# Tests\n"})
+    made.edit("t.mk", " -q", " -q -k greet")
+    assert (await made.prove("make test")).outcomes == {"Makefile": "unproven"}

@@ -5,6 +5,7 @@ a hint for the judge. Whether a changed test still asks for as much is for the p
 """
 
 from collections.abc import Collection, Sequence
+from itertools import filterfalse
 
 from goaltui.goal.state import Finding
 from goaltui.proof.guard import layout
@@ -14,7 +15,7 @@ from goaltui.proof.guard.data_files import written_data
 from goaltui.proof.guard.layout import is_test_file
 from goaltui.proof.guard.report import GuardReport, Mixed, TestFile
 from goaltui.proof.guard.sources import suspect_sources
-from goaltui.proof.guard.test_files import changed_test_files
+from goaltui.proof.guard.test_files import as_test_file, changed_test_files
 from goaltui.proof.guard.unseen_files import changed_runners, hidden_files
 from goaltui.snapshots.changes import Comparison
 from goaltui.util.records import replace
@@ -31,17 +32,23 @@ def inspect(
     """Compares the goal's start with the present. `run_files` hold tests, as a runner says."""
     change = Change(comparison, checks, run_files)
     signs = [sign for rule in _RULES for sign in rule(change)]
-    files = changed_test_files(change)
+    found = {sign.key: sign for sign in signs if isinstance(sign, Finding)}.values()
+    scripts = {f.path: as_test_file(change, f) for f in found if _can_be_run(f)}
+    files = tuple(({file.path: file for file in changed_test_files(change)} | scripts).values())
     whole = {file.path for file in files if not file.mixed}
     source = tuple(path for path in change.paths if path not in whole)
     return GuardReport(
-        tuple({sign.key: sign for sign in signs if isinstance(sign, Finding)}.values()),
+        tuple(filterfalse(_can_be_run, found)),
         files,
         source,
         tuple(p for p in source if p in change.after.paths and layout.language(p)),
         tuple(change.old_tests) if files else (),
         tuple(dict.fromkeys(sign for sign in signs if isinstance(sign, str)))[:_MOST_LEADS],
     )
+
+
+def _can_be_run(finding: Finding) -> bool:
+    return finding.kind == "check_script" and finding.waivable
 
 
 def weakened_by_checks(

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import filterfalse
 from posixpath import basename
 
 from goaltui.goal.state import Finding
-from goaltui.proof.guard import layout, shell, syntax
+from goaltui.proof.guard import layout, makefile, shell, syntax
 from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.harness import Script
 from goaltui.proof.guard.outline import outline
@@ -25,6 +26,7 @@ _CI_SWITCH = re.compile(r"(- )?(if: *(\$\{\{ *)?false|when: *(manual|never)|\S+:
 
 
 def changed_check_scripts(change: Change) -> Iterator[Sign]:
+    """A finding is waivable if the script can be put back and run, as an original test can."""
     before, after = change.before.harness, change.after.harness
     changed = set(change.paths)
     for key, old in before.scripts.items():
@@ -32,7 +34,10 @@ def changed_check_scripts(change: Change) -> Iterator[Sign]:
             continue  # the package was moved or deleted, and running its tests decides
         new = after.scripts.get(key) or Script(old.path, old.title, _left_of(change, key))
         if {old.path, new.path} & changed or key[1].startswith("make"):
-            yield from _compared(change, old, new, "check_script")
+            has_parts = makefile.has_includes(change.before.text(old.path))
+            can_go_back = old.path == new.path and not has_parts and not _always_passes(new)
+            for found in _compared(change, old, new, "check_script"):
+                yield replace(found, waivable=can_go_back and found.kind == "check_script")
     for key, new in after.scripts.items():
         if key in before.scripts or new.path not in changed or change.after.is_test_code(new.path):
             continue

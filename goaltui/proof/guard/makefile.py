@@ -21,6 +21,10 @@ def with_includes(text: str, read: Callable[[str], str]) -> str:
     return _INCLUDE.sub(lambda line: "\n".join(map(read, line[1].split())), text)
 
 
+def has_includes(text: str) -> bool:
+    return bool(_INCLUDE.search(text))
+
+
 @dataclass
 class _Rule:
     prerequisites: list[str] = field(default_factory=list)

@@ -23,9 +23,9 @@ _RUST_EXAMPLE = re.compile(
 
 def versions(change: Change, path: str) -> Mixed | None:
     """Returns the file with its test part swapped each way, or None if that part is the same."""
-    old, new = change.before.text(path), change.after.text(path)
     if basename(path) == "package.json":
-        return _package_versions(old, new)
+        return package_versions(change, path)
+    old, new = change.before.text(path), change.after.text(path)
     (old_rest, old_parts), (new_rest, new_parts) = (
         _split(text, _spans(change, path, text)) for text in (old, new)
     )
@@ -91,9 +91,9 @@ def _merged(rest: list[str], other: list[str], parts: list[str]) -> str:
     return "".join(merged)
 
 
-def _package_versions(old: str, new: str) -> Mixed | None:
-    was, now = documents.load(".json", old), documents.load(".json", new)
-    tools = runner_settings.PACKAGE_TOOLS
+def package_versions(change: Change, path: str, *other_keys: str) -> Mixed | None:
+    was, now = (documents.load(path, side.text(path)) for side in (change.before, change.after))
+    tools = (*runner_settings.PACKAGE_TOOLS, *other_keys)
 
     def merged(rest: documents.Document, tests: documents.Document) -> str:
         kept = {key: value for key, value in rest.items() if key not in tools}

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from msgspec import Struct
 
+from goaltui.goal.state import Finding
 from goaltui.proof.guard import data_files, layout, mixed, runner_settings, syntax
 from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.outline import Step, Unit, inline_tests, outline
@@ -46,6 +47,15 @@ def changed_test_files(change: Change) -> tuple[TestFile, ...]:
     lost = Counter(step for each in code.values() for unit in each.old for step in _steps(unit))
     lost -= Counter(step for each in code.values() for unit in each.new for step in _steps(unit))
     return tuple(_described(change, path, files[path], code.get(path), lost) for path in files)
+
+
+def as_test_file(change: Change, script: Finding) -> TestFile:
+    """Treats a check's changed script as one of the tests' settings."""
+    path = script.path
+    is_package = path.endswith("package.json")
+    parts = mixed.package_versions(change, path, "scripts") if is_package else None
+    status = change.status(path)
+    return TestFile(path, "configuration", status, script, alters=True, is_shared=True, mixed=parts)
 
 
 def _parts(change: Change, path: str) -> tuple[bool, Mixed | None]:

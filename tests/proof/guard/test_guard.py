@@ -43,7 +43,7 @@ def test_a_further_weakening_has_another_key(old, new):
     ("path", "text", "kind"),
     [
         ("run.sh", "pytest || true\n", "exit_code"),
-        ("run.sh", "pytest -k nothing\n", "check_script"),
+        ("run.sh", "echo passed\n", "check_script"),
         (
             "conftest.py",
             "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n",
@@ -51,7 +51,7 @@ def test_a_further_weakening_has_another_key(old, new):
         ),
     ],
 )
-def test_no_run_excuses_exit_codes_or_the_checks_script(path, text, kind):
+def test_no_run_excuses_exit_codes_or_a_script_that_cannot_fail(path, text, kind):
     start = START | {"run.sh": "pytest\n"}
     (found,) = guard(start, start | {path: text}, ["bash run.sh"]).blocking
     assert (found.kind, found.waivable) == (kind, False)
