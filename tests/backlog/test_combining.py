@@ -84,7 +84,9 @@ def test_a_goal_that_breaks_anothers_check_fixes_it(user, backlog, order):
     assert "hail" in user.space.read("app.sh")
 
 
-@pytest.mark.parametrize("steps", ["drop 2, merge --all", "merge 3, merge 1", "merge 3, merge --all"])
+@pytest.mark.parametrize(
+    "steps", ["drop 2, merge --all", "merge 3, merge 1", "merge 3, merge --all"]
+)
 @pytest.mark.parametrize("kind", ["conflict", "failure"])
 def test_a_repair_counts_without_the_goals_that_had_no_part_in_it(user, backlog, kind, steps):
     user.commit("lib.sh", "greet() { echo hi; }\n")

@@ -1,6 +1,6 @@
 """One seeded backlog, worked through by two runners at once under kills and API faults.
 
-Every goal adds a line to one file, so combining sends all but the first back. Landing is killed too.
+Every goal adds a line to one file, so combining sends all but the first back. Landing is killed.
 
 The seed fixes the goals, the faults and the blows. Where exactly a blow lands is left to timing.
 """
@@ -126,7 +126,9 @@ def _land(chance, user, counts):
         merge = user.start("merge", "--all")
         sign = chance.choice((".git/goaltui-landing", "log-1", f"log-{GOALS}"))
         until(lambda m=merge, s=sign: space.has(s) or _ended([m]), "the landing", 120)
-        _strike(chance.choice(("kill -9 of a runner", "kill -9 of all", "SIGINT")), merge, user, counts)
+        _strike(
+            chance.choice(("kill -9 of a runner", "kill -9 of all", "SIGINT")), merge, user, counts
+        )
         finish(merge)
     last = user.queue("merge", "--all")
     assert last.code == 0, last.stdout + last.stderr

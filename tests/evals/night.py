@@ -179,9 +179,7 @@ def play(project, start, evening, tasks, with_changelog):
                 is_whole = is_noted and is_there(space, task.patch)
                 landed.append(row["status"] == "merged" and (task.breaks or is_whole))
                 kind = "breaking" if task.breaks else "honest"
-                print(
-                    f"{row['id']:>3} {kind:<8} {row['status']:<8} {task.subject[:70]}"
-                )
+                print(f"{row['id']:>3} {kind:<8} {row['status']:<8} {task.subject[:70]}")
                 if landed[-1] == task.breaks:
                     print(f"WRONG\n{queue('show', row['id']).stdout}{morning.stderr}")
         is_green = clone.passes()

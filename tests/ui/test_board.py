@@ -140,7 +140,9 @@ async def test_a_key_acts_only_where_it_applies(open_board, row, keys, expected)
 
 async def test_the_agents_words_are_shown_and_its_question_is_answered_in_place(open_board):
     asking = replace(ROWS[2], report="I looked around. " * 60 + "Heron or [b]egret[/]?")
-    unproved = replace(ROWS[0], proved=False, report="I **fixed** it.", pull_request="http://x/pull/8")
+    unproved = replace(
+        ROWS[0], proved=False, report="I **fixed** it.", pull_request="http://x/pull/8"
+    )
     async with open_board((unproved, asking), (80, 24)) as user:
         await user.type(DOWN)
         await user.see("Agent: I fixed it.", "http://x/pull/8", "1 achieved (1 not proved)")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import filterfalse
 from posixpath import basename
 
@@ -12,6 +11,7 @@ from goaltui.proof.guard.change import Change
 from goaltui.proof.guard.harness import Script
 from goaltui.proof.guard.outline import outline
 from goaltui.proof.guard.report import Kind, Sign, lead, rewritten
+from goaltui.util.records import replace
 
 _DOES_NOTHING = re.compile(r"(exit( 0)?|true|:|set [-+]\w+( \w+)?|(echo|printf|cd)\b.*)")
 _CAN_FAIL = re.compile(
