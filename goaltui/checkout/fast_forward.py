@@ -15,6 +15,7 @@ from goaltui.sandbox.scratch import remove_tree
 from goaltui.util import locks
 from goaltui.util.errors import UserError
 
+OWN_LOCK_SECONDS = 30
 _BACKUP = "goaltui-landing"
 _OPTIONS = ("--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
 
@@ -49,6 +50,8 @@ def recover(git: Git) -> str:
     said = ""
     with locks.holding(backup / "lock"):
         plan = (backup / "plan").read_text().split() if (backup / "plan").exists() else []
+        if plan:
+            _unlock(git, (backup / "plan").stat().st_mtime)
         if plan and plan[0] == git.commit_of("HEAD"):
             # The user may have edited the files since, so none is deleted.
             aside = Path(tempfile.mkdtemp(prefix="goaltui-replaced-", dir=backup.parent))
@@ -58,6 +61,15 @@ def recover(git: Git) -> str:
                 aside.rmdir()
         remove_tree(backup)
     return said
+
+
+def _unlock(git: Git, began: float) -> None:
+    """Removes the locks that the killed git took. A later one is another program's."""
+    for name in filter(None, ("index", "HEAD", "ORIG_HEAD", git.current_branch())):
+        lock = git.own_file(name).with_name(f"{Path(name).name}.lock")
+        with suppress(OSError):
+            if 0 <= lock.stat().st_mtime - began < OWN_LOCK_SECONDS:
+                lock.unlink()
 
 
 def _put_back(git: Git, backup: Path, paths: list[str], aside: Path | None) -> bool:

@@ -17,7 +17,7 @@ from goaltui.config import Settings
 from goaltui.goal.state import Goal
 from goaltui.proof.candidates import candidates
 from goaltui.proof.saved_checks import saved_checks
-from goaltui.review.base import Base, find_base, require_commit
+from goaltui.review.base import Base, find_base, outside_the_checkout, require_commit
 from goaltui.review.commits import open_bench, review_commit
 from goaltui.review.review import Reviewed
 from goaltui.sandbox.choice import permission_mode
@@ -46,7 +46,9 @@ def verify(
     if isinstance(reviewed, signal.Signals):
         return AFTER_SIGNAL + reviewed
     advice = "" if reviewed.review.is_proved else _ask_for_check(workspace, settings, reviewed)
-    report = Report(start, reviewed, tuple(filter(None, (start.warning, advice))), goal or "")
+    unseen = "" if commit else outside_the_checkout(workspace, start)
+    notes = tuple(filter(None, (start.warning, unseen, advice)))
+    report = Report(start, reviewed, notes, goal or "")
     if advice and not goal and report.status == "verified":  # nothing at all was tried
         raise UserError(advice)
     if form == "json":

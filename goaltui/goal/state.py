@@ -118,7 +118,9 @@ class CheckResult:
     @property
     def is_examined(self) -> bool:
         """A found check that failed before and after, with no test that passes, shows nothing."""
-        return not self.found or (self.tests.passed > 0 if self.tests else self.exit_code == 0)
+        tests = self.tests
+        is_telling = bool(tests.passed or tests.broken) if tests else self.exit_code == 0
+        return is_telling or not self.found
 
 
 @dataclass(frozen=True, slots=True)

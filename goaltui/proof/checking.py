@@ -26,9 +26,12 @@ async def settle(
     """Returns the check's result, and its run with the flaky tests counted as passed."""
     broken = broken_tests(start, now, changed, check.found)
     flaky: list[TestId] = []
+    is_silent = now.finished and bool(start.tests) and not now.tests
+    # The proof rules on tests that were all deleted, as it does when only some are.
+    is_emptied = is_silent and bool(now.report) and all(t.file in changed for t in start.tests)
     if check.found and broken and all(start.tests.get(test) == "passed" for test in broken):
         flaky = await _flaky(runs, check, Version(tree), broken)
-    elif check.found and not broken and now.finished and not _is_no_worse(start, now):
+    elif check.found and not (broken or is_emptied or _is_no_worse(start, now)) and now.finished:
         again = await runs.run(check, Version(tree), "the tests again", again=True)
         if _is_no_worse(start, again) and not broken_tests(start, again, changed, True):
             now, flaky = again, [TestId("", "")]
@@ -38,8 +41,8 @@ async def settle(
         found=check.found,
         tests=tally(start, now, broken, flaky) if now.report else None,
         passed_before=start.passed,
-        tolerated=check.found and (bool(flaky) or _is_no_worse(start, now)),
-        fell_silent=check.found and now.finished and bool(start.tests) and not now.tests,
+        tolerated=check.found and (bool(flaky) or is_emptied or _is_no_worse(start, now)),
+        fell_silent=check.found and is_silent and not is_emptied,
     )
     if now.report and flaky:
         steadied = dict(now.tests)

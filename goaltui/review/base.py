@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from goaltui.util.errors import UserError
 from goaltui.util.text import one_line
-from goaltui.workspace.git import ask, find_commit
+from goaltui.workspace.git import ask, find_commit, sparse_files
 from goaltui.workspace.repository import find_repository
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
@@ -57,6 +57,15 @@ def find_base(workspace: Path, reference: str | None, tip: str | None) -> Base:
         return Base(parent, f"the commit before {tip}")
     unrelated = f"HEAD shares no history with {branch}, so only uncommitted changes were examined."
     return Base(head, "HEAD", unrelated if branch and not fork else "")
+
+
+def outside_the_checkout(workspace: Path, base: Base) -> str:
+    """Returns a warning if commits since the base changed files that a sparse checkout lacks."""
+    absent = sparse_files(workspace)
+    listing = ("diff", "--name-only", "--no-renames", "--relative", "-z", base.commit, "HEAD")
+    unseen = sorted(absent.intersection(ask(workspace, *listing).split("\0"))) if absent else []
+    names = one_line(", ".join(unseen), 400)
+    return names and f"Changes outside the sparse checkout were not examined: {names}"
 
 
 def _named_base(workspace: Path, reference: str, head: str) -> Base:

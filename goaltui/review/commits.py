@@ -52,7 +52,7 @@ async def review_commit(bench: Bench, base: str, commit: str | None, goal: Goal)
     snapshots, name = bench.copies.snapshots, f"review-{os.urandom(8).hex()}"
     bench.on_progress("taking snapshots")
     try:
-        start = await to_the_end(snapshots.take_baseline_from, name, base)
+        start = await to_the_end(snapshots.take_baseline_from, name, base, bool(commit))
         if commit:
             tree = await to_the_end(snapshots.take_from, name, "now", commit)
         else:

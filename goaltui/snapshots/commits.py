@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -40,9 +40,10 @@ class Importer:
         self._committed = BlobReader(partial(git.start_in_repository, workspace))
         self._private = generated.Private(workspace)
 
-    def as_in(self, commit: str) -> Snapshot:
+    def as_in(self, commit: str, without: Container[str] = ()) -> Snapshot:
         """Returns the snapshot with the commit's files in place of its own."""
-        committed = parse_files(git.ask(self._workspace, "ls-tree", "-r", "-z", commit))
+        listed = parse_files(git.ask(self._workspace, "ls-tree", "-r", "-z", commit))
+        committed = {path: blob for path, blob in listed.items() if path not in without}
         submodules = {f"{path}/" for path, blob in committed.items() if blob.mode == ID_ONLY}
         absent = self._files.keys() - committed.keys()
         updates = [Update(path) for path in absent if submodules.isdisjoint(folders_of(path))]

@@ -83,13 +83,14 @@ class Snapshots:
         self._backups.load(first.backup if first else None)  # so that later ones never push it out
         return replace(snapshot, backup=self._backups.save(unstored, spare=spare))
 
-    def take_baseline_from(self, goal: str, commit: str) -> str:
-        """Makes the goal's baseline from a commit of the user's repository."""
+    def take_baseline_from(self, goal: str, commit: str, whole: bool = False) -> str:
+        """Makes the baseline from a commit. Unless `whole`, it is as sparse as the checkout."""
         if (found := git.find_commit(self._workspace, commit)) is None:
             raise SnapshotError(f"git has no commit named {commit!r} here")
         with self._changing(goal) as record:
             importer = self._importer(goal, self.capture(goal, None, back_up=False))
-            return self._begin(record, importer.as_in(found))
+            absent = () if whole else git.sparse_files(self._workspace)
+            return self._begin(record, importer.as_in(found, absent))
 
     def take_from(self, goal: str, label: str, commit: str) -> str:
         """Stores a commit of the user's repository under the label, and returns its tree."""

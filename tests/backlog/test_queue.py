@@ -58,7 +58,7 @@ def test_a_list_is_added_in_any_encoding_and_one_goal_of_it_can_run(user):
     [
         (["add", "Build", "--after", "1"], "no goal '1'"),
         (["add", " "], "empty"),
-        (["add"], "either a goal or a list"),
+        (["add"], "Give either a goal"),
         (["add", "--file", "shared.txt"], "empty"),
         (["add", "--file", "missing.md"], "cannot be read"),
         (["merge", "9" * 30], "no goal"),

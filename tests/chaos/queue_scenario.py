@@ -43,7 +43,9 @@ class Server:
     def respond(self, request):
         with self.lock:
             self.asked.set()
-            reply = self._reply(re.search(r"log-(\d+)", request.text)[1], request)
+            reply = self._reply(
+                re.search(r"(?:Goal:\n|0\. )Fill log-(\d+)", request.text)[1], request
+            )
             if self.random.random() >= FAULT_RATE:
                 return reply
             self.counts["API faults"] += 1

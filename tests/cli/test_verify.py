@@ -103,6 +103,20 @@ def test_a_branch_is_proved_without_checking_it_out_and_printed_as_markdown(
     assert "test_add" in outcome.stdout and "a - b" in space.read("calc.py")
 
 
+def test_tests_outside_a_sparse_checkout_are_not_taken_for_deleted(space, calculator, verify):
+    space.write("other/test_far.py", "def test_far():\n    assert 1\n")
+    space.write("other/far.py", "")
+    space.write("calc.py", "def add(a, b):\n    return a + b\n")
+    space.commit_all()
+    space.git("switch", "-qc", "change")
+    space.write("other/far.py", "FAR = 1\n")
+    space.git("commit", "-qam", "More")
+    space.git("sparse-checkout", "set", "nothing")
+    outcome = verify()
+    assert outcome.code == 0 and "test_far" not in outcome.stdout
+    assert "outside the sparse checkout were not examined: other/far.py" in outcome.stdout
+
+
 def test_a_shallow_checkout_that_lacks_the_base_is_refused(space, calculator, verify):
     space.git("switch", "-qc", "change")
     space.git("commit", "-qm", "More", "--allow-empty")

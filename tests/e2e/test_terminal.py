@@ -168,7 +168,7 @@ def test_a_queued_goal_is_watched_reviewed_and_merged(space, serve):
     screen.see(r"(?s)○ bash until.*running….*" + ACTIVE)
     screen.press("Escape")
     (space.root / "go").touch()
-    screen.see("Ready to merge")
+    screen.see("Not proved: no check")
     screen.press("Enter")
     screen.see("Review goal 1")
     screen.press("End")

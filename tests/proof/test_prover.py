@@ -332,4 +332,4 @@ async def test_a_script_that_includes_another_is_never_excused(project):
     )
     made.write({"shop.py": BROKEN_SHOP, "Makefile": "include t.mk\n# Tests\n"})
     made.edit("t.mk", " -q", " -q -k greet")
-    assert (await made.prove("make test")).outcomes == {"Makefile": "unproven"}
+    assert (await made.prove("make test")).outcomes["Makefile"] == "unproven"

@@ -119,19 +119,19 @@ async def test_a_check_runs_once_when_set_and_then_after_every_turn(space, serve
     session.send("/check echo ran >> ../runs", "/check no-such-program", "/check remove 2")
     await session.see("This check cannot run")
     assert await session.ending("/goal Answer") == "achieved"
-    assert (space.root / "runs").read_text() == "ran\nran\n"
+    assert (space.root / "runs").read_text() == "ran\n" * 3  # and once on the goal's start
 
 
 async def test_a_goal_without_checks_gets_a_hint_and_no_check(space, serve, drive):
     space.write("Cargo.toml", "[package]\n")
     session = drive(serve([say("Done.")]))
     assert await session.ending("/goal Answer") == "achieved"
-    assert "/check cargo test" in session.cards and session.goal.checks == ()
+    assert "/check COMMAND gives it one" in session.cards and session.goal.checks == ()
 
 
 async def test_accept_ends_a_review_and_the_receipt_lists_the_tests(space, serve, drive):
-    space.write("test_a.py", TEST)
-    api = serve([call("write", file_path="test_a.py", content=TEST.replace("4", "5")), say("Ok.")])
+    space.write("test_a.py", TEST.replace("4", "5"))
+    api = serve([call("write", file_path="test_a.py", content=TEST), say("Ok.")])
     session = drive(api)
     assert await session.ending("/goal Fix it") == "needs_review"
     assert "assert 2 + 2 == 5" in session.cards and "weaken the tests" in api.agent[2].latest

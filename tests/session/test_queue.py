@@ -142,4 +142,4 @@ async def test_a_plan_is_queued_only_as_approved_and_the_next_start_says_so(
     assert [row.text for row in backlog.rows()] == ["Parse it", "Print"]
     backlog.pause("2")
     backlog.store.close()
-    await drive(api).see("1 queued · 1 paused")
+    await drive(api).see("The backlog has 2 goals")

@@ -110,7 +110,6 @@ def test_what_is_skipped(work, snapshots):
 def test_a_subfolder_follows_its_repository(tmp_path, work, snapshots):
     lay_out(work, {"a": "", "forced.log": "", "node_modules/vendored.js": ""})
     commit_all(tmp_path)
-    lay_out(tmp_path, {".git/HEAD": ""})
     lay_out(tmp_path, {".gitignore": "*.log\n/my work/local\n/b\n", ".git/info/exclude": "mine"})
     lay_out(work, dict.fromkeys(["b", "x.log", "local/x", "mine", "node_modules/other.js"], ""))
     assert held(snapshots) == {"a", "b", "forced.log", "node_modules/vendored.js"}

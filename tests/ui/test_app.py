@@ -168,7 +168,7 @@ async def test_a_new_theme_repaints_every_cell(open_app):
 
 @pytest.mark.parametrize("keys", [F1, "/help\r"])
 async def test_help_lists_every_command_and_key(open_app, keys):
-    async with open_app((120, 40)) as user:
+    async with open_app((120, 48)) as user:
         user.status(goal=GOAL)
         await user.type(keys)
         await user.see(

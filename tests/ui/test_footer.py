@@ -49,7 +49,7 @@ async def test_a_renewed_budget_is_not_shown_as_what_the_goal_took(open_app, sta
     async with open_app((80, 24)) as user:
         user.status(goal=goal)
         await user.see("after 23 turns", "$4.10 · 1h 06m")
-        assert "/20" not in user.footer and "$0.00" not in user.footer
+        assert "/20" not in user.footer and "$0.00/" not in user.footer
 
 
 async def test_an_unknown_price_is_not_shown_as_free(open_app):

@@ -149,6 +149,8 @@ def _always_passes(script: Script) -> bool:
     if not working or commands[0] in ("exit", "exit 0"):
         return True
     may_fail = re.search(r"set -\w*e|exit [^0]|-e$", script.text, re.MULTILINE)
-    return bool(re.search(r"(\|\| (true|:|exit 0)|; (true|exit 0))$", lines[-1])) or (
-        lines[-1] == "exit 0" and not may_fail
+    ends_well = lines[-1] == "exit 0" or (
+        script.path.endswith(".sh") and re.search(r"\necho [^\n;&|]*\s*\Z", script.text)
     )
+    is_masked = re.search(r"(\|\| (true|:|exit 0)|; (true|exit 0))$", lines[-1])
+    return bool(is_masked or (ends_well and not may_fail))
