@@ -182,6 +182,15 @@ class Copies:
         self.workspace = workspace
         self._shell = shell
 
+    @property
+    def are_apart(self) -> bool:
+        """Whether checks in two copies share no port, file or server, and have a core each."""
+        sandbox, view = self._shell.sandbox, self._shell.view
+        if not sandbox or view.original or (os.cpu_count() or 1) < 2:  # the queue has its own jobs
+            return False
+        is_closed = sandbox.offline and not (sandbox.writable or self.settings.unsandboxed_checks)
+        return is_closed and view.mounts
+
     @asynccontextmanager
     async def open(self, tree: str) -> AsyncIterator[Copy]:
         """Makes a copy of a snapshot, and removes it afterwards."""

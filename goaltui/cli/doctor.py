@@ -18,6 +18,9 @@ from msgspec import Struct
 from goaltui import __version__, config
 from goaltui.agent import choice
 from goaltui.agent.acp.profile import listing
+from goaltui.backlog import upkeep
+from goaltui.backlog.project import Project
+from goaltui.backlog.store import Store
 from goaltui.config import BUILTIN, Settings
 from goaltui.model import prices
 from goaltui.model.api import ModelError, Prompt, Usage
@@ -93,6 +96,7 @@ async def _diagnoses(
         _debug_log(settings),
         *_programs(workspace),
         _sandbox(workspace),
+        *_queue(workspace),
     ):
         yield found
     sandboxed = permission_mode(workspace, settings)[0] == "sandbox"
@@ -181,6 +185,15 @@ def _sandbox(workspace: Path) -> Diagnosis:
         lines += (f"- {difference}" for difference in advice.differences())
     lines += advice.how_to_enable_bubblewrap(workspace)
     return Diagnosis("sandbox", "limited", "\n".join(lines))
+
+
+def _queue(workspace: Path) -> Iterator[Diagnosis]:
+    project = Project.containing(workspace)
+    try:
+        if kept := upkeep.describe(project, Store(project)):
+            yield Diagnosis("queue", "good", "\n".join(kept))
+    except UserError as error:
+        yield Diagnosis("queue", "limited", str(error))
 
 
 def _version_of(name: str, workspace: Path) -> str:

@@ -21,6 +21,7 @@ from goaltui.review.base import Base, find_base, outside_the_checkout, require_c
 from goaltui.review.commits import open_bench, review_commit
 from goaltui.review.review import Reviewed
 from goaltui.sandbox.choice import permission_mode
+from goaltui.util import debug_log
 from goaltui.util.errors import AFTER_SIGNAL, ENDING_SIGNALS, PAUSED, SUCCESS, UserError
 from goaltui.util.records import replace
 from goaltui.util.secrets import redact
@@ -38,6 +39,8 @@ def verify(
     form: Literal["text", "json", "markdown"],
 ) -> int:
     """Prints the proof, and returns the exit code."""
+    if settings.debug:
+        debug_log.start()
     start = find_base(workspace, base, branch)
     commit = require_commit(workspace, branch, "branch") if branch else None
     checks = tuple(checks or saved_checks(workspace))

@@ -48,6 +48,8 @@ class Finder:
                 if self.hung or not await may_run(command):
                     break
                 check = Check(command, found=True)
+                if tree != trees[-1]:
+                    runs.start_ahead(check, Version(trees[-1]))
                 attempt = partial(runs.run, check, Version(tree), "the project's tests")
                 # A command that runs no test today may do so once its packages are installed.
                 run = await self._starts.get(tree, command, attempt, keep_if=_has_tests)

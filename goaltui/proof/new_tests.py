@@ -48,20 +48,31 @@ async def prove_new_tests(
     return sorted([*results.values(), *never_run], key=_rank)
 
 
+def start_new_tests(runs: Runs, versions: Versions, report: GuardReport, of: Compared) -> None:
+    """Lets them run on the old code while the originals run on the new."""
+    version, tests = versions.new_tests_on_old_code(), _in_question(versions, report, of)
+    if tests and version != versions.present:
+        runs.start_ahead(of.check, version, tests)
+
+
+def _in_question(versions: Versions, report: GuardReport, of: Compared) -> list[TestId]:
+    """A test that was there may have gained an assertion, and a row may have another's name."""
+    start, has_new_data = of.start.tests, any(file.role != "test" for file in report.files)
+    return [
+        test
+        for test in Results(of.now.tests).having("passed")
+        if start.get(test, "passed") == "passed"
+        and (versions.files_holding(test) or (has_new_data and test not in start))
+    ]
+
+
 async def _by_test(
     runs: Runs, versions: Versions, report: GuardReport, compared: Compared, originals: Originals
 ) -> list[ProvedTest]:
-    start, passing = compared.start.tests, Results(compared.now.tests).having("passed")
-    old = originals.run.tests if originals.run is not compared.now else {}
-    written = {test for test in passing if versions.files_holding(test)}
-    has_new_data = any(file.role != "test" for file in report.files)
-    new = {t for t in (passing if has_new_data else written) if t not in start and t not in old}
-    # A test that was there may have gained an assertion, and a row may have taken another's name.
-    tests = [
-        test for test in passing if test in new or (test in written and start.get(test) == "passed")
-    ]
-    if not tests:
+    if not (tests := _in_question(versions, report, compared)):
         return []
+    start = compared.start.tests
+    old = {*start, *(originals.run.tests if originals.run is not compared.now else ())}
     version = versions.new_tests_on_old_code()
     run = compared.now
     if version != versions.present:
@@ -78,7 +89,7 @@ async def _by_test(
     return [
         ProvedTest(test.file, test.name, *result(test))
         for test in tests
-        if test in new or run.tests.get(test) == "failed"
+        if test not in old or (test in start and run.tests.get(test) == "failed")
     ]
 
 

@@ -11,7 +11,7 @@ from goaltui.goal.state import CheckResult, Finding
 from goaltui.proof import reach
 from goaltui.proof.checking import as_first_run, settle
 from goaltui.proof.guard import GuardReport
-from goaltui.proof.new_tests import prove_new_tests
+from goaltui.proof.new_tests import prove_new_tests, start_new_tests
 from goaltui.proof.originals import Compared, Originals
 from goaltui.proof.runs import Check, Run, Runs
 from goaltui.proof.starts import Starts
@@ -65,8 +65,12 @@ class Prover:
         self, check: Check, now: Run | None = None, compare: bool = True
     ) -> CheckResult:
         """Runs the check in a copy, unless it has been run `now` in the workspace."""
-        start = await self.start(check) if check.found else None
-        now = now or await self._runs.run(check, Version(self._tree), "the check")
+        runs, present = self._runs, Version(self._tree)
+        is_beside = compare and not (now or check.found) and runs.start_ahead(check, present)
+        start = await self.start(check) if check.found or is_beside else None
+        now = now or await runs.run(check, present, "the check")
+        if is_beside and now.finished and not now.passed and self._base != self._tree:
+            now = await runs.run(check, present, "the check alone", again=True)  # it had less CPU
         self._runs.note_time(now)
         self.rewritten |= now.rewritten
         if not check.found and not (now.passed and compare):
@@ -85,7 +89,8 @@ class Prover:
         """Call it only if every check holds."""
         runs, versions = self._runs, Versions(self._base, self._tree, report)
         tried = [(each, Originals(runs, versions, report, each)) for each in self._compared]
-        for _, originals in tried:
+        for each, originals in tried:
+            start_new_tests(runs, versions, report, each)
             await originals.prove()
         changes = [ProvedChange(found.key, "unproven", _BLOCKING) for found in report.blocking]
         changes += (change for _, originals in tried for change in originals.changes)

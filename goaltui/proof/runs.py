@@ -1,6 +1,8 @@
 """Runs a check on one version of the files after another, and never twice on the same."""
 
+import asyncio
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -61,7 +63,10 @@ class Run:
 
 
 class Runs:
-    """The runs of one review. They share a copy, which is made when it is first needed."""
+    """The runs of one review. They share copies, which are made when they are first needed.
+
+    Where two runs cannot meet, the old code has a copy of its own, and may run beside the new.
+    """
 
     def __init__(
         self,
@@ -77,18 +82,27 @@ class Runs:
         self._present = present
         self._on_progress = on_progress
         self._cleanup = AsyncExitStack()
-        self._folder: CopyFolder | None = None
+        self._folders: dict[bool, CopyFolder] = {}  # by whether it is for the old code
+        self._in_use: dict[bool, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._ahead: dict[bytes, asyncio.Task[Run]] = {}
         self._done = done
         self._usual_seconds: dict[str, float] = {}
 
     @property
     def notes(self) -> list[str]:
-        return self._folder.notes if self._folder else []
+        return [note for folder in self._folders.values() for note in folder.notes]
 
     def note_time(self, run: Run) -> None:
         if run.finished:
             known = self._usual_seconds.get(run.result.command, 0)
             self._usual_seconds[run.result.command] = max(known, run.result.seconds)
+
+    def start_ahead(self, check: Check, version: Version, only: Scope = None) -> bool:
+        """Starts a run that will be asked for, if it may run beside another. Says if it did."""
+        key = _identity(check.command, version, only)
+        if is_started := self._copies.are_apart and key not in (*self._done, *self._ahead):
+            self._ahead[key] = asyncio.create_task(self._run(check, version, only))
+        return is_started
 
     async def run(
         self, check: Check, version: Version, purpose: str, only: Scope = None, again: bool = False
@@ -97,10 +111,8 @@ class Runs:
         key = _identity(check.command, version, only)
         if again or key not in self._done or not self._done[key].finished:
             self._on_progress(f"running {purpose}: {one_line(check.command, 60)}")
-            try:
-                self._done[key] = await self._run(check, version, only)
-            except CopyError as error:
-                return Run(CheckResult(check.command, None, str(error)))
+            ahead = self._ahead.pop(key, None)
+            self._done[key] = await (ahead or self._run(check, version, only))
         return self._done[key]
 
     async def finish(
@@ -114,19 +126,29 @@ class Runs:
         return run
 
     async def aclose(self) -> None:
-        self._folder = None
+        for task in self._ahead.values():
+            task.cancel()
+        await asyncio.gather(*self._ahead.values(), return_exceptions=True)
         await self._cleanup.aclose()
 
     async def _run(self, check: Check, version: Version, only: Scope) -> Run:
+        is_old = self._copies.are_apart and version.tree != self._present
+        try:
+            async with self._in_use[is_old]:
+                if is_old not in self._folders:
+                    making = self._copies.folder(self._present)
+                    self._folders[is_old] = await self._cleanup.enter_async_context(making)
+                return await self._run_in(self._folders[is_old], check, version, only)
+        except CopyError as error:
+            return Run(CheckResult(check.command, None, str(error)))
+
+    async def _run_in(self, folder: CopyFolder, check: Check, version: Version, only: Scope) -> Run:
         settings = self._copies.settings
-        if self._folder is None:
-            making = self._copies.folder(self._present)
-            self._folder = await self._cleanup.enter_async_context(making)
         timeout = settings.check_timeout
         if (usual := self._usual_seconds.get(check.command)) is not None:
             timeout = min(timeout, max(SHORTEST_TIMEOUT, TIMEOUT_FACTOR * usual))
         unsandboxed = settings.unsandboxed_checks and not check.found
-        async with self._copies.enter(self._folder, version) as copy:
+        async with self._copies.enter(folder, version) as copy:
             result, report = await run_tests(
                 copy.shell,
                 check.command,
@@ -139,7 +161,7 @@ class Runs:
         self.seconds += result.seconds
         replaced = {*version.borrowed, *version.written}
         rewritten = await to_the_end(
-            self._folder.rewritten, lambda path: path in replaced or is_test_file(path)
+            folder.rewritten, lambda path: path in replaced or is_test_file(path)
         )
         return Run(result, report, rewritten, in_copy=True)
 

@@ -66,11 +66,6 @@ def sandbox_for_checks(workspace: Path, settings: Settings) -> Sandbox | None:
     return Sandbox.from_settings(workspace, settings) if mode == "sandbox" else None
 
 
-def unavailable(workspace: Path = Path()) -> str | None:
-    """Returns why no back end works, or None if one does."""
-    return abilities(workspace).problem
-
-
 @cache
 def _try_back_ends(bwrap: str | None) -> Abilities:
     if system.IS_MAC:

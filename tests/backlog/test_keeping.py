@@ -12,6 +12,7 @@ from goaltui.backlog.keeping import files_in
 from goaltui.util.errors import UserError
 from tests.backlog.test_combining import night, problems
 from tests.backlog.test_worktree import any_isolation  # noqa: F401
+from tests.support.harness import finish
 
 slow = pytest.mark.slow
 
@@ -110,6 +111,14 @@ def test_ignored_output_is_kept_but_not_what_can_be_made_again(user, backlog):
 
 
 @slow
+def test_doctor_says_what_the_queue_keeps(user):
+    user.commit(".gitignore", "*.csv\n")
+    user.add("echo 1 > report.csv")
+    user.run()
+    report = finish(user.space.start(user.api.url, "doctor")).stdout
+    assert "MB for 1 goal" in report and "Goal 1's ignored files stay in" in report
+
+
 def test_dropping_keeps_the_edits_in_a_submodule(user, backlog):
     space = user.space
     space.git("clone", "-q", ".", str(space.root / "library"))

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.timeout(900)
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_goal_survives_faults_interrupts_and_kills(seed):
-    if seed % 2 and sandbox.unavailable():
+    if seed % 2 and sandbox.abilities().problem:
         pytest.skip("odd seeds need bubblewrap")
     report = scenario.play(seed)
     assert report.problems == []

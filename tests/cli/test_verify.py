@@ -7,6 +7,7 @@ import pytest
 
 from tests.proof.projects import PYTEST
 from tests.support.harness import finish, until
+from tests.support.shells import needs_sandbox
 from tests.support.strict_api import approving, objections, scripted, verdict
 
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 2) == 4\n"
@@ -115,6 +116,16 @@ def test_tests_outside_a_sparse_checkout_are_not_taken_for_deleted(space, calcul
     outcome = verify()
     assert outcome.code == 0 and "test_far" not in outcome.stdout
     assert "outside the sparse checkout were not examined: other/far.py" in outcome.stdout
+
+
+@needs_sandbox
+def test_old_and_new_code_that_run_side_by_side_share_no_port_or_file(space, calculator, verify):
+    space.env["GOALTUI_PERMISSIONS"] = "sandbox"
+    space.write("more.py", "")
+    listen = "import socket, time; s = socket.create_server(('', 8765)); time.sleep(1)"
+    check = f'mkdir "$TMPDIR/once" && {sys.executable} -c "{listen}"'
+    [result] = verify("--json", "--check", check).result["checks"]
+    assert result["exit_code"] == 0 and result["passed_before"]
 
 
 def test_a_shallow_checkout_that_lacks_the_base_is_refused(space, calculator, verify):

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from goaltui.sandbox.choice import Abilities, abilities, unavailable
+from goaltui.sandbox.choice import Abilities, abilities
 from goaltui.sandbox.policy import Sandbox
 from goaltui.sandbox.shell import Shell
 from tests.support.harness import until
 
-NO_SANDBOX = unavailable()
+NO_SANDBOX = abilities().problem
 SECOND_BACK_END = Abilities("Seatbelt" if sys.platform == "darwin" else "Landlock", "Refused.")
 needs_bubblewrap = pytest.mark.skipif(not abilities().mounts, reason="needs bubblewrap")
 needs_sandbox = pytest.mark.skipif(bool(NO_SANDBOX), reason=str(NO_SANDBOX))

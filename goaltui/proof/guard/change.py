@@ -147,12 +147,6 @@ class Change:
         strings += [before.runner_words, *(s.text for s in before.harness.scripts.values())]
         return set(re.findall(r"[\w.-]+", " ".join(strings)))
 
-    @cached_property
-    def old_test_folders(self) -> set[str]:
-        """Returns every folder that had a test file in or below it."""
-        parts = [layout.folders(path) for path in self.old_tests]
-        return {"/".join(each[:n]) for each in parts for n in range(len(each) + 1)}
-
     def mentions(self, name: str, *, besides: str) -> list[str]:
         """Returns the changed code and the old tests that now have this word in them."""
         word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
