@@ -24,7 +24,8 @@ class Section(Struct, frozen=True):
 
 def card(goal: Goal) -> Card:
     total = goal.total
-    bill = f"{count(total.turns, 'turn')} · {duration(total.seconds)} · {money(total.known_cost)}"
+    cost = money(total.cost, total.unpriced)
+    bill = f"{count(total.turns, 'turn')} · {duration(total.seconds)} · {cost}"
     if goal.marked_done or goal.review is None:
         lines = [Row(goal.text), Row("Marked done by you; nothing was verified.", "dim")]
         return Card("achieved", "✓ Achieved (marked by you)", (*lines, Row(bill, "heading")))

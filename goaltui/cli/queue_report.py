@@ -59,8 +59,8 @@ def headline(row: Row) -> str:
 
 def summary(rows: list[Row]) -> str:
     counts = ", ".join(totals([*map(board_row, rows)]).values())
-    cost = money(sum(row.spent for row in rows))
-    return f"{counts} · {'at least ' * any(row.unpriced for row in rows)}{cost}"
+    cost = money(sum(row.spent for row in rows), any(row.unpriced for row in rows))
+    return f"{counts} · {cost}"
 
 
 def one_goal(row: Row, backlog: Backlog) -> str:
@@ -102,7 +102,8 @@ def transcript(row: Row, backlog: Backlog) -> str:
 def _details(row: Row) -> list[str]:
     lines = []
     if row.session and row.status not in ("merged", "dropped"):
-        facts = (count(row.turns, "turn"), money(row.cost), count(row.files, "file"), row.branch)
+        cost = money(row.spent, row.unpriced)
+        facts = (count(row.turns, "turn"), cost, count(row.files, "file"), row.branch)
         lines.append(" · ".join(facts))
     state = state_name(board_row(row)) if row.reason or row.merge_failed else ""
     if words := ". ".join(filter(None, (state, one_line(row.detail, 300)))):

@@ -67,7 +67,7 @@ class BoardRow:
     reason: PauseReason | None = None
     detail: str = ""  # what it is doing, or why it stopped
     turns: int = 0
-    cost: float | None = 0.0
+    spent: float = 0.0
     files: int = 0
     branch: str = ""
     merge_failed: bool = False
@@ -76,6 +76,7 @@ class BoardRow:
     report: str = ""  # the agent's last reply: what it did, or what it asks
     pull_request: str = ""
     kept: str = ""  # the folder with the files that it made and that no commit holds
+    unpriced: bool = False  # `spent` leaves out a model with no known price
 
 
 class BoardOpened(Struct, frozen=True):

@@ -112,9 +112,8 @@ class Footer(RowsWidget):
             yield Item("not proved", "warning", 9)
         totals, budget = _shows_totals(goal), goal.budget
         spend = goal.total if totals else goal.spent
-        cost, elapsed = money(spend.known_cost), duration(spend.seconds + self._since_status(now))
-        if spend.unpriced and spend.cost:  # the part that is known still counts towards the cap
-            cost = f"{money(spend.cost)}+"
+        cost = money(spend.cost, spend.unpriced)
+        elapsed = duration(spend.seconds + self._since_status(now))
         if budget.cost is not None and not totals:
             cost += f"/{money(budget.cost).removesuffix('.00')}"
         if budget.seconds is not None and not totals:
@@ -125,7 +124,8 @@ class Footer(RowsWidget):
         status, goal = self._status, self._status.goal
         if goal and (total := goal.total) != goal.spent and not _shows_totals(goal):
             elapsed = duration(total.seconds + self._since_status(now))
-            bill = f"Total {count(total.turns, 'turn')}, {money(total.known_cost)}, {elapsed}"
+            cost = money(total.cost, total.unpriced)
+            bill = f"Total {count(total.turns, 'turn')}, {cost}, {elapsed}"
             yield Item(bill, "dim", 8)
         if goal and money(status.session_cost) != money(goal.total.known_cost):
             yield Item(f"Session {money(status.session_cost)}", "dim", 9)  # chat and other goals

@@ -71,7 +71,8 @@ def ending(exit_code: int | None) -> str:
     return "did not finish" if exit_code is None else f"exit code {exit_code}"
 
 
-def money(usd: float | None) -> str:
-    if usd is None:
+def money(usd: float | None, unpriced: bool = False) -> str:
+    """With `unpriced`, more was spent on a model whose price is not known."""
+    if usd is None or (unpriced and not usd):
         return "$?"
-    return f"${usd:.3f}" if 0 < round(usd, 3) < 0.01 else f"${usd:.2f}"
+    return (f"${usd:.3f}" if 0 < round(usd, 3) < 0.01 else f"${usd:.2f}") + "+" * unpriced

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,12 +10,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-MANUAL = Path(__file__).parents[2] / "docs/backlog.md"
+WORKFLOW = Path(__file__).parents[2] / "docs/examples/backlog.yml"
 
 
 def run_job(user, name, **variables):
     """Runs the job in a shallow clone and a new home, as a new machine would. Returns the home."""
-    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1])
+    workflow = yaml.safe_load(WORKFLOW.read_text())
     machine = user.space.root / name
     user.space.git("clone", "-q", "--depth=1", user.space.path.as_uri(), str(machine / "checkout"))
     variables |= {

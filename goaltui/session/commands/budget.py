@@ -40,7 +40,7 @@ def with_settings(old: Budget, changes: dict[str, Any]) -> Budget:
 def spending(current: Goal) -> str:
     total, lines = current.total, [_against(current.spent, current.budget)]
     if total.turns > current.spent.turns:
-        cost, time = money(total.known_cost), duration(total.seconds)
+        cost, time = money(total.cost, total.unpriced), duration(total.seconds)
         lines.append(f"In all: {total.turns} turns · {cost} · {time}")
     return "\n".join([*lines, *_cache_share(total)])
 
@@ -56,6 +56,6 @@ def _against(spent: Spend, limit: Budget) -> str:
     cost = "no limit" if limit.cost is None else money(limit.cost)
     time = "no limit" if limit.seconds is None else duration(limit.seconds)
     return (
-        f"Turns {spent.turns}/{limit.turns} · cost {money(spent.known_cost)}/{cost}"
+        f"Turns {spent.turns}/{limit.turns} · cost {money(spent.cost, spent.unpriced)}/{cost}"
         f" · time {duration(spent.seconds)}/{time}"
     )

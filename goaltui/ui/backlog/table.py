@@ -123,7 +123,8 @@ class BoardTable(ScrollingWidget):
         state = state_name(row)
         if row.detail and row.status in ("running", "queued", "merging"):
             state = row.detail[0].upper() + row.detail[1:]
-        figures = (str(row.turns), money(row.cost), str(row.files)) if row.turns else ("", "", "")
+        cost = money(row.spent, row.unpriced)
+        figures = (str(row.turns), cost, str(row.files)) if row.turns else ("", "", "")
         text = row.text, "bold" if selected else ""
         spans = self._columns((f"{symbol} ", colour), row.id, text, (state, colour), figures, width)
         if row.status in ("merged", "dropped"):
@@ -171,9 +172,8 @@ def _totals(goals: tuple[BoardRow, ...]) -> list[Item]:
         Item(f"{MARKS[status][0]} {text}", MARKS[status][1], -place)
         for place, (status, text) in enumerate(totals(goals).items())
     ]
-    cost = money(sum(row.cost or 0 for row in goals))
-    unpriced = any(row.cost is None for row in goals)
-    return [*items, Item(f"at least {cost}" if unpriced else cost, "", 1, right=True)]
+    cost = money(sum(row.spent for row in goals), any(row.unpriced for row in goals))
+    return [*items, Item(cost, "", 1, right=True)]
 
 
 def _details(row: BoardRow, goal: Goal | None, width: int, room: int) -> Iterator[Spans]:

@@ -7,6 +7,7 @@ when they start, so each test runs itself again in a network namespace that has 
 import fcntl
 import json
 import os
+import re
 import shutil
 import socket
 import struct
@@ -123,3 +124,27 @@ def test_it_is_interrupted_and_goes_on_with_its_session(space, agent):
     assert finish(space.start(models.url, "run", "--continue", *flags)).ending == ACHIEVED
     last = [asked for asked in models.requests if role(asked) == "agent" and asked.tools][-1]
     assert "sleep 318" in last.text
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_a_backlog_is_done_by_one_agent_and_judged_by_another(space, agent):
+    if not agent:
+        return
+
+    def respond(asked):
+        if role(asked) != "agent":
+            reply = objections() if role(asked) == "examiner" else verdict("done")
+            return Step(reply.content[0]["text"])
+        if asked.has_result or not asked.tools:
+            return Step("Made it.")
+        return Step(run=f"echo made > {re.search(r'made-[0-9]', asked.text)[0]}")
+
+    models = prepare(space, respond)
+    for number in "123":
+        finish(space.start(models.url, "queue", "add", f"Write made-{number}"))
+    for action in (("run", "--agent", agent, "--judge-agent", "claude"), ("merge", "--all")):
+        outcome = finish(space.start(models.url, "queue", *action), 300)
+        assert outcome.code == 0, outcome.stdout + outcome.stderr
+    assert space.git("ls-files", "made-*").split() == ["made-1", "made-2", "made-3"]
+    servers = {(role(asked), asked.path) for asked in models.requests if role(asked) != "agent"}
+    assert servers == {("judge", "/v1/messages"), ("examiner", "/v1/messages")}
