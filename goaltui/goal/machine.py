@@ -334,7 +334,7 @@ class _Transition:
         if self.state.job and self.state.job.kind == "chat":
             self._stop(gently=True)
         spent = Spend() if refill else self.goal.spent
-        if self.goal.reason != "turn_budget":  # a last turn that was cut short may be finished
+        if self.goal.reason not in (None, "turn_budget"):  # a turn that was cut short may go on
             spent = replace(spent, turns=min(spent.turns, self.goal.budget.turns - 1))
         self._begin(replace(self.goal, status="active", reason=None, detail="", spent=spent))
         self._announce("resumed")

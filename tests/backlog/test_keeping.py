@@ -29,7 +29,8 @@ slow = pytest.mark.slow
 )
 def test_a_file_that_was_copied_in_is_in_no_commit(user, backlog, command):
     user.space.write(".gitignore", ".env\nkey.json\nprivate\n")
-    user.space.write("private/deep/key.pem", "made-up-key-7361")
+    key = "-----BEGIN {0}-----\n{1}\n-----END {0}-----\n"
+    user.space.write("private/deep/key.pem", key.format("PRIVATE KEY", "MIIEvQ7361bNw" * 5))
     user.space.write(".env", "DB_PASSWORD=made-up-7361\n")
     user.space.write("key.json", "made-up-7361")
     night(user, backlog, command)

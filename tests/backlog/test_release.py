@@ -50,3 +50,6 @@ def test_a_stored_queue_goes_on(space, serve, monkeypatch):
     assert [goal["session"] for goal in user.goals()][:4] == sessions[:4]
     assert space.git("ls-files").split() == ["b", "c", "e", "half", "shared.txt"]
     assert (space.read("shared.txt"), space.read("half")) == ("both\n", "STUCK\nmore\n")
+    # The move changed the paths in the stored prompts, to which their thinking was bound.
+    assert all("bound to a different conversation" in each for each in user.api.violations)
+    user.api.violations.clear()

@@ -34,9 +34,10 @@ class JobChannel:
 
     def show(self, event: Event) -> None:
         session = self._session
+        answers = protocol.ReplyStreamed | protocol.AgentReplied | protocol.ToolStarted
+        if isinstance(event, answers) and session.job and not session.job.answered:
+            session.dispatch(events.Answered())
         if isinstance(event, protocol.ReplyStreamed | protocol.AgentReplied):
-            if session.job and not session.job.answered:
-                session.dispatch(events.Answered())
             if not event.text and not event.thinking:
                 return
         elif isinstance(event, protocol.ToolStarted):

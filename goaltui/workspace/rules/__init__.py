@@ -97,7 +97,7 @@ class Rules:
         files = SetupFiles(self._places[1])
         for folder in dict.fromkeys((codex_home(), files.root / ".codex")):
             codex = (*folder.glob("hooks.json"), *folder.glob("rules/*.rules"))
-            lines += [f"{files.name(file)}: all of it" for file in codex]
+            lines += [f"{files.name(file)}: all of it" for file in codex if _has_content(file)]
         return lines
 
     def denies_tool(self, *names: str) -> str:
@@ -232,3 +232,8 @@ def _version(file: Path) -> object:
     except OSError:
         return None
     return status.st_ino, status.st_ctime_ns, status.st_size
+
+
+def _has_content(file: Path) -> bool:
+    """Running Codex leaves a hooks.json with an empty object, so that no command can make one."""
+    return file.is_file() and file.stat().st_size > len("{}\n")

@@ -111,14 +111,14 @@ def test_it_is_interrupted_and_goes_on_with_its_session(space, agent):
     def respond(asked):
         if role(asked) == "judge":
             return Step(verdict("done").content[0]["text"])
-        if "is not achieved yet" not in asked.text:
-            return Step(run="sleep 318")
+        if running.poll() is None:
+            return Step(run="sh -c 'sleep 318'")  # Claude refuses a bare sleep
         return Step("Fixed.") if asked.has_result else Step(run="sed -i s/-/+/ calc.py")
 
     models = prepare(space, respond)
     flags = "--json", "--examiner-model", "none"
     running = space.start(models.url, "run", "Fix add", "--agent", agent, "--check", CHECK, *flags)
-    until(lambda: space.processes("sleep"), "the command to start", 120)
+    until(lambda: space.processes("sleep"), "the command to start", 45)
     running.terminate()
     assert finish(running).result["reason"] == "interrupted" and not space.processes("sleep")
     assert finish(space.start(models.url, "run", "--continue", *flags)).ending == ACHIEVED
