@@ -34,7 +34,9 @@ async def main():
     for opening in asyncio.open_connection("localhost", port), asyncio.open_unix_connection(path):
         reader, writer = await opening
         print((await reader.read()).decode(), end="")
-    print((await asyncio.to_thread(socket.create_connection, ("127.0.0.1", port))).family.name)
+    blocking = await asyncio.to_thread(socket.create_connection, ("127.0.0.1", port))
+    await asyncio.to_thread(blocking.recv, 6)
+    print(blocking.family.name)
 asyncio.run(main())
 """
 

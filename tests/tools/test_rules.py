@@ -160,7 +160,7 @@ def test_what_is_not_applied_is_named(home, tmp_path):
     hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": "guard.sh"}]}]}
     rules = {"deny": ["read(x)", "WebSearch", "Read(y)"], "ask": ["Edit"], "allow": ["Bash"]}
     lay_out(tmp_path, {PROJECT: json.dumps({"permissions": rules, "hooks": hooks}), LOCAL: "{"})
-    lay_out(home, {".codex/rules/default.rules": ""})
+    lay_out(home, {".codex/rules/default.rules": "prefix_rule()", ".codex/hooks.json": "{}\n"})
     first, second, third = rules_for(tmp_path).not_applied()
     assert first == f"{PROJECT}: deny read(x); ask Edit; hook PreToolUse: guard.sh; 1 allow rule"
     assert LOCAL in second and "default.rules" in third

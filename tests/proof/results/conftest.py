@@ -27,6 +27,7 @@ def run(folder, monkeypatch):
     """`await run(command, files, only=["file: name"])` runs the command among those files."""
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("npm_config_update_notifier", "false")  # it would ask the registry
 
     async def start(command, files=None, only=None, sandboxed=False, timeout=150, **options):
         lay_out(folder, files or {})

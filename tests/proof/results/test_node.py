@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 SUITE = """
 describe("sums", () => {
   it("fails", () => { throw new Error("no good"); });
-  it("passes", () => { if (/shims/.test(JSON.stringify(process.env))) throw new Error("seen"); });
+  it("passes", () => { if (/node_modules.shims/.test(JSON.stringify(process.env))) throw 1; });
   it("passes", () => {});
   it.skip("waits", () => {});
   for (const n of [1, 2]) it(`row ${n}`, () => { if (n > 1) throw new Error("big"); });

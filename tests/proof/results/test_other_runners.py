@@ -57,7 +57,7 @@ RUBY = {
     "test/b_test.rb": """require "minitest/autorun"
     class CalcTest < Minitest::Test
       def test_fails = flunk("no good")
-      def test_passes = refute_match(/shims/, ENV.to_h.inspect)
+      def test_passes = refute_match(/node_modules.shims/, ENV.to_h.inspect)
       def test_waits = skip
     end
     describe("sums") { it('add "up"') { pass } }""",

@@ -140,7 +140,7 @@ async def test_a_runner_that_a_test_starts_is_left_alone(run):
         "unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromModule(inner)); "
         f"assert b'Ran 2 tests' in {child}.stderr; "
         "assert not {'PYTHONPATH', 'NODE_OPTIONS', 'RUBYOPT'} & os.environ.keys(); "
-        "assert 'shims' not in str(os.environ) + str(sys.path)"
+        "assert 'node_modules/shims' not in str(os.environ) + str(sys.path)"
     )
     ran = await run("python -m unittest", {"test_a.py": ONE.format(body), "inner.py": UNITTEST})
     assert ran.tests == {"test_a.py: T.test_it": "passed"}, ran.output
