@@ -212,7 +212,7 @@ class Store:
         # Switching to WAL does not wait for other processes, so they set up one at a time.
         with locks.holding(self._folder / "setup.lock"):
             connection = sqlite3.connect(
-                self._file, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self._file, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 (found,) = connection.execute("PRAGMA user_version").fetchone()
