@@ -135,7 +135,7 @@ def test_the_key_is_in_no_request_output_or_file(space, serve):
 
 @needs_sandbox
 def test_the_sandbox_is_the_default_and_run_cannot_leave_it(space, serve):
-    del space.env["GOALTUI_PERMISSIONS"]
+    space.env.pop("GOALTUI_PERMISSIONS", None)
     outside = space.home / "outside"
     agent = [
         call("bash", command=f"touch inside '{outside}' .pantheon/planted"),
