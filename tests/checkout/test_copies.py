@@ -9,6 +9,7 @@ import pytest
 
 from goaltui.checkout import copying as dependencies
 from goaltui.checkout.copies import Version
+from goaltui.sandbox import confinement
 from goaltui.util import paths
 from tests.proof.projects import without_bubblewrap
 from tests.support.shells import needs_sandbox
@@ -21,11 +22,14 @@ FILES = {
 }
 
 
+needs_confinement = pytest.mark.skipif(bool(confinement.why_it_fails()), reason="needs Landlock")
+
+
 @pytest.fixture(
     params=[
         pytest.param("sandbox", marks=needs_sandbox),
         pytest.param("mounted", marks=needs_sandbox),
-        pytest.param("sandbox, no bubblewrap", marks=needs_sandbox),
+        pytest.param("sandbox, no bubblewrap", marks=needs_confinement),
         "no bubblewrap",
     ]
 )

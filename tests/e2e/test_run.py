@@ -94,8 +94,11 @@ def test_run_needs_a_key_and_either_a_sandbox_or_full(space, serve):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_a_signal_leaves_no_process_and_the_session_goes_on(space, serve, number):
-    api = serve([call("bash", command="setsid sleep 300 & sleep 300"), say("Recovered.")])
+def test_a_signal_leaves_no_process_and_the_session_goes_on(space, serve, number, pytestconfig):
+    # Without /proc, a process that leaves its group cannot be found, as docs/safety.md says.
+    is_mac = sys.platform == "darwin" or pytestconfig.getoption("--set-up") == "macos"
+    detach = "nohup" if is_mac else "setsid"
+    api = serve([call("bash", command=f"{detach} sleep 300 & sleep 300"), say("Recovered.")])
     process = space.start(api.url, "run", "--json", "Sleep", "--max-turns", "7")
     until(lambda: len(space.processes("sleep")) == 2, "the commands to start")
     locked = space.run(api.url, "--continue")

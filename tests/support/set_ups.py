@@ -4,6 +4,7 @@ Each set-up gives end-to-end tests the default permissions, and so a sandbox.
 """
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -49,6 +50,6 @@ def impose(space, name):
     space.env |= {"XDG_STATE_HOME": folder, "XDG_CONFIG_HOME": folder}
     (space.root / "refused/sitecustomize.py").write_text(LIKE_MACOS)
     space.env["PYTHONPATH"] = str(space.root / "refused")
-    unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-    hide_proc = ["sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh"]
+    unshare = [shutil.which("unshare"), "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    hide_proc = ["/bin/sh", "-c", '/bin/mount -t tmpfs none /proc && exec "$@"', "sh"]
     space.program = [*unshare, *hide_proc, *space.program]

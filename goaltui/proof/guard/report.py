@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from itertools import islice, zip_longest
-from os.path import commonprefix
+from itertools import islice, takewhile, zip_longest
 from typing import Literal
 
 from msgspec import Struct
@@ -119,7 +118,7 @@ def _excerpt(removed: Iterable[str], added: Iterable[str]) -> str:
     )
     shown: dict[str, list[str]] = {"-": [], "+": []}
     for pair in zip_longest(old, new, fillvalue=""):
-        start = len(commonprefix(pair)) - _EXCERPT_CONTEXT  # noqa: RUF071 (these are not paths)
+        start = len(list(takewhile(bool, map(str.__eq__, *pair)))) - _EXCERPT_CONTEXT
         is_cut = start > 0 and max(map(len, pair)) > _EXCERPT_WIDTH
         for mark, line in zip(shown, pair, strict=True):
             if line:
