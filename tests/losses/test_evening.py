@@ -205,23 +205,24 @@ class Evening(RuleBasedStateMachine):
             assert row.spent == self.spent[row.id] or not self.is_clean_run
 
     def teardown(self):
-        """Whatever is not in place must really come back by /undo."""
+        """Whatever is not in place must really come back by /undo, or by /redo after one."""
         try:
             self.written, self.stashed = self.missing(), self.stashed - set(self.stash_entries())
-            while self.written or self.stashed:
-                said = self.in_session("/undo step", answer="yes")
-                tally["restored"] += len(self.written) + len(self.stashed)
-                self.written, self.stashed = (
-                    self.missing(),
-                    self.stashed - set(self.stash_entries()),
-                )
-                tally["restored"] -= len(self.written) + len(self.stashed)
-                assert "No message of this" not in said, f"lost: {self.written} {self.stashed}"
+            self.restore("/undo step", "No message of this")
+            self.restore("/redo", "There is no /undo")
+            assert not self.written and not self.stashed, f"lost: {self.written} {self.stashed}"
         finally:
             self.patch.undo()
             self.space.close()
 
     # Helpers
+
+    def restore(self, command, last_words):
+        said = ""
+        while (lacking := len(self.written) + len(self.stashed)) and last_words not in said:
+            said = self.in_session(command, answer="yes")
+            self.written, self.stashed = self.missing(), self.stashed - set(self.stash_entries())
+            tally["restored"] += lacking - len(self.written) - len(self.stashed)
 
     def git(self, *arguments):
         options = {"cwd": self.space.path, "env": self.space.env, "capture_output": True}
