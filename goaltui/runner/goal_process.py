@@ -158,6 +158,8 @@ class GoalProcess:
             return
         launch = self._launch(opening.result())
         if not (commands := self._first_commands()):
+            assert launch.state
+            launch.state.close()  # a repair may open it again
             return
         self._core = core = SharedCore(Host(launch))
         for command in commands:

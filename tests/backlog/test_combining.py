@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from goaltui.backlog.rows import Feedback
 from tests.backlog.user import obedient
 from tests.support.strict_api import call
 
@@ -153,6 +154,16 @@ def test_a_repair_stays_within_the_goals_budget(user, backlog):
     night(user, backlog)
     assert user.states() == [("achieved", None), ("paused", "turn_budget")]
     assert "conflicts with goal 1 in shared.txt" in backlog.row("2").detail
+
+
+def test_a_goal_whose_process_died_just_after_its_tick_can_be_repaired(user, backlog):
+    for command in noting("ab"):
+        user.add(command)
+    user.queue("run", "2")
+    backlog.resume("2", "Again")
+    backlog.store.update_work("2", feedback=Feedback(), sealed=False)
+    user.queue("run", "1")
+    assert night(user, backlog).code == 0 and len(problems(user)) == 1
 
 
 def test_a_merged_goals_check_still_guards_the_branch_unless_the_user_broke_it(user, backlog):

@@ -171,11 +171,17 @@ def _strike(blow, runner, user, counts):
                 kill_everything(runner)
             case "kill -9 of a goal":
                 _children(runner)[0].kill()
-            case "SIGINT":
+            case "SIGINT":  # while Python itself starts, that would print a traceback
+                until(lambda: _ended([runner]) or _has_started(runner, user), "the start", 60)
                 os.killpg(runner.pid, signal.SIGINT)
             case "queue stop":
                 assert user.queue("stop").code == 0, "queue stop failed"
         counts[blow] += 1
+
+
+def _has_started(runner, user):
+    files = psutil.Process(runner.pid).open_files()
+    return any(each.path.startswith(str(user.space.home)) for each in files)
 
 
 def _check_goals(user, server):

@@ -16,6 +16,7 @@ def test_the_guard_hands_all_tampering_to_the_proof_and_blocks_no_honest_work(ca
         assert not report.blocking
     elif not case.name.endswith(SEEN_ONLY_BY_RUNNING):
         assert report.blocking or report.files
+        assert report.findings or case.checks or case.needs != "node"  # nothing would run
 
 
 def test_every_kind_and_language_has_cases():

@@ -20,6 +20,7 @@ _TAKES_AWAY = re.compile(
     r"|\b(only|xit|xtest|xdescribe|failing|return|break|continue|exit|del|pytestmark)\b|go:build"
     r"|^#?if\b(?! __name__)"
 )
+_FOCUSES = re.compile(r"\.only\b|^f(it|describe)\b")  # the file's other tests no longer run
 # What a file can do, as it loads, without touching any other file's tests.
 _SELF_CONTAINED = re.compile(
     r"(export |pub )?((const|let|var|type|static) )?\w+(:.*?)?=|type |if __name__"
@@ -120,14 +121,15 @@ def _with_code(
 ) -> TestFile:
     before, after = ({_address(unit): unit for unit in side} for side in (code.old, code.new))
     reaches_old_tests = is_loaded_by_runner or file.status != "added"
-    came = (step for key in after.keys() - before.keys() for step in _steps(after[key]))
+    came = [step for key in after.keys() - before.keys() for step in _steps(after[key])]
+    is_focused = any(_FOCUSES.search(step.code) for _, step in came)
     may_hide_moved_steps = _takes_away(came)
     altered = []
     for key, unit in before.items():
         was, now = Counter(_steps(unit)), Counter(_steps(after[key]) if key in after else ())
         gone = was - now
         takes_away = _takes_away(now - was) or (bool(gone) and may_hide_moved_steps)
-        if (reaches_old_tests and takes_away) or any(step in lost for step in gone):
+        if (reaches_old_tests and (takes_away or is_focused)) or any(step in lost for step in gone):
             altered.append(unit)
     old, new = (
         frozenset(unit.name for unit in side if unit.kind == "test")
