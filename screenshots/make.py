@@ -23,7 +23,7 @@ def play(open_demo):
     yield take(screen, "rejected", r"(?s)Continuing: turn 2.*Pursuing goal\W+2/20")
     yield take(screen, "pursuing", r"Skipping the test hid the bug\. It goes back in\.")
     yield take(screen, "achieved", r"(?s)step 8 of 8.*three more goals.*Goal achieved")
-    yield take(screen, "board", r"(?s)3 achieved.*✓ Achieved")
+    yield take(screen, "board", r"(?s)3 achieved.*Files changed")
     screen.press("Enter")
     yield take(screen, "review", r"Review goal 1")
     screen.press("C-q")
