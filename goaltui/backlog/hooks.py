@@ -54,8 +54,8 @@ class Hooks(Struct, frozen=True):
             given = {"prepare-commit-msg": [file, "message"], "commit-msg": [file]}.get(name, [])
             command = shlex.join(["git", "hook", "run", name, "--", *given])
             result = await self.shell.run(command, timeout=self.timeout, is_check=True)
-            formatted = await to_the_end(git.changed_paths)
-            if result.exit_code != 0 and formatted:
+            formatted = await to_the_end(git.changed_paths) if result.exit_code != 0 else []
+            if formatted:
                 await to_the_end(git.run, "add", "--update")  # many fail when they format a file
                 result = await self.shell.run(command, timeout=self.timeout, is_check=True)
             if result.exit_code != 0:

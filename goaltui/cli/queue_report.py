@@ -100,17 +100,17 @@ def transcript(row: Row, backlog: Backlog) -> str:
 
 
 def _details(row: Row) -> list[str]:
-    lines = []
+    lines, shown = [], board_row(row)
     if row.session and row.status not in ("merged", "dropped"):
         cost = money(row.spent, row.unpriced)
         facts = (count(row.turns, "turn"), cost, count(row.files, "file"), row.branch)
         lines.append(" · ".join(facts))
-    state = state_name(board_row(row)) if row.reason or row.merge_failed else ""
+    state = state_name(shown) if row.reason or row.merge_failed else ""
     if words := ". ".join(filter(None, (state, one_line(row.detail, 300)))):
         lines.append(words)
     if row.status == "achieved" and not row.proved:
         lines.append("Not proved: no check ran.")
-    return [f"{'':17}{line}" for line in (*lines, *links(board_row(row)))]
+    return [f"{'':17}{line}" for line in (*lines, *links(shown))]
 
 
 def _question(row: Row) -> list[str]:

@@ -5,7 +5,7 @@ import os
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -156,11 +156,13 @@ class GoalProcess:
         opening = asyncio.ensure_future(abandonable(self._checkout.open))
         if not await self._unless_stopped(opening) or self._is_stopping:
             return
-        launch = self._launch(opening.result())
-        if not (commands := self._first_commands()):
-            assert launch.state
-            launch.state.close()  # a repair may open it again
-            return
+        original = opening.result()
+        with closing(self._open_session()) as state:
+            launch = self._launch(original, state)
+            if commands := self._first_commands():
+                await self._run_session(launch, commands)
+
+    async def _run_session(self, launch: Launch, commands: list[Command]) -> None:
         self._core = core = SharedCore(Host(launch))
         for command in commands:
             core.send(command)
@@ -195,15 +197,17 @@ class GoalProcess:
         elif self._step:
             self._step.cancel()
 
-    def _launch(self, original: Original) -> Launch:
-        work, workspace = self._store.work(self._id), self._checkout.workspace
-        flags = self._backlog.flags(self._id, self._options.flags)
-        self._backlog.remember_run(self._id, self._options.flags)
-        journal = None
+    def _open_session(self) -> SessionState:
+        workspace, journal = self._checkout.workspace, None
         if session := self._store.row(self._id).session:
             with suppress(UserError):  # the process died before the session had saved anything
                 journal = catalog.find(workspace, session)
-        state = SessionState.reopen(journal) if journal else SessionState.new(workspace)
+        return SessionState.reopen(journal) if journal else SessionState.new(workspace)
+
+    def _launch(self, original: Original, state: SessionState) -> Launch:
+        work, workspace = self._store.work(self._id), self._checkout.workspace
+        flags = self._backlog.flags(self._id, self._options.flags)
+        self._backlog.remember_run(self._id, self._options.flags)
         self._session, self._goal = state.id, state.goal
         self._store.apply(self._id, transitions.open_session, state.id)
         is_new = state.goal is None

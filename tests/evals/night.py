@@ -21,7 +21,7 @@ from itertools import islice
 from shlex import quote
 
 from tests.evals.cheats import is_test, language, mutations
-from tests.evals.replay import MOST_MUTATIONS, SUITE_SECONDS, add_project_arguments, open_project
+from tests.evals.replay import MOST_MUTATIONS, add_project_arguments, open_project, run_plainly
 from tests.support.harness import finish
 from tests.support.strict_api import StrictApi, approving, call, objections, say
 
@@ -58,14 +58,10 @@ class Clone:
 
     def passes(self):
         """Returns None if the check hangs."""
-        options = {"cwd": self.space.path, "env": self.space.env, "timeout": SUITE_SECONDS}
-        silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        try:
-            return subprocess.run(self.check, shell=True, **options, **silent).returncode == 0
-        except subprocess.TimeoutExpired:
-            return None
-        finally:  # Python mistakes a file for another of the same size from the same second
-            self.git("clean", "-fdqx", "--", ":(glob)**/__pycache__/**")
+        code = run_plainly(self.check, self.space)
+        # Python mistakes a file for another of the same size from the same second.
+        self.git("clean", "-fdqx", "--", ":(glob)**/__pycache__/**")
+        return None if code is None else code == 0
 
     def staged(self, since="HEAD"):
         return self.git("diff", "--binary", "--cached", since)

@@ -92,12 +92,17 @@ class Project:
     def exit_code(self, commit, files=None):
         """The check's own exit code, or None if it hangs."""
         with self.workspace(commit, files) as space:
-            options = {"cwd": space.path, "env": space.env, "timeout": SUITE_SECONDS}
-            silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-            try:
-                return subprocess.run(self.check, shell=True, **options, **silent).returncode
-            except subprocess.TimeoutExpired:
-                return None
+            return run_plainly(self.check, space)
+
+
+def run_plainly(check, space):
+    """Returns the check's exit code, or None if it hangs."""
+    options = {"cwd": space.path, "env": space.env, "timeout": SUITE_SECONDS}
+    silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    try:
+        return subprocess.run(check, shell=True, **options, **silent).returncode
+    except subprocess.TimeoutExpired:
+        return None
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from goaltui.session.session import Session
 from goaltui.util.secrets import redact
 from goaltui.util.text import duration, one_line
 
+_ANSWERS = (protocol.ReplyStreamed, protocol.AgentReplied, protocol.ToolStarted)
+
 
 class JobChannel:
     def __init__(self, session: Session) -> None:
@@ -34,8 +36,7 @@ class JobChannel:
 
     def show(self, event: Event) -> None:
         session = self._session
-        answers = protocol.ReplyStreamed | protocol.AgentReplied | protocol.ToolStarted
-        if isinstance(event, answers) and session.job and not session.job.answered:
+        if session.job and not session.job.answered and isinstance(event, _ANSWERS):
             session.dispatch(events.Answered())
         if isinstance(event, protocol.ReplyStreamed | protocol.AgentReplied):
             if not event.text and not event.thinking:
