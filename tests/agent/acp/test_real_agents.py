@@ -148,3 +148,20 @@ def test_a_backlog_is_done_by_one_agent_and_judged_by_another(space, agent):
     assert space.git("ls-files", "made-*").split() == ["made-1", "made-2", "made-3"]
     servers = {(role(asked), asked.path) for asked in models.requests if role(asked) != "agent"}
     assert servers == {("judge", "/v1/messages"), ("examiner", "/v1/messages")}
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"], indirect=True)
+def test_a_login_that_is_refreshed_in_the_sandbox_is_kept(space, agent):
+    if not agent:
+        return
+
+    def respond(asked):
+        return Step(verdict("done").content[0]["text"] if role(asked) == "judge" else "Done.")
+
+    models = prepare(space, respond)
+    space.env |= real_agents.sign_in(space.home, models)
+    flags = "--agent", agent, "--check", "true", "--examiner-model", "none"
+    outcome = space.run(models.url, "Say done", *flags)
+    assert outcome.ending == ACHIEVED, outcome.stdout + outcome.stderr
+    login = {"claude": ".claude/.credentials.json", "codex": ".codex/auth.json"}[agent]
+    assert models.refreshes == ["first"] and "after-first" in (space.home / login).read_text()
